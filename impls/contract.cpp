@@ -1,0 +1,99 @@
+// The checks and measures that belong to the contract and to no implementation.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "kmbench/error.hpp"
+#include "kmbench/kmeans.hpp"
+
+namespace kmbench {
+namespace {
+
+/// Throws on the first value that `allowed` refuses.
+template <class Predicate>
+void require_all(const Points& points, std::string_view what, std::string_view rule, Predicate allowed) {
+  if (is_whole(points.type)) return;
+  const std::size_t at = points.visit([&](const auto* x) {
+    return static_cast<std::size_t>(std::find_if_not(x, x + points.n * points.d, allowed) - x);
+  });
+  if (at == points.n * points.d) return;
+  const std::size_t row = at / points.d;
+  const std::size_t column = at % points.d;
+  throw InputError(fmt::format("row {}, column {} of {} holds {}; {}", row + 1, column + 1, what,
+                               points.at(row, column), rule));
+}
+
+}  // namespace
+
+void require_finite(const Points& points, std::string_view what) {
+  require_all(points, what, "every value must be finite and at most 1e100 in magnitude",
+              [](double x) { return std::abs(x) <= max_magnitude; });
+}
+
+void validate(const KMeansJob& job) {
+  const Points& points = job.points;
+  if (points.n == 0 || points.d == 0) {
+    throw InputError(fmt::format("the table has {} rows and {} columns: nothing to cluster", points.n, points.d));
+  }
+  if (points.n > max_points) throw InputError(fmt::format("n = {} is above the limit of {}", points.n, max_points));
+  if (job.start.empty() || job.start.size() % points.d != 0) {
+    throw InputError(fmt::format("the start holds {} values, which is not one or more centres of {} columns",
+                                 job.start.size(), points.d));
+  }
+  // With no rounds the centres are only applied, and any number of points may be labelled.
+  if (job.k() > points.n && job.max_iter > 0) {
+    throw InputError(fmt::format("k = {} is more than the n = {} points; choose a smaller k", job.k(), points.n));
+  }
+  if (job.max_iter < 0) throw InputError(fmt::format("the round limit is {}; it must be 0 or more", job.max_iter));
+  if (job.threads < 1) throw InputError(fmt::format("the thread count is {}; it must be 1 or more", job.threads));
+  require_finite(points);
+  require_finite({job.start.data(), Element::float64, job.k(), points.d}, "the start");
+  if (job.integer_centroids) {
+    require_all(points, "the points", "integer centroids need non-negative whole numbers",
+                [](double x) { return x >= 0 && x == std::trunc(x); });
+  }
+}
+
+double inertia(const Points& points, std::span<const double> centres, const Labels& labels, int threads) {
+  // Blocks of a fixed size, added in order: the same bits on any number of threads, and little rounding.
+  constexpr std::size_t block = 4096;
+  std::vector<double> partial((points.n + block - 1) / block);
+  points.visit([&](const auto* x) {
+#pragma omp parallel for num_threads(threads) if (partial.size() > 16)
+    for (std::size_t b = 0; b < partial.size(); ++b) {
+      double sum = 0;
+      for (std::size_t i = b * block; i < std::min(points.n, (b + 1) * block); ++i) {
+        const double* centre = &centres[labels.at(i) * points.d];
+        for (std::size_t c = 0; c < points.d; ++c) {
+          const double difference = x[i * points.d + c] - centre[c];
+          sum += difference * difference;
+        }
+      }
+      partial[b] = sum;
+    }
+  });
+  return std::accumulate(partial.begin(), partial.end(), 0.0);
+}
+
+std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k) {
+  std::vector<std::size_t> sizes(k);
+  labels.visit([&](const auto* label) {
+    for (std::size_t i = 0; i < labels.n; ++i) ++sizes.at(label[i]);
+  });
+  return sizes;
+}
+
+std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer) {
+  std::vector<std::string> all;
+  if (const auto empty = std::ranges::count(cluster_sizes(answer.labels, job.k()), 0U); empty > 0) {
+    all.push_back(fmt::format("{} of the {} clusters {} empty", empty, job.k(), empty == 1 ? "is" : "are"));
+  }
+  if (!answer.converged && job.max_iter > 0) {
+    all.push_back(fmt::format("stopped at the limit of {} rounds, not converged", job.max_iter));
+  }
+  return all;
+}
+
+}  // namespace kmbench

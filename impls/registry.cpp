@@ -1,0 +1,57 @@
+#include "kmbench/registry.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "kmbench/error.hpp"
+
+namespace kmbench {
+namespace {
+
+std::vector<Implementation>& registered() {
+  static std::vector<Implementation> all;
+  return all;
+}
+
+void require_able(const Implementation& implementation, Problem problem, const Shape& shape) {
+  std::string reason = implementation.problem() == problem ? implementation.device().status().unavailable
+                                                           : "it solves another problem";
+  if (reason.empty()) reason = implementation.needs(shape).declined;
+  if (!reason.empty()) throw InputError(std::string(implementation.name) + " cannot take this job: " + reason);
+}
+
+void run_steps(Solver& solver) {
+  solver.load();
+  solver.solve();
+  solver.fetch();
+}
+
+}  // namespace
+
+Registration::Registration(const Implementation& implementation) {
+  if (find_implementation(implementation.problem(), implementation.name) != nullptr) {
+    throw std::logic_error("two implementations of one problem are named " + std::string(implementation.name));
+  }
+  registered().push_back(implementation);
+  std::ranges::sort(registered(), {}, [](const Implementation& i) { return std::pair(i.problem(), i.name); });
+}
+
+const std::vector<Implementation>& implementations() { return registered(); }
+
+const Implementation* find_implementation(Problem problem, std::string_view name) {
+  for (const Implementation& implementation : registered()) {
+    if (implementation.problem() == problem && implementation.name == name) return &implementation;
+  }
+  return nullptr;
+}
+
+KMeansResult run(const Implementation& implementation, const KMeansJob& job) {
+  validate(job);
+  require_able(implementation, Problem::kmeans, shape_of(job));
+  KMeansResult result(job);
+  run_steps(*std::get<KMeansFactory>(implementation.make)(job, result));
+  return result;
+}
+
+}  // namespace kmbench

@@ -1,0 +1,40 @@
+// Points and labels on the GPU, for kernels that are not worth compiling once per element and label type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kmbench/kmeans.hpp"
+
+namespace kmbench::cuda {
+
+__device__ inline double element(const Points& points, std::size_t index) {
+  switch (points.type) {
+    case Element::uint8: return static_cast<const std::uint8_t*>(points.data)[index];
+    case Element::uint16: return static_cast<const std::uint16_t*>(points.data)[index];
+    case Element::float32: return static_cast<const float*>(points.data)[index];
+    default: return static_cast<const double*>(points.data)[index];
+  }
+}
+
+__device__ inline unsigned get_label(const Labels& labels, std::size_t i) {
+  if (labels.width == 1) return static_cast<const std::uint8_t*>(labels.data)[i];
+  if (labels.width == 2) return static_cast<const std::uint16_t*>(labels.data)[i];
+  return static_cast<const std::uint32_t*>(labels.data)[i];
+}
+
+__device__ inline void set_label(const Labels& labels, std::size_t i, unsigned label) {
+  if (labels.width == 1) {
+    static_cast<std::uint8_t*>(labels.data)[i] = static_cast<std::uint8_t>(label);
+  } else if (labels.width == 2) {
+    static_cast<std::uint16_t*>(labels.data)[i] = static_cast<std::uint16_t>(label);
+  } else {
+    static_cast<std::uint32_t*>(labels.data)[i] = label;
+  }
+}
+
+/// This thread's place in a one-dimensional grid, and the grid's size.
+__device__ inline std::size_t thread_index() { return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+__device__ inline std::size_t thread_count() { return std::size_t{gridDim.x} * blockDim.x; }
+
+}  // namespace kmbench::cuda

@@ -1,0 +1,16 @@
+// What stands in for the CUDA code in a build without the CUDA Toolkit.
+#include "impls/reference/assign_gpu.hpp"
+#include "impls/support/cuda_card.hpp"
+
+namespace kmbench {
+
+const CudaCard& cuda_card() {
+  static const CudaCard none{.unavailable = KMBENCH_NO_CUDA};
+  return none;
+}
+
+bool cuda_in_use() { return false; }
+
+std::unique_ptr<reference::Assigner> reference::gpu_assigner(const KMeansJob& /*job*/) { return nullptr; }
+
+}  // namespace kmbench

@@ -1,0 +1,59 @@
+// The rounds of the 1-D strategies, over any line that can total an interval.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "impls/tuned/intervals.hpp"
+
+namespace kmbench::tuned::cpu {
+
+/// The centres in order, and where each one's interval starts. `starts` ends with infinity.
+struct Intervals {
+  std::vector<RankedCentre> centres;
+  std::vector<double> starts;
+
+  /// Returns false if the clusters may not be intervals.
+  bool cut(double gap) {
+    if (!std::is_sorted(centres.begin(), centres.end())) std::sort(centres.begin(), centres.end());
+    for (std::size_t rank = centres.size(); rank-- > 0;) {
+      const bool repeats = rank > 0 && centres[rank].value == centres[rank - 1].value;
+      starts[rank] = repeats ? starts[rank + 1] : interval_start(centres.data(), centres.size(), rank, gap);
+      if (std::isnan(starts[rank])) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::uint32_t label_of(double x) const {
+    return centres[interval_of(x, starts.data(), centres.size())].index;
+  }
+};
+
+/// Runs rounds on the answer's centres. Returns the final intervals, or nothing if it had to stop early.
+template <class Line>
+std::optional<Intervals> run_interval_rounds(const Line& line, const KMeansJob& job, const ColumnRange& range,
+                                             KMeansAnswer& answer) {
+  const std::size_t k = job.k();
+  const double gap = least_gap(range, job.start);
+  Intervals intervals{std::vector<RankedCentre>(k), std::vector<double>(k + 1, HUGE_VAL)};
+  for (std::uint32_t j = 0; j < k; ++j) intervals.centres[j] = {answer.centres[j], j};
+
+  while (!answer.converged) {
+    if (!intervals.cut(gap)) return std::nullopt;
+    if (answer.iterations == job.max_iter) break;
+    bool moved = false;
+    for (std::size_t rank = 0; rank < k; ++rank) {
+      const IntervalTotal total = line.between(intervals.starts[rank], intervals.starts[rank + 1]);
+      RankedCentre& centre = intervals.centres[rank];
+      moved |= move_to_mean(centre.value, total.sum, total.count, job.integer_centroids);
+      answer.centres[centre.index] = centre.value;
+    }
+    answer.converged = !moved;
+    ++answer.iterations;
+  }
+  return intervals;
+}
+
+}  // namespace kmbench::tuned::cpu

@@ -1,0 +1,85 @@
+// 1-D, values on a grid: count each value once, and cluster the histogram.
+#include <cub/block/block_scan.cuh>
+
+#include "impls/tuned/cuda/interval_rounds.cuh"
+
+namespace kmbench::tuned::gpu {
+namespace {
+
+using Prefix = HistogramLine::Prefix;
+
+constexpr unsigned threads = 512;
+constexpr unsigned max_shared_bins = 4096;
+
+/// A block counts in shared memory where the bins fit there, and straight into `counts` otherwise.
+template <bool Shared, class T>
+__global__ void count_kernel(const T* __restrict__ x, std::size_t n, ValueGrid grid, unsigned* counts) {
+  constexpr unsigned count = 16 / sizeof(T);
+  __shared__ unsigned own[Shared ? max_shared_bins : 1];
+  const auto add = [&](T value) {
+    const unsigned bin = std::is_integral_v<T> ? static_cast<unsigned>(value) : grid.bin(value);
+    atomicAdd(Shared ? &own[bin] : &counts[bin], 1U);
+  };
+  if constexpr (Shared) {
+    for (unsigned bin = threadIdx.x; bin < grid.bins; bin += threads) own[bin] = 0;
+    __syncthreads();
+  }
+#pragma unroll 2
+  for (std::size_t i = cuda::thread_index(); i < n / count; i += cuda::thread_count()) {
+    const auto values = reinterpret_cast<const Pack<T, count>*>(x)[i];
+    for (const T value : values.at) add(value);
+  }
+  if (cuda::thread_index() < n % count) add(x[n - 1 - cuda::thread_index()]);
+  if constexpr (Shared) {
+    __syncthreads();
+    for (unsigned bin = threadIdx.x; bin < grid.bins; bin += threads) {
+      if (own[bin] != 0) atomicAdd(&counts[bin], own[bin]);
+    }
+  }
+}
+
+struct AddTotals {
+  __device__ Prefix operator()(const Prefix& a, const Prefix& b) const {
+    return {a.count + b.count, a.moment + b.moment};
+  }
+};
+
+/// A thread for each bin. There are so few that each block adds up all earlier bins itself, and waits for no other.
+__global__ void prefix_kernel(const unsigned* __restrict__ counts, unsigned bins, Prefix* below) {
+  using Scan = cub::BlockScan<Prefix, threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ typename Scan::TempStorage storage;
+  const auto totals_of = [&](unsigned bin) { return Prefix{counts[bin], std::uint64_t{counts[bin]} * bin}; };
+
+  Prefix share{0, 0};
+#pragma unroll 8
+  for (unsigned bin = threadIdx.x; bin < blockIdx.x * threads; bin += threads) share = AddTotals{}(share, totals_of(bin));
+  Prefix earlier{0, 0};
+  Scan(storage).InclusiveScan(share, share, AddTotals{}, earlier);
+  __syncthreads();
+
+  const unsigned bin = blockIdx.x * threads + threadIdx.x;
+  Prefix own = bin < bins ? totals_of(bin) : Prefix{0, 0};
+  Scan(storage).ExclusiveScan(own, own, earlier, AddTotals{});
+  if (bin <= bins) below[bin] = own;
+}
+
+}  // namespace
+
+bool cluster_histogram(const KMeansJob& job, const Resident& data, const ColumnRange& range, const ValueGrid& grid,
+                       KMeansAnswer& answer) {
+  cuda::Buffer<unsigned> counts(grid.bins);
+  const cuda::Buffer<Prefix> below(grid.bins + 1);
+  counts.zero();
+  return data.points.visit([&](const auto* x) {
+    const unsigned blocks = grid_for(data.points.bytes(), 16 * threads, 4);
+    if (grid.bins <= max_shared_bins) {
+      count_kernel<true><<<blocks, threads>>>(x, data.points.n, grid, counts.get());
+    } else {
+      count_kernel<false><<<blocks, threads>>>(x, data.points.n, grid, counts.get());
+    }
+    prefix_kernel<<<cuda::blocks_for(below.size(), threads), threads>>>(counts.get(), grid.bins, below.get());
+    return run_interval_rounds(HistogramLine{grid, below.get()}, x, job, data, range, answer);
+  });
+}
+
+}  // namespace kmbench::tuned::gpu

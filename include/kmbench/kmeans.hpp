@@ -1,0 +1,104 @@
+// The k-means contract. Every implementation follows these rules, in its own precision:
+//
+// 1. A round assigns each point to its nearest centre, then moves each centre to the mean of its points.
+// 2. Squared distance is the float64 sum, in column order, of squared differences, with no fused multiply-add and no
+//    flushing of subnormals. A tie goes to the lowest index.
+// 3. A mean is the exact sum, rounded once to float64, divided by the count. An empty cluster keeps its centre. With
+//    `integer_centroids` the mean is truncated.
+// 4. It stops after a round that moves no centre, or at the limit. `iterations` counts that last round.
+// 5. The returned labels belong to the returned centres, so stopping at the limit costs one more assignment.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kmbench/points.hpp"
+
+namespace kmbench {
+
+/// Bytes per label: the narrowest of uint8, uint16 and uint32 that holds every label below k.
+constexpr std::size_t label_width(std::size_t k) {
+  if (k <= 0x100) return 1;
+  return k <= 0x10000 ? 2 : 4;
+}
+
+/// A borrowed array of n labels.
+struct Labels {
+  void* data = nullptr;
+  std::size_t width = 1;
+  std::size_t n = 0;
+
+  [[nodiscard]] std::size_t bytes() const { return n * width; }
+
+  /// Calls `f` with a pointer of the right label type.
+  template <class F>
+  decltype(auto) visit(const F& f) const {
+    switch (width) {
+      case 1: return f(static_cast<std::uint8_t*>(data));
+      case 2: return f(static_cast<std::uint16_t*>(data));
+      default: return f(static_cast<std::uint32_t*>(data));
+    }
+  }
+
+  [[nodiscard]] std::size_t at(std::size_t i) const {
+    return visit([&](const auto* labels) { return static_cast<std::size_t>(labels[i]); });
+  }
+  void set(std::size_t i, std::size_t label) const {
+    visit([&](auto* labels) { labels[i] = static_cast<Pointee<decltype(labels)>>(label); });
+  }
+};
+
+struct KMeansJob {
+  Points points;
+  std::span<const double> start;   ///< k rows of d columns
+  int max_iter = 300;              ///< 0 returns the start and its labels
+  bool integer_centroids = false;  ///< for non-negative whole numbers only
+  int threads = 1;
+
+  [[nodiscard]] std::size_t k() const { return start.size() / points.d; }
+};
+
+/// Where an implementation writes. The caller owns the memory.
+struct KMeansAnswer {
+  std::span<double> centres;
+  Labels labels;
+  int iterations = 0;
+  bool converged = false;
+};
+
+/// A KMeansAnswer with memory of its own.
+class KMeansResult : public KMeansAnswer {
+ public:
+  explicit KMeansResult(const KMeansJob& job)
+      : centre_memory_(job.start.size()), label_memory_(job.points.n * label_width(job.k())) {
+    centres = centre_memory_;
+    labels = {label_memory_.data(), label_width(job.k()), job.points.n};
+  }
+  // A move keeps the vectors' memory, and so the views; a copy would not.
+  KMeansResult(KMeansResult&&) = default;
+  KMeansResult& operator=(KMeansResult&&) = default;
+  KMeansResult(const KMeansResult&) = delete;
+  KMeansResult& operator=(const KMeansResult&) = delete;
+  ~KMeansResult() = default;
+
+ private:
+  std::vector<double> centre_memory_;
+  std::vector<std::byte> label_memory_;
+};
+
+/// Throws InputError unless the job is within the contract. Implementations assume that it is.
+void validate(const KMeansJob& job);
+
+/// The sum of squared distances from each point to the centre that its label names.
+double inertia(const Points& points, std::span<const double> centres, const Labels& labels, int threads = 1);
+
+/// How many points carry each label.
+std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k);
+
+/// What a user should be told about an answer: empty clusters, and stopping at the limit.
+std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer);
+
+}  // namespace kmbench

@@ -1,0 +1,103 @@
+// The implementations in this program. Each source file describes and registers its own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "kmbench/kmeans.hpp"
+#include "kmbench/solver.hpp"
+
+namespace kmbench {
+
+enum class Problem : std::uint8_t { kmeans };
+
+/// The arithmetic that an implementation works in, weakest first.
+enum class Precision : std::uint8_t { float32, float64, exact };
+
+/// How an answer compares with the reference's, worst first.
+enum class Verdict : std::uint8_t { wrong, drifted, close, exact };
+
+/// What can be known of a job before its data exists.
+struct Shape {
+  std::size_t n = 0;
+  std::size_t d = 0;
+  std::size_t k = 0;
+  Element type = Element::float64;
+  bool integer_centroids = false;
+  int threads = 1;
+
+  [[nodiscard]] std::size_t point_bytes() const { return n * d * size_of(type); }
+  [[nodiscard]] std::size_t label_bytes() const { return n * label_width(k); }
+  [[nodiscard]] std::size_t centre_bytes() const { return k * d * sizeof(double); }
+};
+
+inline Shape shape_of(const KMeansJob& job) {
+  return {job.points.n, job.points.d, job.k(), job.points.type, job.integer_centroids, job.threads};
+}
+
+/// An implementation's limits, applied to one shape.
+struct Needs {
+  std::string declined;          ///< why it cannot take the job; empty when it can
+  std::size_t host_bytes = 0;    ///< beyond the caller's input and output
+  std::size_t device_bytes = 0;  ///< all that it allocates there
+};
+
+template <class Job, class Answer>
+using Factory = std::unique_ptr<Solver> (*)(const Job&, Answer&);
+using KMeansFactory = Factory<KMeansJob, KMeansAnswer>;
+
+struct Implementation {
+  std::string_view name;
+  std::string_view source;  ///< whose design it is
+  std::string_view summary;
+  Device& (*device)() = cpu_device;
+  Precision precision = Precision::float64;
+  Verdict promise = Verdict::close;  ///< an answer below this is wrong
+  Needs (*needs)(const Shape&) = nullptr;
+  std::variant<KMeansFactory> make;  ///< in the order of Problem
+
+  [[nodiscard]] Problem problem() const { return static_cast<Problem>(make.index()); }
+};
+
+/// The factory for a solver class that is constructed from a job and an answer.
+template <class S, class Job, class Answer>
+std::unique_ptr<Solver> make_solver(const Job& job, Answer& answer) {
+  return std::make_unique<S>(job, answer);
+}
+template <class S>
+inline constexpr KMeansFactory kmeans_solver = make_solver<S, KMeansJob, KMeansAnswer>;
+
+/// The solver for host code that is one function: it borrows the input, so there is nothing to load or fetch.
+template <auto Function, class Job, class Answer>
+class FunctionSolver final : public Solver {
+ public:
+  FunctionSolver(const Job& job, Answer& answer) : job_(job), answer_(answer) {}
+  void solve() override { Function(job_, answer_); }
+
+ private:
+  const Job& job_;
+  Answer& answer_;
+};
+template <auto Function>
+inline constexpr KMeansFactory kmeans_function = kmeans_solver<FunctionSolver<Function, KMeansJob, KMeansAnswer>>;
+
+/// Define one at namespace scope to add an implementation. The key (problem, name) must be new.
+struct Registration {
+  explicit Registration(const Implementation& implementation);
+};
+
+/// Everything registered, ordered by problem and name.
+const std::vector<Implementation>& implementations();
+
+/// Null when there is none.
+const Implementation* find_implementation(Problem problem, std::string_view name);
+
+/// Validates the job and runs all three steps. Throws InputError if the implementation declines.
+KMeansResult run(const Implementation& implementation, const KMeansJob& job);
+
+}  // namespace kmbench

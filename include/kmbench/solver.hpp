@@ -1,0 +1,67 @@
+// What an implementation is made of: a solver for one job, and the device that it runs on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace kmbench {
+
+/// A base for objects that are held by pointer and never copied.
+class Immovable {
+ public:
+  Immovable() = default;
+  Immovable(const Immovable&) = delete;
+  Immovable& operator=(const Immovable&) = delete;
+  Immovable(Immovable&&) = delete;
+  Immovable& operator=(Immovable&&) = delete;
+
+ protected:
+  ~Immovable() = default;
+};
+
+/// One run of one job. Each run gets a new solver, so nothing computed from the data survives to the next.
+/// Construction is timed with `load`, and destruction with `fetch`.
+class Solver : Immovable {
+ public:
+  virtual ~Solver() = default;
+
+  /// Allocates, and copies the input to the device. Nothing else.
+  virtual void load() {}
+  /// All work on the data. Returns when the device is idle.
+  virtual void solve() = 0;
+  /// Brings the answer to the caller's memory.
+  virtual void fetch() {}
+
+  /// Parts of `solve` that the solver timed itself, such as "launch". They never enter a speedup.
+  [[nodiscard]] virtual std::map<std::string, double> extra_seconds() const { return {}; }
+};
+
+enum class Hardware : std::uint8_t {
+  cpu,
+  gpu,
+  software,  ///< a GPU interface emulated on the CPU
+};
+
+struct DeviceStatus {
+  Hardware hardware = Hardware::cpu;
+  std::string model;        ///< empty for the host's CPU
+  std::string unavailable;  ///< the reason and the remedy; empty when the device works
+};
+
+/// Where implementations run: the host's cores, a CUDA card.
+class Device : Immovable {
+ public:
+  virtual ~Device() = default;
+
+  virtual DeviceStatus status() = 0;
+  /// Free memory of the device's own.
+  virtual std::size_t free_bytes() { return SIZE_MAX; }
+  /// Gives pools back and puts threads to sleep, so that an idle worker disturbs no other.
+  virtual void rest() = 0;
+};
+
+Device& cpu_device();
+
+}  // namespace kmbench
