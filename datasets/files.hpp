@@ -1,0 +1,60 @@
+// Reading a file whole, and writing one so that a failure leaves the old one whole.
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace kmbench::data {
+
+namespace fs = std::filesystem;
+
+/// An open file, pipe or socket.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+  /// False, with errno set, unless everything was written.
+  [[nodiscard]] bool write(std::string_view bytes) const;
+
+ private:
+  int number_;
+};
+
+/// Bytes that keep their memory alive.
+struct Blob {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+
+  static Blob of(std::string text);
+};
+
+/// Maps an ordinary file, and reads any other to its end. Throws InputError with the system's reason.
+Blob read_file(const fs::path& path);
+
+/// Writes the parts beside `path` and renames the result over it. `durable` first waits for the disk.
+void write_file(const fs::path& path, std::initializer_list<std::string_view> parts, bool durable = true);
+
+/// An environment variable's value; empty when it is not set.
+std::string environment(const char* name);
+
+/// KMBENCH_CACHE_DIR, else kmbench's folder in the user's cache. Empty when the user has no home.
+fs::path cache_directory();
+
+/// errno in words.
+std::string system_reason();
+
+}  // namespace kmbench::data

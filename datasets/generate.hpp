@@ -1,0 +1,38 @@
+// Generated tables.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "datasets/random.hpp"
+#include "datasets/recipe.hpp"
+
+namespace kmbench::data {
+
+/// A value as a table holds it: a whole-number type takes the nearest that it has.
+template <class T>
+T stored(double value) {
+  const double top = std::numeric_limits<T>::max();
+  return static_cast<T>(std::is_integral_v<T> ? std::clamp(value + 0.5, 0.0, top) : std::clamp(value, -top, top));
+}
+
+/// Calls `row(random, i, write)` for each row, which calls `write(value)` once for each column.
+template <class Row>
+Table generate(const Recipe& recipe, int threads, const Row& row) {
+  return make_table(recipe.type, recipe.n, recipe.d, [&](auto* x) {
+#pragma omp parallel for num_threads(threads)
+    for (std::size_t i = 0; i < recipe.n; ++i) {
+      Random random(recipe.seed, i + 1);
+      auto* next = x + i * recipe.d;
+      row(random, i, [&](double value) { *next++ = stored<Pointee<decltype(x)>>(recipe.whole ? std::round(value) : value); });
+    }
+  });
+}
+
+Table uniform(const Recipe& recipe, int threads);
+
+/// Gaussian blobs with uniform centres. Their deviation is 30/255 of the centres' range.
+Table blobs(const Recipe& recipe, int threads);
+
+}  // namespace kmbench::data

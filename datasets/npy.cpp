@@ -1,0 +1,168 @@
+#include "datasets/npy.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "kmbench/error.hpp"
+
+namespace kmbench::data {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct Header {
+  char kind = 'f';  ///< NumPy's letter: b, u, i or f
+  std::size_t item = 0;
+  bool big_endian = false;
+  bool column_major = false;
+  std::size_t n = 0;
+  std::size_t d = 1;
+  std::string_view body;
+};
+
+/// The text after a key of the header's Python dictionary.
+std::string_view value_of(std::string_view dictionary, std::string_view key) {
+  const std::size_t start = dictionary.find_first_not_of(": '\"", dictionary.find(':', dictionary.find(key)));
+  if (start == std::string_view::npos) throw InputError(fmt::format("its header has no \"{}\"", key));
+  return dictionary.substr(start);
+}
+
+void read_type(std::string_view text, Header& header) {
+  if (text.starts_with('[')) throw InputError("it holds records; save the numeric fields as a plain 2-D array");
+  text = text.substr(0, text.find_first_of("'\""));
+  if (text.size() >= 3) {
+    header.big_endian = text[0] == '>';
+    header.kind = text[1];
+    std::from_chars(text.data() + 2, text.data() + text.size(), header.item);
+  }
+  const bool whole = std::string_view("bui").find(header.kind) != std::string_view::npos && header.item <= 8;
+  const bool real = header.kind == 'f' && header.item >= 2 && header.item <= sizeof(long double);
+  if (std::has_single_bit(header.item) && (whole || real)) return;
+  const std::string_view what = header.kind == 'c' ? "complex numbers" : "text, dates or objects";
+  throw InputError(fmt::format("it holds {} (type \"{}\"), not real numbers", what, text.substr(0, 20)));
+}
+
+void read_shape(std::string_view text, Header& header) {
+  text = text.substr(0, text.find(')'));
+  std::vector<std::size_t> sizes;
+  for (std::size_t at = 0; (at = text.find_first_not_of("(, L", at)) != std::string_view::npos;) {
+    const auto [end, error] = std::from_chars(text.data() + at, text.data() + text.size(), sizes.emplace_back());
+    if (error != std::errc()) throw InputError("its header has a shape that is not a list of sizes");
+    at = static_cast<std::size_t>(end - text.data());
+  }
+  if (sizes.empty() || sizes.size() > 2) {
+    throw InputError(fmt::format("it has {} dimensions; reshape it to rows and columns", sizes.size()));
+  }
+  header.n = sizes.front();
+  header.d = sizes.size() == 2 ? sizes.back() : 1;
+}
+
+Header read_header(std::string_view bytes) {
+  if (!is_npy(bytes) || bytes.size() < 12) throw InputError("it is not a .npy file");
+  if (bytes[6] < 1 || bytes[6] > 3) throw InputError("its version of the .npy format is not 1, 2 or 3");
+  const std::size_t start = bytes[6] == 1 ? 10 : 12;
+  std::size_t length = 0;
+  std::memcpy(&length, bytes.data() + 8, start - 8);
+  if (length > bytes.size() - start) throw InputError("it ends inside its header");
+  const std::string_view dictionary = bytes.substr(start, length);
+
+  Header header{.body = bytes.substr(start + length)};
+  read_type(value_of(dictionary, "descr"), header);
+  header.column_major = value_of(dictionary, "fortran_order").starts_with("True");
+  read_shape(value_of(dictionary, "shape"), header);
+  if (header.n == 0 || header.d == 0) {
+    throw InputError(fmt::format("it is empty: {} rows of {} columns", header.n, header.d));
+  }
+  if (header.n > header.body.size() / header.item / header.d) {
+    throw InputError(fmt::format("its header promises {} rows of {} columns, but only {} bytes follow; it was cut short",
+                                 header.n, header.d, header.body.size()));
+  }
+  return header;
+}
+
+Element element_for(const Header& header) {
+  if ((header.kind == 'u' || header.kind == 'b') && header.item <= 2) {
+    return header.item == 1 ? Element::uint8 : Element::uint16;
+  }
+  return header.item <= 2 || (header.kind == 'f' && header.item == 4) ? Element::float32 : Element::float64;
+}
+
+double from_half(std::uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+  return bits >> 15 != 0 ? -magnitude : magnitude;
+}
+
+double value_at(const Header& header, std::size_t index) {
+  std::array<char, sizeof(long double)> bytes{};
+  std::copy_n(header.body.data() + index * header.item, header.item, bytes.begin());
+  if (header.big_endian) std::reverse(bytes.data(), bytes.data() + header.item);
+  const auto as = [&](auto value) {
+    std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+  };
+  const std::size_t spare = 64 - 8 * header.item;
+  if (header.kind == 'i') return static_cast<double>(static_cast<std::int64_t>(as(std::uint64_t{}) << spare) >> spare);
+  if (header.kind != 'f') return static_cast<double>(as(std::uint64_t{}));
+  if (header.item == 2) return from_half(as(std::uint16_t{}));
+  if (header.item == 4) return as(0.0F);
+  return header.item == 8 ? as(0.0) : static_cast<double>(as(0.0L));
+}
+
+void write_array(const fs::path& path, char kind, std::size_t item, const std::string& shape, std::string_view body,
+                 bool durable) {
+  std::string dictionary = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                                       item == 1 ? '|' : '<', kind, item, shape);
+  // The body starts 128 bytes in, where a mapping of it is aligned.
+  dictionary.resize(117, ' ');
+  write_file(path, {{"\x93NUMPY\x01\x00\x76\x00", 10}, dictionary, "\n", body}, durable);
+}
+
+}  // namespace
+
+Table parse_npy(const Blob& file, std::string_view name) {
+  Header header;
+  try {
+    header = read_header(file.bytes);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
+  const Element type = element_for(header);
+  const bool native = header.kind != 'i' && header.item == size_of(type) && (!header.big_endian || header.item == 1) &&
+                      (header.kind == 'f') != is_whole(type);
+  const bool aligned = reinterpret_cast<std::uintptr_t>(header.body.data()) % header.item == 0;
+  if (native && aligned && (!header.column_major || header.d == 1)) {
+    return {{header.body.data(), type, header.n, header.d}, file.owner};
+  }
+  return make_table(type, header.n, header.d, [&](auto* x) {
+    for (std::size_t i = 0; i < header.n; ++i) {
+      for (std::size_t c = 0; c < header.d; ++c) {
+        const std::size_t index = header.column_major ? c * header.n + i : i * header.d + c;
+        x[i * header.d + c] = static_cast<Pointee<decltype(x)>>(value_at(header, index));
+      }
+    }
+  });
+}
+
+void write_npy(const fs::path& path, const Points& points, bool durable) {
+  write_array(path, is_whole(points.type) ? 'u' : 'f', size_of(points.type), fmt::format("{}, {}", points.n, points.d),
+              {static_cast<const char*>(points.data), points.bytes()}, durable);
+}
+
+void write_npy(const fs::path& path, const Labels& labels, bool durable) {
+  write_array(path, 'u', labels.width, fmt::format("{},", labels.n),
+              {static_cast<const char*>(labels.data), labels.bytes()}, durable);
+}
+
+}  // namespace kmbench::data

@@ -1,0 +1,138 @@
+#include "datasets/start.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <set>
+#include <span>
+
+#include "datasets/random.hpp"
+#include "datasets/table.hpp"
+#include "kmbench/error.hpp"
+
+namespace kmbench::data {
+namespace {
+
+/// Centres that differ from each other, in the order in which they came.
+class DistinctCentres {
+ public:
+  explicit DistinctCentres(std::size_t k) : k_(k) {}
+
+  void take_from(const Points& points) {
+    std::vector<double> row(points.d);
+    points.visit([&](const auto* x) {
+      for (std::size_t i = 0; i < points.n && seen_.size() < k_; ++i, x += points.d) {
+        if (i > 0 && std::equal(x, x + points.d, x - points.d)) continue;
+        std::copy_n(x, points.d, row.begin());
+        if (seen_.insert(row).second) centres_.insert(centres_.end(), row.begin(), row.end());
+      }
+    });
+  }
+
+  Start finish() && {
+    Start start{std::move(centres_), {}};
+    if (seen_.size() == k_) return start;
+    const std::size_t d = seen_.begin()->size();
+    while (start.centres.size() < k_ * d) start.centres.push_back(start.centres[start.centres.size() % d]);
+    start.notice = fmt::format("the data has only {} distinct {} for k = {}; the other centres start on the first",
+                               seen_.size(), seen_.size() == 1 ? "row" : "rows", k_);
+    return start;
+  }
+
+ private:
+  std::size_t k_;
+  std::set<std::vector<double>> seen_;
+  std::vector<double> centres_;
+};
+
+/// One row from each of `count` even stretches of the table, shuffled.
+std::vector<double> sample_of(const Points& points, std::size_t count, Random& random) {
+  count = std::min(count, points.n);
+  std::vector<std::size_t> rows(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t first = points.n * i / count;
+    rows[i] = first + random.below(points.n * (i + 1) / count - first);
+    std::swap(rows[i], rows[random.below(i + 1)]);
+  }
+  std::vector<double> sample;
+  sample.reserve(count * points.d);
+  for (const std::size_t row : rows) {
+    for (std::size_t c = 0; c < points.d; ++c) sample.push_back(points.at(row, c));
+  }
+  return sample;
+}
+
+/// Each row's weight, were the row `centre` to become a centre. Returns their sum.
+double reweigh(std::span<const double> sample, std::size_t centre, std::span<const double> weights,
+               std::span<double> result) {
+  const std::size_t d = sample.size() / weights.size();
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    double distance = 0;
+    for (std::size_t c = 0; c < d && distance < weights[i]; ++c) {
+      const double difference = sample[i * d + c] - sample[centre * d + c];
+      distance += difference * difference;
+    }
+    result[i] = std::min(weights[i], distance);
+  }
+  return std::accumulate(result.begin(), result.end(), 0.0);
+}
+
+std::size_t draw(std::span<const double> weights, double total, Random& random) {
+  double left = random.uniform() * total;
+  std::size_t chosen = 0;
+  for (std::size_t i = 0; i < weights.size() && left >= 0; ++i) {
+    chosen = weights[i] > 0 ? i : chosen;
+    left -= weights[i];
+  }
+  return chosen;
+}
+
+/// Arthur and Vassilvitskii (2007), keeping the best of about 2 + ln k draws at each step, or of fewer on a large job.
+/// Stops early if no weight is left.
+std::vector<double> plus_plus(std::span<const double> sample, std::size_t d, std::size_t k, Random& random) {
+  const std::size_t affordable = (std::size_t{1} << 31) / sample.size() / k;
+  const std::size_t draws = std::clamp<std::size_t>(affordable, 1, 2 + std::bit_width(k) * 2 / 3);
+  std::vector<double> weights(sample.size() / d, HUGE_VAL);
+  std::vector<double> tried(weights.size());
+  std::vector<double> best(weights.size());
+  std::vector<double> centres(sample.data(), sample.data() + d);
+  double total = reweigh(sample, 0, weights, weights);
+  while (centres.size() < k * d && total > 0) {
+    double least = HUGE_VAL;
+    std::size_t chosen = 0;
+    for (std::size_t attempt = 0; attempt < draws; ++attempt) {
+      const std::size_t row = draw(weights, total, random);
+      if (const double sum = reweigh(sample, row, weights, tried); sum < least) {
+        least = sum;
+        chosen = row;
+        best.swap(tried);
+      }
+    }
+    weights.swap(best);
+    total = least;
+    centres.insert(centres.end(), &sample[chosen * d], &sample[chosen * d] + d);
+  }
+  return centres;
+}
+
+}  // namespace
+
+Start choose_start(const Points& points, std::size_t k, StartMethod method, std::uint64_t seed) {
+  if (k == 0 || k > points.n) {
+    throw InputError(fmt::format("k = {} must be from 1 to the n = {} points; choose another k", k, points.n));
+  }
+  DistinctCentres chosen(k);
+  if (method != StartMethod::first) {
+    Random random(seed);
+    std::vector<double> rows = sample_of(points, std::max<std::size_t>(16384, 2 * k), random);
+    if (method == StartMethod::plus_plus) rows = plus_plus(rows, points.d, k, random);
+    chosen.take_from(table_of(std::move(rows), points.d));
+  }
+  // A sample can miss rare rows, so what it leaves open comes from the whole table.
+  chosen.take_from(points);
+  return std::move(chosen).finish();
+}
+
+}  // namespace kmbench::data

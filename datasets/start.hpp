@@ -1,0 +1,30 @@
+// Starting centres. They are chosen on the host, so one seed gives one start on every device.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kmbench/points.hpp"
+
+namespace kmbench::data {
+
+enum class StartMethod : std::uint8_t {
+  first,      ///< the first k distinct rows
+  random,     ///< k distinct rows of a seeded sample
+  plus_plus,  ///< greedy k-means++ on a seeded sample
+};
+inline constexpr std::array<std::string_view, 3> start_names{"first", "random", "kmeans++"};
+
+struct Start {
+  std::vector<double> centres;
+  std::string notice;  ///< set when the distinct rows ran out, and the other centres repeat centre 0
+};
+
+/// Throws InputError unless 1 <= k <= n.
+Start choose_start(const Points& points, std::size_t k, StartMethod method, std::uint64_t seed);
+
+}  // namespace kmbench::data

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "kmbench/points.hpp"
+
+namespace kmbench::data {
+
+/// Points that keep their memory alive: an allocation, or a mapped file. Copies share it.
+struct Table : Points {
+  std::shared_ptr<const void> owner;
+};
+
+template <class T>
+constexpr Element element_of() {
+  if (std::is_integral_v<T>) return sizeof(T) == 1 ? Element::uint8 : Element::uint16;
+  return sizeof(T) == 4 ? Element::float32 : Element::float64;
+}
+
+/// Allocates a table, and calls `fill` with a pointer of the right element type to write all of it.
+template <class Fill>
+Table make_table(Element type, std::size_t n, std::size_t d, const Fill& fill) {
+  return Points{nullptr, type}.visit([&](const auto* typed) {
+    using T = Pointee<decltype(typed)>;
+    const std::shared_ptr<T[]> memory(new T[n * d]);  // NOLINT(*-avoid-c-arrays): a vector would clear it first
+    fill(memory.get());
+    return Table{{memory.get(), type, n, d}, memory};
+  });
+}
+
+template <class T>
+Table table_of(std::vector<T> values, std::size_t d) {
+  const auto owner = std::make_shared<std::vector<T>>(std::move(values));
+  return {{owner->data(), element_of<T>(), owner->size() / d, d}, owner};
+}
+
+inline std::vector<double> doubles_of(const Points& points) {
+  return points.visit([&](const auto* x) { return std::vector<double>(x, x + points.n * points.d); });
+}
+
+}  // namespace kmbench::data
