@@ -1,0 +1,114 @@
+#include "bench/plan/case.hpp"
+
+#include <fmt/core.h>
+
+#include <climits>
+#include <cmath>
+
+#include "bench/support/hash.hpp"
+#include "bench/support/text.hpp"
+#include "kmbench/error.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+constexpr std::size_t max_columns = 0x10000;
+
+/// Calls `f(name, member, always)` for each field. `always` is false for one that results name only when it is set.
+template <class C, class F>
+void for_each_field(C& job, const F& f) {
+  f("dataset", job.data.dataset, true);
+  f("n", job.data.n, true);
+  f("d", job.data.d, true);
+  if (job.problem == Problem::kmeans) f("k", job.k, true);
+  f("type", job.data.type, true);
+  if (job.problem == Problem::kmeans) {
+    f("start", job.start, job.centres.empty());
+    f("max_iter", job.max_iter, true);
+    f("integer_centroids", job.integer_centroids, false);
+  }
+  f("seed", job.data.seed, false);
+  f("low", job.data.low, false);
+  f("high", job.data.high, false);
+  f("whole", job.data.whole, false);
+  f("clusters", job.data.clusters, false);
+}
+
+template <class T>
+Scalar scalar_from(const T& member) {
+  if constexpr (std::is_enum_v<T>) {
+    return word_for(member);
+  } else if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) {
+    return static_cast<double>(member);
+  } else {
+    return member;
+  }
+}
+
+template <class T>
+void store(std::string_view name, const Scalar& value, T& member) {
+  const auto refuse = [&](std::string_view wanted) {
+    throw InputError(fmt::format("\"{}\" is {}; it must be {}", name, scalar_text(value), wanted));
+  };
+  if (value.index() != scalar_from(member).index()) {
+    refuse(std::array{"true or false", "a number", "a name"}.at(scalar_from(member).index()));
+  }
+  if constexpr (std::is_enum_v<T>) {
+    member = named<T>(std::get<std::string>(value), name);
+  } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    const double number = std::get<double>(value);
+    if (number < 0 || number > INT_MAX || number != std::trunc(number)) refuse("a whole number from 0 to 2147483647");
+    member = static_cast<T>(number);
+  } else {
+    member = std::get<T>(value);
+  }
+}
+
+}  // namespace
+
+void set_field(Case& job, std::string_view name, const Scalar& value) {
+  Strings known{"profile"};
+  if (name == "profile") store(name, value, job.profile);
+  for_each_field(job, [&](std::string_view field, auto& member, bool /*always*/) {
+    known.emplace_back(field);
+    if (field == name) store(name, value, member);
+  });
+  index_of(name, known, "case field");
+  if (name == "dataset") index_of(job.data.dataset, data::dataset_names(), "data set");
+}
+
+Fields fields_of(const Case& job) {
+  const Case blank{.problem = job.problem};
+  Fields defaults;
+  for_each_field(blank, [&](std::string_view name, const auto& member, bool /*always*/) {
+    defaults.emplace_back(name, scalar_from(member));
+  });
+  Fields fields;
+  for_each_field(job, [&](std::string_view name, const auto& member, bool always) {
+    if (always || scalar_from(member) != *find_field(defaults, name)) fields.emplace_back(name, scalar_from(member));
+  });
+  if (!job.centres.empty()) {
+    fields.emplace_back("start", fmt::format("given-{:04x}", Hash().add(job.centres).value() >> 48));
+  }
+  return fields;
+}
+
+std::string resolve(Case& job, bool may_download) {
+  if (job.data.dataset.empty()) throw InputError("a case names no \"dataset\"");
+  std::string notice = data::resolve(job.data, may_download);
+  if (job.data.d > max_columns) throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, max_columns));
+  if (job.k == 0 || job.k > job.data.n) {
+    throw InputError(fmt::format("k = {} must be from 1 to the n = {} points", job.k, job.data.n));
+  }
+  if (!job.centres.empty() && job.centres.size() != job.k * job.data.d) {
+    throw InputError(fmt::format("\"centres\" holds {} values, and k = {} centres of d = {} columns need {}",
+                                 job.centres.size(), job.k, job.data.d, job.k * job.data.d));
+  }
+  return notice;
+}
+
+Shape shape_of(const Case& job, int threads) {
+  return {job.data.n, job.data.d, job.k, job.data.type, job.integer_centroids, threads};
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/plan/fields.hpp"
+#include "bench/support/names.hpp"
+#include "datasets/recipe.hpp"
+
+namespace kmbench::bench {
+
+/// One job of an experiment, before its data exists.
+struct Case {
+  Problem problem = Problem::kmeans;
+  data::Recipe data;
+
+  std::size_t k = 0;
+  data::StartMethod start = data::StartMethod::first;
+  std::vector<double> centres;  ///< when given, these are the start
+  int max_iter = 300;
+  bool integer_centroids = false;
+
+  Profile profile = Profile::standard;  ///< the least that runs it
+  Fields published;                     ///< a paper's figures for this case, which claims refer to by name
+};
+
+/// Throws InputError if there is no such field, or the value does not suit it.
+void set_field(Case& job, std::string_view name, const Scalar& value);
+
+/// All that tells this case from another. Optional fields appear only when they are not at their defaults.
+Fields fields_of(const Case& job);
+
+/// Has the data set fill in its sizes, and checks them. Returns what the user should be told, if anything.
+std::string resolve(Case& job, bool may_download);
+
+Shape shape_of(const Case& job, int threads);
+
+}  // namespace kmbench::bench

@@ -1,0 +1,149 @@
+#include "bench/plan/experiment.hpp"
+
+#include <span>
+
+#include "bench/support/json.hpp"
+#include "datasets/files.hpp"
+#include "kmbench/embedded.hpp"
+
+namespace kmbench {
+std::span<const EmbeddedFile> experiment_files();
+}
+
+namespace kmbench::bench {
+namespace {
+
+constexpr std::size_t max_cases = 10'000;
+
+/// A mistyped key would otherwise be ignored in silence.
+void require_keys(const Json& object, const Strings& known, std::string_view what) {
+  if (!object.is_object()) throw InputError(fmt::format("{} must be a JSON object", what));
+  for (const auto& item : object.items()) index_of(item.key(), known, "key");
+}
+
+/// A list in place of a value sweeps over it. The first list in the entry varies slowest.
+std::vector<Case> expand(const Json& entry, std::vector<Case> cases) {
+  if (!entry.is_object()) throw InputError("a case must be a JSON object");
+  for (const auto& item : entry.items()) {
+    const std::string& key = item.key();
+    std::vector<Case> next;
+    for (Case job : cases) {
+      if (key == "centres" || key == "published") {
+        if (key == "centres") job.centres = converted<std::vector<double>>(item.value(), key);
+        if (key == "published") job.published = fields_of(item.value());
+        next.push_back(job);
+        continue;
+      }
+      for (const Json& value : item.value().is_array() ? item.value() : Json::array({item.value()})) {
+        set_field(job, key, scalar_of(value, key));
+        next.push_back(job);
+      }
+      if (next.size() > max_cases) throw InputError(fmt::format("a sweep has more than {} cases", max_cases));
+    }
+    if (next.empty()) throw InputError(fmt::format("\"{}\" sweeps over an empty list", key));
+    cases = std::move(next);
+  }
+  return cases;
+}
+
+std::vector<Case> read_cases(const Json& json, Problem problem) {
+  const std::vector<Case> defaults = expand(json.value("defaults", Json::object()), {Case{.problem = problem}});
+  std::vector<Case> cases;
+  for (const Json& entry : required<std::vector<Json>>(json, "cases")) {
+    for (Case& job : expand(entry, defaults)) cases.push_back(std::move(job));
+  }
+  if (cases.empty()) throw InputError("\"cases\" is empty");
+  return cases;
+}
+
+Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
+  require_keys(json,
+               {"text", "impl", "case", "measure", "phase", "over", "reduce", "published", "published_high", "rule"},
+               "a claim");
+  Claim claim{.text = required<std::string>(json, "text"), .impl = required<std::string>(json, "impl")};
+  claim.where = fields_of(json.value("case", Json::object()));
+  Case trial{.problem = experiment.problem};
+  for (const auto& [name, value] : claim.where) set_field(trial, name, value);
+  read_key(json, "measure", claim.measure);
+  read_key(json, "phase", claim.phase);
+  read_key(json, "over", claim.over);
+  if (claim.measure == Measure::speedup && claim.over.empty()) claim.over = {experiment.baseline};
+  index_of(claim.impl, experiment.implementations, "implementation in this experiment");
+  for (const std::string& name : claim.over) index_of(name, experiment.implementations, "implementation in this experiment");
+  read_key(json, "reduce", claim.reduce);
+  if (json.value("published", Json()).is_string()) {
+    read_key(json, "published", claim.published_field);
+  } else {
+    read_key(json, "published", claim.published);
+  }
+  read_key(json, "published_high", claim.published_high);
+  if (!judged) return claim;
+
+  const auto rule = required<Json>(json, "rule");
+  require_keys(rule, {"at_least", "at_most"}, "a rule");
+  claim.at_least_published = rule.value("at_least", Json()) == "published";
+  if (!claim.at_least_published) read_key(rule, "at_least", claim.at_least);
+  read_key(rule, "at_most", claim.at_most);
+  const bool has_figure = claim.published || (!claim.published_field.empty() && claim.reduce == Reduce::each);
+  if (claim.at_least_published ? !has_figure : !claim.at_least && !claim.at_most) {
+    throw InputError(fmt::format("the rule of \"{}\" has nothing to compare with", claim.text));
+  }
+  return claim;
+}
+
+Experiment read_experiment(const Json& json) {
+  require_keys(json,
+               {"schema", "name", "title", "paper", "hardware", "problem", "implementations", "baseline", "exempt",
+                "defaults", "cases", "claims", "targets", "context"},
+               "an experiment");
+  if (const Json schema = json.value("schema", Json(1)); schema != 1) {
+    throw InputError(fmt::format("its schema is {}, and this kmbench reads 1; update kmbench", text_of(schema)));
+  }
+  Experiment experiment{.name = required<std::string>(json, "name")};
+  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+  if (experiment.name.empty() || experiment.name.starts_with('.') ||
+      experiment.name.find_first_not_of(allowed) != std::string::npos) {
+    throw InputError("\"name\" names the results file, so it takes only letters, digits, '-', '_' and inner dots");
+  }
+  read_key(json, "title", experiment.title);
+  read_key(json, "paper", experiment.paper);
+  read_key(json, "hardware", experiment.hardware);
+  read_key(json, "problem", experiment.problem);
+  experiment.implementations = required<Strings>(json, "implementations");
+  experiment.baseline = required<std::string>(json, "baseline");
+  add_once(experiment.implementations, experiment.baseline);
+  read_key(json, "exempt", experiment.exempt);
+  experiment.cases = read_cases(json, experiment.problem);
+  for (const auto& [key, list] : {std::pair{"claims", &experiment.claims},
+                                  {"targets", &experiment.targets},
+                                  {"context", &experiment.context}}) {
+    for (const Json& claim : json.value(key, Json::array())) {
+      list->push_back(read_claim(claim, experiment, list != &experiment.context));
+    }
+  }
+  return experiment;
+}
+
+}  // namespace
+
+Experiment parse_experiment(std::string_view text, std::string_view name) {
+  return read_json(text, name, read_experiment);
+}
+
+std::vector<Experiment> built_in_experiments() {
+  std::vector<Experiment> all;
+  for (const EmbeddedFile& file : experiment_files()) all.push_back(parse_experiment(file.bytes, file.name));
+  return all;
+}
+
+Experiment load_experiment(const std::string& name) {
+  if (name.ends_with(".json") || name.find('/') != std::string::npos) {
+    return parse_experiment(data::read_file(name).bytes, name);
+  }
+  std::vector<Experiment> all = built_in_experiments();
+  Strings names;
+  for (const Experiment& experiment : all) names.push_back(experiment.name);
+  return std::move(all[index_of(name, names, "experiment")]);
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,67 @@
+// An experiment, as its JSON file describes it. docs/experiments.md has the format.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/plan/case.hpp"
+#include "bench/support/text.hpp"
+
+namespace kmbench::bench {
+
+enum class Measure : std::uint8_t { speedup, seconds, seconds_per_round };
+template <>
+inline constexpr Words<3> words<Measure>{"speedup", "seconds", "seconds_per_round"};
+
+/// How several cases become one figure. `growth` is the last case's value over the first's.
+enum class Reduce : std::uint8_t { each, min, max, growth };
+template <>
+inline constexpr Words<4> words<Reduce>{"each", "min", "max", "growth"};
+
+/// A statement about the results, and the rule that decides it.
+struct Claim {
+  std::string text;
+  std::string impl;
+  Fields where;  ///< the cases that it is about
+  Measure measure = Measure::speedup;
+  std::string phase = "total";
+  Strings over;  ///< a speedup is over the fastest of these; by default, the experiment's baseline
+  Reduce reduce = Reduce::each;
+
+  std::optional<double> published;
+  std::optional<double> published_high;  ///< the top of a published range
+  std::string published_field;           ///< takes `published` from each case's figures instead
+
+  std::optional<double> at_least;
+  std::optional<double> at_most;
+  bool at_least_published = false;
+};
+
+struct Experiment {
+  std::string name;
+  std::string title;
+  std::string paper;     ///< empty for the project's own experiments
+  std::string hardware;  ///< the paper's
+  Problem problem = Problem::kmeans;
+  Strings implementations;
+  std::string baseline;
+  Strings exempt;  ///< never skipped as over budget; nor is the baseline
+  std::vector<Case> cases;
+
+  std::vector<Claim> claims;   ///< the paper's
+  std::vector<Claim> targets;  ///< the project's own
+  std::vector<Claim> context;  ///< figures to set side by side, with no verdict
+};
+
+/// `name` is the file's, for messages.
+Experiment parse_experiment(std::string_view text, std::string_view name);
+
+std::vector<Experiment> built_in_experiments();
+
+/// A built-in experiment's name, or the path of a .json file.
+Experiment load_experiment(const std::string& name);
+
+}  // namespace kmbench::bench

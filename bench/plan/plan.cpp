@@ -1,0 +1,137 @@
+#include "bench/plan/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "kmbench/error.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+std::vector<Contender> choose_contenders(const Experiment& experiment, const RunOptions& options,
+                                         const std::vector<Contender>& known) {
+  Strings names = options.implementations.empty() ? experiment.implementations : options.implementations;
+  if (!options.baseline.empty()) add_once(names, options.baseline);
+  for (const Contender& contender : known) {
+    if (contender.external) add_once(names, contender.name);
+  }
+  require_known(names, known);
+  if (contains(names, "reference")) {
+    throw InputError("\"reference\" judges the others and is never timed; `kmbench check --impl reference` tests it");
+  }
+  std::vector<Contender> chosen;
+  for (const std::string& name : names) {
+    const auto is_it = [&](const Contender& c) { return c.name == name && c.problem == experiment.problem; };
+    const auto found = std::ranges::find_if(known, is_it);
+    if (found != known.end() && std::ranges::none_of(chosen, is_it)) chosen.push_back(*found);
+  }
+  return chosen;
+}
+
+/// For each value, the cases that have it; or, if none does, all the cases changed to have it.
+std::vector<Case> with_values(const std::vector<Case>& cases, const std::string& field,
+                              const std::vector<std::size_t>& values) {
+  if (values.empty()) return cases;
+  std::vector<Case> result;
+  for (const std::size_t value : values) {
+    const Fields wanted{{field, static_cast<double>(value)}};
+    const auto has_it = [&](const Case& job) { return matches(fields_of(job), wanted); };
+    const bool listed = std::ranges::any_of(cases, has_it);
+    for (Case job : cases) {
+      if (listed && !has_it(job)) continue;
+      if (!listed) {
+        set_field(job, field, wanted.front().second);
+        job.published.clear();
+        if (field == "k") job.centres.clear();
+      }
+      result.push_back(std::move(job));
+    }
+  }
+  return result;
+}
+
+void choose_cases(Plan& plan, const RunOptions& options) {
+  const auto resolve_all = [&](std::vector<Case>& cases) {
+    for (Case& job : cases) {
+      if (const std::string notice = resolve(job, !options.dry_run); !notice.empty()) add_once(plan.notices, notice);
+    }
+  };
+  std::vector<Case> cases = plan.experiment.cases;
+  resolve_all(cases);
+  cases = with_values(cases, "n", options.n);
+  if (plan.experiment.problem == Problem::kmeans) cases = with_values(cases, "k", options.k);
+  resolve_all(cases);
+
+  for (Case& job : cases) {
+    if (options.max_iter && job.max_iter != *options.max_iter) {
+      job.max_iter = *options.max_iter;
+      job.published.clear();
+    }
+    // A size that was asked for by name runs in any profile.
+    if (!options.n.empty()) job.profile = Profile::quick;
+    const auto twin = std::ranges::find_if(
+        plan.cases, [&](const PlannedCase& other) { return same_fields(fields_of(other.job), fields_of(job)); });
+    if (twin == plan.cases.end()) {
+      plan.cases.push_back({std::move(job), {}});
+    } else {
+      twin->job.profile = std::min(twin->job.profile, job.profile);
+    }
+  }
+  for (PlannedCase& planned : plan.cases) {
+    if (planned.job.profile <= options.profile) continue;
+    planned.left_out = fmt::format("left out of the {} profile; --profile {} runs it", word_for(options.profile),
+                                   word_for(planned.job.profile));
+  }
+}
+
+}  // namespace
+
+Allowance allowance_of(const RunOptions& options) {
+  constexpr std::array<Allowance, 3> by_profile{{{0.3, 6, 60}, {3, 12, 180}, {20, 20, 600}}};
+  Allowance allowance = by_profile.at(static_cast<std::size_t>(options.profile));
+  allowance.samples = options.repetitions.value_or(allowance.samples);
+  allowance.timeout = options.timeout.value_or(allowance.timeout);
+  return allowance;
+}
+
+std::vector<Plan> make_plans(const RunOptions& options) {
+  const std::vector<Contender> known = known_contenders(options.externals);
+  require_known(options.required, known);
+  std::vector<Experiment> experiments = options.experiments.empty() ? built_in_experiments() : std::vector<Experiment>();
+  for (const std::string& name : options.experiments) experiments.push_back(load_experiment(name));
+
+  std::vector<Plan> plans;
+  Strings names;
+  Strings taking_part;
+  for (Experiment& experiment : experiments) {
+    if (contains(names, experiment.name)) {
+      throw InputError(fmt::format("two experiments are named \"{}\", and would share a results file", experiment.name));
+    }
+    names.push_back(experiment.name);
+    Plan plan{.experiment = std::move(experiment)};
+    try {
+      plan.contenders = choose_contenders(plan.experiment, options, known);
+      if (plan.contenders.empty()) continue;
+      choose_cases(plan, options);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", plan.experiment.name, error.what()));
+    }
+    plan.baseline = plan.experiment.baseline;
+    for (const Contender& contender : plan.contenders) {
+      taking_part.push_back(contender.name);
+      if (contender.name == options.baseline) plan.baseline = options.baseline;
+    }
+    plans.push_back(std::move(plan));
+  }
+  if (plans.empty()) throw InputError("none of these implementations solves the problem of these experiments");
+  for (const std::string& name : options.required) {
+    if (!contains(taking_part, name)) {
+      throw InputError(fmt::format("--require names \"{}\", which this run does not include; add it to --impl", name));
+    }
+  }
+  return plans;
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,56 @@
+// What a run will measure: the experiments, narrowed and changed by the command line.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/plan/contender.hpp"
+#include "bench/plan/experiment.hpp"
+
+namespace kmbench::bench {
+
+struct RunOptions {
+  Strings experiments;  ///< none means all that are built in
+  Profile profile = Profile::standard;
+  Strings implementations;
+  Strings externals;
+  Strings required;
+  std::string baseline;
+  std::vector<std::size_t> n;
+  std::vector<std::size_t> k;
+  std::optional<int> max_iter;
+  std::optional<std::size_t> repetitions;
+  std::optional<double> timeout;
+  int threads = 1;
+  std::filesystem::path out = "results/local";
+  bool resume = false;
+  bool dry_run = false;
+};
+
+/// What a profile allows each row.
+struct Allowance {
+  double seconds;
+  std::size_t samples;
+  double timeout;  ///< for one visit to the worker
+};
+Allowance allowance_of(const RunOptions& options);
+
+struct PlannedCase {
+  Case job;
+  std::string left_out;  ///< why the profile does not run it; empty when it does
+};
+
+struct Plan {
+  Experiment experiment;
+  std::vector<PlannedCase> cases;
+  std::vector<Contender> contenders;
+  std::string baseline;
+  Strings notices;
+};
+
+/// Throws InputError for anything that is wrong with the options or the experiments, before any work starts.
+std::vector<Plan> make_plans(const RunOptions& options);
+
+}  // namespace kmbench::bench

@@ -1,0 +1,100 @@
+// JSON for the few files that read and write it. The header is heavy, so everything else uses plain structs.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "bench/plan/fields.hpp"
+#include "bench/support/names.hpp"
+#include "kmbench/error.hpp"
+
+namespace kmbench::bench {
+
+using Json = nlohmann::ordered_json;
+
+/// Text that is not UTF-8 is mended and not refused, since workers' messages can hold anything.
+inline std::string text_of(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Runs `read` on the parsed text, and puts `name` before any complaint.
+template <class Read>
+auto read_json(std::string_view text, std::string_view name, const Read& read) {
+  try {
+    return read(Json::parse(text));
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw InputError(fmt::format("{}: {}", name, message.substr(message.find("] ") + 2)));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+template <class T>
+T converted(const Json& json, std::string_view key) {
+  if constexpr (std::is_enum_v<T>) {
+    return named<T>(converted<std::string>(json, key), key);
+  } else {
+    if (std::is_integral_v<T> && !std::is_same_v<T, bool> && !json.is_number_unsigned()) {
+      throw InputError(fmt::format("\"{}\" is {}; it must be a whole number, 0 or more", key, text_of(json)));
+    }
+    try {
+      return json.get<T>();
+    } catch (const Json::type_error& error) {
+      const std::string_view message = error.what();
+      throw InputError(fmt::format("\"{}\": {}", key, message.substr(message.find("] ") + 2)));
+    }
+  }
+}
+
+/// Leaves `value` as it is when the key is missing or null.
+template <class T>
+void read_key(const Json& object, const char* key, T& value) {
+  if (const auto found = object.find(key); found != object.end() && !found->is_null()) value = converted<T>(*found, key);
+}
+
+template <class T>
+void read_key(const Json& object, const char* key, std::optional<T>& value) {
+  if (const auto found = object.find(key); found != object.end() && !found->is_null()) value = converted<T>(*found, key);
+}
+
+template <class T>
+T required(const Json& object, const char* key) {
+  if (!object.contains(key)) throw InputError(fmt::format("\"{}\" is missing", key));
+  return converted<T>(object.at(key), key);
+}
+
+/// Whole numbers are written without a fraction.
+inline Json json_of(double number) {
+  return number == std::trunc(number) && std::abs(number) < 0x1p53 ? Json(static_cast<std::int64_t>(number)) : Json(number);
+}
+inline Json json_of(const std::optional<double>& number) { return number ? json_of(*number) : Json(); }
+inline Json json_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+inline Scalar scalar_of(const Json& json, std::string_view key) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number()) return json.get<double>();
+  return converted<std::string>(json, key);
+}
+
+inline Fields fields_of(const Json& object) {
+  Fields fields;
+  for (const auto& item : object.items()) fields.emplace_back(item.key(), scalar_of(item.value(), item.key()));
+  return fields;
+}
+
+inline Json json_of(const Fields& fields) {
+  Json object = Json::object();
+  for (const auto& field : fields) {
+    const auto* number = std::get_if<double>(&field.second);
+    object[field.first] = number != nullptr ? json_of(*number) : std::visit([](const auto& v) { return Json(v); }, field.second);
+  }
+  return object;
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,67 @@
+#include "bench/support/text.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace kmbench::bench {
+namespace {
+
+/// Characters, not bytes, of UTF-8.
+std::size_t width_of(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
+}
+
+}  // namespace
+
+std::string joined(std::span<const std::string> parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) text.append(&part == parts.data() ? "" : separator).append(part);
+  return text;
+}
+
+std::string figure_text(double value) {
+  if (value == 0 || !std::isfinite(value)) return fmt::format("{}", value);
+  const int decimals = 2 - static_cast<int>(std::floor(std::log10(std::abs(value) * 1.0005)));
+  return decimals > 6 ? fmt::format("{:.2e}", value) : fmt::format("{:.{}f}", value, std::max(decimals, 0));
+}
+
+std::string seconds_text(double seconds) {
+  if (seconds < 0.9995e-3) return figure_text(seconds * 1e6) + " µs";
+  return seconds < 0.9995 ? figure_text(seconds * 1e3) + " ms" : figure_text(seconds) + " s";
+}
+
+std::string bytes_text(std::size_t bytes) {
+  const auto count = static_cast<double>(bytes);
+  if (count < 1e6) return figure_text(count / 1e3) + " kB";
+  return count < 1e9 ? figure_text(count / 1e6) + " MB" : figure_text(count / 1e9) + " GB";
+}
+
+std::string printable(std::string_view text) {
+  std::string result(text);
+  std::ranges::replace_if(result, [](char byte) { return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f; }, ' ');
+  return result;
+}
+
+std::string table_text(const Strings& heading, std::string_view alignment, const std::vector<Strings>& rows) {
+  std::vector<std::size_t> widths(heading.size());
+  for (const Strings& row : rows) {
+    for (std::size_t c = 0; c < row.size(); ++c) {
+      if (!row[c].empty()) widths.at(c) = std::max({widths.at(c), width_of(row[c]), width_of(heading.at(c))});
+    }
+  }
+  const auto line_of = [&](const Strings& row) {
+    std::string line;
+    for (std::size_t c = 0; c < row.size(); ++c) {
+      if (widths[c] == 0) continue;
+      const std::string padding(widths[c] - width_of(row[c]), ' ');
+      line += "  " + (alignment.at(c) == 'l' ? printable(row[c]) + padding : padding + printable(row[c]));
+    }
+    return line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  };
+  std::string text = line_of(heading);
+  for (const Strings& row : rows) text += line_of(row);
+  return text;
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,101 @@
+#include "bench/worker/protocol.hpp"
+
+#include <algorithm>
+
+#include "bench/support/json.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// `total` is worked out here, so that a worker cannot leave a phase out of it.
+void check_timings(Timings& seconds, std::size_t runs) {
+  if (!seconds.contains("solve")) throw InputError(R"("seconds" has no "solve")");
+  seconds.try_emplace("load", runs);
+  seconds.try_emplace("fetch", runs);
+  seconds.erase("total");
+  for (const auto& [phase, samples] : seconds) {
+    const bool may_be_zero = phase != "solve";
+    const auto valid = [=](double time) { return std::isfinite(time) && (time > 0 || (may_be_zero && time == 0)); };
+    if (samples.size() != runs || !std::ranges::all_of(samples, valid)) {
+      throw InputError(fmt::format("\"{}\" must hold a positive time for each of the {} runs", phase, runs));
+    }
+  }
+  for (std::size_t run = 0; run < runs; ++run) {
+    seconds["total"].push_back(seconds["load"][run] + seconds["solve"][run] + seconds["fetch"][run]);
+  }
+}
+
+}  // namespace
+
+std::string line_of(const Request& request) {
+  Json json{{"op", word_for(request.op)}, {"problem", word_for(request.problem)}};
+  if (request.op != Op::describe) {
+    const Shape& shape = request.shape;
+    json.update({{"n", shape.n}, {"d", shape.d}, {"type", word_for(shape.type)}, {"threads", shape.threads}});
+    if (request.problem == Problem::kmeans) {
+      json.update({{"k", shape.k}, {"max_iter", request.max_iter}, {"integer_centroids", shape.integer_centroids}});
+    }
+  }
+  if (request.op == Op::run) json.update({{"files", request.files}, {"runs", request.runs}, {"warm_up", request.warm_up}});
+  return text_of(json) + '\n';
+}
+
+Request parse_request(std::string_view line) {
+  return read_json(line, "the request", [](const Json& json) {
+    Request request{.op = required<Op>(json, "op"), .problem = required<Problem>(json, "problem")};
+    read_key(json, "n", request.shape.n);
+    read_key(json, "d", request.shape.d);
+    read_key(json, "k", request.shape.k);
+    read_key(json, "type", request.shape.type);
+    read_key(json, "integer_centroids", request.shape.integer_centroids);
+    read_key(json, "threads", request.shape.threads);
+    read_key(json, "max_iter", request.max_iter);
+    read_key(json, "files", request.files);
+    read_key(json, "runs", request.runs);
+    read_key(json, "warm_up", request.warm_up);
+    return request;
+  });
+}
+
+std::string line_of(const Reply& reply, Op op) {
+  Json json{{"status", word_for(reply.status)}, {"reason", json_or_null(reply.reason)}};
+  if (op == Op::describe) {
+    json.update({{"source", reply.source},
+                 {"summary", reply.summary},
+                 {"hardware", word_for(reply.hardware)},
+                 {"device", reply.device},
+                 {"precision", word_for(reply.precision)},
+                 {"promise", word_for(reply.promise)}});
+  }
+  if (op == Op::offer) json["host_bytes"] = reply.host_bytes;
+  if (op == Op::run) {
+    json.update({{"seconds", reply.seconds}, {"iterations", reply.iterations}, {"distinct_answers", reply.distinct_answers}});
+    if (reply.converged) json["converged"] = *reply.converged;
+  }
+  return text_of(json) + '\n';
+}
+
+Reply parse_reply(std::string_view line, const Request& request) {
+  return read_json(line, "its reply breaks the protocol", [&](const Json& json) {
+    Reply reply{.status = required<Status>(json, "status")};
+    read_key(json, "reason", reply.reason);
+    if (reply.status != Status::ok && reply.reason.empty()) reply.reason = "the worker gave no reason";
+    read_key(json, "source", reply.source);
+    read_key(json, "summary", reply.summary);
+    read_key(json, "hardware", reply.hardware);
+    read_key(json, "device", reply.device);
+    read_key(json, "precision", reply.precision);
+    read_key(json, "promise", reply.promise);
+    reply.promise = std::max(reply.promise, Verdict::drifted);
+    read_key(json, "host_bytes", reply.host_bytes);
+    if (request.op != Op::run || reply.status != Status::ok) return reply;
+    reply.seconds = required<Timings>(json, "seconds");
+    check_timings(reply.seconds, request.runs);
+    if (request.problem == Problem::kmeans) reply.iterations = required<int>(json, "iterations");
+    read_key(json, "converged", reply.converged);
+    read_key(json, "distinct_answers", reply.distinct_answers);
+    return reply;
+  });
+}
+
+}  // namespace kmbench::bench

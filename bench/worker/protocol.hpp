@@ -1,0 +1,68 @@
+// What the supervisor and a worker say to each other, one JSON object to a line. docs/protocol.md has the format.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/plan/fields.hpp"
+#include "bench/support/names.hpp"
+
+namespace kmbench::bench {
+
+enum class Op : std::uint8_t {
+  describe,  ///< what are you, and can you run here?
+  offer,     ///< would you take a job of this shape?
+  run,
+};
+template <>
+inline constexpr Words<3> words<Op>{"describe", "offer", "run"};
+
+struct Request {
+  Op op = Op::describe;
+  Problem problem = Problem::kmeans;
+  Shape shape;
+  int max_iter = 0;
+  std::map<std::string, std::string> files;  ///< the .npy arrays to read and to write, by name
+  std::size_t runs = 1;
+  bool warm_up = false;  ///< one untimed run of one round comes first
+};
+
+/// For each phase, the seconds of each run.
+using Timings = std::map<std::string, std::vector<double>>;
+
+struct Reply {
+  Status status = Status::ok;
+  std::string reason;
+
+  // To `describe`. The defaults are what is assumed of a worker that does not say.
+  std::string source;
+  std::string summary;
+  Hardware hardware = Hardware::cpu;
+  std::string device;
+  Precision precision = Precision::float32;
+  Verdict promise = Verdict::drifted;
+
+  // To `offer`.
+  std::size_t host_bytes = 0;
+
+  // To `run`.
+  Timings seconds;
+  int iterations = 0;
+  std::optional<bool> converged;
+  std::size_t distinct_answers = 1;  ///< among the runs; the files hold the last
+
+  static Reply of(Status status, std::string reason) { return {.status = status, .reason = std::move(reason)}; }
+};
+
+std::string line_of(const Request& request);
+std::string line_of(const Reply& reply, Op op);
+
+/// Both throw InputError if the line breaks the protocol.
+Request parse_request(std::string_view line);
+Reply parse_reply(std::string_view line, const Request& request);
+
+}  // namespace kmbench::bench
