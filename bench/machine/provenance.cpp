@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "bench/machine/build_info.hpp"
 #include "bench/machine/gpu.hpp"
 #include "bench/machine/host.hpp"
 #include "bench/support/hash.hpp"
-#include "build_info.hpp"
 #include "datasets/files.hpp"
 #include "impls/support/cuda_card.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
@@ -18,7 +18,7 @@ Machine this_machine(int threads) {
 
 Build this_build() {
   const std::uint64_t hash = Hash().add(data::read_file("/proc/self/exe").bytes).value();
-  return {build_commit, build_compiler, build_flags, fmt::format("{:016x}", hash)};
+  return {build_info.commit, build_info.compiler, build_info.flags, fmt::format("{:016x}", hash)};
 }
 
 std::string hardware_difference(const Machine& before, const Machine& now) {

@@ -1,5 +1,4 @@
 // What stands in for the CUDA code in a build without the CUDA Toolkit.
-#include "impls/reference/assign_gpu.hpp"
 #include "impls/support/cuda_card.hpp"
 
 namespace kmbench {
@@ -10,7 +9,5 @@ const CudaCard& cuda_card() {
 }
 
 bool cuda_in_use() { return false; }
-
-std::unique_ptr<reference::Assigner> reference::gpu_assigner(const KMeansJob& /*job*/) { return nullptr; }
 
 }  // namespace kmbench

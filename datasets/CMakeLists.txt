@@ -1,0 +1,7 @@
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(ZLIB REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(kmbench_datasets STATIC ${sources})
+target_link_libraries(kmbench_datasets PUBLIC kmbench_options PRIVATE CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB)
