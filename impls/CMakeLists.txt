@@ -1,5 +1,4 @@
 # Object libraries, because a static archive would drop the implementations' self-registering objects.
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy libhwy-contrib)
 
 # The contract and the tuned code.

@@ -97,6 +97,7 @@ std::string resolve(Case& job, bool may_download) {
   if (job.data.dataset.empty()) throw InputError("a case names no \"dataset\"");
   std::string notice = data::resolve(job.data, may_download);
   if (job.data.d > max_columns) throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, max_columns));
+  if (job.data.dataset == "blobs" && job.data.clusters == 0) job.data.clusters = job.k;
   if (job.k == 0 || job.k > job.data.n) {
     throw InputError(fmt::format("k = {} must be from 1 to the n = {} points", job.k, job.data.n));
   }
@@ -109,6 +110,10 @@ std::string resolve(Case& job, bool may_download) {
 
 Shape shape_of(const Case& job, int threads) {
   return {job.data.n, job.data.d, job.k, job.data.type, job.integer_centroids, threads};
+}
+
+double work_of(const Case& job) {
+  return static_cast<double>(job.data.n * job.data.d) * static_cast<double>(std::max<std::size_t>(job.k, 1));
 }
 
 }  // namespace kmbench::bench

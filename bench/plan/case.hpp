@@ -36,4 +36,7 @@ std::string resolve(Case& job, bool may_download);
 
 Shape shape_of(const Case& job, int threads);
 
+/// The steps of one round of the plainest algorithm.
+double work_of(const Case& job);
+
 }  // namespace kmbench::bench

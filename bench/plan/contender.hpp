@@ -26,6 +26,8 @@ struct Contender {
   Strings command;
   std::string missing;    ///< set when there is nothing to start
   bool external = false;  ///< the user's own command
+
+  [[nodiscard]] std::string label() const { return name; }
 };
 
 /// All that this build knows of, then each NAME=COMMAND of `externals` once for each problem.

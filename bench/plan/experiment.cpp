@@ -67,7 +67,7 @@ Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
   read_key(json, "measure", claim.measure);
   read_key(json, "phase", claim.phase);
   read_key(json, "over", claim.over);
-  if (claim.measure == Measure::speedup && claim.over.empty()) claim.over = {experiment.baseline};
+  if (is_speedup(claim.measure) && claim.over.empty()) claim.over = {experiment.baseline};
   index_of(claim.impl, experiment.implementations, "implementation in this experiment");
   for (const std::string& name : claim.over) index_of(name, experiment.implementations, "implementation in this experiment");
   read_key(json, "reduce", claim.reduce);
@@ -93,7 +93,7 @@ Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
 
 Experiment read_experiment(const Json& json) {
   require_keys(json,
-               {"schema", "name", "title", "paper", "hardware", "problem", "implementations", "baseline", "exempt",
+               {"schema", "name", "title", "paper", "hardware", "problem", "implementations", "baseline", "exempt", "runs",
                 "defaults", "cases", "claims", "targets", "context"},
                "an experiment");
   if (const Json schema = json.value("schema", Json(1)); schema != 1) {
@@ -113,6 +113,7 @@ Experiment read_experiment(const Json& json) {
   experiment.baseline = required<std::string>(json, "baseline");
   add_once(experiment.implementations, experiment.baseline);
   read_key(json, "exempt", experiment.exempt);
+  read_key(json, "runs", experiment.runs);
   experiment.cases = read_cases(json, experiment.problem);
   for (const auto& [key, list] : {std::pair{"claims", &experiment.claims},
                                   {"targets", &experiment.targets},

@@ -12,9 +12,12 @@
 
 namespace kmbench::bench {
 
-enum class Measure : std::uint8_t { speedup, seconds, seconds_per_round };
+enum class Measure : std::uint8_t { speedup, speedup_per_round, seconds, seconds_per_round };
 template <>
-inline constexpr Words<3> words<Measure>{"speedup", "seconds", "seconds_per_round"};
+inline constexpr Words<4> words<Measure>{"speedup", "speedup_per_round", "seconds", "seconds_per_round"};
+
+constexpr bool is_speedup(Measure measure) { return measure <= Measure::speedup_per_round; }
+constexpr bool is_per_round(Measure m) { return m == Measure::speedup_per_round || m == Measure::seconds_per_round; }
 
 /// How several cases become one figure. `growth` is the last case's value over the first's.
 enum class Reduce : std::uint8_t { each, min, max, growth };
@@ -49,6 +52,7 @@ struct Experiment {
   Strings implementations;
   std::string baseline;
   Strings exempt;  ///< never skipped as over budget; nor is the baseline
+  std::size_t runs = 0;  ///< where a paper says how many: that many samples of one run each
   std::vector<Case> cases;
 
   std::vector<Claim> claims;   ///< the paper's

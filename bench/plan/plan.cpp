@@ -58,9 +58,8 @@ void choose_cases(Plan& plan, const RunOptions& options) {
       if (const std::string notice = resolve(job, !options.dry_run); !notice.empty()) add_once(plan.notices, notice);
     }
   };
-  std::vector<Case> cases = plan.experiment.cases;
-  resolve_all(cases);
-  cases = with_values(cases, "n", options.n);
+  resolve_all(plan.experiment.cases);
+  std::vector<Case> cases = with_values(plan.experiment.cases, "n", options.n);
   if (plan.experiment.problem == Problem::kmeans) cases = with_values(cases, "k", options.k);
   resolve_all(cases);
 
@@ -88,9 +87,13 @@ void choose_cases(Plan& plan, const RunOptions& options) {
 
 }  // namespace
 
-Allowance allowance_of(const RunOptions& options) {
+Allowance allowance_of(const RunOptions& options, const Experiment& experiment) {
   constexpr std::array<Allowance, 3> by_profile{{{0.3, 6, 60}, {3, 12, 180}, {20, 20, 600}}};
   Allowance allowance = by_profile.at(static_cast<std::size_t>(options.profile));
+  if (experiment.runs > 0 && options.profile != Profile::quick) {
+    allowance = {allowance.seconds, experiment.runs, allowance.timeout, true, false};
+  }
+  allowance.fixed = allowance.fixed || options.repetitions;
   allowance.samples = options.repetitions.value_or(allowance.samples);
   allowance.timeout = options.timeout.value_or(allowance.timeout);
   return allowance;

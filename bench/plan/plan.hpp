@@ -33,9 +33,11 @@ struct RunOptions {
 struct Allowance {
   double seconds;
   std::size_t samples;
-  double timeout;  ///< for one visit to the worker
+  double timeout;       ///< for one visit to the worker
+  bool fixed = false;   ///< take all the samples, whatever they cost
+  bool batches = true;  ///< a sample of a short job is the median of many runs
 };
-Allowance allowance_of(const RunOptions& options);
+Allowance allowance_of(const RunOptions& options, const Experiment& experiment = {});
 
 struct PlannedCase {
   Case job;

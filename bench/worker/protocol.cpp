@@ -70,6 +70,7 @@ std::string line_of(const Reply& reply, Op op) {
   if (op == Op::offer) json["host_bytes"] = reply.host_bytes;
   if (op == Op::run) {
     json.update({{"seconds", reply.seconds}, {"iterations", reply.iterations}, {"distinct_answers", reply.distinct_answers}});
+    if (!reply.details.empty()) json["details"] = json_of(reply.details);
     if (reply.converged) json["converged"] = *reply.converged;
   }
   return text_of(json) + '\n';
@@ -94,6 +95,7 @@ Reply parse_reply(std::string_view line, const Request& request) {
     if (request.problem == Problem::kmeans) reply.iterations = required<int>(json, "iterations");
     read_key(json, "converged", reply.converged);
     read_key(json, "distinct_answers", reply.distinct_answers);
+    reply.details = fields_of(json.value("details", Json::object()));
     return reply;
   });
 }

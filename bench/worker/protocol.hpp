@@ -54,6 +54,7 @@ struct Reply {
   int iterations = 0;
   std::optional<bool> converged;
   std::size_t distinct_answers = 1;  ///< among the runs; the files hold the last
+  Fields details;                    ///< anything else that the row should record
 
   static Reply of(Status status, std::string reason) { return {.status = status, .reason = std::move(reason)}; }
 };

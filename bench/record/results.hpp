@@ -1,0 +1,89 @@
+// One experiment's results. results/schema.json describes the file.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/machine/gpu.hpp"
+#include "bench/machine/provenance.hpp"
+#include "bench/plan/experiment.hpp"
+#include "bench/record/statistics.hpp"
+#include "bench/verify/judgement.hpp"
+#include "bench/worker/protocol.hpp"
+
+namespace kmbench::bench {
+
+/// One implementation on one case.
+struct Row {
+  Fields job;
+  std::string impl;
+  Status status = Status::ok;
+  std::string reason;
+  bool left_out = false;  ///< skipped because the profile does not include the case
+
+  std::optional<Judgement> judgement;  ///< the worst of its answers
+  std::optional<int> iterations;
+  Timings seconds;  ///< each sample is the median of `runs_per_sample` runs; empty unless the row is ok
+  std::size_t runs_per_sample = 1;
+
+  std::optional<Hardware> hardware;
+  std::string device;
+  std::optional<GpuState> gpu;
+  Strings disturbed;  ///< why its timings may not be typical
+  Fields details;     ///< facts from the task and the worker
+  Fields published;
+
+  [[nodiscard]] std::string label() const { return impl; }
+  [[nodiscard]] bool same_place(const Row& other) const { return label() == other.label() && same_fields(job, other.job); }
+  [[nodiscard]] bool has(const std::string& phase) const { return status == Status::ok && seconds.contains(phase); }
+  [[nodiscard]] Estimate time(const std::string& phase) const { return estimate(seconds.at(phase)); }
+  [[nodiscard]] Estimate time_per_round(const std::string& phase) const {
+    return scaled(time(phase), 1.0 / std::max(iterations.value_or(1), 1));
+  }
+};
+
+/// A claim, target or piece of context, set against the rows.
+struct Finding {
+  std::string text;
+  std::string impl;
+  Fields job;
+  Measure measure = Measure::speedup;
+  Reduce reduce = Reduce::each;
+  std::string phase;
+  std::string over;
+  std::optional<double> published;
+  std::optional<double> published_high;
+  std::optional<Estimate> measured;
+  std::string rule;     ///< in words
+  std::string verdict;  ///< empty for context
+  std::string reason;   ///< why it was not measured
+};
+
+struct Results {
+  std::string experiment;
+  std::string title;
+  std::string paper;
+  std::string paper_hardware;
+  Problem problem = Problem::kmeans;
+  Profile profile = Profile::standard;
+  std::string baseline;
+  std::string date;
+  bool complete = false;  ///< false while the run is under way, or if it was interrupted
+  Machine machine;
+  Build build;
+  Strings notices;
+  std::vector<Row> rows;
+  std::vector<Finding> claims;
+  std::vector<Finding> targets;
+  std::vector<Finding> context;
+
+  /// Null when there is none.
+  [[nodiscard]] const Row* find(const Fields& job, const std::string& label) const;
+  /// Of the baseline's time over the row's, when both are ok.
+  [[nodiscard]] std::optional<Estimate> speedup(const Row& row, const std::string& phase) const;
+  /// In the order in which they first appear.
+  [[nodiscard]] std::vector<Fields> cases() const;
+};
+
+}  // namespace kmbench::bench

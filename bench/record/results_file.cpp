@@ -1,0 +1,109 @@
+#include "bench/record/results_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+
+#include "bench/record/findings.hpp"
+#include "bench/record/results_json.hpp"
+#include "kmbench/error.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+std::string time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+/// Where a row goes: by case, then by implementation. Rows that the plan does not hold come last.
+std::pair<std::size_t, std::size_t> place_of(const Row& row, const Plan& plan, const std::vector<Fields>& cases) {
+  const auto job = std::ranges::find_if(cases, [&](const Fields& fields) { return same_fields(fields, row.job); });
+  const auto contender = std::ranges::find(plan.contenders, row.label(), &Contender::label);
+  return {job - cases.begin(), contender - plan.contenders.begin()};
+}
+
+}  // namespace
+
+data::Descriptor claim_folder(const data::fs::path& folder) {
+  std::error_code error;
+  data::fs::create_directories(folder, error);
+  data::Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!lock || access(folder.c_str(), W_OK) != 0) {
+    throw InputError(fmt::format("cannot write results to {}: {}; choose another folder with --out", folder.string(),
+                                 error ? error.message() : data::system_reason()));
+  }
+  // Some network file systems have no locks, and that is no reason to refuse.
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw InputError(fmt::format("another run is writing to {}; wait for it, or choose another folder with --out", folder.string()));
+  }
+  return lock;
+}
+
+ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Machine& machine, const Build& build)
+    : plan_(&plan),
+      path_(options.out / (plan.experiment.name + ".json")),
+      results_{.experiment = plan.experiment.name,
+               .title = plan.experiment.title,
+               .paper = plan.experiment.paper,
+               .paper_hardware = plan.experiment.hardware,
+               .problem = plan.experiment.problem,
+               .profile = options.profile,
+               .baseline = plan.baseline,
+               .date = time_now(),
+               .machine = machine,
+               .build = build,
+               .notices = plan.notices} {
+  for (const std::string& name : options.experiments) {
+    if (std::error_code error; data::fs::equivalent(name, path_, error)) {
+      throw InputError(fmt::format("the results would replace the experiment {}; choose another folder with --out", name));
+    }
+  }
+  if (options.resume && data::fs::exists(path_)) resume();
+}
+
+void ResultsFile::resume() {
+  Results before = parse_results(data::read_file(path_).bytes, path_.string());
+  std::string difference = hardware_difference(before.machine, results_.machine);
+  if (difference.empty() && before.build.fingerprint != results_.build.fingerprint) {
+    difference = fmt::format("it is from another build of kmbench (commit {})", before.build.commit);
+  }
+  if (difference.empty() && before.profile != results_.profile) difference = "its profile was " + word_for(before.profile);
+  if (!difference.empty()) {
+    throw InputError(fmt::format("cannot resume {}: {}; run without --resume, or choose another folder with --out",
+                                 path_.string(), difference));
+  }
+  results_.date = before.date;
+  results_.rows = std::move(before.rows);
+  for (const std::string& notice : before.notices) add_once(results_.notices, notice);
+  owns_file_ = true;
+}
+
+void ResultsFile::put(Row row) {
+  std::vector<Row>& rows = results_.rows;
+  std::erase_if(rows, [&](const Row& other) { return other.same_place(row); });
+  std::vector<Fields> cases;
+  cases.reserve(plan_->cases.size());
+  for (const PlannedCase& planned : plan_->cases) cases.push_back(fields_of(planned.job));
+  const auto place = place_of(row, *plan_, cases);
+  auto after = rows.end();
+  while (after != rows.begin() && place_of(*std::prev(after), *plan_, cases) > place) --after;
+  rows.insert(after, std::move(row));
+}
+
+void ResultsFile::save(bool complete) {
+  results_.complete = complete;
+  add_findings(plan_->experiment, results_);
+  const std::string text = results_text(results_);
+  if (!owns_file_ && data::fs::is_regular_file(path_)) data::fs::rename(path_, path_.string() + ".previous");
+  owns_file_ = true;
+  data::write_file(path_, {text}, complete);
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "bench/plan/plan.hpp"
+#include "bench/record/results.hpp"
+#include "datasets/files.hpp"
+
+namespace kmbench::bench {
+
+/// Makes the folder, and keeps other runs out of it for as long as the descriptor is open. Throws InputError if one is
+/// there already.
+data::Descriptor claim_folder(const data::fs::path& folder);
+
+/// One experiment's file as a run fills it in. Every save leaves a whole, valid file.
+class ResultsFile {
+ public:
+  /// With `options.resume` it takes over the rows that are there, and throws InputError if they cannot be mixed with
+  /// this run's. Writes nothing yet. The plan must outlive it.
+  ResultsFile(const Plan& plan, const RunOptions& options, const Machine& machine, const Build& build);
+
+  /// Adds the row, or replaces the one in its place.
+  void put(Row row);
+
+  /// A file from an earlier run is first renamed to NAME.json.previous.
+  void save(bool complete = false);
+
+  [[nodiscard]] const Results& results() const { return results_; }
+  [[nodiscard]] const data::fs::path& path() const { return path_; }
+
+ private:
+  void resume();
+
+  const Plan* plan_;
+  data::fs::path path_;
+  Results results_;
+  bool owns_file_ = false;
+};
+
+}  // namespace kmbench::bench

@@ -1,0 +1,153 @@
+#include "bench/record/tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace kmbench::bench {
+namespace {
+
+std::string interval_text(const Estimate& ratio) {
+  return ratio.low && ratio.high ? fmt::format("({}–{})", figure_text(*ratio.low), figure_text(*ratio.high)) : "";
+}
+
+std::string remarks_on(const Row& row) {
+  Strings remarks;
+  if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");
+  if (const double share = row.judgement ? row.judgement->labels_differ.value_or(0) : 0; share > 0) {
+    remarks.push_back(figure_text(100 * share) + "% of labels differ");
+  }
+  if (const Scalar* checked = find_field(row.details, "checked")) remarks.push_back("checked: " + scalar_text(*checked));
+  if (!row.disturbed.empty()) remarks.push_back("disturbed: " + joined(row.disturbed, ", "));
+  return joined(remarks, "; ");
+}
+
+/// The paper's speedup for this very row, if it gives one.
+std::string published_speedup(const Row& row, const Results& results) {
+  for (const Finding& claim : results.claims) {
+    const bool about_row = claim.impl == row.label() && claim.reduce == Reduce::each && same_fields(claim.job, row.job);
+    if (about_row && is_speedup(claim.measure) && claim.over == results.baseline && claim.published) {
+      return fmt::format("{}×", *claim.published);
+    }
+  }
+  return {};
+}
+
+Strings cells_of(const Row& row, const Results& results) {
+  if (row.status != Status::ok) return {"", row.label(), row.judgement ? "wrong" : word_for(row.status)};
+  const std::optional<Estimate> speedup = results.speedup(row, "total");
+  return {"",
+          row.label(),
+          row.judgement ? word_for(row.judgement->verdict) : "",
+          row.iterations ? std::to_string(*row.iterations) : "",
+          seconds_text(row.time("total").value),
+          seconds_text(row.time("solve").value),
+          row.iterations ? seconds_text(row.time_per_round("total").value) : "",
+          speedup ? figure_text(speedup->value) + "×" : "",
+          speedup ? interval_text(*speedup) : "",
+          published_speedup(row, results),
+          row.has("launch") ? seconds_text(row.time("launch").value) : "",
+          remarks_on(row)};
+}
+
+std::string rows_text(const Results& results, const Fields& common) {
+  std::vector<Strings> lines;
+  for (const Fields& job : results.cases()) {
+    const std::size_t first = lines.size();
+    for (const Row& row : results.rows) {
+      if (row.status != Status::skipped && same_fields(row.job, job)) lines.push_back(cells_of(row, results));
+    }
+    if (lines.size() > first) lines[first].front() = fields_text(other_fields(job, common));
+  }
+  if (lines.empty()) return {};
+  return table_text({"case", "implementation", "verdict", "rounds", "total", "solve", "a round", "speedup", "(95%)",
+                     "published", "launch only", ""},
+                    "lllrrrrrlrrl", lines);
+}
+
+/// Rows that share a reason share a line.
+std::string exceptions_text(const Results& results, const Fields& common) {
+  struct Group {
+    std::string head;
+    std::string reason;
+    Strings cases;
+  };
+  std::vector<Group> groups;
+  for (const Row& row : results.rows) {
+    if (row.status == Status::ok) continue;
+    const std::string head = row.left_out ? "not run" : word_for(row.status) + " " + row.label();
+    auto group = std::ranges::find_if(groups, [&](const Group& g) { return g.head == head && g.reason == row.reason; });
+    if (group == groups.end()) group = groups.insert(group, {head, row.reason});
+    add_once(group->cases, fields_text(other_fields(row.job, common)));
+  }
+  std::string text;
+  for (const auto& [head, reason, cases] : groups) {
+    const std::string where = cases.size() > 3 ? fmt::format("{} cases", cases.size()) : joined(cases, "; ");
+    text += printable(fmt::format("  {}{}: {}", head, where.empty() ? "" : " (" + where + ")", reason)) + '\n';
+  }
+  return text;
+}
+
+std::string amount_text(const Finding& finding, double value) {
+  return is_speedup(finding.measure) || finding.reduce == Reduce::growth ? figure_text(value) + "×" : seconds_text(value);
+}
+
+/// Findings with one text: a table of those that were measured, and a count of the others.
+std::string group_text(std::span<const Finding> group, std::string_view kind, const Fields& common) {
+  std::vector<Strings> lines;
+  Strings reasons;
+  for (const Finding& finding : group) {
+    if (!finding.measured) {
+      add_once(reasons, finding.reason);
+      continue;
+    }
+    const bool is_ratio = is_speedup(finding.measure) || finding.reduce == Reduce::growth;
+    std::string published = finding.published ? amount_text(finding, *finding.published) : "";
+    if (finding.published_high) published += " to " + amount_text(finding, *finding.published_high);
+    lines.push_back({"  " + fields_text(other_fields(finding.job, common)), published,
+                     amount_text(finding, finding.measured->value), is_ratio ? interval_text(*finding.measured) : "",
+                     finding.over, finding.rule, finding.verdict});
+  }
+  std::string text = printable(fmt::format("  {}: {}", kind, group.front().text)) + '\n';
+  if (!lines.empty()) text += table_text({"", "published", "measured", "(95%)", "over", "rule", "verdict"}, "lrrllll", lines);
+  if (reasons.empty()) return text;
+  const std::string share = group.size() > 1 ? fmt::format(" in {} of {} cases", group.size() - lines.size(), group.size()) : "";
+  return text + printable(fmt::format("    not measured{}: {}", share, reasons.front())) + '\n';
+}
+
+std::string findings_text(std::span<const Finding> findings, std::string_view kind, const Fields& common) {
+  std::string text;
+  while (!findings.empty()) {
+    const auto end = std::ranges::find_if(findings, [&](const Finding& f) { return f.text != findings.front().text; });
+    const auto count = static_cast<std::size_t>(end - findings.begin());
+    text += '\n' + group_text(findings.first(count), kind, common);
+    findings = findings.subspan(count);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string ratio_text(const Estimate& ratio) {
+  return figure_text(ratio.value) + (ratio.low ? "× " : "×") + interval_text(ratio);
+}
+
+std::string machine_text(const Machine& machine) {
+  return fmt::format("{}, {} thread{}, {}", machine.cpu, machine.threads, machine.threads == 1 ? "" : "s",
+                     machine.gpu.empty() ? "no GPU" : machine.gpu);
+}
+
+std::string tables_text(const Results& results) {
+  const Fields common = common_fields(results.cases());
+  std::string text = printable(results.experiment + (results.title.empty() ? "" : ": " + results.title)) + '\n';
+  if (!results.paper.empty()) text += printable(fmt::format("After {}; hardware: {}", results.paper, results.paper_hardware)) + '\n';
+  text += printable(fmt::format("{}; speedups are of total time, over {}", fields_text(common), results.baseline)) + '\n';
+  for (const std::string& notice : results.notices) text += "Note: " + printable(notice) + '\n';
+  for (const std::string& part : {rows_text(results, common), exceptions_text(results, common)}) {
+    if (!part.empty()) text += '\n' + part;
+  }
+  return text + findings_text(results.claims, "Claim", common) + findings_text(results.context, "Context", common) +
+         findings_text(results.targets, "Target", common);
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "datasets/files.hpp"
+#include "kmbench/solver.hpp"
+
+namespace kmbench::bench {
+
+/// Ends every process of a session. They get two seconds to end by themselves, as `mpirun` needs to stop its ranks.
+void end_session(pid_t session);
+
+/// A scratch folder, and a small process that outlives this one, even after `kill -9`, to end the workers and remove
+/// the folder. It forks, so create it before any thread starts.
+class Janitor : Immovable {
+ public:
+  Janitor();
+  ~Janitor();
+
+  [[nodiscard]] const data::fs::path& scratch() const { return scratch_; }
+
+  void watch(pid_t session) const { tell(session); }
+  void forget(pid_t session) const { tell(-session); }
+
+ private:
+  void tell(pid_t message) const;
+
+  data::fs::path scratch_;
+  data::Descriptor pipe_;
+  pid_t process_ = -1;
+};
+
+}  // namespace kmbench::bench

@@ -1,0 +1,59 @@
+#include "bench/run/measurement.hpp"
+
+#include <fmt/core.h>
+
+namespace kmbench::bench {
+namespace {
+
+/// Beyond this ratio between the ends of the median's interval, something else had the machine.
+constexpr double widest_spread = 2;
+
+Strings disturbances(const Row& row) {
+  Strings found = row.gpu ? row.gpu->throttling : Strings();
+  if (row.gpu && row.gpu->other_processes > 0) found.push_back(fmt::format("{} more on the GPU", row.gpu->other_processes));
+  if (const Estimate total = row.time("total"); total.low && total.high && *total.high > widest_spread * *total.low) {
+    found.emplace_back("wide spread");
+  }
+  return found;
+}
+
+}  // namespace
+
+void Measurement::visit(Task& task, std::size_t gpu_workers) {
+  auto [reply, judgement, wall_seconds] = task.run(*worker_, sampler_.next_runs(), sampler_.warms_up());
+  if (reply.status != Status::ok) {
+    row_.status = reply.status;
+    row_.reason = reply.reason;
+    row_.judgement.reset();
+    return;
+  }
+  if (!probe_fault_.empty() && judgement.verdict != Verdict::exact) {
+    judgement.verdict = Verdict::wrong;
+    judgement.reason = "it failed the probe: " + probe_fault_;
+  }
+  if (!row_.judgement || judgement.verdict < row_.judgement->verdict) {
+    row_.judgement = judgement;
+    if (task.request().problem == Problem::kmeans) row_.iterations = reply.iterations;
+    if (judgement.verdict < Verdict::close) row_.reason = judgement.reason;
+    if (judgement.verdict == Verdict::wrong) row_.status = Status::failed;
+  }
+  row_.details = task.facts();
+  row_.details.insert(row_.details.end(), reply.details.begin(), reply.details.end());
+  sampler_.add(reply.seconds, wall_seconds);
+
+  if (const auto state = worker_->on_gpu() ? gpu_state(gpu_workers) : std::nullopt) {
+    if (!row_.gpu) row_.gpu = state;
+    row_.gpu->merge(*state);
+  }
+}
+
+Row Measurement::row() const {
+  Row row = row_;
+  if (row.status != Status::ok) return row;
+  row.seconds = sampler_.samples();
+  row.runs_per_sample = sampler_.runs_per_sample();
+  row.disturbed = disturbances(row);
+  return row;
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,29 @@
+// The probe: a small untimed job on which a skipped round or a skipped point moves the centres far beyond what low
+// precision does. Inertia alone cannot tell an honest run from a lazy one.
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "bench/run/worker.hpp"
+#include "bench/verify/kmeans_input.hpp"
+
+namespace kmbench::bench {
+
+KMeansInput probe_input(std::size_t d, Element type, int threads);
+
+/// Probes each worker once for each width and element type, since those choose an implementation's code path.
+class Prober {
+ public:
+  explicit Prober(data::fs::path scratch) : scratch_(std::move(scratch)) {}
+
+  /// Not ok if the worker broke down. Otherwise the reason says why it failed the probe, and is empty if it passed.
+  Reply probe(Worker& worker, const Shape& shape);
+
+ private:
+  data::fs::path scratch_;
+  std::map<std::tuple<const Worker*, std::size_t, Element>, std::string> faults_;
+};
+
+}  // namespace kmbench::bench

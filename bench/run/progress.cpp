@@ -1,0 +1,59 @@
+#include "bench/run/progress.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cmath>
+
+namespace kmbench::bench {
+
+Progress::Progress(const std::vector<Plan>& plans, double row_seconds)
+    : row_seconds_(row_seconds), terminal_(isatty(STDERR_FILENO) != 0) {
+  for (const Plan& plan : plans) {
+    for (const PlannedCase& planned : plan.cases) {
+      if (!planned.left_out.empty()) continue;
+      ++cases_;
+      left_ += weight_of(plan, planned.job);
+    }
+  }
+}
+
+double Progress::weight_of(const Plan& plan, const Case& job) const {
+  const double plain_run = 1e-9 * work_of(job) * (std::min(job.max_iter, 50) + 1);
+  return plain_run + static_cast<double>(plan.contenders.size()) * std::min(row_seconds_, 0.2 + 10 * plain_run) / 2;
+}
+
+void Progress::begin(const Plan& plan, const Case& job) {
+  std::vector<Fields> all;
+  all.reserve(plan.cases.size());
+  for (const PlannedCase& planned : plan.cases) all.push_back(fields_of(planned.job));
+  ++begun_;
+  current_ = weight_of(plan, job);
+  place_ = printable(plan.experiment.name + " " + fields_text(other_fields(fields_of(job), common_fields(all))));
+  if (!terminal_) fmt::print(stderr, "{}\n", line());
+}
+
+std::string Progress::line() const {
+  constexpr double prior = 10;
+  const auto seconds = std::lround(std::max(left_, 0.0) * (seconds_since(start_) + prior) / (done_ + prior));
+  return fmt::format("[{}/{}, about {}:{:02} left] {}", begun_, cases_, seconds / 60, seconds % 60, place_);
+}
+
+void Progress::step(std::string_view doing) const {
+  if (!terminal_) return;
+  winsize size{};
+  const std::size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  fmt::print(stderr, "\r{}\033[K", (line() + ": " + printable(doing)).substr(0, width - 1));
+}
+
+void Progress::end(bool measured) {
+  left_ -= current_;
+  if (measured) done_ += current_;
+}
+
+void Progress::clear() const {
+  if (terminal_) fmt::print(stderr, "\r\033[K");
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,37 @@
+// How one row spends its budget: how many runs make a sample, and how many samples each visit to the worker takes.
+#pragma once
+
+#include <cstddef>
+
+#include "bench/plan/plan.hpp"
+#include "bench/worker/protocol.hpp"
+
+namespace kmbench::bench {
+
+class Sampler {
+ public:
+  explicit Sampler(const Allowance& allowance) : allowance_(allowance) {}
+
+  /// For the next visit; 0 when the row is done.
+  [[nodiscard]] std::size_t next_runs() const;
+  /// A long run gains nothing from a warm-up after its first.
+  [[nodiscard]] bool warms_up() const { return run_seconds_ < 1; }
+
+  /// Takes a visit's timings.
+  void add(const Timings& runs, double wall_seconds);
+
+  [[nodiscard]] const Timings& samples() const { return samples_; }
+  [[nodiscard]] std::size_t runs_per_sample() const { return batch_; }
+
+ private:
+  Allowance allowance_;
+  Timings samples_;
+  std::size_t count_ = 0;
+  std::size_t batch_ = 1;
+  double run_seconds_ = 0;  ///< 0 before the first visit
+  double overhead_ = 0;     ///< of the last visit: reading the job, warming up, writing the answer
+  double timed_ = 0;
+  double wall_ = 0;
+};
+
+}  // namespace kmbench::bench

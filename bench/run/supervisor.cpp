@@ -1,0 +1,188 @@
+#include "bench/run/supervisor.hpp"
+
+#include <fmt/core.h>
+
+#include <list>
+
+#include "bench/machine/host.hpp"
+#include "bench/run/forecast.hpp"
+#include "bench/run/measurement.hpp"
+#include "bench/run/probe.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// The baseline and the paper's own rows are what the others are read against, so they get more samples.
+constexpr double exempt_budgets = 2;
+
+Reply admit(Worker& worker, const Case& job, int threads) {
+  Reply reply = worker.offer(shape_of(job, threads), job.max_iter);
+  const std::size_t needed = task_bytes(job) + reply.host_bytes;
+  if (const std::size_t free = usable_bytes(); reply.status == Status::ok && needed > free) {
+    return Reply::of(Status::skipped, fmt::format("it needs {} of memory, and {} is free", bytes_text(needed), bytes_text(free)));
+  }
+  return reply;
+}
+
+const Row* measured_row(const Results& results, const Case& job, const Contender& contender) {
+  const Row* row = results.find(fields_of(job), contender.label());
+  return row != nullptr && row->status == Status::ok ? row : nullptr;
+}
+
+class Supervisor {
+ public:
+  Supervisor(const Plan& plan, const RunOptions& options, const Janitor& janitor, ResultsFile& file, Progress& progress)
+      : plan_(plan), options_(options), janitor_(janitor), file_(file), progress_(progress), prober_(janitor.scratch()) {
+    for (const Contender& contender : plan.contenders) {
+      workers_.emplace_back(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
+    }
+  }
+
+  void leave_out(const PlannedCase& planned) {
+    for (const Worker& worker : workers_) {
+      if (measured_row(file_.results(), planned.job, worker.contender()) != nullptr) continue;
+      Row row = blank_row(planned.job, worker);
+      row.left_out = true;
+      refuse(std::move(row), Reply::of(Status::skipped, planned.left_out));
+    }
+  }
+
+  /// Returns whether there was anything to measure.
+  bool run(const Case& job) {
+    std::unique_ptr<Task> task;
+    std::list<Measurement> open;
+    for (Worker* worker : admitted(job)) {
+      if (!task) {
+        progress_.step("making the data and the reference's answer");
+        task = make_task(job, options_.threads, janitor_.scratch());
+      }
+      if (auto measurement = prepare(job, *task, *worker)) open.push_back(std::move(*measurement));
+    }
+    file_.save();
+    while (!open.empty()) {
+      Measurement& next = open.front();
+      progress_.step(next.worker().contender().label());
+      next.visit(*task, gpu_workers());
+      if (next.done()) {
+        learn(job, next.worker(), next.row());
+        file_.put(next.row());
+        file_.save();
+        open.pop_front();
+      } else {
+        open.splice(open.end(), open, open.begin());
+      }
+    }
+    return task != nullptr;
+  }
+
+ private:
+  static Row blank_row(const Case& job, const Worker& worker) {
+    return {.job = fields_of(job), .impl = worker.contender().name, .published = job.published};
+  }
+
+  void refuse(Row row, const Reply& reply) {
+    row.status = reply.status;
+    row.reason = reply.reason;
+    file_.put(std::move(row));
+  }
+
+  [[nodiscard]] std::size_t gpu_workers() const {
+    return static_cast<std::size_t>(std::ranges::count_if(workers_, &Worker::on_gpu));
+  }
+
+  void learn(const Case& job, const Worker& worker, const Row& row) {
+    if (row.has("total")) forecasts_[&worker].add(work_of(job) * (row.iterations.value_or(0) + 1), row.time("total").value);
+  }
+
+  /// The workers that have yet to measure the case, and can.
+  std::vector<Worker*> admitted(const Case& job) {
+    std::vector<Worker*> takers;
+    for (Worker& worker : workers_) {
+      if (const Row* kept = measured_row(file_.results(), job, worker.contender())) {
+        learn(job, worker, *kept);
+      } else if (const Reply reply = admit(worker, job, options_.threads); reply.status != Status::ok) {
+        refuse(blank_row(job, worker), reply);
+      } else {
+        takers.push_back(&worker);
+      }
+    }
+    return takers;
+  }
+
+  /// Nothing if the row is over budget, or the worker broke down in the probe.
+  std::optional<Measurement> prepare(const Case& job, const Task& task, Worker& worker) {
+    const std::string& name = worker.contender().name;
+    const bool exempt = name == plan_.baseline || contains(plan_.experiment.exempt, name);
+    Allowance allowance = allowance_of(options_, plan_.experiment);
+    Row row = blank_row(job, worker);
+    const double predicted = forecasts_[&worker].seconds_for(work_of(job) * (task.rounds() + 1)).value_or(0);
+    if (!exempt && !contains(options_.required, name) && predicted > allowance.seconds) {
+      row.details = {{"predicted_seconds", predicted}};
+      const std::string reason = fmt::format("over budget: a run is predicted to take more than the {} profile's {} s; --require {} runs it",
+                                             word_for(options_.profile), allowance.seconds, name);
+      refuse(std::move(row), Reply::of(Status::skipped, reason));
+      return std::nullopt;
+    }
+    const Reply probe = prober_.probe(worker, task.request().shape);
+    if (probe.status != Status::ok) {
+      refuse(std::move(row), probe);
+      return std::nullopt;
+    }
+    if (exempt) allowance.seconds *= exempt_budgets;
+    row.hardware = worker.description().hardware;
+    row.device = worker.description().device;
+    return Measurement(std::move(row), worker, allowance, probe.reason);
+  }
+
+  const Plan& plan_;
+  const RunOptions& options_;
+  const Janitor& janitor_;
+  ResultsFile& file_;
+  Progress& progress_;
+  Prober prober_;
+  std::vector<Worker> workers_;
+  std::map<const Worker*, Forecast> forecasts_;
+};
+
+}  // namespace
+
+void supervise(const Plan& plan, const RunOptions& options, const Janitor& janitor, ResultsFile& file, Progress& progress) {
+  Supervisor supervisor(plan, options, janitor, file, progress);
+  for (const PlannedCase& planned : plan.cases) {
+    if (!planned.left_out.empty()) {
+      supervisor.leave_out(planned);
+      continue;
+    }
+    progress.begin(plan, planned.job);
+    progress.end(supervisor.run(planned.job));
+  }
+  file.save(true);
+}
+
+std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far) {
+  std::vector<Fields> cases;
+  std::vector<Worker> workers;
+  for (const PlannedCase& planned : plan.cases) cases.push_back(fields_of(planned.job));
+  for (const Contender& contender : plan.contenders) {
+    workers.emplace_back(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
+  }
+  const Fields common = common_fields(cases);
+  std::vector<Strings> lines;
+  Strings skips;
+  for (const auto& [job, left_out] : plan.cases) {
+    Strings takers;
+    for (Worker& worker : workers) {
+      const Contender& contender = worker.contender();
+      if (!left_out.empty() || measured_row(so_far, job, contender) != nullptr) continue;
+      const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads);
+      if (reply.status == Status::ok) takers.push_back(contender.label());
+      if (reply.status != Status::ok) add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');
+    }
+    const std::string nobody = left_out.empty() ? "nothing" : left_out;
+    lines.push_back({fields_text(other_fields(fields_of(job), common)), takers.empty() ? nobody : joined(takers, ", ")});
+  }
+  return printable(plan.experiment.name + ": " + fields_text(common)) + '\n' +
+         table_text({"case", "would run, within the time budget"}, "ll", lines) + joined(skips, "");
+}
+
+}  // namespace kmbench::bench

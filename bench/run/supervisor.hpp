@@ -1,0 +1,16 @@
+// Runs one experiment: decides who takes each case, visits the workers in turn so that the machine's drift falls on
+// all alike, and saves each row as it is finished.
+#pragma once
+
+#include "bench/record/results_file.hpp"
+#include "bench/run/janitor.hpp"
+#include "bench/run/progress.hpp"
+
+namespace kmbench::bench {
+
+void supervise(const Plan& plan, const RunOptions& options, const Janitor& janitor, ResultsFile& file, Progress& progress);
+
+/// What `supervise` would do, as a table. It makes no data, and starts none of the user's commands.
+std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far);
+
+}  // namespace kmbench::bench

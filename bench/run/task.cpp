@@ -1,0 +1,65 @@
+#include "bench/run/task.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/run/kmeans_task.hpp"
+#include "kmbench/error.hpp"
+
+namespace kmbench::bench {
+
+Task::Task(Request request, const data::fs::path& scratch) : request_(std::move(request)) {
+  static int made = 0;
+  folder_ = scratch / fmt::format("job-{}", ++made);
+  data::fs::create_directory(folder_);
+  request_.op = Op::run;
+}
+
+Task::~Task() {
+  std::error_code ignored;
+  data::fs::remove_all(folder_, ignored);
+}
+
+data::fs::path Task::add_input(const std::string& name) { return request_.files[name] = folder_ / (name + ".npy"); }
+
+void Task::add_output(const std::string& name) { outputs_.push_back(add_input(name)); }
+
+Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up) {
+  // Another worker's answer must not pass for this one's.
+  for (const std::string& path : outputs_) data::fs::remove(path);
+  request_.runs = runs;
+  request_.warm_up = warm_up;
+  const Verdict promise = worker.description().promise;
+  cpu_device().rest();
+  const auto start = Clock::now();
+  Outcome outcome{worker.ask(request_)};
+  outcome.wall_seconds = seconds_since(start);
+  if (outcome.reply.status != Status::ok) return outcome;
+
+  Judgement& judgement = outcome.judgement;
+  try {
+    judgement = judge(outcome.reply);
+  } catch (const InputError& error) {
+    judgement = Judgement::wrong(error.what());
+  }
+  if (judgement.verdict == Verdict::exact && promise == Verdict::exact && outcome.reply.distinct_answers > 1) {
+    judgement = Judgement::wrong(fmt::format("{} runs gave {} different answers", runs, outcome.reply.distinct_answers));
+  }
+  if (judgement.verdict != Verdict::wrong && judgement.verdict < promise) {
+    judgement.reason = fmt::format("it promises to be {}, but {}", word_for(promise), judgement.reason);
+    judgement.verdict = Verdict::wrong;
+  }
+  return outcome;
+}
+
+std::size_t task_bytes(const Case& job) {
+  const Shape shape = shape_of(job, 1);
+  return 2 * shape.point_bytes() + 4 * shape.label_bytes();
+}
+
+std::unique_ptr<Task> make_task(const Case& job, int threads, const data::fs::path& scratch) {
+  KMeansInput input{data::make(job.data, threads), job.centres, job.max_iter, job.integer_centroids, threads};
+  if (input.start.empty()) input.start = data::choose_start(input.points, job.k, job.start, job.data.seed).centres;
+  return std::make_unique<KMeansTask>(std::move(input), scratch);
+}
+
+}  // namespace kmbench::bench

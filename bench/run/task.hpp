@@ -1,0 +1,57 @@
+// A case with its data made and laid out for workers. This is all that the supervisor knows of a problem.
+#pragma once
+
+#include <memory>
+
+#include "bench/plan/case.hpp"
+#include "bench/run/worker.hpp"
+#include "bench/verify/judgement.hpp"
+
+namespace kmbench::bench {
+
+/// A worker's reply, and if that is ok the verdict on its answer.
+struct Outcome {
+  Reply reply;
+  Judgement judgement;
+  double wall_seconds = 0;
+};
+
+class Task : Immovable {
+ public:
+  virtual ~Task();
+
+  /// Has the worker do the job `runs` times, and judges it. An answer that is less than was promised is wrong.
+  Outcome run(Worker& worker, std::size_t runs, bool warm_up);
+
+  /// How many times the reference passed over the points.
+  [[nodiscard]] virtual int rounds() const { return 1; }
+  /// Facts of the data, or of how answers are checked, that go into each row.
+  [[nodiscard]] const Fields& facts() const { return facts_; }
+  [[nodiscard]] const Request& request() const { return request_; }
+
+ protected:
+  /// Its files go in a folder of its own in `scratch`.
+  Task(Request request, const data::fs::path& scratch);
+
+  /// Names a file in the request, and returns its path.
+  data::fs::path add_input(const std::string& name);
+  void add_output(const std::string& name);
+  void add_fact(const std::string& name, const Scalar& value) { facts_.emplace_back(name, value); }
+
+  /// Reads the output files. Throws InputError if they do not hold an answer.
+  virtual Judgement judge(const Reply& reply) = 0;
+
+ private:
+  Request request_;
+  data::fs::path folder_;
+  Strings outputs_;
+  Fields facts_;
+};
+
+/// Host memory for the data, the judge and one worker's input and output.
+std::size_t task_bytes(const Case& job);
+
+/// For a resolved case. Throws InputError if the data is not within the contract.
+std::unique_ptr<Task> make_task(const Case& job, int threads, const data::fs::path& scratch);
+
+}  // namespace kmbench::bench

@@ -1,0 +1,55 @@
+#include "bench/run/worker.hpp"
+
+#include <fmt/core.h>
+
+namespace kmbench::bench {
+
+Reply Worker::exchange(const Request& request) {
+  if (!process_) {
+    Strings settings;
+    for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LP_NUM_THREADS"}) {
+      settings.push_back(fmt::format("{}={}", name, threads_));
+    }
+    process_ = std::make_unique<Process>(contender_.command, settings, *janitor_);
+  }
+  const auto start = Clock::now();
+  process_->write(line_of(request));
+  while (const std::optional<std::string> line = process_->read_line(start, timeout_)) {
+    // Libraries print things of their own.
+    if (line->starts_with('{')) return parse_reply(*line, request);
+  }
+  if (seconds_since(start) >= timeout_) {
+    process_->end(0);
+    return Reply::of(Status::timeout, fmt::format("no answer within {} s; --timeout allows more", timeout_));
+  }
+  const std::string ending = process_->end(1);
+  const std::string said = process_->last_words();
+  return Reply::of(Status::failed, said.empty() ? ending : ending + ": " + said);
+}
+
+Reply Worker::ask(const Request& request) {
+  if (!contender_.missing.empty()) return Reply::of(Status::skipped, contender_.missing);
+  Reply reply;
+  try {
+    reply = exchange(request);
+  } catch (const std::exception& error) {
+    reply = Reply::of(Status::failed, error.what());
+  }
+  const bool unusable = request.op == Op::describe && reply.status == Status::skipped;
+  if (reply.status == Status::failed || reply.status == Status::timeout || unusable) process_.reset();
+  return reply;
+}
+
+const Reply& Worker::description() {
+  if (!description_ || description_->status > Status::skipped) {
+    description_ = ask({.op = Op::describe, .problem = contender_.problem});
+  }
+  return *description_;
+}
+
+Reply Worker::offer(const Shape& shape, int max_iter) {
+  if (const Reply& described = description(); described.status != Status::ok) return described;
+  return ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .max_iter = max_iter});
+}
+
+}  // namespace kmbench::bench

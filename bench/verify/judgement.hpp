@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kmbench/registry.hpp"
+
+namespace kmbench::bench {
+
+/// How one answer compares with the reference's.
+struct Judgement {
+  Verdict verdict = Verdict::wrong;
+  std::string reason;  ///< why it is less than exact
+
+  std::optional<double> inertia;
+  std::optional<double> inertia_ratio;  ///< of its centres to the reference's, each with their nearest labels
+  std::optional<double> labels_differ;  ///< the share of points that the reference labels otherwise
+
+  static Judgement wrong(std::string reason) { return {.reason = std::move(reason)}; }
+};
+
+}  // namespace kmbench::bench
