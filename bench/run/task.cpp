@@ -23,12 +23,12 @@ data::fs::path Task::add_input(const std::string& name) { return request_.files[
 
 void Task::add_output(const std::string& name) { outputs_.push_back(add_input(name)); }
 
-Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up) {
+Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) {
   // Another worker's answer must not pass for this one's.
   for (const std::string& path : outputs_) data::fs::remove(path);
   request_.runs = runs;
   request_.warm_up = warm_up;
-  const Verdict promise = worker.description().promise;
+  const Verdict promise = std::min(worker.description().promise, most);
   cpu_device().rest();
   const auto start = Clock::now();
   Outcome outcome{worker.ask(request_)};
@@ -49,6 +49,18 @@ Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up) {
     judgement.verdict = Verdict::wrong;
   }
   return outcome;
+}
+
+data::fs::path Task::save(const data::fs::path& folder) const {
+  data::fs::create_directories(folder);
+  Request request = request_;
+  for (auto& [name, path] : request.files) {
+    const data::fs::path copy = data::fs::absolute(folder / (name + ".npy"));
+    if (!contains(outputs_, path)) data::write_file(copy, {data::read_file(path).bytes});
+    path = copy;
+  }
+  data::write_file(folder / "request.json", {line_of(request)});
+  return folder / "request.json";
 }
 
 std::size_t task_bytes(const Case& job) {

@@ -20,8 +20,12 @@ class Task : Immovable {
  public:
   virtual ~Task();
 
-  /// Has the worker do the job `runs` times, and judges it. An answer that is less than was promised is wrong.
-  Outcome run(Worker& worker, std::size_t runs, bool warm_up);
+  /// Has the worker do the job `runs` times, and judges it. An answer that is less than was promised is wrong;
+  /// `most` caps the promise.
+  Outcome run(Worker& worker, std::size_t runs, bool warm_up, Verdict most = Verdict::exact);
+
+  /// Copies the input to a folder, with a request that runs it there. Returns the request's path.
+  [[nodiscard]] data::fs::path save(const data::fs::path& folder) const;
 
   /// How many times the reference passed over the points.
   [[nodiscard]] virtual int rounds() const { return 1; }

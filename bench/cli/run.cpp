@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include "bench/cli/commands.hpp"
+#include "bench/record/tables.hpp"
+#include "bench/run/supervisor.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// What should stop a script that relies on this run.
+Strings faults_in(const std::vector<ResultsFile>& files, const RunOptions& options) {
+  Strings faults;
+  std::size_t measured = 0;
+  std::size_t failed = 0;
+  for (const ResultsFile& file : files) {
+    for (const Row& row : file.results().rows) {
+      measured += row.status == Status::ok ? 1 : 0;
+      failed += row.status > Status::skipped ? 1 : 0;
+      if (row.status == Status::skipped && !row.left_out && contains(options.required, row.impl)) {
+        add_once(faults, fmt::format("{} is required, and was skipped: {}", row.impl, row.reason));
+      }
+    }
+  }
+  if (failed > 0) faults.push_back(fmt::format("{} row{} failed or timed out", failed, failed == 1 ? "" : "s"));
+  if (measured == 0) faults.emplace_back("nothing was measured; the tables above say why");
+  return faults;
+}
+
+}  // namespace
+
+int run_command(const RunOptions& options) {
+  const Janitor janitor;
+  const std::vector<Plan> plans = make_plans(options);
+  const data::Descriptor lock = options.dry_run ? data::Descriptor() : claim_folder(options.out);
+  const Machine machine = this_machine(options.threads);
+  const Build build = this_build();
+  std::vector<ResultsFile> files;
+  for (const Plan& plan : plans) {
+    files.emplace_back(plan, options, machine, build);
+    for (const std::string& notice : plan.notices) fmt::print(stderr, "{}: {}\n", plan.experiment.name, printable(notice));
+  }
+  if (options.dry_run) {
+    for (std::size_t i = 0; i < plans.size(); ++i) fmt::print("{}\n", preview(plans[i], options, janitor, files[i].results()));
+    return exit_status::fine;
+  }
+
+  Progress progress(plans, allowance_of(options).seconds);
+  for (std::size_t i = 0; i < plans.size(); ++i) supervise(plans[i], options, janitor, files[i], progress);
+  progress.clear();
+  fmt::print("{}; {} profile\n", machine_text(machine), word_for(options.profile));
+  for (const ResultsFile& file : files) fmt::print("\n{}\n  Saved in {}\n", tables_text(file.results()), file.path().string());
+  static_cast<void>(std::fflush(stdout));
+
+  const Strings faults = faults_in(files, options);
+  for (const std::string& fault : faults) fmt::print(stderr, "kmbench: {}\n", printable(fault));
+  return faults.empty() ? exit_status::fine : exit_status::failure;
+}
+
+}  // namespace kmbench::bench

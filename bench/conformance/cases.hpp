@@ -1,0 +1,27 @@
+// The conformance suite: small inputs with known answers, and seeded random ones.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "bench/run/task.hpp"
+
+namespace kmbench::bench {
+
+struct ConformanceCase {
+  std::string name;
+  Problem problem = Problem::kmeans;
+  Precision least = Precision::float32;  ///< weaker arithmetic cannot hold the input, and is excused
+  bool large = false;                    ///< too slow for sanitizers and software OpenGL
+
+  std::function<std::unique_ptr<Task>(const data::fs::path& scratch)> make;
+  /// Empty for a random case. Otherwise says how the task's last answer differs from the known one, if it does.
+  std::function<std::string(const Task&, const Judgement&, Precision)> mismatch;
+};
+
+std::vector<ConformanceCase> known_kmeans_cases();
+std::vector<ConformanceCase> random_kmeans_cases();
+
+}  // namespace kmbench::bench

@@ -1,0 +1,128 @@
+#include "bench/conformance/check.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/conformance/cases.hpp"
+#include "bench/machine/host.hpp"
+#include "bench/run/probe.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// One that has failed this often is broken, and more of the same would tell nobody anything.
+constexpr std::size_t most_failures = 5;
+
+struct Candidate {
+  Worker worker;
+  std::size_t passed = 0;
+  std::size_t failed = 0;
+  std::size_t declined = 0;
+  std::size_t excused = 0;
+  std::string unavailable;
+
+  [[nodiscard]] std::string title() const {
+    return printable(fmt::format("{} ({})", worker.contender().label(), word_for(worker.contender().problem)));
+  }
+
+  void fail(std::string_view where, std::string_view why) {
+    ++failed;
+    fmt::print("FAILED {} on \"{}\": {}\n", title(), where, printable(why));
+  }
+};
+
+std::vector<Candidate> candidates_for(const CheckOptions& options, const Janitor& janitor) {
+  const std::vector<Contender> known = known_contenders(options.externals);
+  require_known(options.implementations, known);
+  require_known(options.required, known);
+  const bool all = options.implementations.empty() && options.externals.empty();
+  std::vector<Candidate> candidates;
+  for (const Contender& contender : known) {
+    if (all || contender.external || contains(options.implementations, contender.name) || contains(options.required, contender.name)) {
+      candidates.push_back({Worker(contender, janitor, usable_threads(), options.timeout)});
+    }
+  }
+  return candidates;
+}
+
+void introduce(Candidate& candidate, const data::fs::path& scratch) {
+  Reply reply = candidate.worker.description();
+  if (reply.status == Status::skipped) {
+    candidate.unavailable = reply.reason;
+    return;
+  }
+  if (reply.status == Status::ok) reply = Prober(scratch).probe(candidate.worker, {.d = 2, .type = Element::float32, .threads = 2});
+  if (!reply.reason.empty()) candidate.fail("the probe", reply.reason);
+}
+
+/// Empty if it passed. Others' code may have its own rule for empty clusters, so it answers only to the judge.
+std::string fault_in(Task& task, const ConformanceCase& test, Worker& worker) {
+  const Precision precision = worker.description().precision;
+  // On a random case float32 can take another path early on, and end far away.
+  const bool may_drift = !test.mismatch && precision == Precision::float32;
+  const Outcome outcome = task.run(worker, 1, false, may_drift ? Verdict::drifted : Verdict::exact);
+  if (outcome.reply.status != Status::ok) return outcome.reply.reason;
+  if (outcome.judgement.verdict == Verdict::wrong) return outcome.judgement.reason;
+  const bool bound_by_rules = worker.description().promise >= Verdict::close;
+  return test.mismatch && bound_by_rules ? test.mismatch(task, outcome.judgement, precision) : "";
+}
+
+void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, const CheckOptions& options, const Janitor& janitor) {
+  std::unique_ptr<Task> task;
+  for (Candidate& candidate : candidates) {
+    Worker& worker = candidate.worker;
+    if (worker.contender().problem != test.problem || !candidate.unavailable.empty() || candidate.failed >= most_failures) continue;
+    if (test.large && (options.small || worker.description().hardware == Hardware::software)) continue;
+    if (worker.description().precision < test.least) {
+      ++candidate.excused;
+      continue;
+    }
+    if (!task) task = test.make(janitor.scratch());
+    const Reply offer = worker.offer(task->request().shape, task->request().max_iter);
+    if (offer.status == Status::skipped) {
+      ++candidate.declined;
+      continue;
+    }
+    std::string fault = offer.status == Status::ok ? fault_in(*task, test, worker) : offer.reason;
+    if (fault.empty()) {
+      ++candidate.passed;
+      continue;
+    }
+    if (candidate.failed == 0) {
+      std::string name = worker.contender().label();
+      std::ranges::replace(name, '/', '_');
+      fault += "; to run it again, give the worker " + task->save(options.out / ("failed-" + name)).string();
+    }
+    candidate.fail(test.name, fault);
+  }
+}
+
+std::string summary_of(const Candidate& candidate) {
+  if (!candidate.unavailable.empty()) return "skipped: " + printable(candidate.unavailable);
+  std::string text = fmt::format("{} passed", candidate.passed);
+  if (candidate.failed > 0) text += fmt::format(", {} FAILED{}", candidate.failed, candidate.failed < most_failures ? "" : ", the rest not run");
+  if (candidate.declined > 0) text += fmt::format(", {} declined", candidate.declined);
+  if (candidate.excused > 0) text += fmt::format(", {} beyond its precision", candidate.excused);
+  return text;
+}
+
+}  // namespace
+
+bool check(const CheckOptions& options, const Janitor& janitor) {
+  std::vector<Candidate> candidates = candidates_for(options, janitor);
+  for (Candidate& candidate : candidates) introduce(candidate, janitor.scratch());
+  for (const auto list : {known_kmeans_cases, random_kmeans_cases}) {
+    for (const ConformanceCase& test : list()) try_case(test, candidates, options, janitor);
+  }
+
+  bool well = true;
+  Strings checked;
+  for (const Candidate& candidate : candidates) {
+    fmt::print("{}: {}\n", candidate.title(), summary_of(candidate));
+    well = well && candidate.failed == 0 && (candidate.passed > 0 || !candidate.unavailable.empty());
+    if (candidate.unavailable.empty()) checked.push_back(candidate.worker.contender().name);
+  }
+  if (checked.empty()) fmt::print("Nothing could be checked here.\n");
+  return well && std::ranges::all_of(options.required, [&](const std::string& name) { return contains(checked, name); });
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,75 @@
+// Seeded k-means cases, with sizes on either side of the widths of vectors, warps, tiles and labels.
+#include <fmt/core.h>
+
+#include "bench/conformance/awkward.hpp"
+#include "bench/conformance/cases.hpp"
+#include "bench/run/kmeans_task.hpp"
+#include "datasets/start.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+struct Draw {
+  Awkward kind;
+  Shape shape;
+  int max_iter;
+};
+
+ConformanceCase case_of(const Draw& draw, std::uint64_t seed, bool large = false) {
+  const Shape& shape = draw.shape;
+  return {.name = fmt::format("{}, seed {}: {} n={} d={} k={} max_iter={} threads={}{}", word_for(draw.kind), seed,
+                              name_of(shape.type), shape.n, shape.d, shape.k, draw.max_iter, shape.threads,
+                              shape.integer_centroids ? " integer_centroids" : ""),
+          .least = least_precision(draw.kind),
+          .large = large,
+          .make = [=](const data::fs::path& scratch) {
+            // With no rounds k may exceed n, so the start is drawn from a table that is long enough.
+            data::Table points = awkward_table(draw.kind, shape.type, std::max(shape.n, shape.k), shape.d, seed);
+            const auto method = shape.k > 300 ? data::StartMethod::first : static_cast<data::StartMethod>(seed % 3);
+            std::vector<double> start = data::choose_start(points, shape.k, method, seed).centres;
+            points.n = shape.n;
+            return std::make_unique<KMeansTask>(
+                KMeansInput{points, std::move(start), draw.max_iter, shape.integer_centroids, shape.threads}, scratch);
+          }};
+}
+
+Draw draw_case(std::uint64_t seed) {
+  data::Random random(seed);
+  Draw draw{static_cast<Awkward>(seed % words<Awkward>.size()), {}, one_of(random, {0, 1, 2, 5, 12, 12, 40})};
+  Shape& shape = draw.shape;
+  shape.type = static_cast<Element>(suits_whole(draw.kind) ? random.below(4) : 2 + random.below(2));
+  shape.integer_centroids = is_whole(shape.type) && random.below(3) == 0;
+  shape.threads = 1 + static_cast<int>(random.below(7));
+  shape.d = one_of<std::size_t>(random, {1, 1, 1, 1, 2, 2, 3, 3, 3, 4, 5, 7, 8, 16, 17, 33, 54, 130, 300});
+  shape.n = one_of<std::size_t>(random, {1, 2, 33, 127, 129, 257, 1000, 1025, 4099, 9001, 20011, 40009});
+  shape.k = one_of<std::size_t>(random, {1, 2, 3, 7, 16, 17, 32, 33, 64, 65, 256, 257, 1025});
+  while (shape.n * shape.d * (shape.k + 8) > 3'000'000 && shape.n > 300) shape.n = shape.n / 2 + 1;
+  shape.k = std::min({shape.k, shape.n, 10'000 / shape.d});
+  return draw;
+}
+
+}  // namespace
+
+std::vector<ConformanceCase> random_kmeans_cases() {
+  std::vector<ConformanceCase> all;
+  for (std::uint64_t seed = 1; seed <= 220; ++seed) all.push_back(case_of(draw_case(seed), seed));
+  const auto add = [&](const Draw& draw, bool large) { all.push_back(case_of(draw, all.size() + 1, large)); };
+  add({Awkward::uniform, {300, 2, 66'000, Element::float32, false, 2}, 0}, false);
+  add({Awkward::uniform, {300, 1, 66'000, Element::float64, false, 2}, 0}, false);
+  add({Awkward::ties, {1234, 2, 33, Element::float32, false, 2}, 5}, false);
+  // Images of 5000 by 3 and of 1000 by 1000 pixels, neither of which fills whole 16 by 16 blocks.
+  add({Awkward::blobs, {15'000, 3, 33, Element::uint8, true, 2}, 3}, false);
+  add({Awkward::blobs, {1'000'000, 3, 10, Element::uint8, true, 3}, 2}, false);
+  // Enough points that a GPU's blocks each take several turns, and every strategy pays for itself.
+  add({Awkward::blobs, {1'200'007, 3, 16, Element::float32, false, 3}, 6}, true);
+  add({Awkward::near_ties, {400'009, 2, 100, Element::float32, false, 2}, 4}, true);
+  add({Awkward::blobs, {300'007, 3, 200, Element::uint8, false, 4}, 5}, true);
+  add({Awkward::offset, {200'003, 4, 70, Element::float64, false, 2}, 5}, true);
+  add({Awkward::blobs, {200'003, 20, 12, Element::float32, false, 5}, 6}, true);
+  add({Awkward::near_ties, {8191, 100, 300, Element::float32, false, 2}, 3}, true);
+  add({Awkward::blobs, {5'000'011, 1, 10, Element::uint8, false, 3}, 4}, true);
+  add({Awkward::blobs, {1'000'003, 1, 9, Element::float32, false, 7}, 6}, true);
+  return all;
+}
+
+}  // namespace kmbench::bench
