@@ -1,1 +1,33 @@
+find_package(GTest QUIET)
+if(NOT GTest_FOUND)
+  message(STATUS "No GoogleTest, so no tests")
+  return()
+endif()
 
+set(environment KMBENCH_OFFLINE=1 KMBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/cache KMBENCH=$<TARGET_FILE:kmbench>)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(kmbench-tests ${sources})
+target_link_libraries(kmbench-tests PRIVATE kmbench_harness kmbench_core kmbench_ports GTest::gtest_main)
+target_compile_options(kmbench-tests PRIVATE -O0)
+add_test(NAME unit COMMAND kmbench-tests --gtest_brief=1)
+set_tests_properties(unit PROPERTIES ENVIRONMENT "${environment}")
+
+# An implementation is tested by being registered.
+get_property(implementations GLOBAL PROPERTY kmbench_implementations)
+list(REMOVE_DUPLICATES implementations)
+foreach(name IN LISTS implementations)
+  add_test(NAME conformance/${name} COMMAND kmbench check --impl ${name} --out ${PROJECT_BINARY_DIR}
+                                            $<$<BOOL:${KMBENCH_SANITIZE}>:--small> COMMAND_EXPAND_LISTS)
+  set_tests_properties(conformance/${name} PROPERTIES ENVIRONMENT "${environment}"
+                                                      SKIP_REGULAR_EXPRESSION "Nothing could be checked here")
+endforeach()
+
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/find-python.sh pytest jsonschema numpy
+                OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME cli/${name} COMMAND ${python} -B -m pytest ${script})
+  set_tests_properties(cli/${name} PROPERTIES ENVIRONMENT "${environment};KMBENCH_SANITIZED=${KMBENCH_SANITIZE}")
+endforeach()

@@ -1,4 +1,4 @@
-// One experiment's results. results/schema.json describes the file.
+// One experiment's results. docs/results.schema.json describes the file.
 #pragma once
 
 #include <optional>

@@ -4,6 +4,7 @@
 #include "impls/tuned/cpu/assign.hpp"
 
 #include <array>
+#include <memory>
 #include <numeric>
 
 #include "impls/tuned/cpu/simd.hpp"

@@ -1,0 +1,24 @@
+# Everything that `make bench` and `make test` need, without root. For the GPU implementations, put a CUDA Toolkit's
+# nvcc on the PATH.
+name: kmbench
+channels: [conda-forge, nodefaults]
+dependencies:
+  - cxx-compiler
+  - gxx <15  # the newest that every supported CUDA Toolkit since 12.8 accepts
+  - cmake
+  - make
+  - pkg-config
+  - benchmark
+  - cli11
+  - fmt
+  - gtest
+  - libcurl
+  - libhwy
+  - nlohmann_json
+  - openssl
+  - xxhash
+  - zlib
+  - python >=3.11
+  - jsonschema
+  - numpy
+  - pytest

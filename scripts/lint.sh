@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# usage: lint.sh BUILD    Formatting and static checks of every file, with a configured build folder.
+set -euo pipefail
+build=$1
+files() { git ls-files --cached --others --exclude-standard "$@"; }
+
+tools=$build/lint-venv
+if [[ ! -x $tools/bin/mypy ]]; then
+  /usr/bin/python3 -m venv --system-site-packages "$tools"
+  "$tools/bin/pip" install --quiet ruff==0.14.0 mypy==1.18.2
+fi
+
+files '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format-19 --dry-run --Werror
+files '*.sh' .ci/run | xargs shellcheck
+"$tools/bin/ruff" format --check --quiet
+"$tools/bin/ruff" check --quiet
+"$tools/bin/mypy"
+"$tools/bin/python" scripts/tidy.py "$build"

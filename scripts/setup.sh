@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# usage: setup.sh GROUP...    Installs the Debian or Ubuntu packages that are missing for build, test or lint.
+# It asks before it uses sudo, unless KMBENCH_ASSUME_YES is set. If nothing gets installed the caller goes on, since
+# the libraries may have come from elsewhere.
+set -euo pipefail
+
+declare -A packages=(
+  [build]="g++ make cmake pkg-config libbenchmark-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev
+           libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev"
+  [test]="libgtest-dev python3-jsonschema python3-numpy python3-pytest"
+  [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
+)
+
+# An environment made from environment.yml holds everything.
+if [[ -e ${CONDA_PREFIX:-/none}/include/hwy ]]; then exit 0; fi
+if ! command -v apt-get >/dev/null; then
+  echo "This is not Debian or Ubuntu. If the build lacks a library, use environment.yml (see README.md)." >&2
+  exit 0
+fi
+
+missing=()
+for group in "$@"; do
+  for package in ${packages[$group]}; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+done
+if ((${#missing[@]} == 0)); then exit 0; fi
+
+go_on() {
+  echo "$1 Install them with: apt-get install ${missing[*]}" >&2
+  echo "Without root, use environment.yml (see README.md). Going on with what is here." >&2
+  exit 0
+}
+
+echo "Missing packages: ${missing[*]}" >&2
+as_root=()
+if ((EUID != 0)); then
+  command -v sudo >/dev/null || go_on "There is no sudo."
+  answer=${KMBENCH_ASSUME_YES:+y}
+  if [[ -z $answer && -t 0 ]]; then read -r -p "Install them with sudo apt-get? [y/N] " answer || true; fi
+  [[ $answer == [yY]* ]] || go_on "Nothing was installed."
+  as_root=(sudo)
+fi
+apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Acquire::Retries=1 -o Acquire::http::Timeout=15)
+"${apt[@]}" update || true
+"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null || go_on "apt-get failed."

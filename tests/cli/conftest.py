@@ -1,0 +1,87 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+KMBENCH = os.environ.get("KMBENCH", str(ROOT / "build/kmbench"))
+SCHEMA = json.loads((ROOT / "docs/results.schema.json").read_text())
+SANITIZED = os.environ.get("KMBENCH_SANITIZED") == "ON"
+
+
+class Project:
+    """A user's folder, with its own cache and temporary files."""
+
+    def __init__(self, path):
+        self.path = path
+        (path / "tmp").mkdir()
+        self.env = os.environ | {"TMPDIR": str(path / "tmp"), "KMBENCH_CACHE_DIR": str(path / "cache"), "KMBENCH_OFFLINE": "1"}
+
+    def start(self, *args, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        return subprocess.Popen([KMBENCH, *map(str, args)], cwd=self.path, env=self.env, **options)
+
+    def __call__(self, *args, status=0, **options):
+        process = self.start(*args, **options)
+        out, err = process.communicate(timeout=300)
+        assert process.returncode == status, f"{out}\n{err}"
+        return subprocess.CompletedProcess(args, status, out, err)
+
+    def experiment(self, **changes):
+        experiment = {
+            "name": "mine",
+            "implementations": ["tuned-cpu"],
+            "baseline": "serial-onepass",
+            "defaults": {"dataset": "blobs", "d": 2, "k": 6, "max_iter": 8, "profile": "quick"},
+            "cases": [{"n": 3000}],
+        }
+        (self.path / "mine.json").write_text(json.dumps(experiment | changes))
+        return ["run", "mine.json", "--profile", "quick", "--repetitions", "2"]
+
+    def results(self, name="mine", folder="results/local"):
+        results = json.loads((self.path / folder / f"{name}.json").read_text())
+        jsonschema.validate(results, SCHEMA)
+        return results
+
+    def rows(self, impl, name="mine"):
+        return [row for row in self.results(name)["rows"] if row["impl"] == impl]
+
+    def processes(self):
+        """The living processes that a run in this folder started."""
+        found = []
+        for entry in Path("/proc").glob("[0-9]*"):
+            try:
+                if f"TMPDIR={self.path}/tmp".encode() in (entry / "environ").read_bytes():
+                    found.append(int(entry.name))
+            except OSError:
+                continue
+        return found
+
+
+@pytest.fixture
+def kmbench(tmp_path):
+    return Project(tmp_path)
+
+
+def external(fault, name="mine"):
+    return ["--external", f"{name}={shlex.join([sys.executable, str(ROOT / 'tests/cli/faulty_worker.py'), fault])}"]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+def data_file(name):
+    path = Path(os.environ.get("KMBENCH_DATA_DIR", "/none")) / name
+    if not path.exists():
+        pytest.skip(f"KMBENCH_DATA_DIR does not hold {name}")
+    return path

@@ -1,0 +1,92 @@
+"""A worker written from docs/protocol.md alone, with one fault chosen by its argument.
+
+With "none" it follows the contract to the bit, and so checks `reference` from outside. Breakdowns strike only when
+n is 2000.
+"""
+
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+FAULT = sys.argv[1]
+
+
+def assign(points, centres):
+    distances = np.zeros((len(points), len(centres)))
+    for column in range(points.shape[1]):
+        distances += (points[:, column, None] - centres[None, :, column]) ** 2
+    return distances.argmin(axis=1)
+
+
+def cluster(points, centres, limit, integer):
+    sample = points[::4] if FAULT == "subsample" else points
+    for done in range({"nothing": 0, "early": min(limit, 3)}.get(FAULT, limit)):
+        labels = assign(sample, centres)
+        old = centres.copy()
+        for j in np.unique(labels):
+            own = sample[labels == j]
+            centres[j] = [math.fsum(column) / len(own) for column in own.T]
+            if integer:
+                centres[j] = np.trunc(centres[j])
+        if FAULT == "rounded":
+            centres[:] = centres.astype(np.float32)
+        if (centres == old).all():
+            return done + 1
+    return limit
+
+
+def break_down():
+    if FAULT == "crash":
+        print("last words", file=sys.stderr, flush=True)
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if FAULT == "killed":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if FAULT == "garbage":
+        print("{not json", flush=True)
+    if FAULT == "hang" and not Path("mended").exists():
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        child = subprocess.Popen(["sleep", "300"], process_group=0)
+        Path("hanging").touch()
+        child.wait()
+
+
+def run(request):
+    files = request["files"]
+    if request["n"] == 2000:
+        break_down()
+    points = np.load(files["points"]).astype(np.float64)
+    seconds = []
+    for _ in range(request["runs"]):
+        start = time.perf_counter()
+        centres = np.load(files["start"])
+        iterations = cluster(points, centres, request["max_iter"], request["integer_centroids"])
+        labels = assign(points, centres)
+        seconds.append(0 if FAULT == "instant" else time.perf_counter() - start)
+    if FAULT == "nan":
+        centres[0, 0] = np.nan
+    if FAULT == "label":
+        labels[-1] = request["k"]
+    if FAULT != "silent":
+        np.save(files["centres"], centres)
+        np.save(files["labels"], labels)
+    return {"seconds": {"solve": seconds}, "iterations": iterations}
+
+
+for line in sys.stdin:
+    request = json.loads(line)
+    reply = {"status": "ok" if request["problem"] == "kmeans" else "skipped", "reason": "only k-means"}
+    if FAULT == "rounded":
+        reply["promise"] = sys.argv[2] if len(sys.argv) > 2 else "close"
+    if request["op"] == "offer" and FAULT == "greedy":
+        reply["host_bytes"] = 2**50
+    if request["op"] == "run":
+        print("a library's chatter")
+        reply |= run(request)
+    print(json.dumps(reply), flush=True)

@@ -1,0 +1,45 @@
+"""Where the Covertype table comes from. Downloads go to a server that the test starts."""
+
+import gzip
+import http.server
+import threading
+from functools import partial
+
+import pytest
+from conftest import data_file
+
+SMALL_RUN = ["run", "covtype", "--n", 500, "--k", 7, "--impl", "tuned-cpu", "--repetitions", 1]
+
+
+@pytest.fixture
+def served(kmbench):
+    """The path of the file that the server offers."""
+    folder = kmbench.path / "site"
+    folder.mkdir()
+    server = http.server.HTTPServer(("127.0.0.1", 0), partial(http.server.SimpleHTTPRequestHandler, directory=folder))
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    for name in ["KMBENCH_OFFLINE", "KMBENCH_DATA_DIR"]:
+        kmbench.env.pop(name, None)
+    kmbench.env |= {"KMBENCH_COVTYPE_URL": f"http://127.0.0.1:{server.server_port}/c.gz", "no_proxy": "127.0.0.1"}
+    yield folder / "c.gz"
+    server.shutdown()
+
+
+def test_without_the_table_every_row_says_synthetic(kmbench, served):
+    assert "synthetic" in kmbench(*SMALL_RUN).stdout
+    assert {row["case"]["dataset"] for row in kmbench.results("covtype")["rows"]} == {"covtype-synthetic"}
+
+
+def test_a_download_with_the_wrong_checksum_is_not_kept(kmbench, served):
+    served.write_bytes(gzip.compress(b"1,2,3\n"))
+    assert "SHA-256" in kmbench("fetch", status=2).stderr
+    assert not list(kmbench.path.glob("cache/*covtype*"))
+
+
+def test_a_download_serves_later_offline_runs(kmbench, served):
+    served.symlink_to(data_file("covtype.data.gz"))
+    kmbench("fetch")
+    served.unlink()
+    kmbench(*SMALL_RUN)
+    [row] = kmbench.results("covtype")["rows"]
+    assert (row["case"]["dataset"], row["case"]["d"], row["verdict"]) == ("covtype", 54, "exact")

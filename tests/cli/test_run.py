@@ -1,0 +1,116 @@
+import json
+import os
+import statistics
+
+import pytest
+
+
+def test_list_says_why_something_cannot_run(kmbench):
+    kmbench.env["CUDA_VISIBLE_DEVICES"] = ""
+    listed = json.loads(kmbench("list", "--json").stdout)
+    assert {"polotsk", "covtype"} <= {experiment["name"] for experiment in listed["experiments"]}
+    found = {i["name"]: i for i in listed["implementations"] if i["problem"] == "kmeans"}
+    assert found["tuned-cpu"]["available"]
+    assert not found["tuned-cuda"]["available"]
+    assert found["tuned-cuda"]["reason"] in kmbench("list").stdout
+
+
+def test_the_polotsk_table(kmbench):
+    kmbench.env["CUDA_VISIBLE_DEVICES"] = ""
+    done = kmbench("run", "polotsk", "--profile", "quick", "--n", 8192, "--k", 4, "--repetitions", 6)
+    rows = {row["impl"]: row for row in kmbench.results("polotsk")["rows"]}
+    assert rows["cuda-block"]["status"] == "skipped"
+    total = rows["tuned-cpu"]["seconds"]["total"]
+    assert len(total["samples"]) == 6
+    assert total["low"] <= total["median"] == pytest.approx(statistics.median(total["samples"]))
+    assert rows["tuned-cpu"]["speedup"]["total"] == pytest.approx(rows["serial"]["seconds"]["total"]["median"] / total["median"])
+    claims = kmbench.results("polotsk")["claims"]
+    assert [len(claims), claims[0]["published"], claims[-1]["published"]] == [13, 14, 891]
+    assert {claim["verdict"] for claim in claims} == {"not measured"}
+    assert "14.0×" in done.stdout
+    assert "left]" in done.stderr
+
+
+def test_claims_are_decided_by_their_rules(kmbench):
+    claim = {"impl": "tuned-cpu", "text": "t"}
+    claims = [
+        claim | {"published": 1e-6, "rule": {"at_least": "published"}, "reduce": "min"},
+        claim | {"published": 1e6, "rule": {"at_least": "published"}, "reduce": "max"},
+        claim | {"measure": "seconds", "rule": {"at_most": 1e6}, "reduce": "growth"},
+    ]
+    kmbench(*kmbench.experiment(cases=[{"n": [500, 4000]}], claims=claims))
+    low, high, growth = kmbench.results()["claims"]
+    rows = kmbench.rows("tuned-cpu")
+    assert (low["verdict"], high["verdict"]) == ("reproduced", "not reproduced")
+    assert [low["measured"], high["measured"]] == sorted(row["speedup"]["total"] for row in rows)
+    assert growth["measured"] == rows[1]["seconds"]["total"]["median"] / rows[0]["seconds"]["total"]["median"]
+
+
+def test_a_profile_lists_what_it_leaves_out(kmbench):
+    done = kmbench(*kmbench.experiment(cases=[{"n": 100}, {"n": 200, "profile": "full"}]), "--require", "tuned-cpu")
+    assert [row["status"] for row in kmbench.rows("tuned-cpu")] == ["ok", "skipped"]
+    assert "--profile full runs it" in done.stdout
+
+
+def test_dry_run_writes_nothing(kmbench):
+    assert "tuned-cpu" in kmbench("run", "--dry-run").stdout
+    assert not (kmbench.path / "results").exists()
+
+
+def test_measuring_nothing_and_skipping_the_required_are_failures(kmbench):
+    kmbench.env["CUDA_VISIBLE_DEVICES"] = ""
+    assert "nothing was measured" in kmbench(*kmbench.experiment(), "--impl", "tuned-cuda", status=3).stderr
+    both = [*kmbench.experiment(), "--impl", "serial,tuned-cuda"]
+    kmbench(*both)
+    assert "is required" in kmbench(*both, "--require", "tuned-cuda", status=3).stderr
+    assert (kmbench.path / "results/local/mine.json.previous").exists()
+
+
+def test_affinity_sets_the_thread_count(kmbench):
+    kmbench(*kmbench.experiment(), preexec_fn=lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))}))
+    assert kmbench.results()["machine"]["threads"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "polotks"], 'did you mean "polotsk"'),
+        (["run", "polotsk", "--impl", "tuned_cpu"], 'did you mean "tuned-cpu"'),
+        (["run", "--profile", "fast"], "quick, standard, full"),
+        (["lst"], 'did you mean "list"'),
+        (["run", "polotsk", "--n", "-5"], "whole number"),
+        (["run", "polotsk", "--n", "3"], "n = 3"),
+        (["run", "polotsk", "--timeout", "nan"], "--timeout"),
+        (["run", "absent.json"], "absent.json"),
+        (["run", "polotsk", "--out", "/dev/null/x"], "cannot write results"),
+        (["check", "--external", "nameless"], "NAME=COMMAND"),
+    ],
+)
+def test_bad_usage_is_named(kmbench, arguments, message):
+    assert message in kmbench(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"cases": [{"n": 10, "kk": 2}]}, 'did you mean "k"'),
+        ({"cases": [{"n": 1.5}]}, "whole number"),
+        ({"cases": []}, "empty"),
+        ({"name": "../escape"}, "only letters"),
+        ({"schema": 2}, "update kmbench"),
+        ({"claims": [{"text": "t", "impl": "tuned-cpu", "rule": {}}]}, "nothing to compare"),
+    ],
+)
+def test_a_bad_experiment_is_named(kmbench, changes, message):
+    assert message in kmbench(*kmbench.experiment(**changes), status=2).stderr
+
+
+def test_a_damaged_reference_cache_is_ignored(kmbench):
+    command = kmbench.experiment(cases=[{"n": 50000, "k": 16, "max_iter": 1}])
+    kmbench(*command)
+    [entry] = (kmbench.path / "cache/reference").iterdir()
+    whole = entry.read_bytes()
+    entry.write_bytes(whole[:40] + bytes(8) + whole[48:])
+    kmbench(*command)
+    assert kmbench.rows("tuned-cpu")[0]["verdict"] == "exact"
+    assert entry.read_bytes() == whole

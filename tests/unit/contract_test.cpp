@@ -1,0 +1,66 @@
+#include <hwy/targets.h>
+
+#include <cmath>
+
+#include "bench/conformance/awkward.hpp"
+#include "datasets/start.hpp"
+#include "kmbench/registry.hpp"
+#include "tests/unit/helpers.hpp"
+
+namespace kmbench {
+namespace {
+
+using Doubles = std::vector<double>;
+
+KMeansResult run_named(std::string_view name, const KMeansJob& job) { return run(*find_implementation(Problem::kmeans, name), job); }
+
+TEST(Contract, BadInputIsNamed) {
+  const auto check = [](const Doubles& values, std::size_t d, const Doubles& start, bool integer = false) {
+    return [=] { validate({data::table_of(values, d), start, 10, integer}); };
+  };
+  EXPECT_TRUE(refuses("k = 5 is more than the n = 2", check({1, 2}, 1, {1, 2, 3, 4, 5})));
+  EXPECT_TRUE(refuses("row 2, column 2", check({1, 2, 3, 4, NAN, 6, 7, 8, 9}, 3, {1, 2, 3})));
+  EXPECT_TRUE(refuses("row 1, column 2", check({1, -HUGE_VAL}, 2, {1, 2})));
+  EXPECT_TRUE(refuses("1e100", check({1, 2e100}, 1, {1})));
+  EXPECT_TRUE(refuses("of the start", check({1, 2}, 1, {NAN})));
+  EXPECT_TRUE(refuses("whole numbers", check({1, 2.5}, 1, {1}, true)));
+  EXPECT_TRUE(refuses("nothing to cluster", check({}, 1, {1})));
+}
+
+TEST(Contract, AnEmptyClusterGetsANotice) {
+  const data::Table points = data::table_of(Doubles{1, 2, 3, 11, 12, 13}, 1);
+  const Doubles start{2, 12, 500};
+  const KMeansJob job{points, start};
+  EXPECT_EQ(notices(job, run_named("reference", job)), std::vector<std::string>{"1 of the 3 clusters is empty"});
+}
+
+TEST(Contract, EveryStartRepeatsCentreZeroWhenDistinctRowsRunOut) {
+  for (const auto method : {data::StartMethod::first, data::StartMethod::random, data::StartMethod::plus_plus}) {
+    const data::Start start = data::choose_start(data::table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, method, 1);
+    EXPECT_EQ(start.centres[0] + start.centres[1], 16);
+    EXPECT_EQ(start.centres[2], start.centres[0]);
+    EXPECT_FALSE(start.notice.empty());
+  }
+}
+
+/// The conformance suite sees only the best instruction set of the machine that it runs on.
+TEST(Contract, EveryInstructionSetGivesTheReferencesBits) {
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (std::uint64_t seed = 0; seed < 44; ++seed) {
+      const auto kind = static_cast<bench::Awkward>(seed % 11);
+      const auto type = static_cast<Element>(bench::suits_whole(kind) ? seed % 4 : 2 + seed % 2);
+      const data::Table points = bench::awkward_table(kind, type, 701, std::array{1U, 2U, 3U, 19U}.at(seed / 11), seed);
+      const Doubles start = data::choose_start(points, 3 + seed, data::StartMethod::first, 1).centres;
+      const KMeansJob job{points, start, 5};
+      const KMeansResult right = run_named("reference", job);
+      const KMeansResult tuned = run_named("tuned-cpu", job);
+      EXPECT_TRUE(std::ranges::equal(tuned.centres, right.centres)) << hwy::TargetName(target) << ", seed " << seed;
+      EXPECT_EQ(std::memcmp(tuned.labels.data, right.labels.data, right.labels.bytes()), 0);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+}  // namespace
+}  // namespace kmbench

@@ -1,0 +1,35 @@
+#include "bench/machine/gpu.hpp"
+#include "bench/machine/host.hpp"
+#include "tests/unit/helpers.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+TEST(ControlGroups, AnAncestorsLimitCounts) {
+  const Folder root;
+  root.write("proc/self/cgroup", "0::/batch/job\n");
+  root.write("sys/fs/cgroup/batch/cpu.max", "250000 100000\n");
+  root.write("sys/fs/cgroup/batch/job/cpu.max", "max 100000\n");
+  root.write("sys/fs/cgroup/batch/job/memory.max", "1000000\n");
+  root.write("sys/fs/cgroup/batch/job/memory.current", "400000\n");
+  const GroupLimits limits = group_limits(root.path());
+  EXPECT_EQ(limits.cpus, 2.5);
+  EXPECT_EQ(limits.free_bytes, 600000);
+}
+
+TEST(ControlGroups, TheFirstVersionIsReadToo) {
+  const Folder root;
+  root.write("proc/self/cgroup", "4:cpu,cpuacct:/\n3:memory:/\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "300000\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(group_limits(root.path()).cpus, 3);
+  EXPECT_FALSE(group_limits(root.path()).free_bytes);
+}
+
+TEST(GpuState, AnIdleCardIsNotThrottled) {
+  EXPECT_TRUE(throttle_reasons(0x1).empty());
+  EXPECT_EQ(throttle_reasons(0x24), (Strings{"power cap", "heat"}));
+}
+
+}  // namespace
+}  // namespace kmbench::bench
