@@ -109,7 +109,8 @@ std::string resolve_covtype(Recipe& recipe, bool may_download) {
   if (is_whole(recipe.type)) throw InputError("Covertype has negative values, so its type is float32 or float64");
   if (recipe.dataset != "covtype" || why_missing(may_download).empty()) return {};
   recipe.dataset = "covtype-synthetic";
-  return why_missing(may_download) + ". SYNTHETIC data of the same shape takes its place; `make fetch` gets the real table.";
+  return why_missing(may_download) +
+         ". SYNTHETIC data of the same shape takes its place; `make fetch` gets the real table.";
 }
 
 Table read_covtype(const Recipe& recipe, int threads) {

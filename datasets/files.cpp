@@ -58,17 +58,17 @@ Blob Blob::of(std::string text) {
 
 Blob read_file(const fs::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) fail("read", path);
   const auto size = static_cast<std::size_t>(status.st_size);
-  void* memory = S_ISREG(status.st_mode) && size > 0 ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0)
-                                                     : MAP_FAILED;
+  void* memory =
+      S_ISREG(status.st_mode) && size > 0 ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
   if (memory == MAP_FAILED) return read_stream(file, path);
   return {{static_cast<const char*>(memory), size}, {memory, [size](void* mapped) { munmap(mapped, size); }}};
 }
 
 void write_file(const fs::path& path, std::initializer_list<std::string_view> parts, bool durable) {
-  struct stat old {};
+  struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
   // A pipe or a terminal cannot be replaced, and must not be.
   if (exists && !S_ISREG(old.st_mode)) {

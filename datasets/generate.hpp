@@ -25,7 +25,8 @@ Table generate(const Recipe& recipe, int threads, const Row& row) {
     for (std::size_t i = 0; i < recipe.n; ++i) {
       Random random(recipe.seed, i + 1);
       auto* next = x + i * recipe.d;
-      row(random, i, [&](double value) { *next++ = stored<Pointee<decltype(x)>>(recipe.whole ? std::round(value) : value); });
+      row(random, i,
+          [&](double value) { *next++ = stored<Pointee<decltype(x)>>(recipe.whole ? std::round(value) : value); });
     }
   });
 }

@@ -26,7 +26,8 @@ std::string gunzip(std::string_view bytes, std::string_view name, std::size_t li
     stream.avail_out = static_cast<uInt>(piece.size());
     const int status = inflate(&stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END) {
-      throw InputError(fmt::format("{}: damaged gzip data: {}", name, stream.msg != nullptr ? stream.msg : "it ends early"));
+      throw InputError(
+          fmt::format("{}: damaged gzip data: {}", name, stream.msg != nullptr ? stream.msg : "it ends early"));
     }
     bytes.remove_prefix(offered - stream.avail_in);
     text.append(piece.data(), piece.size() - stream.avail_out);

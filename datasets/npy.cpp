@@ -83,8 +83,9 @@ Header read_header(std::string_view bytes) {
     throw InputError(fmt::format("it is empty: {} rows of {} columns", header.n, header.d));
   }
   if (header.n > header.body.size() / header.item / header.d) {
-    throw InputError(fmt::format("its header promises {} rows of {} columns, but only {} bytes follow; it was cut short",
-                                 header.n, header.d, header.body.size()));
+    throw InputError(
+        fmt::format("its header promises {} rows of {} columns, but only {} bytes follow; it was cut short", header.n,
+                    header.d, header.body.size()));
   }
   return header;
 }

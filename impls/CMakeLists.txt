@@ -30,3 +30,5 @@ add_implementation(kmeans threads polotsk/threads.cpp)
 add_implementation(kmeans cuda-block polotsk/cuda_block.cu)
 add_implementation(kmeans tuned-cpu ${tuned_cpu} IN kmbench_core)
 add_implementation(kmeans tuned-cuda ${tuned_cuda} IN kmbench_core)
+
+add_implementation(nearest reference reference/nearest.cpp)

@@ -7,6 +7,7 @@
 
 #include "kmbench/error.hpp"
 #include "kmbench/kmeans.hpp"
+#include "kmbench/nearest.hpp"
 
 namespace kmbench {
 namespace {
@@ -21,8 +22,13 @@ void require_all(const Points& points, std::string_view what, std::string_view r
   if (at == points.n * points.d) return;
   const std::size_t row = at / points.d;
   const std::size_t column = at % points.d;
-  throw InputError(fmt::format("row {}, column {} of {} holds {}; {}", row + 1, column + 1, what,
-                               points.at(row, column), rule));
+  throw InputError(
+      fmt::format("row {}, column {} of {} holds {}; {}", row + 1, column + 1, what, points.at(row, column), rule));
+}
+
+void require_size(const Points& points, int threads) {
+  if (points.n > max_points) throw InputError(fmt::format("n = {} is above the limit of {}", points.n, max_points));
+  if (threads < 1) throw InputError(fmt::format("the thread count is {}; it must be 1 or more", threads));
 }
 
 }  // namespace
@@ -32,12 +38,22 @@ void require_finite(const Points& points, std::string_view what) {
               [](double x) { return std::abs(x) <= max_magnitude; });
 }
 
+void validate(const NearestJob& job) {
+  const Points& points = job.points;
+  if (points.n < 2 || points.d == 0) {
+    throw InputError(fmt::format("the table has {} rows and {} columns; a nearest neighbour needs at least two points",
+                                 points.n, points.d));
+  }
+  require_size(points, job.threads);
+  require_finite(points);
+}
+
 void validate(const KMeansJob& job) {
   const Points& points = job.points;
   if (points.n == 0 || points.d == 0) {
     throw InputError(fmt::format("the table has {} rows and {} columns: nothing to cluster", points.n, points.d));
   }
-  if (points.n > max_points) throw InputError(fmt::format("n = {} is above the limit of {}", points.n, max_points));
+  require_size(points, job.threads);
   if (job.start.empty() || job.start.size() % points.d != 0) {
     throw InputError(fmt::format("the start holds {} values, which is not one or more centres of {} columns",
                                  job.start.size(), points.d));
@@ -47,7 +63,6 @@ void validate(const KMeansJob& job) {
     throw InputError(fmt::format("k = {} is more than the n = {} points; choose a smaller k", job.k(), points.n));
   }
   if (job.max_iter < 0) throw InputError(fmt::format("the round limit is {}; it must be 0 or more", job.max_iter));
-  if (job.threads < 1) throw InputError(fmt::format("the thread count is {}; it must be 1 or more", job.threads));
   require_finite(points);
   require_finite({job.start.data(), Element::float64, job.k(), points.d}, "the start");
   if (job.integer_centroids) {

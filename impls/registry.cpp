@@ -15,8 +15,8 @@ std::vector<Implementation>& registered() {
 }
 
 void require_able(const Implementation& implementation, Problem problem, const Shape& shape) {
-  std::string reason = implementation.problem() == problem ? implementation.device().status().unavailable
-                                                           : "it solves another problem";
+  std::string reason =
+      implementation.problem() == problem ? implementation.device().status().unavailable : "it solves another problem";
   if (reason.empty()) reason = implementation.needs(shape).declined;
   if (!reason.empty()) throw InputError(std::string(implementation.name) + " cannot take this job: " + reason);
 }
@@ -51,6 +51,14 @@ KMeansResult run(const Implementation& implementation, const KMeansJob& job) {
   require_able(implementation, Problem::kmeans, shape_of(job));
   KMeansResult result(job);
   run_steps(*std::get<KMeansFactory>(implementation.make)(job, result));
+  return result;
+}
+
+NearestResult run(const Implementation& implementation, const NearestJob& job) {
+  validate(job);
+  require_able(implementation, Problem::nearest, shape_of(job));
+  NearestResult result(job);
+  run_steps(*std::get<NearestFactory>(implementation.make)(job, result));
   return result;
 }
 

@@ -9,7 +9,9 @@ from pathlib import Path
 
 
 def findings(build: Path, source: Path) -> str:
-    done = subprocess.run(["clang-tidy-19", "--quiet", "-p", build, source], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["clang-tidy-19", "--quiet", "-p", build, source], capture_output=True, text=True, check=False
+    )
     return "" if done.returncode == 0 else done.stdout or done.stderr
 
 

@@ -17,7 +17,8 @@ std::vector<Entry> describe_all() {
   for (const Contender& contender : known_contenders({})) {
     const Request request{.op = Op::describe, .problem = contender.problem};
     const bool here = find_implementation(contender.problem, contender.name) != nullptr;
-    entries.push_back({contender, here ? answer(contender.name, request) : Worker(contender, janitor, 1, 120).ask(request)});
+    entries.push_back(
+        {contender, here ? answer(contender.name, request) : Worker(contender, janitor, 1, 120).ask(request)});
   }
   return entries;
 }
@@ -45,12 +46,14 @@ std::string json_text(const std::vector<Experiment>& experiments, const std::vec
 std::string plain_text(const std::vector<Experiment>& experiments, const std::vector<Entry>& entries) {
   std::vector<Strings> lines;
   lines.reserve(experiments.size());
-  for (const Experiment& e : experiments) lines.push_back({e.name, word_for(e.problem), std::to_string(e.cases.size()), e.title});
+  for (const Experiment& e : experiments)
+    lines.push_back({e.name, word_for(e.problem), std::to_string(e.cases.size()), e.title});
   const std::string text = table_text({"experiment", "problem", "cases", ""}, "llrl", lines);
   lines.clear();
   for (const auto& [contender, reply] : entries) {
     const bool ok = reply.status == Status::ok;
-    lines.push_back({contender.name, word_for(contender.problem), ok ? "yes" : "no", reply.source, ok ? reply.summary : reply.reason});
+    lines.push_back({contender.name, word_for(contender.problem), ok ? "yes" : "no", reply.source,
+                     ok ? reply.summary : reply.reason});
   }
   return text + '\n' + table_text({"implementation", "problem", "runs here", "design", ""}, "lllll", lines);
 }

@@ -1,14 +1,13 @@
-// The command line's grammar. This is the one file that includes CLI11.
+// The command line's grammar.
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <csignal>
 
 #include "bench/cli/commands.hpp"
+#include "bench/cli/grammar.hpp"
 #include "bench/conformance/check.hpp"
 #include "bench/machine/build_info.hpp"
-#include "bench/machine/host.hpp"
 #include "bench/worker/serve.hpp"
 #include "datasets/covtype.hpp"
 #include "kmbench/error.hpp"
@@ -16,52 +15,24 @@
 namespace kmbench::bench {
 namespace {
 
-using Action = std::function<int()>;
-
-/// CLI11 would read "-1" as a huge unsigned number, and "010" as octal.
-CLI::Validator whole(long long low, long long high = 0x7fffffff) {
-  const auto check = [=](std::string& text) {
-    const bool digits = !text.empty() && text.size() < 19 && text.find_first_not_of("0123456789") == std::string::npos;
-    if (!digits || std::stoll(text) < low || std::stoll(text) > high) {
-      return fmt::format("\"{}\" is not a whole number from {} to {}", text, low, high);
-    }
-    text = std::to_string(std::stoll(text));
-    return std::string();
-  };
-  return {check, ""};
-}
-
-template <class T>
-CLI::Option* add_whole(CLI::App& command, const std::string& name, T& value, const std::string& help, long long low,
-                       long long high = 0x7fffffff) {
-  return command.add_option(name, value, help)->transform(whole(low, high))->type_name("N");
-}
-
-/// One argument with commas, so that it does not swallow the names that follow.
-CLI::Option* as_list(CLI::Option* option, const std::string& shape) {
-  return option->delimiter(',')->allow_extra_args(false)->type_name(shape);
-}
-
-void add_threads(CLI::App& command, int& threads) {
-  threads = usable_threads();
-  add_whole(command, "--threads", threads, "CPU threads (default: all that this process may use)", 1, 4096);
-}
-
 template <class Options>
 void add_contenders(CLI::App& command, Options& options) {
   as_list(command.add_option("--impl", options.implementations, "Only these implementations"), "A,B");
   command.add_option("--external", options.externals, "Add your own: a shell command that speaks the worker protocol")
       ->allow_extra_args(false)
       ->type_name("NAME=COMMAND");
-  as_list(command.add_option("--require", options.required, "Run these whatever they cost, and exit 3 if one is skipped"), "A,B");
+  as_list(
+      command.add_option("--require", options.required, "Run these whatever they cost, and exit 3 if one is skipped"),
+      "A,B");
   command.add_option("--timeout", options.timeout, "Seconds that a worker has for each answer")
-      ->check(CLI::PositiveNumber.description(""))
+      ->check([](const std::string& text) { return std::atof(text.c_str()) > 0 ? "" : "it must be a positive number"; })
       ->type_name("S");
 }
 
 Action add_list(CLI::App& command) {
-  const CLI::Option* json = command.add_flag("--json", "As JSON");
-  return [=] { return list_command(json->count() > 0); };
+  const auto json = std::make_shared<bool>();
+  command.add_flag("--json", *json, "As JSON");
+  return [=] { return list_command(*json); };
 }
 
 Action add_run(CLI::App& command) {

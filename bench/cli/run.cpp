@@ -37,10 +37,12 @@ int run_command(const RunOptions& options) {
   std::vector<ResultsFile> files;
   for (const Plan& plan : plans) {
     files.emplace_back(plan, options, machine, build);
-    for (const std::string& notice : plan.notices) fmt::print(stderr, "{}: {}\n", plan.experiment.name, printable(notice));
+    for (const std::string& notice : plan.notices)
+      fmt::print(stderr, "{}: {}\n", plan.experiment.name, printable(notice));
   }
   if (options.dry_run) {
-    for (std::size_t i = 0; i < plans.size(); ++i) fmt::print("{}\n", preview(plans[i], options, janitor, files[i].results()));
+    for (std::size_t i = 0; i < plans.size(); ++i)
+      fmt::print("{}\n", preview(plans[i], options, janitor, files[i].results()));
     return exit_status::fine;
   }
 
@@ -48,7 +50,8 @@ int run_command(const RunOptions& options) {
   for (std::size_t i = 0; i < plans.size(); ++i) supervise(plans[i], options, janitor, files[i], progress);
   progress.clear();
   fmt::print("{}; {} profile\n", machine_text(machine), word_for(options.profile));
-  for (const ResultsFile& file : files) fmt::print("\n{}\n  Saved in {}\n", tables_text(file.results()), file.path().string());
+  for (const ResultsFile& file : files)
+    fmt::print("\n{}\n  Saved in {}\n", tables_text(file.results()), file.path().string());
   static_cast<void>(std::fflush(stdout));
 
   const Strings faults = faults_in(files, options);

@@ -23,5 +23,6 @@ struct ConformanceCase {
 
 std::vector<ConformanceCase> known_kmeans_cases();
 std::vector<ConformanceCase> random_kmeans_cases();
+std::vector<ConformanceCase> nearest_cases();
 
 }  // namespace kmbench::bench

@@ -18,6 +18,7 @@ struct Candidate {
   std::size_t failed = 0;
   std::size_t declined = 0;
   std::size_t excused = 0;
+  bool saved = false;
   std::string unavailable;
 
   [[nodiscard]] std::string title() const {
@@ -37,7 +38,8 @@ std::vector<Candidate> candidates_for(const CheckOptions& options, const Janitor
   const bool all = options.implementations.empty() && options.externals.empty();
   std::vector<Candidate> candidates;
   for (const Contender& contender : known) {
-    if (all || contender.external || contains(options.implementations, contender.name) || contains(options.required, contender.name)) {
+    if (all || contender.external || contains(options.implementations, contender.name) ||
+        contains(options.required, contender.name)) {
       candidates.push_back({Worker(contender, janitor, usable_threads(), options.timeout)});
     }
   }
@@ -50,7 +52,8 @@ void introduce(Candidate& candidate, const data::fs::path& scratch) {
     candidate.unavailable = reply.reason;
     return;
   }
-  if (reply.status == Status::ok) reply = Prober(scratch).probe(candidate.worker, {.d = 2, .type = Element::float32, .threads = 2});
+  if (reply.status == Status::ok)
+    reply = Prober(scratch).probe(candidate.worker, {.d = 2, .type = Element::float32, .threads = 2});
   if (!reply.reason.empty()) candidate.fail("the probe", reply.reason);
 }
 
@@ -66,11 +69,14 @@ std::string fault_in(Task& task, const ConformanceCase& test, Worker& worker) {
   return test.mismatch && bound_by_rules ? test.mismatch(task, outcome.judgement, precision) : "";
 }
 
-void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, const CheckOptions& options, const Janitor& janitor) {
+void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, const CheckOptions& options,
+              const Janitor& janitor) {
   std::unique_ptr<Task> task;
   for (Candidate& candidate : candidates) {
     Worker& worker = candidate.worker;
-    if (worker.contender().problem != test.problem || !candidate.unavailable.empty() || candidate.failed >= most_failures) continue;
+    if (worker.contender().problem != test.problem || !candidate.unavailable.empty() ||
+        candidate.failed >= most_failures)
+      continue;
     if (test.large && (options.small || worker.description().hardware == Hardware::software)) continue;
     if (worker.description().precision < test.least) {
       ++candidate.excused;
@@ -87,7 +93,7 @@ void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, c
       ++candidate.passed;
       continue;
     }
-    if (candidate.failed == 0) {
+    if (!std::exchange(candidate.saved, true)) {
       std::string name = worker.contender().label();
       std::ranges::replace(name, '/', '_');
       fault += "; to run it again, give the worker " + task->save(options.out / ("failed-" + name)).string();
@@ -99,7 +105,9 @@ void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, c
 std::string summary_of(const Candidate& candidate) {
   if (!candidate.unavailable.empty()) return "skipped: " + printable(candidate.unavailable);
   std::string text = fmt::format("{} passed", candidate.passed);
-  if (candidate.failed > 0) text += fmt::format(", {} FAILED{}", candidate.failed, candidate.failed < most_failures ? "" : ", the rest not run");
+  if (candidate.failed > 0)
+    text +=
+        fmt::format(", {} FAILED{}", candidate.failed, candidate.failed < most_failures ? "" : ", the rest not run");
   if (candidate.declined > 0) text += fmt::format(", {} declined", candidate.declined);
   if (candidate.excused > 0) text += fmt::format(", {} beyond its precision", candidate.excused);
   return text;
@@ -110,7 +118,7 @@ std::string summary_of(const Candidate& candidate) {
 bool check(const CheckOptions& options, const Janitor& janitor) {
   std::vector<Candidate> candidates = candidates_for(options, janitor);
   for (Candidate& candidate : candidates) introduce(candidate, janitor.scratch());
-  for (const auto list : {known_kmeans_cases, random_kmeans_cases}) {
+  for (const auto list : {known_kmeans_cases, random_kmeans_cases, nearest_cases}) {
     for (const ConformanceCase& test : list()) try_case(test, candidates, options, janitor);
   }
 
@@ -122,7 +130,8 @@ bool check(const CheckOptions& options, const Janitor& janitor) {
     if (candidate.unavailable.empty()) checked.push_back(candidate.worker.contender().name);
   }
   if (checked.empty()) fmt::print("Nothing could be checked here.\n");
-  return well && std::ranges::all_of(options.required, [&](const std::string& name) { return contains(checked, name); });
+  return well &&
+         std::ranges::all_of(options.required, [&](const std::string& name) { return contains(checked, name); });
 }
 
 }  // namespace kmbench::bench

@@ -36,7 +36,8 @@ std::string mismatch(const Known& known, const KMeansAnswer& answer, double iner
     const std::size_t label = known.labels[i % known.labels.size()];
     if (answer.labels.at(i) != label) return fmt::format("label {} is {}, not {}", i, answer.labels.at(i), label);
   }
-  if (!known.counts.empty() && cluster_sizes(answer.labels, known.counts.size()) != known.counts) return "the counts differ";
+  if (!known.counts.empty() && cluster_sizes(answer.labels, known.counts.size()) != known.counts)
+    return "the counts differ";
   if (known.inertia && std::abs(inertia - *known.inertia) > 1e-7 * *known.inertia) {
     return fmt::format("the inertia is {}, not {}", inertia, *known.inertia);
   }
@@ -49,11 +50,13 @@ ConformanceCase large_case(std::string name, const std::function<KMeansInput()>&
           .make = [=](const data::fs::path& scratch) { return std::make_unique<KMeansTask>(input(), scratch); },
           .mismatch =
               [=](const Task& task, const Judgement& judgement, Precision precision) {
-                return mismatch(known, dynamic_cast<const KMeansTask&>(task).answer(), judgement.inertia.value_or(0), precision);
+                return mismatch(known, dynamic_cast<const KMeansTask&>(task).answer(), judgement.inertia.value_or(0),
+                                precision);
               }};
 }
 
-ConformanceCase small_case(std::string name, const KMeansInput& input, const Known& known, Precision least = Precision::float32) {
+ConformanceCase small_case(std::string name, const KMeansInput& input, const Known& known,
+                           Precision least = Precision::float32) {
   ConformanceCase made = large_case(std::move(name), [=] { return input; }, known);
   made.least = least;
   made.large = false;
@@ -73,7 +76,8 @@ KMeansInput started(const data::Table& points, std::size_t k, data::StartMethod 
 void add_rule_cases(std::vector<ConformanceCase>& all) {
   all.push_back(small_case("empty cluster", {table_of(Doubles{1, 2, 3, 11, 12, 13}, 1), {2, 12, 500}},
                            {.centres = {2, 12, 500}, .counts = {3, 3, 0}, .inertia = 4}));
-  all.push_back(small_case("k above the distinct points", started(table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, data::StartMethod::first),
+  all.push_back(small_case("k above the distinct points",
+                           started(table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, data::StartMethod::first),
                            {.counts = {3, 2, 0}, .inertia = 0}));
   all.push_back(small_case("k-means++ with no weight left",
                            started(table_of(repeated(Bytes{9, 80, 200}, 16), 3), 2, data::StartMethod::plus_plus),
@@ -83,8 +87,8 @@ void add_rule_cases(std::vector<ConformanceCase>& all) {
   all.push_back(small_case("integer centroids", {greys, {12, 190}, 300, true}, {.centres = {10, 200}}));
   all.push_back(small_case("stale labels", {table_of(Doubles{0, 2, 3, 10, 11}, 1), {0, 2}, 1},
                            {.centres = {0, 6.5}, .labels = {0, 0, 0, 1, 1}, .inertia = 45.5, .converged = false}));
-  all.push_back(small_case("a tie goes to the lowest index", {table_of(Floats{0, 0, 1, 1, 2, 2, 2, 0}, 2), {2, 2, 0, 0}, 1},
-                           {.counts = {3, 1}}));
+  all.push_back(small_case("a tie goes to the lowest index",
+                           {table_of(Floats{0, 0, 1, 1, 2, 2, 2, 0}, 2), {2, 2, 0, 0}, 1}, {.counts = {3, 1}}));
   all.push_back(small_case("a padding centre wins", {table_of(Floats{1, 2, 3, 50, 58, 70}, 1), {10, 55, 65}},
                            {.labels = {0, 0, 0, 1, 1, 2}}));
   all.push_back(small_case("far points", {table_of(Floats{0, 0, 9000, 9000, 9002, 9000}, 2), {0, 0, 5000, 5000}},
@@ -92,14 +96,17 @@ void add_rule_cases(std::vector<ConformanceCase>& all) {
   for (const std::size_t zeros : {31, 32, 33, 255, 256, 257, 1023, 1024, 1025}) {
     Floats values(zeros);
     values.push_back(1000);
-    all.push_back(small_case(fmt::format("one point after {}", zeros), {table_of(values, 1), {1, 900}}, {.counts = {zeros, 1}}));
+    all.push_back(
+        small_case(fmt::format("one point after {}", zeros), {table_of(values, 1), {1, 900}}, {.counts = {zeros, 1}}));
   }
 }
 
 void add_precision_cases(std::vector<ConformanceCase>& all) {
-  all.push_back(small_case("common offset", {table_of(Floats{3000000, 3000001, 3000004, 3000005}, 1), {3000000, 3000005}},
+  all.push_back(small_case("common offset",
+                           {table_of(Floats{3000000, 3000001, 3000004, 3000005}, 1), {3000000, 3000005}},
                            {.labels = {0, 0, 1, 1}, .inertia = 1}));
-  all.push_back(small_case("drifting sum", {table_of(Floats(100, 3000001), 1), {0}}, {.centres = {3000001}}, Precision::float64));
+  all.push_back(
+      small_case("drifting sum", {table_of(Floats(100, 3000001), 1), {0}}, {.centres = {3000001}}, Precision::float64));
   all.push_back(small_case("small terms swallowed", {table_of(repeated(Floats{-1, 1}, 500, {-4096, 4096}), 1), {-4096}},
                            {.inertia = 33555432}));
   all.push_back(small_case("squares overflow float32", {table_of(Floats{-2e19F, 2e19F}, 1), {-2e19F}},
@@ -122,7 +129,8 @@ void add_precision_cases(std::vector<ConformanceCase>& all) {
 
 void add_size_cases(std::vector<ConformanceCase>& all) {
   constexpr std::size_t pixels = std::size_t{4105} * 4105;
-  all.push_back(large_case("sums and counts overflow", [] { return KMeansInput{table_of(Bytes(pixels, 255), 1), {0}, 300, false, 2}; },
+  all.push_back(large_case("sums and counts overflow",
+                           [] { return KMeansInput{table_of(Bytes(pixels, 255), 1), {0}, 300, false, 2}; },
                            {.centres = {255}, .counts = {pixels}}));
   Known cycle{.labels = Sizes(512)};
   for (std::size_t j = 0; j < cycle.labels.size(); ++j) cycle.labels[j] = j;

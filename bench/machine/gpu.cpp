@@ -26,7 +26,8 @@ void* card() {
   static void* const handle = [] {
     void* found = nullptr;
     if (cuda_card().pci_bus_id.empty() || nvml("nvmlInit_v2") != success) return found;
-    return nvml("nvmlDeviceGetHandleByPciBusId_v2", cuda_card().pci_bus_id.c_str(), &found) == success ? found : nullptr;
+    return nvml("nvmlDeviceGetHandleByPciBusId_v2", cuda_card().pci_bus_id.c_str(), &found) == success ? found
+                                                                                                       : nullptr;
   }();
   return handle;
 }
@@ -62,7 +63,8 @@ std::optional<GpuState> gpu_state(std::size_t workers) {
   }
   state.throttling = throttle_reasons(mask);
   unsigned count = 0;
-  if (nvml("nvmlDeviceGetComputeRunningProcesses_v3", card(), &count, static_cast<void*>(nullptr)) == insufficient_size) {
+  if (nvml("nvmlDeviceGetComputeRunningProcesses_v3", card(), &count, static_cast<void*>(nullptr)) ==
+      insufficient_size) {
     const std::size_t own = workers + (cuda_in_use() ? 1 : 0);
     state.other_processes = count > own ? count - own : 0;
   }

@@ -84,7 +84,8 @@ std::size_t usable_bytes() {
 std::string cpu_model() {
   const auto field = [](std::string_view key) { return line_after("/proc/cpuinfo", key); };
   if (std::string name = field("model name"); !name.empty() && name != "unknown") return name;
-  if (field("vendor_id").empty()) return fmt::format("implementer {} part {}", field("CPU implementer"), field("CPU part"));
+  if (field("vendor_id").empty())
+    return fmt::format("implementer {} part {}", field("CPU implementer"), field("CPU part"));
   return fmt::format("{} family {} model {}", field("vendor_id"), field("cpu family"), field("model\t"));
 }
 

@@ -96,8 +96,13 @@ Fields fields_of(const Case& job) {
 std::string resolve(Case& job, bool may_download) {
   if (job.data.dataset.empty()) throw InputError("a case names no \"dataset\"");
   std::string notice = data::resolve(job.data, may_download);
-  if (job.data.d > max_columns) throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, max_columns));
-  if (job.data.dataset == "blobs" && job.data.clusters == 0) job.data.clusters = job.k;
+  if (job.data.d > max_columns)
+    throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, max_columns));
+  if (job.data.dataset == "blobs" && job.data.clusters == 0) job.data.clusters = std::max<std::size_t>(job.k, 1);
+  if (job.problem == Problem::nearest) {
+    if (job.data.n < 2) throw InputError("a nearest neighbour needs at least two points");
+    return notice;
+  }
   if (job.k == 0 || job.k > job.data.n) {
     throw InputError(fmt::format("k = {} must be from 1 to the n = {} points", job.k, job.data.n));
   }

@@ -69,7 +69,8 @@ Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
   read_key(json, "over", claim.over);
   if (is_speedup(claim.measure) && claim.over.empty()) claim.over = {experiment.baseline};
   index_of(claim.impl, experiment.implementations, "implementation in this experiment");
-  for (const std::string& name : claim.over) index_of(name, experiment.implementations, "implementation in this experiment");
+  for (const std::string& name : claim.over)
+    index_of(name, experiment.implementations, "implementation in this experiment");
   read_key(json, "reduce", claim.reduce);
   if (json.value("published", Json()).is_string()) {
     read_key(json, "published", claim.published_field);
@@ -93,8 +94,8 @@ Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
 
 Experiment read_experiment(const Json& json) {
   require_keys(json,
-               {"schema", "name", "title", "paper", "hardware", "problem", "implementations", "baseline", "exempt", "runs",
-                "defaults", "cases", "claims", "targets", "context"},
+               {"schema", "name", "title", "paper", "hardware", "problem", "implementations", "baseline", "exempt",
+                "runs", "defaults", "cases", "claims", "targets", "context"},
                "an experiment");
   if (const Json schema = json.value("schema", Json(1)); schema != 1) {
     throw InputError(fmt::format("its schema is {}, and this kmbench reads 1; update kmbench", text_of(schema)));
@@ -115,9 +116,8 @@ Experiment read_experiment(const Json& json) {
   read_key(json, "exempt", experiment.exempt);
   read_key(json, "runs", experiment.runs);
   experiment.cases = read_cases(json, experiment.problem);
-  for (const auto& [key, list] : {std::pair{"claims", &experiment.claims},
-                                  {"targets", &experiment.targets},
-                                  {"context", &experiment.context}}) {
+  for (const auto& [key, list] :
+       {std::pair{"claims", &experiment.claims}, {"targets", &experiment.targets}, {"context", &experiment.context}}) {
     for (const Json& claim : json.value(key, Json::array())) {
       list->push_back(read_claim(claim, experiment, list != &experiment.context));
     }

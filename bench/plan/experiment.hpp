@@ -51,7 +51,7 @@ struct Experiment {
   Problem problem = Problem::kmeans;
   Strings implementations;
   std::string baseline;
-  Strings exempt;  ///< never skipped as over budget; nor is the baseline
+  Strings exempt;        ///< never skipped as over budget; nor is the baseline
   std::size_t runs = 0;  ///< where a paper says how many: that many samples of one run each
   std::vector<Case> cases;
 

@@ -37,7 +37,8 @@ std::string fields_text(const Fields& fields) {
 
 Fields common_fields(const std::vector<Fields>& cases) {
   Fields common = cases.empty() ? Fields() : cases.front();
-  for (const Fields& fields : cases) std::erase_if(common, [&](const auto& field) { return !matches(fields, {field}); });
+  for (const Fields& fields : cases)
+    std::erase_if(common, [&](const auto& field) { return !matches(fields, {field}); });
   return common;
 }
 

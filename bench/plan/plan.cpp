@@ -102,7 +102,8 @@ Allowance allowance_of(const RunOptions& options, const Experiment& experiment) 
 std::vector<Plan> make_plans(const RunOptions& options) {
   const std::vector<Contender> known = known_contenders(options.externals);
   require_known(options.required, known);
-  std::vector<Experiment> experiments = options.experiments.empty() ? built_in_experiments() : std::vector<Experiment>();
+  std::vector<Experiment> experiments =
+      options.experiments.empty() ? built_in_experiments() : std::vector<Experiment>();
   for (const std::string& name : options.experiments) experiments.push_back(load_experiment(name));
 
   std::vector<Plan> plans;
@@ -110,7 +111,8 @@ std::vector<Plan> make_plans(const RunOptions& options) {
   Strings taking_part;
   for (Experiment& experiment : experiments) {
     if (contains(names, experiment.name)) {
-      throw InputError(fmt::format("two experiments are named \"{}\", and would share a results file", experiment.name));
+      throw InputError(
+          fmt::format("two experiments are named \"{}\", and would share a results file", experiment.name));
     }
     names.push_back(experiment.name);
     Plan plan{.experiment = std::move(experiment)};

@@ -21,10 +21,12 @@ struct Reading {
   std::string over;
 };
 
-Reading time_of(const Row* row, const std::string& name, const std::string& phase, const Claim& claim, const Kind& kind) {
+Reading time_of(const Row* row, const std::string& name, const std::string& phase, const Claim& claim,
+                const Kind& kind) {
   if (row == nullptr) return {.reason = name + " was not run"};
   if (row->status != Status::ok) return {.reason = row->left_out ? row->reason : name + ": " + row->reason};
-  if (row->hardware == Hardware::software) return {.reason = fmt::format("{} ran on {}, which is no GPU", name, row->device)};
+  if (row->hardware == Hardware::software)
+    return {.reason = fmt::format("{} ran on {}, which is no GPU", name, row->device)};
   if (row->judgement && row->judgement->verdict < kind.least) return {.reason = name + " drifted from the reference"};
   if (!row->has(phase) || row->time(phase).value <= 0) return {.reason = fmt::format("{} has no {} time", name, phase)};
   return {is_per_round(claim.measure) ? row->time_per_round(phase) : row->time(phase), {}, name};
@@ -37,8 +39,10 @@ Reading read_case(const Fields& job, const Claim& claim, const Kind& kind, const
   for (const std::string& name : claim.over) {
     // A phase that only one side has, such as "launch", is set against the other's total.
     const Row* row = results.find(job, name);
-    const Reading other = time_of(row, name, row != nullptr && row->has(claim.phase) ? claim.phase : "total", claim, kind);
-    if (fastest.value ? other.value && other.value->value < fastest.value->value : other.value || fastest.reason.empty()) {
+    const Reading other =
+        time_of(row, name, row != nullptr && row->has(claim.phase) ? claim.phase : "total", claim, kind);
+    if (fastest.value ? other.value && other.value->value < fastest.value->value
+                      : other.value || fastest.reason.empty()) {
       fastest = other;
     }
   }
@@ -100,9 +104,11 @@ std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& 
       if (claim.reduce != Reduce::each) continue;
       const auto* figure = std::get_if<double>(find_field(job.published, claim.published_field));
       if (!claim.published_field.empty() && figure == nullptr) continue;
-      findings.push_back(finding_for({jobs.back()}, figure != nullptr ? *figure : claim.published, claim, kind, results));
+      findings.push_back(
+          finding_for({jobs.back()}, figure != nullptr ? *figure : claim.published, claim, kind, results));
     }
-    if (claim.reduce != Reduce::each && !jobs.empty()) findings.push_back(finding_for(jobs, claim.published, claim, kind, results));
+    if (claim.reduce != Reduce::each && !jobs.empty())
+      findings.push_back(finding_for(jobs, claim.published, claim, kind, results));
   }
   return findings;
 }
@@ -110,7 +116,8 @@ std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& 
 }  // namespace
 
 void add_findings(const Experiment& experiment, Results& results) {
-  results.claims = findings_for(experiment.claims, {"reproduced", "not reproduced", Verdict::close}, experiment, results);
+  results.claims =
+      findings_for(experiment.claims, {"reproduced", "not reproduced", Verdict::close}, experiment, results);
   results.targets = findings_for(experiment.targets, {"met", "missed", Verdict::drifted}, experiment, results);
   results.context = findings_for(experiment.context, {{}, {}, Verdict::close}, experiment, results);
 }

@@ -5,7 +5,8 @@
 namespace kmbench::bench {
 
 const Row* Results::find(const Fields& job, const std::string& label) const {
-  const auto found = std::ranges::find_if(rows, [&](const Row& row) { return row.label() == label && same_fields(row.job, job); });
+  const auto found =
+      std::ranges::find_if(rows, [&](const Row& row) { return row.label() == label && same_fields(row.job, job); });
   return found == rows.end() ? nullptr : &*found;
 }
 

@@ -29,13 +29,16 @@ struct Row {
 
   std::optional<Hardware> hardware;
   std::string device;
+  bool self_timed = false;  ///< the worker uses none of kmbench's timers
   std::optional<GpuState> gpu;
   Strings disturbed;  ///< why its timings may not be typical
   Fields details;     ///< facts from the task and the worker
   Fields published;
 
   [[nodiscard]] std::string label() const { return impl; }
-  [[nodiscard]] bool same_place(const Row& other) const { return label() == other.label() && same_fields(job, other.job); }
+  [[nodiscard]] bool same_place(const Row& other) const {
+    return label() == other.label() && same_fields(job, other.job);
+  }
   [[nodiscard]] bool has(const std::string& phase) const { return status == Status::ok && seconds.contains(phase); }
   [[nodiscard]] Estimate time(const std::string& phase) const { return estimate(seconds.at(phase)); }
   [[nodiscard]] Estimate time_per_round(const std::string& phase) const {

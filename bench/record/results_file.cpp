@@ -41,7 +41,8 @@ data::Descriptor claim_folder(const data::fs::path& folder) {
   }
   // Some network file systems have no locks, and that is no reason to refuse.
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw InputError(fmt::format("another run is writing to {}; wait for it, or choose another folder with --out", folder.string()));
+    throw InputError(
+        fmt::format("another run is writing to {}; wait for it, or choose another folder with --out", folder.string()));
   }
   return lock;
 }
@@ -62,7 +63,8 @@ ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Mach
                .notices = plan.notices} {
   for (const std::string& name : options.experiments) {
     if (std::error_code error; data::fs::equivalent(name, path_, error)) {
-      throw InputError(fmt::format("the results would replace the experiment {}; choose another folder with --out", name));
+      throw InputError(
+          fmt::format("the results would replace the experiment {}; choose another folder with --out", name));
     }
   }
   if (options.resume && data::fs::exists(path_)) resume();
@@ -74,7 +76,8 @@ void ResultsFile::resume() {
   if (difference.empty() && before.build.fingerprint != results_.build.fingerprint) {
     difference = fmt::format("it is from another build of kmbench (commit {})", before.build.commit);
   }
-  if (difference.empty() && before.profile != results_.profile) difference = "its profile was " + word_for(before.profile);
+  if (difference.empty() && before.profile != results_.profile)
+    difference = "its profile was " + word_for(before.profile);
   if (!difference.empty()) {
     throw InputError(fmt::format("cannot resume {}: {}; run without --resume, or choose another folder with --out",
                                  path_.string(), difference));

@@ -11,8 +11,11 @@ Json seconds_json(const Row& row) {
   Json json = Json::object();
   for (const auto& [phase, samples] : row.seconds) {
     const Estimate time = row.time(phase);
-    json[phase] = {{"median", time.value}, {"low", json_of(time.low)}, {"high", json_of(time.high)},
-                   {"mean", mean(samples)}, {"samples", samples}};
+    json[phase] = {{"median", time.value},
+                   {"low", json_of(time.low)},
+                   {"high", json_of(time.high)},
+                   {"mean", mean(samples)},
+                   {"samples", samples}};
   }
   return json;
 }
@@ -43,16 +46,20 @@ Json row_json(const Row& row, const Results& results) {
   if (row.left_out) json["left_out"] = true;
   if (row.status == Status::ok) json["runs_per_sample"] = row.runs_per_sample;
   if (row.has("total") && row.iterations) {
-    json["seconds_per_round"] = {{"total", row.time_per_round("total").value}, {"solve", row.time_per_round("solve").value}};
+    json["seconds_per_round"] = {{"total", row.time_per_round("total").value},
+                                 {"solve", row.time_per_round("solve").value}};
   }
   if (judgement.inertia) json["inertia"] = *judgement.inertia;
   if (judgement.inertia_ratio) json["inertia_ratio"] = *judgement.inertia_ratio;
   if (judgement.labels_differ) json["labels_differ"] = *judgement.labels_differ;
   if (row.hardware) json["hardware"] = word_for(*row.hardware);
   if (!row.device.empty()) json["device"] = row.device;
+  if (row.self_timed) json["self_timed"] = true;
   if (row.gpu) {
-    json["gpu"] = {{"sm_mhz", row.gpu->sm_mhz}, {"memory_mhz", row.gpu->memory_mhz},
-                   {"throttling", row.gpu->throttling}, {"other_processes", row.gpu->other_processes}};
+    json["gpu"] = {{"sm_mhz", row.gpu->sm_mhz},
+                   {"memory_mhz", row.gpu->memory_mhz},
+                   {"throttling", row.gpu->throttling},
+                   {"other_processes", row.gpu->other_processes}};
   }
   if (!row.disturbed.empty()) json["disturbed"] = row.disturbed;
   if (!row.details.empty()) json["details"] = json_of(row.details);
@@ -113,6 +120,7 @@ Row read_row(const Json& json) {
   read_key(json, "runs_per_sample", row.runs_per_sample);
   read_key(json, "hardware", row.hardware);
   read_key(json, "device", row.device);
+  read_key(json, "self_timed", row.self_timed);
   if (json.contains("gpu")) {
     GpuState& gpu = row.gpu.emplace();
     read_key(json["gpu"], "sm_mhz", gpu.sm_mhz);
@@ -161,22 +169,29 @@ Results read_results(const Json& json) {
 std::string results_text(const Results& results) {
   const Machine& machine = results.machine;
   const Build& build = results.build;
-  const Json head{
-      {"schema", schema},
-      {"experiment", results.experiment},
-      {"title", results.title},
-      {"paper", json_or_null(results.paper)},
-      {"paper_hardware", json_or_null(results.paper_hardware)},
-      {"problem", word_for(results.problem)},
-      {"profile", word_for(results.profile)},
-      {"baseline", results.baseline},
-      {"date", results.date},
-      {"complete", results.complete},
-      {"machine", {{"cpu", machine.cpu}, {"threads", machine.threads}, {"gpu", machine.gpu}, {"driver", machine.driver},
-                   {"simd", machine.simd}, {"system", machine.system}}},
-      {"build", {{"commit", build.commit}, {"compiler", build.compiler}, {"flags", build.flags},
-                 {"fingerprint", build.fingerprint}}},
-      {"notices", results.notices}};
+  const Json head{{"schema", schema},
+                  {"experiment", results.experiment},
+                  {"title", results.title},
+                  {"paper", json_or_null(results.paper)},
+                  {"paper_hardware", json_or_null(results.paper_hardware)},
+                  {"problem", word_for(results.problem)},
+                  {"profile", word_for(results.profile)},
+                  {"baseline", results.baseline},
+                  {"date", results.date},
+                  {"complete", results.complete},
+                  {"machine",
+                   {{"cpu", machine.cpu},
+                    {"threads", machine.threads},
+                    {"gpu", machine.gpu},
+                    {"driver", machine.driver},
+                    {"simd", machine.simd},
+                    {"system", machine.system}}},
+                  {"build",
+                   {{"commit", build.commit},
+                    {"compiler", build.compiler},
+                    {"flags", build.flags},
+                    {"fingerprint", build.fingerprint}}},
+                  {"notices", results.notices}};
   std::string text = text_of(head, 1);
   text.resize(text.rfind('\n'));
   return text + list_text("rows", results.rows, [&](const Row& row) { return row_json(row, results); }) +

@@ -13,11 +13,13 @@ std::string interval_text(const Estimate& ratio) {
 
 std::string remarks_on(const Row& row) {
   Strings remarks;
+  if (row.self_timed) remarks.emplace_back("self-timed");
   if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");
   if (const double share = row.judgement ? row.judgement->labels_differ.value_or(0) : 0; share > 0) {
     remarks.push_back(figure_text(100 * share) + "% of labels differ");
   }
-  if (const Scalar* checked = find_field(row.details, "checked")) remarks.push_back("checked: " + scalar_text(*checked));
+  if (const Scalar* checked = find_field(row.details, "checked"))
+    remarks.push_back("checked: " + scalar_text(*checked));
   if (!row.disturbed.empty()) remarks.push_back("disturbed: " + joined(row.disturbed, ", "));
   return joined(remarks, "; ");
 }
@@ -89,7 +91,8 @@ std::string exceptions_text(const Results& results, const Fields& common) {
 }
 
 std::string amount_text(const Finding& finding, double value) {
-  return is_speedup(finding.measure) || finding.reduce == Reduce::growth ? figure_text(value) + "×" : seconds_text(value);
+  return is_speedup(finding.measure) || finding.reduce == Reduce::growth ? figure_text(value) + "×"
+                                                                         : seconds_text(value);
 }
 
 /// Findings with one text: a table of those that were measured, and a count of the others.
@@ -109,9 +112,11 @@ std::string group_text(std::span<const Finding> group, std::string_view kind, co
                      finding.over, finding.rule, finding.verdict});
   }
   std::string text = printable(fmt::format("  {}: {}", kind, group.front().text)) + '\n';
-  if (!lines.empty()) text += table_text({"", "published", "measured", "(95%)", "over", "rule", "verdict"}, "lrrllll", lines);
+  if (!lines.empty())
+    text += table_text({"", "published", "measured", "(95%)", "over", "rule", "verdict"}, "lrrllll", lines);
   if (reasons.empty()) return text;
-  const std::string share = group.size() > 1 ? fmt::format(" in {} of {} cases", group.size() - lines.size(), group.size()) : "";
+  const std::string share =
+      group.size() > 1 ? fmt::format(" in {} of {} cases", group.size() - lines.size(), group.size()) : "";
   return text + printable(fmt::format("    not measured{}: {}", share, reasons.front())) + '\n';
 }
 
@@ -140,8 +145,10 @@ std::string machine_text(const Machine& machine) {
 std::string tables_text(const Results& results) {
   const Fields common = common_fields(results.cases());
   std::string text = printable(results.experiment + (results.title.empty() ? "" : ": " + results.title)) + '\n';
-  if (!results.paper.empty()) text += printable(fmt::format("After {}; hardware: {}", results.paper, results.paper_hardware)) + '\n';
-  text += printable(fmt::format("{}; speedups are of total time, over {}", fields_text(common), results.baseline)) + '\n';
+  if (!results.paper.empty())
+    text += printable(fmt::format("After {}; hardware: {}", results.paper, results.paper_hardware)) + '\n';
+  text +=
+      printable(fmt::format("{}; speedups are of total time, over {}", fields_text(common), results.baseline)) + '\n';
   for (const std::string& notice : results.notices) text += "Note: " + printable(notice) + '\n';
   for (const std::string& part : {rows_text(results, common), exceptions_text(results, common)}) {
     if (!part.empty()) text += '\n' + part;

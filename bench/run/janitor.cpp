@@ -25,13 +25,15 @@ namespace fs = data::fs;
 std::vector<pid_t> members_of(pid_t session) {
   std::vector<pid_t> members;
   std::error_code error;
-  for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
     pid_t pid = 0;
     std::istringstream(entry->path().filename()) >> pid;
     if (pid <= 0 || getsid(pid) != session) continue;
     std::string stat;
     std::getline(std::ifstream(entry->path() / "stat"), stat);
-    if (const std::size_t end = stat.rfind(") "); end != std::string::npos && stat[end + 2] != 'Z') members.push_back(pid);
+    if (const std::size_t end = stat.rfind(") "); end != std::string::npos && stat[end + 2] != 'Z')
+      members.push_back(pid);
   }
   return members;
 }
@@ -69,7 +71,8 @@ Janitor::Janitor() {
   const std::string temporary = data::environment("TMPDIR");
   std::string folder = fs::absolute(temporary.empty() ? "/tmp" : temporary) / "kmbench-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) {
-    throw InputError(fmt::format("cannot make {}: {}; set TMPDIR to a folder with room", folder, data::system_reason()));
+    throw InputError(
+        fmt::format("cannot make {}: {}; set TMPDIR to a folder with room", folder, data::system_reason()));
   }
   scratch_ = folder;
   std::array<int, 2> ends{};

@@ -10,7 +10,7 @@ class KMeansTask final : public Task {
  public:
   KMeansTask(KMeansInput input, const data::fs::path& scratch);
 
-  [[nodiscard]] int rounds() const override { return reference().iterations + (reference().converged ? 0 : 1); }
+  [[nodiscard]] int rounds() const override { return reference().iterations; }
   [[nodiscard]] const ReferenceAnswer& reference() const { return judge_.reference(); }
   /// The last one that was judged.
   [[nodiscard]] const KMeansAnswer& answer() const { return answer_; }

@@ -10,7 +10,8 @@ constexpr double widest_spread = 2;
 
 Strings disturbances(const Row& row) {
   Strings found = row.gpu ? row.gpu->throttling : Strings();
-  if (row.gpu && row.gpu->other_processes > 0) found.push_back(fmt::format("{} more on the GPU", row.gpu->other_processes));
+  if (row.gpu && row.gpu->other_processes > 0)
+    found.push_back(fmt::format("{} more on the GPU", row.gpu->other_processes));
   if (const Estimate total = row.time("total"); total.low && total.high && *total.high > widest_spread * *total.low) {
     found.emplace_back("wide spread");
   }

@@ -20,7 +20,8 @@ std::string fault_in(const KMeansTask& task, const Judgement& judgement) {
     farthest = std::max(farthest, std::abs(task.answer().centres[at] - task.reference().centres[at]));
   }
   if (farthest <= tolerance) return {};
-  return fmt::format("a centre is {} from the reference's, as when rounds or points are skipped", figure_text(farthest));
+  return fmt::format("a centre is {} from the reference's, as when rounds or points are skipped",
+                     figure_text(farthest));
 }
 
 }  // namespace

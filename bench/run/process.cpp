@@ -39,7 +39,8 @@ std::vector<char*> pointers_to(Strings& strings) {
 void add_inherited(Strings& settings) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
-    if (std::ranges::none_of(settings, [&](const std::string& s) { return s.starts_with(name); })) settings.emplace_back(*entry);
+    if (std::ranges::none_of(settings, [&](const std::string& s) { return s.starts_with(name); }))
+      settings.emplace_back(*entry);
   }
 }
 
@@ -133,7 +134,7 @@ std::string Process::last_words() const {
   constexpr std::streamoff most = 400;
   std::ifstream log(log_, std::ios::ate);
   const bool cut = log.tellg() > most;
-  log.seekg(cut ? log.tellg() - most : std::streamoff{0});
+  log.seekg(cut ? -most : 0, cut ? std::ios::end : std::ios::beg);
   Strings lines;
   for (std::string line; std::getline(log, line);) {
     if (line.find_first_not_of(" -\t\r") != std::string::npos) lines.push_back(printable(line));

@@ -11,7 +11,9 @@
 namespace kmbench::bench {
 
 using Clock = std::chrono::steady_clock;
-inline double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 /// A child in a session of its own, with pipes to its standard input and output. Its standard error goes to a log.
 class Process : Immovable {

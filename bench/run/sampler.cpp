@@ -21,7 +21,8 @@ std::size_t Sampler::next_runs() const {
   if (run_seconds_ == 0) return 1;
   const double each = run_seconds_ * static_cast<double>(batch_);
   auto wanted = static_cast<double>(allowance_.samples - count_);
-  if (!allowance_.fixed) wanted = std::min(wanted, std::max(std::floor((allowance_.seconds - timed_) / each), count_ == 0 ? 1.0 : 0.0));
+  if (!allowance_.fixed)
+    wanted = std::min(wanted, std::max(std::floor((allowance_.seconds - timed_) / each), count_ == 0 ? 1.0 : 0.0));
   if (wanted == 0) return 0;
   // Where a visit costs much besides its runs, as with a large input, each takes several samples.
   const double visits = std::clamp(std::floor((allowance_.seconds - wall_ - wanted * each) / overhead_), 1.0, wanted);
@@ -43,7 +44,8 @@ void Sampler::add(const Timings& runs, double wall_seconds) {
     return;
   }
   for (const auto& [phase, times] : runs) {
-    for (std::size_t at = 0; at < times.size(); at += batch_) samples_[phase].push_back(median(std::span(times).subspan(at, batch_)));
+    for (std::size_t at = 0; at < times.size(); at += batch_)
+      samples_[phase].push_back(median(std::span(times).subspan(at, batch_)));
   }
   count_ = samples_.at("total").size();
 }

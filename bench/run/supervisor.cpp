@@ -19,7 +19,8 @@ Reply admit(Worker& worker, const Case& job, int threads) {
   Reply reply = worker.offer(shape_of(job, threads), job.max_iter);
   const std::size_t needed = task_bytes(job) + reply.host_bytes;
   if (const std::size_t free = usable_bytes(); reply.status == Status::ok && needed > free) {
-    return Reply::of(Status::skipped, fmt::format("it needs {} of memory, and {} is free", bytes_text(needed), bytes_text(free)));
+    return Reply::of(Status::skipped,
+                     fmt::format("it needs {} of memory, and {} is free", bytes_text(needed), bytes_text(free)));
   }
   return reply;
 }
@@ -32,7 +33,12 @@ const Row* measured_row(const Results& results, const Case& job, const Contender
 class Supervisor {
  public:
   Supervisor(const Plan& plan, const RunOptions& options, const Janitor& janitor, ResultsFile& file, Progress& progress)
-      : plan_(plan), options_(options), janitor_(janitor), file_(file), progress_(progress), prober_(janitor.scratch()) {
+      : plan_(plan),
+        options_(options),
+        janitor_(janitor),
+        file_(file),
+        progress_(progress),
+        prober_(janitor.scratch()) {
     for (const Contender& contender : plan.contenders) {
       workers_.emplace_back(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
     }
@@ -90,8 +96,14 @@ class Supervisor {
     return static_cast<std::size_t>(std::ranges::count_if(workers_, &Worker::on_gpu));
   }
 
-  void learn(const Case& job, const Worker& worker, const Row& row) {
-    if (row.has("total")) forecasts_[&worker].add(work_of(job) * (row.iterations.value_or(0) + 1), row.time("total").value);
+  static double work_for(const Case& job, Worker& worker, int rounds) {
+    const double own = worker.offered_work();
+    return job.problem == Problem::nearest && own > 0 ? own : work_of(job) * (rounds + 1);
+  }
+
+  void learn(const Case& job, Worker& worker, const Row& row) {
+    if (row.has("total"))
+      forecasts_[&worker].add(work_for(job, worker, row.iterations.value_or(0)), row.time("total").value);
   }
 
   /// The workers that have yet to measure the case, and can.
@@ -99,6 +111,7 @@ class Supervisor {
     std::vector<Worker*> takers;
     for (Worker& worker : workers_) {
       if (const Row* kept = measured_row(file_.results(), job, worker.contender())) {
+        worker.offer(shape_of(job, options_.threads), job.max_iter);
         learn(job, worker, *kept);
       } else if (const Reply reply = admit(worker, job, options_.threads); reply.status != Status::ok) {
         refuse(blank_row(job, worker), reply);
@@ -115,11 +128,12 @@ class Supervisor {
     const bool exempt = name == plan_.baseline || contains(plan_.experiment.exempt, name);
     Allowance allowance = allowance_of(options_, plan_.experiment);
     Row row = blank_row(job, worker);
-    const double predicted = forecasts_[&worker].seconds_for(work_of(job) * (task.rounds() + 1)).value_or(0);
+    const double predicted = forecasts_[&worker].seconds_for(work_for(job, worker, task.rounds())).value_or(0);
     if (!exempt && !contains(options_.required, name) && predicted > allowance.seconds) {
       row.details = {{"predicted_seconds", predicted}};
-      const std::string reason = fmt::format("over budget: a run is predicted to take more than the {} profile's {} s; --require {} runs it",
-                                             word_for(options_.profile), allowance.seconds, name);
+      const std::string reason =
+          fmt::format("over budget: a run is predicted to take more than the {} profile's {} s; --require {} runs it",
+                      word_for(options_.profile), allowance.seconds, name);
       refuse(std::move(row), Reply::of(Status::skipped, reason));
       return std::nullopt;
     }
@@ -131,6 +145,7 @@ class Supervisor {
     if (exempt) allowance.seconds *= exempt_budgets;
     row.hardware = worker.description().hardware;
     row.device = worker.description().device;
+    row.self_timed = worker.description().timer != "kmbench";
     return Measurement(std::move(row), worker, allowance, probe.reason);
   }
 
@@ -146,7 +161,8 @@ class Supervisor {
 
 }  // namespace
 
-void supervise(const Plan& plan, const RunOptions& options, const Janitor& janitor, ResultsFile& file, Progress& progress) {
+void supervise(const Plan& plan, const RunOptions& options, const Janitor& janitor, ResultsFile& file,
+               Progress& progress) {
   Supervisor supervisor(plan, options, janitor, file, progress);
   for (const PlannedCase& planned : plan.cases) {
     if (!planned.left_out.empty()) {
@@ -176,10 +192,12 @@ std::string preview(const Plan& plan, const RunOptions& options, const Janitor& 
       if (!left_out.empty() || measured_row(so_far, job, contender) != nullptr) continue;
       const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads);
       if (reply.status == Status::ok) takers.push_back(contender.label());
-      if (reply.status != Status::ok) add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');
+      if (reply.status != Status::ok)
+        add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');
     }
     const std::string nobody = left_out.empty() ? "nothing" : left_out;
-    lines.push_back({fields_text(other_fields(fields_of(job), common)), takers.empty() ? nobody : joined(takers, ", ")});
+    lines.push_back(
+        {fields_text(other_fields(fields_of(job), common)), takers.empty() ? nobody : joined(takers, ", ")});
   }
   return printable(plan.experiment.name + ": " + fields_text(common)) + '\n' +
          table_text({"case", "would run, within the time budget"}, "ll", lines) + joined(skips, "");

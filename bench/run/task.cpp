@@ -3,9 +3,23 @@
 #include <fmt/core.h>
 
 #include "bench/run/kmeans_task.hpp"
+#include "bench/run/nearest_task.hpp"
+#include "datasets/npy.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
+namespace {
+
+data::Table read_output(const Request& request, const std::string& name, std::size_t values) {
+  const std::string& path = request.files.at(name);
+  if (!data::fs::exists(path)) throw InputError(fmt::format("it wrote no {}", name));
+  data::Table table = data::parse_npy(data::read_file(path), "its " + name);
+  if (table.n * table.d != values)
+    throw InputError(fmt::format("its {} hold {} values, not {}", name, table.n * table.d, values));
+  return table;
+}
+
+}  // namespace
 
 Task::Task(Request request, const data::fs::path& scratch) : request_(std::move(request)) {
   static int made = 0;
@@ -22,6 +36,28 @@ Task::~Task() {
 data::fs::path Task::add_input(const std::string& name) { return request_.files[name] = folder_ / (name + ".npy"); }
 
 void Task::add_output(const std::string& name) { outputs_.push_back(add_input(name)); }
+
+void Task::read_values(const std::string& name, std::span<double> values) const {
+  read_output(request_, name, values.size()).visit([&](const auto* x) {
+    std::copy_n(x, values.size(), values.begin());
+  });
+}
+
+void Task::read_indices(const std::string& name, std::size_t limit, const Labels& indices) const {
+  read_output(request_, name, indices.n).visit([&](const auto* values) {
+    indices.visit([&](auto* index) {
+      for (std::size_t i = 0; i < indices.n; ++i) {
+        const double value = values[i];
+        const bool in_range = value >= 0 && value < static_cast<double>(limit);
+        if (in_range) index[i] = static_cast<Pointee<decltype(index)>>(values[i]);
+        if (!in_range || index[i] != value) {
+          throw InputError(
+              fmt::format("its {} give point {} the index {}, which is not from 0 to {}", name, i, value, limit - 1));
+        }
+      }
+    });
+  });
+}
 
 Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) {
   // Another worker's answer must not pass for this one's.
@@ -42,7 +78,8 @@ Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) 
     judgement = Judgement::wrong(error.what());
   }
   if (judgement.verdict == Verdict::exact && promise == Verdict::exact && outcome.reply.distinct_answers > 1) {
-    judgement = Judgement::wrong(fmt::format("{} runs gave {} different answers", runs, outcome.reply.distinct_answers));
+    judgement =
+        Judgement::wrong(fmt::format("{} runs gave {} different answers", runs, outcome.reply.distinct_answers));
   }
   if (judgement.verdict != Verdict::wrong && judgement.verdict < promise) {
     judgement.reason = fmt::format("it promises to be {}, but {}", word_for(promise), judgement.reason);
@@ -65,10 +102,14 @@ data::fs::path Task::save(const data::fs::path& folder) const {
 
 std::size_t task_bytes(const Case& job) {
   const Shape shape = shape_of(job, 1);
-  return 2 * shape.point_bytes() + 4 * shape.label_bytes();
+  const std::size_t output =
+      job.problem == Problem::kmeans ? shape.label_bytes() : shape.n * (sizeof(std::uint32_t) + sizeof(double));
+  return 2 * shape.point_bytes() + 4 * output;
 }
 
 std::unique_ptr<Task> make_task(const Case& job, int threads, const data::fs::path& scratch) {
+  if (job.problem == Problem::nearest)
+    return std::make_unique<NearestTask>(data::make(job.data, threads), threads, scratch);
   KMeansInput input{data::make(job.data, threads), job.centres, job.max_iter, job.integer_centroids, threads};
   if (input.start.empty()) input.start = data::choose_start(input.points, job.k, job.start, job.data.seed).centres;
   return std::make_unique<KMeansTask>(std::move(input), scratch);

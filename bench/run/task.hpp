@@ -27,8 +27,8 @@ class Task : Immovable {
   /// Copies the input to a folder, with a request that runs it there. Returns the request's path.
   [[nodiscard]] data::fs::path save(const data::fs::path& folder) const;
 
-  /// How many times the reference passed over the points.
-  [[nodiscard]] virtual int rounds() const { return 1; }
+  /// How many the reference made.
+  [[nodiscard]] virtual int rounds() const { return 0; }
   /// Facts of the data, or of how answers are checked, that go into each row.
   [[nodiscard]] const Fields& facts() const { return facts_; }
   [[nodiscard]] const Request& request() const { return request_; }
@@ -41,6 +41,10 @@ class Task : Immovable {
   data::fs::path add_input(const std::string& name);
   void add_output(const std::string& name);
   void add_fact(const std::string& name, const Scalar& value) { facts_.emplace_back(name, value); }
+
+  /// Both read an output file, and throw InputError unless it has the right size, and indices are below `limit`.
+  void read_values(const std::string& name, std::span<double> values) const;
+  void read_indices(const std::string& name, std::size_t limit, const Labels& indices) const;
 
   /// Reads the output files. Throws InputError if they do not hold an answer.
   virtual Judgement judge(const Reply& reply) = 0;

@@ -49,7 +49,9 @@ const Reply& Worker::description() {
 
 Reply Worker::offer(const Shape& shape, int max_iter) {
   if (const Reply& described = description(); described.status != Status::ok) return described;
-  return ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .max_iter = max_iter});
+  Reply reply = ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .max_iter = max_iter});
+  offered_work_ = reply.work;
+  return reply;
 }
 
 }  // namespace kmbench::bench

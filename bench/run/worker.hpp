@@ -25,6 +25,9 @@ class Worker {
   /// Whether it can run here and will take the job.
   Reply offer(const Shape& shape, int max_iter);
 
+  /// Its own measure of the last job that it was offered; 0 if it gave none.
+  [[nodiscard]] double offered_work() const { return offered_work_; }
+
   [[nodiscard]] const Contender& contender() const { return contender_; }
   [[nodiscard]] bool on_gpu() const { return process_ && description_ && description_->hardware == Hardware::gpu; }
 
@@ -35,6 +38,7 @@ class Worker {
   const Janitor* janitor_;
   int threads_;
   double timeout_;
+  double offered_work_ = 0;
   std::unique_ptr<Process> process_;
   std::optional<Reply> description_;
 };

@@ -55,12 +55,14 @@ T converted(const Json& json, std::string_view key) {
 /// Leaves `value` as it is when the key is missing or null.
 template <class T>
 void read_key(const Json& object, const char* key, T& value) {
-  if (const auto found = object.find(key); found != object.end() && !found->is_null()) value = converted<T>(*found, key);
+  if (const auto found = object.find(key); found != object.end() && !found->is_null())
+    value = converted<T>(*found, key);
 }
 
 template <class T>
 void read_key(const Json& object, const char* key, std::optional<T>& value) {
-  if (const auto found = object.find(key); found != object.end() && !found->is_null()) value = converted<T>(*found, key);
+  if (const auto found = object.find(key); found != object.end() && !found->is_null())
+    value = converted<T>(*found, key);
 }
 
 template <class T>
@@ -71,7 +73,8 @@ T required(const Json& object, const char* key) {
 
 /// Whole numbers are written without a fraction.
 inline Json json_of(double number) {
-  return number == std::trunc(number) && std::abs(number) < 0x1p53 ? Json(static_cast<std::int64_t>(number)) : Json(number);
+  return number == std::trunc(number) && std::abs(number) < 0x1p53 ? Json(static_cast<std::int64_t>(number))
+                                                                   : Json(number);
 }
 inline Json json_of(const std::optional<double>& number) { return number ? json_of(*number) : Json(); }
 inline Json json_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -92,7 +95,8 @@ inline Json json_of(const Fields& fields) {
   Json object = Json::object();
   for (const auto& field : fields) {
     const auto* number = std::get_if<double>(&field.second);
-    object[field.first] = number != nullptr ? json_of(*number) : std::visit([](const auto& v) { return Json(v); }, field.second);
+    object[field.first] =
+        number != nullptr ? json_of(*number) : std::visit([](const auto& v) { return Json(v); }, field.second);
   }
   return object;
 }

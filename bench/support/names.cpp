@@ -35,7 +35,8 @@ std::size_t index_of(std::string_view name, std::span<const std::string> known, 
     return static_cast<std::size_t>(found - known.begin());
   }
   if (known.empty()) throw InputError(fmt::format("there is no {} \"{}\"", kind, name));
-  const auto nearest = std::ranges::min_element(known, {}, [&](const std::string& k) { return edit_distance(name, k); });
+  const auto nearest =
+      std::ranges::min_element(known, {}, [&](const std::string& k) { return edit_distance(name, k); });
   throw InputError(fmt::format("there is no {} \"{}\"; did you mean \"{}\"? The choices are {}", kind, name, *nearest,
                                joined(known, ", ")));
 }

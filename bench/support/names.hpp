@@ -26,7 +26,7 @@ inline constexpr Words<4> words<Status>{"ok", "skipped", "failed", "timeout"};
 template <>
 inline constexpr Words<3> words<Profile>{"quick", "standard", "full"};
 template <>
-inline constexpr Words<1> words<Problem>{"kmeans"};
+inline constexpr Words<2> words<Problem>{"kmeans", "nearest"};
 template <>
 inline constexpr Words<3> words<Precision>{"float32", "float64", "exact"};
 template <>

@@ -62,7 +62,8 @@ double KMeansJudge::share_differing(const Labels& labels) {
 }
 
 Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels) {
-  if (same_labels && answer.iterations == reference_.iterations && std::ranges::equal(answer.centres, reference_.centres)) {
+  if (same_labels && answer.iterations == reference_.iterations &&
+      std::ranges::equal(answer.centres, reference_.centres)) {
     return {Verdict::exact, {}, reference_.inertia, 1, 0};
   }
   if (!std::ranges::all_of(answer.centres, [](double x) { return std::abs(x) <= max_magnitude; })) {
@@ -73,7 +74,8 @@ Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels) {
   }
 
   const double own = inertia(job_.points, answer.centres, answer.labels, job_.threads);
-  const double nearest = inertia(job_.points, answer.centres, nearest_labels(job_, answer.centres).labels, job_.threads);
+  const double nearest =
+      inertia(job_.points, answer.centres, nearest_labels(job_, answer.centres).labels, job_.threads);
   const double of_means = inertia(job_.points, means_of_labels(job_, answer), answer.labels, job_.threads);
   const double floor = reference_.inertia == 0 ? rounding_floor(job_) : 0;
   const auto within = [&](double a, double b, double share) { return std::abs(a - b) <= share * b + floor; };
@@ -84,14 +86,16 @@ Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels) {
   if (!labels_are_nearest && !within(own, of_means, consistent_within)) {
     judgement.reason = "its labels and its centres do not belong together";
   } else if (answer.iterations < job_.max_iter && !(labels_are_nearest && within(own, of_means, still_within))) {
-    judgement.reason = fmt::format("it stopped after {} of {} rounds, short of a fixed point", answer.iterations, job_.max_iter);
+    judgement.reason =
+        fmt::format("it stopped after {} of {} rounds, short of a fixed point", answer.iterations, job_.max_iter);
   } else if (within(nearest, reference_.inertia, close_within)) {
     judgement.verdict = Verdict::close;
-    judgement.reason = fmt::format("it differs from the reference: {} rounds against {}, and {} of the labels", answer.iterations,
-                                   reference_.iterations, percent_text(*judgement.labels_differ));
+    judgement.reason = fmt::format("it differs from the reference: {} rounds against {}, and {} of the labels",
+                                   answer.iterations, reference_.iterations, percent_text(*judgement.labels_differ));
   } else {
     judgement.verdict = Verdict::drifted;
-    judgement.reason = fmt::format("its centres' inertia is {:.6g}, and the reference's {:.6g}", nearest, reference_.inertia);
+    judgement.reason =
+        fmt::format("its centres' inertia is {:.6g}, and the reference's {:.6g}", nearest, reference_.inertia);
   }
   return judgement;
 }

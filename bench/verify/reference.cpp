@@ -67,7 +67,9 @@ data::fs::path cache_path(const KMeansJob& job) {
   return folder / "reference" / fmt::format("{:016x}", hash.value());
 }
 
-KMeansResult run_reference(const KMeansJob& job) { return run(*find_implementation(Problem::kmeans, "reference"), job); }
+KMeansResult run_reference(const KMeansJob& job) {
+  return run(*find_implementation(Problem::kmeans, "reference"), job);
+}
 
 }  // namespace
 

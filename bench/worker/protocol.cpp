@@ -36,7 +36,8 @@ std::string line_of(const Request& request) {
       json.update({{"k", shape.k}, {"max_iter", request.max_iter}, {"integer_centroids", shape.integer_centroids}});
     }
   }
-  if (request.op == Op::run) json.update({{"files", request.files}, {"runs", request.runs}, {"warm_up", request.warm_up}});
+  if (request.op == Op::run)
+    json.update({{"files", request.files}, {"runs", request.runs}, {"warm_up", request.warm_up}});
   return text_of(json) + '\n';
 }
 
@@ -65,11 +66,13 @@ std::string line_of(const Reply& reply, Op op) {
                  {"hardware", word_for(reply.hardware)},
                  {"device", reply.device},
                  {"precision", word_for(reply.precision)},
-                 {"promise", word_for(reply.promise)}});
+                 {"promise", word_for(reply.promise)},
+                 {"timer", reply.timer}});
   }
-  if (op == Op::offer) json["host_bytes"] = reply.host_bytes;
+  if (op == Op::offer) json.update({{"host_bytes", reply.host_bytes}, {"work", reply.work}});
   if (op == Op::run) {
-    json.update({{"seconds", reply.seconds}, {"iterations", reply.iterations}, {"distinct_answers", reply.distinct_answers}});
+    json.update(
+        {{"seconds", reply.seconds}, {"iterations", reply.iterations}, {"distinct_answers", reply.distinct_answers}});
     if (!reply.details.empty()) json["details"] = json_of(reply.details);
     if (reply.converged) json["converged"] = *reply.converged;
   }
@@ -88,7 +91,9 @@ Reply parse_reply(std::string_view line, const Request& request) {
     read_key(json, "precision", reply.precision);
     read_key(json, "promise", reply.promise);
     reply.promise = std::max(reply.promise, Verdict::drifted);
+    read_key(json, "timer", reply.timer);
     read_key(json, "host_bytes", reply.host_bytes);
+    read_key(json, "work", reply.work);
     if (request.op != Op::run || reply.status != Status::ok) return reply;
     reply.seconds = required<Timings>(json, "seconds");
     check_timings(reply.seconds, request.runs);

@@ -45,9 +45,11 @@ struct Reply {
   std::string device;
   Precision precision = Precision::float32;
   Verdict promise = Verdict::drifted;
+  std::string timer;
 
   // To `offer`.
   std::size_t host_bytes = 0;
+  double work = 0;
 
   // To `run`.
   Timings seconds;

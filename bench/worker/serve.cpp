@@ -3,58 +3,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <iostream>
-#include <limits>
-#include <set>
 
-#include "bench/support/hash.hpp"
 #include "bench/support/text.hpp"
-#include "bench/worker/timing.hpp"
-#include "datasets/npy.hpp"
+#include "bench/worker/jobs.hpp"
+#include "datasets/files.hpp"
 
 namespace kmbench::bench {
 namespace {
-
-/// Timers start from ordinary memory whose pages have been touched, and a mapped file is not that.
-data::Table own_copy(const data::Table& mapped) {
-  return data::make_table(mapped.type, mapped.n, mapped.d, [&](void* x) { std::memcpy(x, mapped.data, mapped.bytes()); });
-}
-
-Reply run_kmeans(KMeansFactory make, const Request& request) {
-  const data::Table points = own_copy(data::read_npy(request.files.at("points")));
-  const std::vector<double> start = data::doubles_of(data::read_npy(request.files.at("start")));
-  KMeansJob job{points, start, std::min(request.max_iter, 1), request.shape.integer_centroids, request.shape.threads};
-  KMeansResult result(job);
-  std::set<std::uint64_t> answers;
-  const Trial trial{
-      // What an earlier run left must not pass for this run's answer.
-      .before =
-          [&] {
-            std::ranges::fill(result.centres, std::numeric_limits<double>::quiet_NaN());
-            std::memset(result.labels.data, 0xff, result.labels.bytes());
-            result.iterations = 0;
-            result.converged = false;
-          },
-      .make = [&] { return make(job, result); },
-      .after =
-          [&] {
-            Hash hash;
-            hash.add(result.centres).add(result.labels.data, result.labels.bytes());
-            answers.insert(hash.add(static_cast<std::uint64_t>(result.iterations)).value());
-          },
-  };
-  if (request.warm_up) time_runs(trial, 1);
-  answers.clear();
-  job.max_iter = request.max_iter;
-  Reply reply{.seconds = time_runs(trial, request.runs)};
-  reply.iterations = result.iterations;
-  reply.converged = result.converged;
-  reply.distinct_answers = answers.size();
-  data::write_npy(request.files.at("centres"), Points{result.centres.data(), Element::float64, job.k(), points.d}, false);
-  data::write_npy(request.files.at("labels"), result.labels, false);
-  return reply;
-}
 
 Reply describe(const Implementation& implementation) {
   const DeviceStatus device = implementation.device().status();
@@ -65,7 +21,8 @@ Reply describe(const Implementation& implementation) {
           .hardware = device.hardware,
           .device = device.model,
           .precision = implementation.precision,
-          .promise = implementation.promise};
+          .promise = implementation.promise,
+          .timer = "kmbench"};
 }
 
 Reply consider(const Implementation& implementation, const Shape& shape) {
@@ -75,7 +32,7 @@ Reply consider(const Implementation& implementation, const Shape& shape) {
     return Reply::of(Status::skipped, fmt::format("it needs {} of device memory, and {} is free",
                                                   bytes_text(needs.device_bytes), bytes_text(free)));
   }
-  return {.host_bytes = needs.host_bytes};
+  return {.host_bytes = needs.host_bytes, .work = needs.work};
 }
 
 }  // namespace
@@ -88,7 +45,7 @@ Reply answer(std::string_view implementation, const Request& request) {
   try {
     if (Reply reply = describe(*found); request.op == Op::describe || reply.status != Status::ok) return reply;
     if (request.op == Op::offer) return consider(*found, request.shape);
-    Reply reply = run_kmeans(std::get<KMeansFactory>(found->make), request);
+    Reply reply = std::visit([&](auto make) { return run_job(make, request); }, found->make);
     found->device().rest();
     return reply;
   } catch (const std::bad_alloc&) {

@@ -29,7 +29,7 @@ class Collector final : public benchmark::BenchmarkReporter {
   Timings& timings_;
 };
 
-std::map<std::string, double> run_once(const Trial& trial) {
+std::map<std::string, double> run_once(const Trial& trial, Fields& details) {
   trial.before();
   const auto start = Clock::now();
   std::unique_ptr<Solver> solver = trial.make();
@@ -39,9 +39,11 @@ std::map<std::string, double> run_once(const Trial& trial) {
   const auto solved = Clock::now();
   solver->fetch();
   std::map<std::string, double> seconds = solver->extra_seconds();
+  const std::map<std::string, double> counts = solver->details();
   solver.reset();
   const auto fetched = Clock::now();
   trial.after();
+  details.assign(counts.begin(), counts.end());
 
   using Seconds = std::chrono::duration<double>;
   seconds["load"] = Seconds(loaded - start).count();
@@ -53,14 +55,15 @@ std::map<std::string, double> run_once(const Trial& trial) {
 
 }  // namespace
 
-Timings time_runs(const Trial& trial, std::size_t runs) {
+Reply time_runs(const Trial& trial, std::size_t runs) {
+  Reply reply;
   // Google Benchmark aborts if only some repetitions report an error, so it is never told of one.
   std::exception_ptr failure;
   const auto repetition = [&](benchmark::State& state) {
     while (state.KeepRunning()) {
       try {
         if (failure) continue;
-        const std::map<std::string, double> seconds = run_once(trial);
+        const std::map<std::string, double> seconds = run_once(trial, reply.details);
         state.SetIterationTime(seconds.at("total"));
         for (const auto& [phase, time] : seconds) state.counters[phase] = time;
       } catch (...) {
@@ -73,13 +76,13 @@ Timings time_runs(const Trial& trial, std::size_t runs) {
       ->Iterations(1)
       ->Repetitions(static_cast<int>(runs))
       ->ReportAggregatesOnly(false);
-  Timings timings;
-  Collector collector(timings);
+  Collector collector(reply.seconds);
   benchmark::RunSpecifiedBenchmarks(&collector, "job");
   benchmark::ClearRegisteredBenchmarks();
   if (failure) std::rethrow_exception(failure);
-  if (timings["total"].size() != runs) throw std::runtime_error("Google Benchmark ran nothing; unset BENCHMARK_* variables");
-  return timings;
+  if (reply.seconds["total"].size() != runs)
+    throw std::runtime_error("Google Benchmark ran nothing; unset BENCHMARK_* variables");
+  return reply;
 }
 
 }  // namespace kmbench::bench

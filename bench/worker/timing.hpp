@@ -16,6 +16,6 @@ struct Trial {
 };
 
 /// Times load, solve and fetch of a new solver, `runs` times. Passes on what the solver throws.
-Timings time_runs(const Trial& trial, std::size_t runs);
+Reply time_runs(const Trial& trial, std::size_t runs);
 
 }  // namespace kmbench::bench

@@ -92,7 +92,8 @@ class CudaBlock final : public cuda::PlainKMeansSolver {
     cuda::synchronize();
   }
 
-  /// "launch" is the time that the host spends in each round's three launch calls, which return before the work is done.
+  /// "launch" is the time that the host spends in each round's three launch calls, which return before the work is
+  /// done.
   [[nodiscard]] std::map<std::string, double> extra_seconds() const override { return {{"launch", launch_.count()}}; }
 
  private:

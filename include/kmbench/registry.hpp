@@ -10,11 +10,12 @@
 #include <vector>
 
 #include "kmbench/kmeans.hpp"
+#include "kmbench/nearest.hpp"
 #include "kmbench/solver.hpp"
 
 namespace kmbench {
 
-enum class Problem : std::uint8_t { kmeans };
+enum class Problem : std::uint8_t { kmeans, nearest };
 
 /// The arithmetic that an implementation works in, weakest first.
 enum class Precision : std::uint8_t { float32, float64, exact };
@@ -40,16 +41,27 @@ inline Shape shape_of(const KMeansJob& job) {
   return {job.points.n, job.points.d, job.k(), job.points.type, job.integer_centroids, job.threads};
 }
 
+inline Shape shape_of(const NearestJob& job) {
+  return {job.points.n, job.points.d, 0, job.points.type, false, job.threads};
+}
+
 /// An implementation's limits, applied to one shape.
 struct Needs {
   std::string declined;          ///< why it cannot take the job; empty when it can
   std::size_t host_bytes = 0;    ///< beyond the caller's input and output
   std::size_t device_bytes = 0;  ///< all that it allocates there
+  double work = 0;               ///< of a search: in proportion to its time, where that is not n d
 };
+
+/// The needs of a search that compares all pairs of points.
+inline Needs all_pairs(const Shape& shape) {
+  return {.work = static_cast<double>(shape.n * shape.d) * static_cast<double>(shape.n)};
+}
 
 template <class Job, class Answer>
 using Factory = std::unique_ptr<Solver> (*)(const Job&, Answer&);
 using KMeansFactory = Factory<KMeansJob, KMeansAnswer>;
+using NearestFactory = Factory<NearestJob, NearestAnswer>;
 
 struct Implementation {
   std::string_view name;
@@ -59,7 +71,7 @@ struct Implementation {
   Precision precision = Precision::float64;
   Verdict promise = Verdict::close;  ///< an answer below this is wrong
   Needs (*needs)(const Shape&) = nullptr;
-  std::variant<KMeansFactory> make;  ///< in the order of Problem
+  std::variant<KMeansFactory, NearestFactory> make;  ///< in the order of Problem
 
   [[nodiscard]] Problem problem() const { return static_cast<Problem>(make.index()); }
 };
@@ -71,6 +83,8 @@ std::unique_ptr<Solver> make_solver(const Job& job, Answer& answer) {
 }
 template <class S>
 inline constexpr KMeansFactory kmeans_solver = make_solver<S, KMeansJob, KMeansAnswer>;
+template <class S>
+inline constexpr NearestFactory nearest_solver = make_solver<S, NearestJob, NearestAnswer>;
 
 /// The solver for host code that is one function: it borrows the input, so there is nothing to load or fetch.
 template <auto Function, class Job, class Answer>
@@ -85,6 +99,8 @@ class FunctionSolver final : public Solver {
 };
 template <auto Function>
 inline constexpr KMeansFactory kmeans_function = kmeans_solver<FunctionSolver<Function, KMeansJob, KMeansAnswer>>;
+template <auto Function>
+inline constexpr NearestFactory nearest_function = nearest_solver<FunctionSolver<Function, NearestJob, NearestAnswer>>;
 
 /// Define one at namespace scope to add an implementation. The key (problem, name) must be new.
 struct Registration {
@@ -99,5 +115,6 @@ const Implementation* find_implementation(Problem problem, std::string_view name
 
 /// Validates the job and runs all three steps. Throws InputError if the implementation declines.
 KMeansResult run(const Implementation& implementation, const KMeansJob& job);
+NearestResult run(const Implementation& implementation, const NearestJob& job);
 
 }  // namespace kmbench

@@ -36,6 +36,8 @@ class Solver : Immovable {
 
   /// Parts of `solve` that the solver timed itself, such as "launch". They never enter a speedup.
   [[nodiscard]] virtual std::map<std::string, double> extra_seconds() const { return {}; }
+  /// Counts to record beside the times, such as "bytes_sent".
+  [[nodiscard]] virtual std::map<std::string, double> details() const { return {}; }
 };
 
 enum class Hardware : std::uint8_t {

@@ -21,7 +21,11 @@ class Project:
     def __init__(self, path):
         self.path = path
         (path / "tmp").mkdir()
-        self.env = os.environ | {"TMPDIR": str(path / "tmp"), "KMBENCH_CACHE_DIR": str(path / "cache"), "KMBENCH_OFFLINE": "1"}
+        self.env = os.environ | {
+            "TMPDIR": str(path / "tmp"),
+            "KMBENCH_CACHE_DIR": str(path / "cache"),
+            "KMBENCH_OFFLINE": "1",
+        }
 
     def start(self, *args, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options

@@ -32,7 +32,7 @@ def test_without_the_table_every_row_says_synthetic(kmbench, served):
 
 def test_a_download_with_the_wrong_checksum_is_not_kept(kmbench, served):
     served.write_bytes(gzip.compress(b"1,2,3\n"))
-    assert "SHA-256" in kmbench("fetch", status=2).stderr
+    assert "checksum" in kmbench("fetch", status=2).stderr
     assert not list(kmbench.path.glob("cache/*covtype*"))
 
 

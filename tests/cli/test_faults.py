@@ -24,7 +24,7 @@ def test_honest_code_passes(kmbench, fault, verdict):
         ("early", "probe"),
         ("subsample", "probe"),
         ("nan", "NaN"),
-        ("label", "has the label"),
+        ("label", "not from 0 to"),
         ("silent", "wrote no centres"),
     ],
 )
@@ -50,7 +50,12 @@ def test_a_time_of_zero_is_refused(kmbench):
 
 @pytest.mark.parametrize(
     ("fault", "status", "reason"),
-    [("crash", "failed", "last words"), ("killed", "failed", "memory"), ("garbage", "failed", "protocol"), ("hang", "timeout", "4 s")],
+    [
+        ("crash", "failed", "last words"),
+        ("killed", "failed", "memory"),
+        ("garbage", "failed", "protocol"),
+        ("hang", "timeout", "4 s"),
+    ],
 )
 def test_a_breakdown_costs_one_row(kmbench, fault, status, reason):
     kmbench(*kmbench.experiment(cases=THREE_CASES), *external(fault), "--timeout", 4, status=3)
@@ -91,7 +96,9 @@ def test_an_interrupted_run_resumes(kmbench, how, status):
     assert after["rows"][:3] == before["rows"][:3]
 
 
-@pytest.mark.parametrize(("part", "key", "reason"), [("machine", "cpu", "the CPU was"), ("build", "fingerprint", "another build")])
+@pytest.mark.parametrize(
+    ("part", "key", "reason"), [("machine", "cpu", "the CPU was"), ("build", "fingerprint", "another build")]
+)
 def test_resume_refuses_to_mix(kmbench, part, key, reason):
     command = kmbench.experiment()
     kmbench(*command)

@@ -23,7 +23,9 @@ def test_the_polotsk_table(kmbench):
     total = rows["tuned-cpu"]["seconds"]["total"]
     assert len(total["samples"]) == 6
     assert total["low"] <= total["median"] == pytest.approx(statistics.median(total["samples"]))
-    assert rows["tuned-cpu"]["speedup"]["total"] == pytest.approx(rows["serial"]["seconds"]["total"]["median"] / total["median"])
+    assert rows["tuned-cpu"]["speedup"]["total"] == pytest.approx(
+        rows["serial"]["seconds"]["total"]["median"] / total["median"]
+    )
     claims = kmbench.results("polotsk")["claims"]
     assert [len(claims), claims[0]["published"], claims[-1]["published"]] == [13, 14, 891]
     assert {claim["verdict"] for claim in claims} == {"not measured"}

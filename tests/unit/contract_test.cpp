@@ -1,6 +1,7 @@
 #include <hwy/targets.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "bench/conformance/awkward.hpp"
 #include "datasets/start.hpp"
@@ -12,7 +13,9 @@ namespace {
 
 using Doubles = std::vector<double>;
 
-KMeansResult run_named(std::string_view name, const KMeansJob& job) { return run(*find_implementation(Problem::kmeans, name), job); }
+KMeansResult run_named(std::string_view name, const KMeansJob& job) {
+  return run(*find_implementation(Problem::kmeans, name), job);
+}
 
 TEST(Contract, BadInputIsNamed) {
   const auto check = [](const Doubles& values, std::size_t d, const Doubles& start, bool integer = false) {

@@ -16,7 +16,8 @@ double by_expansion(const std::vector<double>& values) {
 }
 
 double by_limbs(const std::vector<double>& values) {
-  const tuned::SumLayout layout(tuned::cpu::scan_columns({values.data(), Element::float64, values.size(), 1}, 1), values.size());
+  const tuned::SumLayout layout(tuned::cpu::scan_columns({values.data(), Element::float64, values.size(), 1}, 1),
+                                values.size());
   std::vector<std::int64_t> limbs(layout.anchors.size());
   for (double rest : values) {
     for (std::size_t limb = limbs.size(); limb-- > 0;) limbs[limb] += tuned::take_limb(rest, layout.anchors[limb]);

@@ -13,7 +13,9 @@ struct Judging : testing::Test {
     made.start = data::choose_start(made.points, 9, data::StartMethod::first, 1).centres;
     return made;
   }
-  static KMeansResult answer_after(int rounds) { return run(*find_implementation(Problem::kmeans, "reference"), make_input(rounds).job()); }
+  static KMeansResult answer_after(int rounds) {
+    return run(*find_implementation(Problem::kmeans, "reference"), make_input(rounds).job());
+  }
 
   KMeansInput input = make_input(300);
   KMeansJudge judge{input.job()};

@@ -20,8 +20,8 @@ TEST(ControlGroups, AnAncestorsLimitCounts) {
 TEST(ControlGroups, TheFirstVersionIsReadToo) {
   const Folder root;
   root.write("proc/self/cgroup", "4:cpu,cpuacct:/\n3:memory:/\n");
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "300000\n");
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "300000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(group_limits(root.path()).cpus, 3);
   EXPECT_FALSE(group_limits(root.path()).free_bytes);
 }

@@ -63,7 +63,8 @@ void filter_tile(const float* tile, std::size_t count, const CentreTable& centre
   const Vector infinity = hn::Set(tag, std::numeric_limits<float>::infinity());
 
   for (std::size_t p = 0; p < count; p += 2 * lanes) {
-    std::array<Podium, 2> podiums{{{infinity, infinity, hn::Zero(Indices())}, {infinity, infinity, hn::Zero(Indices())}}};
+    std::array<Podium, 2> podiums{
+        {{infinity, infinity, hn::Zero(Indices())}, {infinity, infinity, hn::Zero(Indices())}}};
     const float* row = centres.scores.data();
     auto centre = hn::Zero(Indices());
     for (std::size_t j = 0; j < centres.k; j += group) {

@@ -43,7 +43,8 @@ class SortedLine {
     auto sums = scratch<std::uint64_t>(count * run.row);
     std::array<std::int64_t, max_limbs> limbs{};
     for (std::size_t at = 0; at < run.row; ++at) {
-      for (std::size_t limb = 0; limb < count; ++limb) sums[limb * run.row + at] = static_cast<std::uint64_t>(limbs[limb]);
+      for (std::size_t limb = 0; limb < count; ++limb)
+        sums[limb * run.row + at] = static_cast<std::uint64_t>(limbs[limb]);
       const std::size_t first = at * run.stride;
       run.add_values(first, std::min(run.n, first + run.stride), 1, layout_.anchors.data(), layout_.format.count,
                      limbs.data());
@@ -65,7 +66,8 @@ bool cluster(const T* x, const KMeansJob& job, const ColumnRange& range, KMeansA
   if (!intervals) return false;
   answer.labels.visit([&](auto* labels) {
     for_slices(team_size(job.threads, n, 8192), n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-      for (std::size_t i = first; i < last; ++i) labels[i] = static_cast<Pointee<decltype(labels)>>(intervals->label_of(x[i]));
+      for (std::size_t i = first; i < last; ++i)
+        labels[i] = static_cast<Pointee<decltype(labels)>>(intervals->label_of(x[i]));
     });
   });
   return true;
@@ -75,7 +77,8 @@ bool cluster(const T* x, const KMeansJob& job, const ColumnRange& range, KMeansA
 
 bool cluster_sorted(const KMeansJob& job, const ColumnRange& range, KMeansAnswer& answer) {
   // Whole-number types always have a grid.
-  if (job.points.type == Element::float32) return cluster(static_cast<const float*>(job.points.data), job, range, answer);
+  if (job.points.type == Element::float32)
+    return cluster(static_cast<const float*>(job.points.data), job, range, answer);
   return cluster(static_cast<const double*>(job.points.data), job, range, answer);
 }
 

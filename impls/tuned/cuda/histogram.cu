@@ -52,7 +52,8 @@ __global__ void prefix_kernel(const unsigned* __restrict__ counts, unsigned bins
 
   Prefix share{0, 0};
 #pragma unroll 8
-  for (unsigned bin = threadIdx.x; bin < blockIdx.x * threads; bin += threads) share = AddTotals{}(share, totals_of(bin));
+  for (unsigned bin = threadIdx.x; bin < blockIdx.x * threads; bin += threads)
+    share = AddTotals{}(share, totals_of(bin));
   Prefix earlier{0, 0};
   Scan(storage).InclusiveScan(share, share, AddTotals{}, earlier);
   __syncthreads();

@@ -107,8 +107,9 @@ bool run_interval_rounds(const Line& line, const T* x, const KMeansJob& job, con
   const std::size_t n = data.points.n;
   const cuda::Buffer<Intervals> intervals(1);
   auto* outcome = static_cast<IntervalOutcome*>(mailbox());
-  interval_rounds_kernel<<<1, 32 * cuda::blocks_for(k, 32)>>>(
-      line, data.centres, k, least_gap(range, job.start), job.max_iter, job.integer_centroids, intervals.get(), outcome);
+  interval_rounds_kernel<<<1, 32 * cuda::blocks_for(k, 32)>>>(line, data.centres, k, least_gap(range, job.start),
+                                                              job.max_iter, job.integer_centroids, intervals.get(),
+                                                              outcome);
   const unsigned grid = grid_for(n * sizeof(T), 16 * label_threads, 8);
   if (data.labels.width == 1) {
     label_kernel<<<grid, label_threads>>>(x, n, intervals.get(), k, static_cast<std::uint8_t*>(data.labels.data));

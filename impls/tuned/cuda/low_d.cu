@@ -13,7 +13,8 @@ constexpr unsigned max_centres = 256;
 
 /// A centre's row of the score table: the constant, then -2c.
 template <unsigned D>
-using Scorer = Pack<float, D < 4 ? 4 : 8>;
+using Scorer = Pack < float,
+      D<4 ? 4 : 8>;
 
 /// A point in the filter's frame.
 template <unsigned D>

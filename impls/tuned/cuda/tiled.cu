@@ -65,7 +65,8 @@ template <unsigned Centres, class T>
 __device__ Podium filter(const Pass& pass, const T* x, const unsigned* rows, unsigned count, const Tiling& tiling,
                          float* tile, float& q) {
   __shared__ Podium shares[warps][threads];
-  const unsigned columns = (static_cast<unsigned>(pass.points.d) + column_multiple - 1) / column_multiple * column_multiple;
+  const unsigned columns =
+      (static_cast<unsigned>(pass.points.d) + column_multiple - 1) / column_multiple * column_multiple;
   Podium podiums[per_thread];
   for (Podium& podium : podiums) podium = Podium::empty();
 
@@ -112,7 +113,8 @@ __device__ unsigned wake(const Pass& pass, const float* wake_at, unsigned first,
   unsigned masks[each];
   for (unsigned p = 0; p < each; ++p) {
     const unsigned row = first + p * threads + threadIdx.x;
-    const bool wakes = row < pass.points.n && (pass.first || wake_at[row] <= pass.wear[cuda::get_label(pass.labels, row)]);
+    const bool wakes =
+        row < pass.points.n && (pass.first || wake_at[row] <= pass.wear[cuda::get_label(pass.labels, row)]);
     masks[p] = __ballot_sync(all_lanes, wakes);
     if (lane() == 0) counts[p * warps + threadIdx.x / 32] = __popc(masks[p]);
   }
@@ -168,7 +170,8 @@ Assignment assignment(const Pass& pass, const T* x) {
   const auto wake_at = std::make_shared<cuda::Buffer<float>>(pass.points.n);
   const unsigned pitch = width | 4;
   const std::size_t shared = threads * pitch * sizeof(float) + pass.shared_sum_count() * sizeof(Sum);
-  const unsigned grid = grid_for(pass.points.n, wake_points, resident_blocks(tiled_kernel<Centres, T>, threads, shared));
+  const unsigned grid =
+      grid_for(pass.points.n, wake_points, resident_blocks(tiled_kernel<Centres, T>, threads, shared));
   return [=](const Pass& now) {
     tiled_kernel<Centres><<<grid, threads, shared>>>(now, x, Tiling{width, pitch, wake_at->get()});
   };
@@ -177,7 +180,8 @@ Assignment assignment(const Pass& pass, const T* x) {
 }  // namespace
 
 Assignment tiled_assignment(const Pass& pass) {
-  return pass.points.visit([&](const auto* x) { return pass.k <= 32 ? assignment<8>(pass, x) : assignment<16>(pass, x); });
+  return pass.points.visit(
+      [&](const auto* x) { return pass.k <= 32 ? assignment<8>(pass, x) : assignment<16>(pass, x); });
 }
 
 }  // namespace kmbench::tuned::gpu

@@ -1,0 +1,78 @@
+#include "bench/verify/nearest_judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "bench/support/hash.hpp"
+#include "datasets/random.hpp"
+#include "impls/reference/nearest.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// Coordinates that brute force may compare, whatever the machine, so that a row is checked alike everywhere.
+constexpr std::size_t affordable = 3'000'000'000;
+constexpr std::size_t least_sample = 256;
+
+/// What working in float32 can do to a distance.
+constexpr double tolerance = 1e-5;
+
+bool near(double a, double b) { return std::abs(a - b) <= tolerance * b; }
+
+}  // namespace
+
+NearestJudge::NearestJudge(const NearestJob& job) : points_(job.points) {
+  validate(job);
+  const std::size_t n = points_.n;
+  sample_.resize(std::min(n, std::max(least_sample, affordable / (n * points_.d))));
+  // One point from each of equal stretches, so that a sample as large as the job is all of it.
+#pragma omp parallel for num_threads(job.threads)
+  for (std::size_t s = 0; s < sample_.size(); ++s) {
+    const std::size_t first = n * s / sample_.size();
+    const std::size_t point = first + data::Random(1, s).below(n * (s + 1) / sample_.size() - first);
+    sample_[s] = {static_cast<std::uint32_t>(point), reference::neighbour_of(points_, point)};
+  }
+}
+
+const Judgement& NearestJudge::judge(const NearestAnswer& answer) {
+  const auto key = Hash().add(answer.neighbours.data(), answer.neighbours.size_bytes()).add(answer.distances).value();
+  if (!judged_.contains(key)) judged_[key] = weigh(answer);
+  return judged_[key];
+}
+
+Judgement NearestJudge::weigh(const NearestAnswer& answer) const {
+  const auto distance = [&](std::size_t a, std::size_t b) {
+    return std::sqrt(reference::squared_distance(points_, a, b));
+  };
+  bool exact = true;
+  for (std::size_t i = 0; i < points_.n; ++i) {
+    const std::size_t j = answer.neighbours[i];
+    if (j == i) return Judgement::wrong(fmt::format("point {} is its own neighbour", i));
+    const double right = distance(i, j);
+    if (!near(answer.distances[i], right)) {
+      return Judgement::wrong(fmt::format("point {} is {} from its neighbour, not {}", i, right, answer.distances[i]));
+    }
+    // Distance is symmetric, so every answer also bounds its neighbour's.
+    if (answer.distances[j] > right * (1 + 3 * tolerance)) {
+      return Judgement::wrong(fmt::format("point {} is nearer to {} than to its neighbour", j, i));
+    }
+    exact = exact && answer.distances[i] == right && answer.distances[j] <= right;
+  }
+  std::size_t differing = 0;
+  for (const auto& [point, neighbour] : sample_) {
+    if (answer.neighbours[point] == neighbour) continue;
+    if (!near(distance(point, answer.neighbours[point]), distance(point, neighbour))) {
+      return Judgement::wrong(fmt::format("point {} is nearer to {} than to its neighbour", point, neighbour));
+    }
+    ++differing;
+  }
+  if (exact && differing == 0) return {.verdict = Verdict::exact, .labels_differ = 0};
+  return {.verdict = Verdict::close,
+          .reason = differing > 0 ? fmt::format("{} ties or near-ties fall otherwise", differing)
+                                  : "its distances are rounded otherwise",
+          .labels_differ = static_cast<double>(differing) / static_cast<double>(sample_.size())};
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,38 @@
+// The verdicts on nearest-neighbour answers. docs/method.md has the rules.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "bench/verify/judgement.hpp"
+#include "kmbench/nearest.hpp"
+
+namespace kmbench::bench {
+
+/// Judges answers to one job, each distinct answer once. It checks every distance, and compares as many points with
+/// the reference as a few seconds allow: all of a small job, and a seeded sample of a large one.
+class NearestJudge {
+ public:
+  /// The job's points must outlive the judge. Throws InputError if the job is not within the contract.
+  explicit NearestJudge(const NearestJob& job);
+
+  /// Every neighbour must be below n.
+  const Judgement& judge(const NearestAnswer& answer);
+
+  [[nodiscard]] std::size_t sampled() const { return sample_.size(); }
+
+ private:
+  struct Pair {
+    std::uint32_t point;
+    std::uint32_t neighbour;
+  };
+
+  [[nodiscard]] Judgement weigh(const NearestAnswer& answer) const;
+
+  Points points_;
+  std::vector<Pair> sample_;
+  std::map<std::uint64_t, Judgement> judged_;
+};
+
+}  // namespace kmbench::bench
