@@ -1,0 +1,123 @@
+// `tuned-mpi`: `load` deals the points out and `fetch` collects the labels. In between, only integer sums cross the
+// network.
+#include "impls/support/cuda_card.hpp"
+#include "impls/tuned/cpu/scratch.hpp"
+#include "impls/tuned/mpi/rank_solver.hpp"
+
+namespace kmbench::tuned {
+namespace {
+
+/// Every rank's rows. Rank 0's stay where they are, in the caller's arrays.
+struct Deal {
+  std::vector<int> counts;
+  std::vector<int> starts;
+
+  explicit Deal(std::size_t n) {
+    for (int rank = 0; rank < mpi::world().size; ++rank) {
+      starts.push_back(static_cast<int>(shard_start(n, rank)));
+      counts.push_back(static_cast<int>(shard_start(n, rank + 1)) - starts.back());
+    }
+  }
+
+  [[nodiscard]] int own() const { return counts.at(static_cast<std::size_t>(mpi::world().rank)); }
+
+  void scatter(const void* all, void* shard, std::size_t row_bytes) const {
+    const mpi::RowType row(row_bytes);
+    mpi::check(MPI_Scatterv(all, counts.data(), starts.data(), row.get(), shard, own(), row.get(), 0, MPI_COMM_WORLD), "dealing the points");
+  }
+
+  void gather(const void* shard, void* all, std::size_t row_bytes) const {
+    const mpi::RowType row(row_bytes);
+    mpi::check(MPI_Gatherv(shard, own(), row.get(), all, counts.data(), starts.data(), row.get(), 0, MPI_COMM_WORLD), "collecting the labels");
+  }
+};
+
+void follow(const mpi::Order& order) {
+  const Shape& shape = order.shape;
+  const Deal deal(shape.n);
+  Points points{nullptr, shape.type, static_cast<std::size_t>(deal.own()), shape.d};
+  const auto memory = cpu::scratch<std::byte>(points.bytes());
+  const auto labels = cpu::scratch<std::byte>(points.n * label_width(shape.k));
+  points.data = memory.get();
+  std::vector<double> centres(order.start.size());
+  KMeansAnswer answer{centres, {labels.get(), label_width(shape.k), points.n}};
+
+  deal.scatter(nullptr, memory.get(), shape.d * size_of(shape.type));
+  RankSolver solver({points, order.start, order.max_iter, shape.integer_centroids, mpi::world().share_of(shape.threads)}, shape.n, answer);
+  solver.load();
+  solver.solve();
+  solver.fetch();
+  deal.gather(labels.get(), nullptr, answer.labels.width);
+}
+
+class TunedMpi final : public Solver {
+ public:
+  TunedMpi(const KMeansJob& job, KMeansAnswer& answer) : job_(job), answer_(answer), own_answer_(answer), deal_(job.points.n) {}
+
+  void load() override {
+    mpi::lead(job_);
+    deal_.scatter(job_.points.data, MPI_IN_PLACE, row_bytes());
+    KMeansJob own = job_;
+    own.points.n = own_answer_.labels.n = static_cast<std::size_t>(deal_.own());
+    own.threads = mpi::world().share_of(job_.threads);
+    own_.emplace(own, job_.points.n, own_answer_).load();
+  }
+
+  void solve() override { own_->solve(); }
+
+  void fetch() override {
+    own_->fetch();
+    deal_.gather(MPI_IN_PLACE, answer_.labels.data, answer_.labels.width);
+    answer_.iterations = own_answer_.iterations;
+    answer_.converged = own_answer_.converged;
+  }
+
+  [[nodiscard]] std::map<std::string, double> details() const override {
+    const std::size_t dealt = (job_.points.n - own_answer_.labels.n) * (row_bytes() + answer_.labels.width);
+    const std::size_t reduced = own_->reduced_bytes() * std::min(deal_.counts.size(), job_.points.n);
+    std::map<std::string, double> all = mpi::world().census(0);
+    all["bytes_sent"] = static_cast<double>(dealt + reduced);
+    all["bytes_reduced"] = static_cast<double>(reduced);
+    return all;
+  }
+
+ private:
+  [[nodiscard]] std::size_t row_bytes() const { return job_.points.d * size_of(job_.points.type); }
+
+  const KMeansJob& job_;
+  KMeansAnswer& answer_;
+  KMeansAnswer own_answer_;
+  Deal deal_;
+  std::optional<RankSolver> own_;
+};
+
+/// Of rank 0's host and card, supposing that all are alike.
+Needs needs(const Shape& shape) {
+  const mpi::World& world = mpi::world();
+  Shape shard = shape;
+  shard.n = shard_start(shape.n, 1);
+  shard.threads = world.share_of(shape.threads);
+  Needs all = cpu::needs(shard);
+  if constexpr (built_with_cuda) {
+    if (cuda_card().unavailable.empty()) all = gpu::needs(shard);
+  }
+  const auto cards = std::max(1, static_cast<int>(world.census(0).at("gpus")));
+  all.host_bytes = (all.host_bytes + shard.point_bytes() + shard.label_bytes()) * static_cast<std::size_t>(world.neighbours);
+  all.device_bytes *= static_cast<std::size_t>((world.size + cards - 1) / cards);
+  return all;
+}
+
+const mpi::Follower follower("tuned-mpi", follow);
+const Registration registration({
+    .name = "tuned-mpi",
+    .source = "kmbench",
+    .summary = "the tuned kernels on a shard per rank; one reduction of integer sums a round",
+    .device = mpi::device,
+    .precision = Precision::exact,
+    .promise = Verdict::exact,
+    .needs = needs,
+    .make = kmeans_solver<TunedMpi>,
+});
+
+}  // namespace
+}  // namespace kmbench::tuned

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "impls/support/mpi.hpp"
+#include "impls/tuned/ranks.hpp"
+
+namespace kmbench::tuned {
+
+/// Where a rank's shard of n points begins. With fewer points than ranks, the last ranks have none.
+inline std::size_t shard_start(std::size_t n, int rank) {
+  const auto ranks = static_cast<std::size_t>(mpi::world().size);
+  const auto before = static_cast<std::size_t>(rank);
+  return n / ranks * before + std::min(n % ranks, before);
+}
+
+/// One rank's part of `tuned-mpi`: the tuned kernels on its shard, on its GPU if it has one. Every rank must take all
+/// three steps. Each ends with its own labels, and every rank with points has the centres.
+class RankSolver final : public Solver, Ranks {
+ public:
+  /// `job` holds this rank's points and threads, and `n` is how many points all ranks have.
+  RankSolver(const KMeansJob& job, std::size_t n, KMeansAnswer& answer);
+
+  void load() override;
+  void solve() override;
+  void fetch() override;
+
+  /// That this rank has put into reductions.
+  [[nodiscard]] std::size_t reduced_bytes() const { return reduced_bytes_; }
+
+ private:
+  [[nodiscard]] std::size_t points() const override { return n_; }
+  void merge(std::span<ColumnRange> columns) override;
+  void add(std::span<std::uint64_t> sums) override { reduce(sums, MPI_UINT64_T, MPI_SUM); }
+  void add(std::span<std::uint32_t> counts) override { reduce(counts, MPI_UINT32_T, MPI_SUM); }
+
+  template <class T>
+  void reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation);
+
+  std::size_t n_;
+  std::size_t reduced_bytes_ = 0;
+  std::optional<mpi::Group> with_points_;  ///< only if some rank has none
+  std::unique_ptr<Solver> own_;
+};
+
+}  // namespace kmbench::tuned
