@@ -14,6 +14,9 @@ dependencies:
   - gtest
   - libcurl
   - libhwy
+  - libjpeg-turbo
+  - libpng
+  - libtiff
   - nlohmann_json
   - openssl
   - xxhash

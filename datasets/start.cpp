@@ -8,6 +8,7 @@
 #include <set>
 #include <span>
 
+#include "datasets/median_cut.hpp"
 #include "datasets/random.hpp"
 #include "datasets/table.hpp"
 #include "kmbench/error.hpp"
@@ -128,6 +129,8 @@ Start choose_start(const Points& points, std::size_t k, StartMethod method, std:
     Random random(seed);
     std::vector<double> rows = sample_of(points, std::max<std::size_t>(16384, 2 * k), random);
     if (method == StartMethod::plus_plus) rows = plus_plus(rows, points.d, k, random);
+    if (method == StartMethod::median_cut) rows = median_cut(rows, points.d, k);
+    if (is_whole(points.type)) std::ranges::transform(rows, rows.begin(), [](double x) { return std::round(x); });
     chosen.take_from(table_of(std::move(rows), points.d));
   }
   // A sample can miss rare rows, so what it leaves open comes from the whole table.

@@ -13,11 +13,12 @@
 namespace kmbench::data {
 
 enum class StartMethod : std::uint8_t {
-  first,      ///< the first k distinct rows
-  random,     ///< k distinct rows of a seeded sample
-  plus_plus,  ///< greedy k-means++ on a seeded sample
+  first,       ///< the first k distinct rows
+  random,      ///< k distinct rows of a seeded sample
+  plus_plus,   ///< greedy k-means++ on a seeded sample
+  median_cut,  ///< the means of k boxes of a seeded sample, rounded when the points are whole numbers
 };
-inline constexpr std::array<std::string_view, 3> start_names{"first", "random", "kmeans++"};
+inline constexpr std::array<std::string_view, 4> start_names{"first", "random", "kmeans++", "median-cut"};
 
 struct Start {
   std::vector<double> centres;
