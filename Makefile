@@ -24,6 +24,10 @@ bench: all
 fetch: all
 	$(BUILD)/kmbench fetch
 
+.PHONY: peers
+peers:
+	@GPU="$(GPU)" scripts/peers/install.sh "$(BUILD)" "$(VENV)"
+
 test:
 	@scripts/setup.sh build test
 	@$(MAKE) configure

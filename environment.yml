@@ -14,6 +14,7 @@ dependencies:
   - gtest
   - libcurl
   - libhwy
+  - nanoflann
   - nlohmann_json
   - openssl
   - xxhash

@@ -32,3 +32,5 @@ add_implementation(kmeans tuned-cpu ${tuned_cpu} IN kmbench_core)
 add_implementation(kmeans tuned-cuda ${tuned_cuda} IN kmbench_core)
 
 add_implementation(nearest reference reference/nearest.cpp)
+
+add_subdirectory(peers)

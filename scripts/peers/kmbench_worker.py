@@ -1,0 +1,231 @@
+"""Race your own Python code in kmbench: subclass KMeans or Nearest, and pass the class to serve().
+
+This module owns the worker protocol, the timers, the warm-up and the wait for the GPU (PyTorch's or CuPy's).
+It needs only NumPy, and may be copied anywhere.
+"""
+
+import contextlib
+import ctypes
+import dataclasses
+import gc
+import importlib.util
+import json
+import os
+import sys
+import time
+import traceback
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Message: TypeAlias = dict[str, Any]
+
+
+class Declined(Exception):
+    """Raise this from offer(), with the reason."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Shape:
+    """What is known of a job before its data exists."""
+
+    n: int
+    d: int
+    type: str  # uint8, uint16, float32 or float64
+    threads: int
+    k: int = 0
+    max_iter: int = 0
+    integer_centroids: bool = False
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Job(Shape):
+    points: Array  # n rows of d columns, in ordinary memory
+    start: Array  # k rows, in float64; empty for nearest neighbours
+
+
+class Clusters(NamedTuple):
+    centres: Array
+    labels: Array
+    iterations: int  # counting a last round that moved no centre
+
+
+class Neighbours(NamedTuple):
+    neighbours: Array
+    distances: Array
+
+
+class Solver(ABC):
+    """One run of one job. Each run gets a new solver. Making it is timed with load, and dropping it with fetch."""
+
+    problem: ClassVar[str]
+    source: ClassVar[str] = ""
+    summary: ClassVar[str] = ""
+    hardware: ClassVar[str] = "cpu"  # or "gpu"
+    precision: ClassVar[str] = "float32"  # or "float64", "exact"
+    promise: ClassVar[str] = "drifted"  # or "close", "exact"
+    integer_centroids: ClassVar[bool] = False  # whether it can truncate its means
+    details: ClassVar[dict[str, str | float | bool]] = {}  # recorded in each row
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        """The bytes of host memory needed beyond the input and the output. Raises Declined to refuse the job."""
+        return 0
+
+    def load(self) -> None:  # noqa: B027 (code for the CPU has nothing to load)
+        """Allocates, and copies the input to the device. Nothing else."""
+
+    @abstractmethod
+    def solve(self) -> None:
+        """All work on the data, conversions included."""
+
+    @abstractmethod
+    def fetch(self) -> Clusters | Neighbours:
+        """The answer, as NumPy arrays."""
+
+
+class KMeans(Solver):
+    problem = "kmeans"
+
+
+class Nearest(Solver):
+    problem = "nearest"
+
+
+def _torch_cuda() -> Any:
+    torch = sys.modules.get("torch")
+    return torch.cuda if torch and torch.cuda.is_initialized() else None
+
+
+def _cupy() -> Any:
+    cupy = sys.modules.get("cupy")
+    with contextlib.suppress(RuntimeError):  # no driver
+        if cupy and cupy.cuda.runtime.getDeviceCount() > 0:
+            return cupy
+    return None
+
+
+def _device_name() -> str:
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
+        return str(torch.cuda.get_device_name())
+    if cupy := _cupy():
+        return str(cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode())
+    return ""
+
+
+def _clock() -> int:
+    """The time once the GPU is idle, so that no phase is timed by its launches alone."""
+    if cuda := _torch_cuda():
+        cuda.synchronize()
+    elif cupy := _cupy():  # the two share a context, so one wait covers both
+        cupy.cuda.Device().synchronize()
+    return time.perf_counter_ns()
+
+
+def _rest() -> None:
+    """Gives memory back and waits until thread pools stop spinning, since another worker is timed next."""
+    gc.collect()
+    if cuda := _torch_cuda():
+        cuda.empty_cache()
+    if cupy := _cupy():
+        cupy.get_default_memory_pool().free_all_blocks()
+        cupy.get_default_pinned_memory_pool().free_all_blocks()
+    with contextlib.suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
+    # Forbidding the spinning instead (OMP_WAIT_POLICY) would slow the timed runs.
+    for _ in range(100):
+        busy = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - busy < 0.001:
+            break
+
+
+def _thread_limit(threads: int) -> Any:
+    if not importlib.util.find_spec("threadpoolctl"):
+        return contextlib.nullcontext()  # OMP_NUM_THREADS and its like still hold
+    return importlib.import_module("threadpoolctl").threadpool_limits(threads)
+
+
+def _run_once(kind: type[Solver], job: Job) -> tuple[Clusters | Neighbours, dict[str, float]]:
+    began = _clock()
+    solver = kind(job)
+    solver.load()
+    loaded = _clock()
+    solver.solve()
+    solved = _clock()
+    answer = solver.fetch()
+    del solver
+    fetched = _clock()
+    wanted = Clusters if kind.problem == "kmeans" else Neighbours
+    # Converting anything else afterwards would be a transfer outside the timers.
+    if not isinstance(answer, wanted) or not all(isinstance(array, np.ndarray) for array in answer[:2]):
+        raise TypeError(f"fetch() must return {wanted.__name__} of NumPy arrays")
+    return answer, {"load": (loaded - began) / 1e9, "solve": (solved - loaded) / 1e9, "fetch": (fetched - solved) / 1e9}
+
+
+def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
+    files = request["files"]
+    mapped = np.load(files["points"], mmap_mode="r").reshape(shape.n, shape.d)
+    points = np.empty(mapped.shape, mapped.dtype)
+    start = np.load(files["start"]).reshape(shape.k, shape.d) if "start" in files else np.empty((0, shape.d))
+
+    def fresh_job(max_iter: int) -> Job:
+        # Timers start from ordinary memory, and a library that works in place must leave nothing for its next run.
+        np.copyto(points, mapped)
+        return Job(**dataclasses.asdict(shape) | {"max_iter": max_iter}, points=points, start=start.copy())
+
+    seconds: dict[str, list[float]] = {}
+    with _thread_limit(shape.threads):
+        if request["warm_up"]:
+            _run_once(kind, fresh_job(min(shape.max_iter, 1)))
+        for _ in range(request["runs"]):
+            answer = None  # the last run's answer is not this run's burden
+            answer, phases = _run_once(kind, fresh_job(shape.max_iter))
+            for phase, taken in phases.items():
+                seconds.setdefault(phase, []).append(taken)
+    if answer is None:
+        raise ValueError('"runs" must be at least 1')
+    for name in answer._fields[:2]:
+        np.save(files[name], getattr(answer, name))
+    rounds = {"iterations": int(answer.iterations)} if isinstance(answer, Clusters) else {}
+    return {"seconds": seconds, "details": kind.details} | rounds
+
+
+def _answer(kind: type[Solver], request: Message) -> Message:
+    if request["problem"] != kind.problem:
+        raise Declined(f"it solves {kind.problem}, not {request['problem']}")
+    if request["op"] == "describe":
+        about = {key: getattr(kind, key) for key in ("source", "summary", "hardware", "precision", "promise")}
+        return about | {"timer": "kmbench", "device": _device_name() if kind.hardware == "gpu" else ""}
+    shape = Shape(**{field.name: request[field.name] for field in dataclasses.fields(Shape) if field.name in request})
+    if request["op"] == "offer":
+        if shape.integer_centroids and not kind.integer_centroids:
+            raise Declined("it cannot truncate its means to whole numbers")
+        return {"host_bytes": int(kind.offer(shape))}
+    reply = _run(kind, shape, request)
+    _rest()
+    return reply
+
+
+def serve(kind: type[Solver]) -> None:
+    """Answers kmbench's requests until standard input ends."""
+    # Whatever a library prints goes to standard error, and cannot be taken for a reply.
+    sys.stdout.flush()
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    gc.freeze()  # a collection inside a timer then need not walk the imported libraries
+    for line in sys.stdin:
+        try:
+            reply = {"status": "ok"} | _answer(kind, json.loads(line))
+        except Declined as reason:
+            reply = {"status": "skipped", "reason": str(reason)}
+        except Exception as error:
+            traceback.print_exc()
+            reply = {"status": "failed", "reason": f"{type(error).__name__}: {error}"}
+        print(json.dumps(reply), file=replies, flush=True)

@@ -1,0 +1,17 @@
+"""Intel's extension of scikit-learn, which runs KMeans in oneDAL."""
+
+from importlib.metadata import version
+from typing import Any
+
+import sklearnex.cluster
+from peer_sklearn import Lloyd
+
+
+class Intelex(Lloyd):
+    source = f"scikit-learn-intelex {version('scikit-learn-intelex')}"
+    summary = "KMeans in oneDAL"
+
+    def estimator(self, **settings: Any) -> Any:
+        model = sklearnex.cluster.KMeans(**settings)
+        model.n_jobs = self.job.threads  # its threads are TBB's, which OMP_NUM_THREADS does not reach
+        return model

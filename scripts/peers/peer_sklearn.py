@@ -1,0 +1,97 @@
+"""scikit-learn's KMeans: Lloyd's, Elkan's, and Lloyd's on the distinct colours of an image."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import sklearn
+import sklearn.cluster
+from kmbench_worker import Array, Clusters, Declined, KMeans, Shape
+from peer_support import require_rounds
+
+# kmbench has checked the input, and no other implementation checks it again.
+sklearn.set_config(assume_finite=True)
+
+
+def real_bytes(shape: Shape) -> int:
+    return 4 if shape.type == "float32" else 8
+
+
+class Lloyd(KMeans):
+    source = f"scikit-learn {sklearn.__version__}"
+    summary = "KMeans, Lloyd's algorithm"
+    algorithm: ClassVar[str] = "lloyd"
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        require_rounds(shape)
+        return shape.n * (2 * shape.d * real_bytes(shape) + 32)
+
+    def estimator(self, **settings: Any) -> Any:
+        return sklearn.cluster.KMeans(**settings)
+
+    def fit(self, points: Array, weights: Array | None = None) -> Clusters:
+        job = self.job
+        model = self.estimator(
+            n_clusters=job.k,
+            init=job.start,
+            n_init=1,
+            tol=0,
+            max_iter=job.max_iter,
+            algorithm=self.algorithm,
+            copy_x=False,
+        ).fit(points, sample_weight=weights)
+        return Clusters(model.cluster_centers_, model.labels_, model.n_iter_)
+
+    def solve(self) -> None:
+        # Whole numbers go in as they are, and it makes them float64. In float32 its sums of many pixels go wrong.
+        self.answer = self.fit(self.job.points)
+
+    def fetch(self) -> Clusters:
+        return self.answer
+
+
+class Elkan(Lloyd):
+    summary = "KMeans, Elkan's algorithm"
+    algorithm = "elkan"
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        return super().offer(shape) + (shape.n + shape.k) * shape.k * real_bytes(shape)
+
+
+def packed(points: Array) -> Array:
+    """Each row of bytes as one number, whose lowest byte is the first column."""
+    keys = points[:, -1].astype(np.int64)
+    for column in reversed(range(points.shape[1] - 1)):
+        keys <<= 8
+        keys |= points[:, column]
+    return keys
+
+
+class Histogram(Lloyd):
+    summary = "KMeans on the distinct 8-bit colours, weighted by their counts; the counting is timed"
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        if shape.type != "uint8" or shape.d > 8:
+            raise Declined("it takes only uint8 data of at most 8 columns")
+        return super().offer(shape) + 64 * shape.n
+
+    def solve(self) -> None:
+        job = self.job
+        keys = packed(job.points)
+        possible = 256**job.d
+        tabulate = possible <= min(16 * job.n, 1 << 24)  # a table beats a sort unless it is far larger than the data
+        if tabulate:
+            counts = np.bincount(keys)
+            distinct = np.flatnonzero(counts)
+            counts = counts[distinct]
+        else:
+            distinct, keys, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        if len(distinct) < job.k:  # it refuses fewer rows than clusters
+            super().solve()
+            return
+        found = self.fit(distinct.astype("<i8").view(np.uint8).reshape(-1, 8)[:, : job.d], counts)
+        table = np.empty(possible if tabulate else len(distinct), np.min_scalar_type(job.k - 1))
+        table[distinct if tabulate else slice(None)] = found.labels
+        self.answer = found._replace(labels=table.take(keys))

@@ -1,0 +1,82 @@
+"""usage: serve_peer.py NAME    Serves one peer, or says why it cannot run here. Until then it imports no library."""
+
+import ctypes
+import importlib
+import importlib.util
+import json
+import os
+import sys
+from typing import NamedTuple
+
+
+class Peer(NamedTuple):
+    module: str
+    solver: str
+    packages: dict[str, str]  # what pip calls each module that it needs
+    gpu: bool = False
+
+
+SKLEARN = {"sklearn": "scikit-learn"}
+TORCH = {"torch": "torch"}
+PEERS = {
+    "sklearn": Peer("peer_sklearn", "Lloyd", SKLEARN),
+    "sklearn-elkan": Peer("peer_sklearn", "Elkan", SKLEARN),
+    "sklearn-histogram": Peer("peer_sklearn", "Histogram", SKLEARN),
+    "sklearn-intelex": Peer("peer_intelex", "Intelex", {"sklearnex": "scikit-learn-intelex"}),
+    "faiss": Peer("peer_faiss", "Faiss", {"faiss": "faiss-cpu"}),
+    "opencv": Peer("peer_opencv", "OpenCV", {"cv2": "opencv-python-headless"}),
+    "torch": Peer("peer_torch", "Torch", TORCH, gpu=True),
+    "flash-kmeans": Peer("peer_flash_kmeans", "FlashKMeans", TORCH | {"flash_kmeans": "flash-kmeans"}, gpu=True),
+    "flashlib": Peer("peer_flashlib", "Flashlib", TORCH | {"flashlib": "flashlib"}, gpu=True),
+    "scipy": Peer("peer_scipy", "SciPy", {"scipy": "scipy"}),
+    "pykdtree": Peer("peer_pykdtree", "PyKDTree", {"pykdtree": "pykdtree"}),
+    "cupy": Peer("peer_cupy", "CuPy", {"cupy": "cupy-cuda13x"}, gpu=True),
+}
+
+
+def has_gpu() -> bool:
+    """Asks the driver, since importing PyTorch to ask takes seconds."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    return bool(driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0)
+
+
+def obstacles(peer: Peer) -> list[str]:
+    found = ["it needs an NVIDIA GPU and its driver"] if peer.gpu and not has_gpu() else []
+    packages = {"numpy": "numpy"} | peer.packages
+    if missing := [package for module, package in packages.items() if not importlib.util.find_spec(module)]:
+        found.append(f"it is not installed: run `make peers`, or `pip install {' '.join(missing)}`")
+    if sys.version_info < (3, 10):  # noqa: UP036 (the launcher may find any python3)
+        found.append("it needs Python 3.10 or later: set KMBENCH_PYTHON")
+    return found
+
+
+def refuse(reason: str) -> None:
+    for _ in sys.stdin:
+        print(json.dumps({"status": "skipped", "reason": reason}), flush=True)
+
+
+def main() -> None:
+    if len(sys.argv) != 2 or sys.argv[1] not in PEERS:
+        print(f"usage: kmbench-peer NAME, where NAME is one of {', '.join(PEERS)}", file=sys.stderr)
+        sys.exit(2)
+    peer = PEERS[sys.argv[1]]
+    if found := obstacles(peer):
+        refuse("; ".join(found))
+        return
+    # These override OpenBLAS's own choice of kernels, which would handicap whatever uses it.
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
+    try:
+        solver = getattr(importlib.import_module(peer.module), peer.solver)
+    except (ImportError, OSError) as error:
+        refuse(f"it is installed but does not load ({error}): run `make peers`")
+        return
+    importlib.import_module("kmbench_worker").serve(solver)
+
+
+if __name__ == "__main__":
+    main()
