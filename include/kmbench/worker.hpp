@@ -159,12 +159,12 @@ inline Json describe(const About& about) {
 template <class T>
 std::string type_name() {
   static_assert(std::is_floating_point_v<T> || std::is_unsigned_v<T>, "points are unsigned or floating-point");
-  return (std::is_floating_point_v<T> ? "float" : "uint") + std::to_string(8 * sizeof(T));
+  return std::string(std::is_floating_point_v<T> ? "float" : "uint") + std::to_string(8 * sizeof(T));
 }
 
 template <class T>
 std::string npy_type() {
-  return (std::is_floating_point_v<T> ? "f" : "u") + std::to_string(sizeof(T)) + "', 'fortran_order': False";
+  return std::string(std::is_floating_point_v<T> ? "f" : "u") + std::to_string(sizeof(T)) + "', 'fortran_order': False";
 }
 
 inline constexpr std::string_view npy_magic{"\x93NUMPY\x01\x00", 8};

@@ -39,7 +39,7 @@ def test_every_missing_peer_is_listed_with_its_hint(bare):
 
 
 def test_a_missing_peer_is_a_skipped_row(bare):
-    bare(*bare.experiment(), "--impl", "faiss")
+    bare(*bare.experiment(), "--impl", "faiss,tuned-cpu")
     [row] = bare.rows("faiss")
     assert row["status"] == "skipped"
     assert "faiss-cpu" in row["reason"]
