@@ -34,7 +34,7 @@ struct NearestOther {
   using DistanceType = Real;
   using IndexType = std::uint32_t;
 
-  std::uint32_t self;
+  std::uint32_t self = 0;
   std::uint32_t index = 0;
   Real least = std::numeric_limits<Real>::infinity();
 
