@@ -5,11 +5,15 @@ RESULTS ?= results/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 ARGS ?=
+REPORT ?=
 PYTHON ?= $(shell scripts/find-python.sh)
 
 .PHONY: all configure bench fetch test lint sanitize clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
+
+REPORT_PYTHON = PYTHONPATH=scripts $$(scripts/find-python.sh matplotlib)
+WRITE_REPORT = $(REPORT_PYTHON) -m report $(RESULTS) $(if $(REPORT),--out $(REPORT))
 
 all: configure
 	@cmake --build $(BUILD) --parallel $(JOBS) --target kmbench
@@ -18,14 +22,26 @@ configure:
 	@scripts/setup.sh build
 	@cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
 
+# A run with a failed row exits 3. It still gets its report, and keeps its status.
 bench: all
-	$(BUILD)/kmbench run --profile $(PROFILE) --out $(RESULTS) $(ARGS)
+	@scripts/setup.sh report
+	@status=0; (set -x; $(BUILD)/kmbench run --profile $(PROFILE) --out $(RESULTS) $(ARGS)) || status=$$?; \
+	  case $$status$(filter --dry-run --help -h,$(ARGS)) in 0) $(WRITE_REPORT) || exit;; 3) $(WRITE_REPORT);; esac; \
+	  exit $$status
+
+.PHONY: report readme
+report:
+	@scripts/setup.sh report
+	@$(WRITE_REPORT)
+
+readme:
+	@$(REPORT_PYTHON) -m report.readme
 
 fetch: all
 	$(BUILD)/kmbench fetch
 
 test:
-	@scripts/setup.sh build test
+	@scripts/setup.sh build test report
 	@$(MAKE) configure
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(ARGS)

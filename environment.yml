@@ -20,5 +20,6 @@ dependencies:
   - zlib
   - python >=3.11
   - jsonschema
+  - matplotlib-base >=3.6
   - numpy
   - pytest

@@ -15,4 +15,5 @@ files '*.sh' .ci/run | xargs shellcheck
 "$tools/bin/ruff" format --check --quiet
 "$tools/bin/ruff" check --quiet
 "$tools/bin/mypy"
+PYTHONPATH=scripts "$tools/bin/python" -m report.readme --check
 "$tools/bin/python" scripts/tidy.py "$build"

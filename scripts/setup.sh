@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: setup.sh GROUP...    Installs the Debian or Ubuntu packages that are missing for build, test or lint.
+# usage: setup.sh GROUP...    Installs the Debian or Ubuntu packages that are missing for the groups below.
 # It asks before it uses sudo, unless KMBENCH_ASSUME_YES is set. If nothing gets installed the caller goes on, since
 # the libraries may have come from elsewhere.
 set -euo pipefail
@@ -8,6 +8,8 @@ declare -A packages=(
   [build]="g++ make cmake pkg-config libbenchmark-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev
            libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev"
   [test]="libgtest-dev python3-jsonschema python3-numpy python3-pytest"
+  [report]="python3-matplotlib"
+  [browser]="chromium"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
 )
 

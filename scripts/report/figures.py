@@ -1,0 +1,64 @@
+"""Chooses an experiment's figures from the shape of its results, and draws them on all cores."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from . import canvas, cases
+from .model import Machine, Picture, Results
+from .plot_cases import phases_figure, ranking_figure, reads_figure, strip_figure
+from .plot_headline import headline_figure
+from .plot_published import comparisons, published_figure
+from .plot_sweeps import ranks_figure, sweep_figure
+
+Plan = list[tuple[str, Callable[[], Figure | None]]]
+FEW_SWEEPS = 4  # up to here each is also drawn as a speedup
+FEW_CASES = 8  # up to here each case outside the sweeps has a figure of its own
+CASES_IN_A_STRIP = 14
+
+
+def plan_for(results: Results) -> Plan:
+    timed = [case for case in results.cases if case.times(results.metric)]
+    if not timed:
+        return []
+    sweeps, rest = cases.sweeps(timed)
+    largest = cases.largest(timed)
+    plan: Plan = [("published", partial(published_figure, results, groups)) for groups in comparisons(results)]
+    plan += [(f"time-by-{sweep.axis}", partial(sweep_figure, results, sweep, False)) for sweep in sweeps]
+    if len(sweeps) <= FEW_SWEEPS:
+        plan += [(f"speedup-by-{sweep.axis}", partial(sweep_figure, results, sweep, True)) for sweep in sweeps]
+    if len(rest) <= FEW_CASES:
+        plan += [("case", partial(ranking_figure, results, case)) for case in rest]
+    else:
+        strips = -(-len(rest) // CASES_IN_A_STRIP)
+        for i in range(strips):
+            shown = rest[i * len(rest) // strips : (i + 1) * len(rest) // strips]
+            plan.append(("cases", partial(strip_figure, results, shown)))
+    plan.append(("time-by-ranks", partial(ranks_figure, results, largest)))
+    plan.append(("reads", partial(reads_figure, results)))
+    plan.append(("phases", partial(phases_figure, results, largest)))
+    return plan
+
+
+def picture(hardware: str, name: str, draw: Callable[[], Figure | None]) -> Picture | None:
+    figure = draw()
+    if figure is None:
+        return None
+    canvas.sign(figure, hardware)
+    description = ". ".join(text.get_text().replace("\n", " ") for text in figure.texts)
+    return Picture(name, description, *canvas.save(figure))
+
+
+def draw_all(machines: Sequence[Machine]) -> None:
+    """Fills in each machine's headline and each experiment's pictures."""
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        headlines = [pool.submit(picture, one.hardware, "headline", partial(headline_figure, one)) for one in machines]
+        everything = [results for machine in machines for results in machine.experiments]
+        jobs = [[pool.submit(picture, one.hardware, *figure) for figure in plan_for(one)] for one in everything]
+    for machine, headline in zip(machines, headlines, strict=True):
+        machine.headline = headline.result()
+    for results, own in zip(everything, jobs, strict=True):
+        results.pictures = [drawn for job in own if (drawn := job.result())]

@@ -1,0 +1,152 @@
+"""Claims, targets and context: summed up to a line for each text, or listed case by case."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from . import cases, words
+from .model import Finding, Machine, Results, Scalar
+from .row_tables import provenance
+from .table import Table
+
+
+def form_of(finding: Finding) -> words.Format:
+    return words.times if finding.is_ratio else words.seconds
+
+
+def quantity(finding: Finding) -> str:
+    """What the figure is, such as "least speedup per round of glsl"."""
+    if finding.phase == "launch":
+        return f"{finding.impl}, {words.LAUNCH}"
+    prefix = {"min": "least ", "max": "greatest ", "growth": "growth in "}.get(finding.reduce, "")
+    measure = finding.measure.replace("seconds", "time").replace("_", " ")
+    return f"{prefix}{'' if finding.phase == 'total' else finding.phase + ' '}{measure} of {finding.impl}"
+
+
+@dataclass
+class Group:
+    """The findings that one statement makes, one for each of its cases."""
+
+    results: Results
+    findings: list[Finding]
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def values(self) -> list[float]:
+        return [one.measured.value for one in self.findings if one.measured]
+
+    @property
+    def published(self) -> str:
+        ends = [end for one in self.findings for end in (one.published, one.published_high) if end is not None]
+        return words.span(ends, form_of(self.first))
+
+    @property
+    def measured(self) -> str:
+        text = words.span(self.values, form_of(self.first))
+        return f"{text} ({words.LAUNCH})" if self.values and self.first.phase == "launch" else text
+
+    @property
+    def verdicts(self) -> Counter[str]:
+        return Counter(sorted((one.verdict for one in self.findings), key=lambda word: word == "not measured"))
+
+    def verdict_text(self, verdict: str) -> str:
+        return verdict if len(self.findings) == 1 else f"{verdict} {self.verdicts[verdict]}/{len(self.findings)}"
+
+    @property
+    def verdict(self) -> str:
+        return ", ".join(map(self.verdict_text, self.verdicts))
+
+    @property
+    def hardware(self) -> str:
+        """The GPU is named only if one of the implementations compared ran on it."""
+        if not self.values:
+            return words.NOTHING
+        names = [name for one in self.findings for name in (one.impl, one.over)]
+        on_gpu = {row.series.impl for row in self.results.rows if row.hardware == "gpu"}
+        return self.results.hardware if on_gpu & {*names, *map(impl_of, names)} else self.results.cpu
+
+
+def impl_of(name: str) -> str:
+    """Without the number of ranks, which a finding may add to the name."""
+    return re.sub(r"[ ,(@/:×]+x?\d+( ranks?)?\)?$", "", name)
+
+
+def key_of(finding: Finding) -> tuple[str, ...]:
+    return finding.text, finding.impl, finding.measure, finding.reduce, finding.phase
+
+
+def groups(results: Results, findings: Sequence[Finding]) -> list[Group]:
+    found: dict[tuple[str, ...], Group] = {}
+    for finding in findings:
+        found.setdefault(key_of(finding), Group(results, [])).findings.append(finding)
+    return list(found.values())
+
+
+def claims_across(machines: Sequence[Machine]) -> list[list[tuple[Machine, Group]]]:
+    """For each claim, what each machine found."""
+    found: dict[tuple[str, ...], list[tuple[Machine, Group]]] = {}
+    for machine in machines:
+        for results in machine.experiments:
+            for group in groups(results, results.claims):
+                found.setdefault((results.name, *key_of(group.first)), []).append((machine, group))
+    return list(found.values())
+
+
+def scorecard(machines: Sequence[Machine]) -> Table:
+    """A line for each claim, from the first of the machines that measured most of it."""
+    lines = []
+    for claim in claims_across(machines):
+        group = max((group for _, group in claim), key=lambda group: len(group.values))
+        text = group.first.text + ("" if group.first.impl in group.first.text else f" ({group.first.impl})")
+        lines.append([group.results.name, text, group.published, group.measured, group.verdict, group.hardware])
+    return Table(["Experiment", "Claim", "Published", "Measured", "Verdict", "Hardware"], lines, numeric=range(2, 4))
+
+
+def targets(experiments: Sequence[Results]) -> Table:
+    lines = [
+        [results.name if len(experiments) > 1 else "", group.first.text, group.measured, group.verdict]
+        for results in experiments
+        for group in groups(results, results.targets)
+    ]
+    machines = " and ".join(dict.fromkeys(results.hardware for results in experiments))
+    table = Table(["Experiment", "Target", "Measured", "Verdict"], lines, f"Measured on {machines}.", range(2, 3))
+    return table.without_empty_columns()
+
+
+def listing(group: Group) -> Table:
+    names, form = cases.telling(group.results), form_of(group.first)
+    lines = [
+        [
+            cases.label(one.case, names) or "all cases",
+            Group(group.results, [one]).published,
+            words.value(one.measured, form),
+            words.interval(one.measured, form),
+            one.over,
+            one.rule,
+            one.verdict,
+            one.reason,
+        ]
+        for one in group.findings
+    ]
+    measured = "launch calls only" if group.first.phase == "launch" else "measured"
+    head = ["case", "published", measured, "95% interval", "over", "rule", "verdict", "why not"]
+    caption = f"{group.first.text}. Figures: {quantity(group.first)}, from medians. {provenance(group.results)}"
+    return Table(head, lines, caption, range(1, 4)).without_empty_columns()
+
+
+def records(results: Results) -> list[dict[str, Scalar | None]]:
+    """Every finding in plain numbers, for CSV."""
+    found = []
+    for kind, findings in (("claim", results.claims), ("target", results.targets), ("context", results.context)):
+        for one in findings:
+            record: dict[str, Scalar | None] = {"kind": kind, "text": one.text, "quantity": quantity(one)}
+            record |= {"over": one.over, "published": one.published, "published_high": one.published_high}
+            for column, member in (("measured", "value"), ("measured_low", "low"), ("measured_high", "high")):
+                record[column] = getattr(one.measured, member, None)
+            record |= {"unit": "ratio" if one.is_ratio else "seconds", "rule": one.rule, "verdict": one.verdict}
+            found.append({**record, "reason": one.reason, **one.case})
+    return found

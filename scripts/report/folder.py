@@ -1,0 +1,67 @@
+"""The report's files, and putting them in a folder that may hold other things."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import findings, row_tables, words
+from .load import InputError
+from .model import Machine, Picture, Results
+from .page import page
+from .table import Table, as_csv, as_latex, as_markdown
+
+Files = dict[str, str | bytes]
+MANIFEST = ".report-files"
+
+
+def picture_files(stem: str, picture: Picture) -> Files:
+    return {f"{stem}.svg": picture.svg, f"{stem}.png": picture.png}
+
+
+def table_files(stem: str, tables: Sequence[Table]) -> Files:
+    tables = [table for table in tables if table.rows]
+    formats = {"md": as_markdown, "tex": as_latex} if tables else {}
+    return {f"{stem}.{suffix}": "\n".join(map(write, tables)) for suffix, write in formats.items()}
+
+
+def experiment_files(results: Results) -> Files:
+    files = table_files("times", [row_tables.summary(results)]) | {"times.csv": as_csv(row_tables.records(results))}
+    if groups := findings.groups(results, results.claims + results.targets + results.context):
+        files |= table_files("findings", [findings.listing(group) for group in groups])
+        files["findings.csv"] = as_csv(findings.records(results))
+    taken: set[str] = set()
+    for picture in results.pictures:
+        files |= picture_files(words.slug(picture.name, taken), picture)
+    return files
+
+
+def report_files(machines: Sequence[Machine], notice: str) -> Files:
+    """The first machine's files lie at the top, so that links to them hold when others are added."""
+    files = table_files("scorecard", [findings.scorecard(machines)])
+    files["index.html"] = page(machines, notice)
+    taken: set[str] = set()
+    for machine in machines:
+        prefix = "" if machine is machines[0] else words.slug(machine.name, taken) + "/"
+        own = set() if prefix else taken
+        if machine.headline:
+            files |= picture_files(prefix + "headline", machine.headline)
+        for results in machine.experiments:
+            folder = prefix + words.slug(results.name, own)
+            files |= {f"{folder}/{name}": content for name, content in experiment_files(results).items()}
+    return files
+
+
+def write(folder: Path, files: Files) -> None:
+    """Replaces the last report, by its manifest, and touches nothing else."""
+    manifest = folder / MANIFEST
+    before = set(manifest.read_text().splitlines()) if manifest.exists() else set()
+    for name in sorted(files.keys() - before):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} is not from an earlier report; move it, or choose another REPORT folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in before - files.keys():
+        if (stale := folder / name).is_file() and stale.resolve().is_relative_to(folder.resolve()):
+            stale.unlink()
+    manifest.write_text("".join(f"{name}\n" for name in sorted(files)))
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,144 @@
+"""Reads results folders. Everything that a file says is treated as a user's text."""
+
+import json
+import math
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from .model import Case, Estimate, Fields, Finding, Machine, Results, Row, Series
+
+# Neither XML, LaTeX nor a table's cell can hold these.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+class InputError(Exception):
+    pass
+
+
+def text(value: Any) -> str:
+    return "" if value is None else UNPRINTABLE.sub(" ", str(value))
+
+
+def figure(value: Any) -> float | None:
+    if value is not None and (isinstance(value, str) or not math.isfinite(value)):
+        raise ValueError(f"{value!r} stands where a number should")
+    return None if value is None else float(value)
+
+
+def fields(source: Any) -> Fields:
+    return {text(key): value if isinstance(value, int | float) else text(value) for key, value in source.items()}
+
+
+def estimate(source: Any, value: str, low: str = "low", high: str = "high") -> Estimate | None:
+    middle = figure(source.get(value))
+    return None if middle is None else Estimate(middle, figure(source.get(low)), figure(source.get(high)))
+
+
+def read_row(source: Any, on_cpu: dict[str, str]) -> Row:
+    phases = source["seconds"]
+    total = phases.get("total", {})
+    return Row(
+        case=fields(source["case"]),
+        series=Series(
+            text(source["impl"]), int(source["ranks"]) if "ranks" in source else None, on_cpu.get(source["impl"], "")
+        ),
+        status=text(source["status"]),
+        reason=text(source.get("reason")),
+        left_out=bool(source.get("left_out")),
+        verdict=text(source.get("verdict")),
+        iterations=None if source.get("iterations") is None else int(source["iterations"]),
+        seconds={text(name): time for name, phase in phases.items() if (time := estimate(phase, "median"))},
+        per_round={name: figure(time) or 0 for name, time in source.get("seconds_per_round", {}).items()},
+        mean=figure(total.get("mean")),
+        samples=len(total.get("samples", [])),
+        speedup=estimate(source.get("speedup") or {}, "total", "total_low", "total_high"),
+        labels_differ=figure(source.get("labels_differ")),
+        hardware=text(source.get("hardware")),
+        device=text(source.get("device")),
+        self_timed=bool(source.get("self_timed")),
+        disturbed=[text(cause) for cause in source.get("disturbed", [])],
+        details=fields(source.get("details", {})),
+        published=fields(source.get("published", {})),
+    )
+
+
+def read_cases(rows: Any) -> list[Case]:
+    on_cpu = {}
+    for row in rows:
+        if row.get("hardware") == "software":
+            on_cpu[row["impl"]] = "software, no GPU"
+        elif row.get("hardware") == "cpu" and re.match("cuda-|mpi-agents", row["impl"]):
+            on_cpu[row["impl"]] = "no GPU"
+    cases: dict[frozenset[Any], Case] = {}
+    for source in rows:
+        row = read_row(source, on_cpu)
+        cases.setdefault(frozenset(row.case.items()), Case(row.case, {})).rows[row.series] = row
+    return list(cases.values())
+
+
+def read_finding(source: Any) -> Finding:
+    return Finding(
+        text=text(source["text"]),
+        impl=text(source.get("impl")),
+        case=fields(source["case"]),
+        measure=text(source.get("measure", "speedup")),
+        reduce=text(source.get("reduce", "each")),
+        phase=text(source.get("phase", "total")),
+        over=text(source.get("over")),
+        published=figure(source["published"]),
+        published_high=figure(source.get("published_high")),
+        measured=estimate(source, "measured"),
+        rule=text(source.get("rule")),
+        verdict=text(source["verdict"]),
+        reason=text(source.get("reason")),
+    )
+
+
+def read_results(source: Any) -> Results:
+    if source["schema"] != 1:
+        raise ValueError(f"its schema is {source['schema']}, and this report reads 1; update kmbench")
+    machine = source["machine"]
+    return Results(
+        name=text(source["experiment"]),
+        title=text(source.get("title")),
+        paper=text(source.get("paper")),
+        paper_hardware=text(source.get("paper_hardware")),
+        problem=text(source.get("problem", "kmeans")),
+        profile=text(source.get("profile")),
+        baseline=text(source.get("baseline")),
+        date=text(source.get("date"))[:10],
+        complete=bool(source.get("complete", True)),
+        cpu=text(f"{machine['cpu']}, {machine['threads']} thread{'' if machine['threads'] == 1 else 's'}"),
+        gpu=text(machine["gpu"]),
+        build=fields(source["build"]),
+        notices=[text(notice) for notice in source.get("notices", [])],
+        cases=read_cases(source["rows"]),
+        claims=[read_finding(one) for one in source["claims"]],
+        targets=[read_finding(one) for one in source.get("targets", [])],
+        context=[read_finding(one) for one in source.get("context", [])],
+    )
+
+
+def load_file(path: Path) -> Results | None:
+    try:
+        source = json.loads(path.read_bytes())
+        if not isinstance(source, dict) or not {"rows", "experiment"} & source.keys():
+            print(f"report: passing over {path}, which is not a results file", file=sys.stderr)
+            return None
+        return read_results(source)
+    except KeyError as error:
+        raise InputError(f"{path}: the field {error} is missing; see docs/results.schema.json") from error
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} cannot be read as results: {error}") from error
+
+
+def load_machine(folder: Path) -> Machine:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; name one that `kmbench run --out` wrote")
+    experiments = [results for path in sorted(folder.glob("*.json")) if (results := load_file(path))]
+    if not experiments:
+        raise InputError(f"{folder} holds no results; `make bench` writes some")
+    experiments.sort(key=lambda results: not results.paper)
+    return Machine(text(folder.resolve().name), experiments)

@@ -1,0 +1,194 @@
+"""What a results file holds (docs/results.schema.json), as far as the report uses it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+Scalar = str | float | bool
+Fields = dict[str, Scalar]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    def scaled(self, factor: float) -> "Estimate":
+        if self.low is None or self.high is None:
+            return Estimate(self.value * factor)
+        return Estimate(self.value * factor, self.low * factor, self.high * factor)
+
+    def over(self, other: "Estimate") -> "Estimate":
+        """The ratio, with the harness's interval: the worst pairing of the two intervals' ends."""
+        if self.low and self.high and other.low and other.high:
+            return Estimate(self.value / other.value, self.low / other.high, self.high / other.low)
+        return Estimate(self.value / other.value)
+
+
+@dataclass(frozen=True)
+class Metric:
+    phase: str = "total"
+    per_round: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.phase} time" + (" per round" if self.per_round else "")
+
+
+TOTAL = Metric()
+
+
+@dataclass(frozen=True)
+class Series:
+    """One column of a table, one line of a plot."""
+
+    impl: str
+    ranks: int | None = None
+    on_cpu: str = ""  # says so where a design for GPUs ran without one
+
+    @property
+    def label(self) -> str:
+        ranks = "" if self.ranks is None else f", {self.ranks} rank{'' if self.ranks == 1 else 's'}"
+        return self.impl + ranks + (f" ({self.on_cpu})" if self.on_cpu else "")
+
+
+@dataclass
+class Row:
+    case: Fields
+    series: Series
+    status: str
+    reason: str
+    left_out: bool
+    verdict: str
+    iterations: int | None
+    seconds: dict[str, Estimate]
+    per_round: dict[str, float]
+    mean: float | None
+    samples: int
+    speedup: Estimate | None
+    labels_differ: float | None
+    hardware: str
+    device: str
+    self_timed: bool
+    disturbed: list[str]
+    details: Fields
+    published: Fields
+
+    def time(self, metric: Metric = TOTAL) -> Estimate | None:
+        """None for a row that failed, whatever samples it left: a wrong answer has no speed."""
+        time = self.seconds.get(metric.phase)
+        if self.status != "ok" or time is None or time.value <= 0:
+            return None
+        if not metric.per_round:
+            return time
+        per_round = self.per_round.get(metric.phase)
+        return time.scaled(per_round / time.value) if per_round else None
+
+    @property
+    def flags(self) -> str:
+        return ("†" if self.verdict == "drifted" else "") + ("‡" if self.disturbed else "")
+
+
+@dataclass
+class Case:
+    fields: Fields
+    rows: dict[Series, Row]
+
+    def times(self, metric: Metric = TOTAL) -> list[tuple[Row, Estimate]]:
+        return [(row, time) for row in self.rows.values() if (time := row.time(metric))]
+
+    def speedup(self, row: Row, baseline: str, metric: Metric) -> Estimate | None:
+        if metric == TOTAL:
+            return row.speedup if row.time() else None
+        own = row.time(metric)
+        for other, time in self.times(metric):
+            if own and other.series.impl == baseline:
+                return Estimate(1) if other is row else time.over(own)
+        return None
+
+
+@dataclass
+class Finding:
+    text: str
+    impl: str
+    case: Fields
+    measure: str
+    reduce: str
+    phase: str
+    over: str
+    published: float | None
+    published_high: float | None
+    measured: Estimate | None
+    rule: str
+    verdict: str
+    reason: str
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.measure.startswith("speedup") or self.reduce == "growth"
+
+
+@dataclass
+class Picture:
+    name: str
+    description: str
+    svg: str
+    png: bytes
+
+
+@dataclass
+class Results:
+    """One experiment on one machine."""
+
+    name: str
+    title: str
+    paper: str
+    paper_hardware: str
+    problem: str
+    profile: str
+    baseline: str
+    date: str
+    complete: bool
+    cpu: str
+    gpu: str
+    build: Fields
+    notices: list[str]
+    cases: list[Case]
+    claims: list[Finding]
+    targets: list[Finding]
+    context: list[Finding]
+    pictures: list[Picture] = field(default_factory=list)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [row for case in self.cases for row in case.rows.values()]
+
+    @cached_property
+    def series(self) -> list[Series]:
+        """Those with at least one time."""
+        timed = {row.series for row in self.rows if row.time()}
+        return [series for series in dict.fromkeys(row.series for row in self.rows) if series in timed]
+
+    @cached_property
+    def metric(self) -> Metric:
+        """Time per round where most of the claims, or without claims most of the targets, are put that way."""
+        findings = self.claims or self.targets
+        phases = [one.phase for one in findings if one.measure.endswith("per_round") and one.phase != "launch"]
+        return Metric(max(phases, key=phases.count), True) if 2 * len(phases) > len(findings) else TOTAL
+
+    @property
+    def hardware(self) -> str:
+        return f"{self.gpu}; {self.cpu}" if self.gpu else self.cpu
+
+
+@dataclass
+class Machine:
+    """One folder of results."""
+
+    name: str
+    experiments: list[Results]
+    headline: Picture | None = None
+
+    @property
+    def hardware(self) -> str:
+        return " and ".join(dict.fromkeys(results.hardware for results in self.experiments))

@@ -1,0 +1,73 @@
+"""One chart for a machine: each paper's design, the best library and the tuned code, over the baseline."""
+
+import math
+
+from matplotlib.figure import Figure
+
+from . import canvas, cases, findings, style, words
+from .model import Case, Estimate, Machine, Results, Row
+
+Bar = tuple[str, Row, Estimate]
+
+
+def bars_for(results: Results, case: Case) -> list[Bar]:
+    """The fastest row in each role."""
+    designs = {findings.impl_of(one.impl) for one in results.claims + results.context} - {results.baseline}
+    best: dict[tuple[int, str], Bar] = {}
+    for row, _ in case.times():
+        impl = row.series.impl
+        if impl in ("tuned-cpu", "tuned-cuda"):
+            place, role = (2, impl), ""
+        elif impl in style.PEERS:
+            place, role = (1, ""), "best library: "
+        elif impl in designs and results.paper and not impl.startswith("tuned-") and not row.series.on_cpu:
+            place, role = (0, ""), "paper's design: "
+        else:
+            continue
+        if row.speedup and (place not in best or row.speedup.value > best[place][2].value):
+            best[place] = role, row, row.speedup
+    return [best[place] for place in sorted(best)]
+
+
+def headline_figure(machine: Machine) -> Figure | None:
+    blocks = []
+    for results in machine.experiments:
+        options = [(results, case, bars) for case in results.cases if (bars := bars_for(results, case))]
+        if options:
+            blocks.append(max(options, key=lambda option: (len(option[2]), cases.work(option[1]))))
+    # The tuned code alone says little, so such experiments appear only when there are no others.
+    blocks = [block for block in blocks if block[0].paper or any(role for role, _, _ in block[2])] or blocks
+    if not blocks:
+        return None
+
+    heights = [max(len(bars), 3) + 0.8 for _, _, bars in blocks]
+    subtitle = (
+        "Total time, with any copies to and from a GPU, on the largest case that all finished. Lines: 95% intervals."
+    )
+    figure, axes = canvas.frame("Speedup over each experiment's baseline", subtitle, 0.165 * sum(heights), 2.5, {}, 8.6)
+    beside = {"xycoords": ("figure fraction", "data"), "va": "center", "annotation_clip": False}
+    values = [1.0, *canvas.ends([speedup for _, _, bars in blocks for _, _, speedup in bars])]
+    top = room = 0.0
+    for (results, case, bars), height in zip(blocks, heights, strict=True):
+        setting = cases.label(case.fields, cases.SIZES)
+        lines = [results.name, setting, f"baseline: {results.baseline}"]
+        for i, line in enumerate(lines):
+            font = {"size": 7.5, "color": style.SLATE} if i else {"size": 9, "weight": "bold"}
+            axes.annotate(words.clipped(line, 42 if i else 26), (0.012, top + height / 2 + i - 1), **beside, **font)
+        for i, (role, row, speedup) in enumerate(bars):
+            y = top + (height - len(bars) + 1) / 2 + i
+            axes.barh(y, speedup.value - 1, 0.78, left=1, color=style.look(row.series.impl)[0])
+            axes.plot([speedup.low or speedup.value, speedup.high or speedup.value], [y, y], color=style.INK, lw=0.8)
+            label = f"{words.times(speedup.value)}  {role}{row.series.label}{' (drifted)' * ('†' in row.flags)}"
+            end = max(speedup.high or speedup.value, 1)
+            canvas.note(axes, end, y, label)
+            # Leave as much of the axis free as the labels need.
+            reach = math.log(2 * end / min(values)) / math.log(2 * max(values) / min(values))
+            room = max(room, 1 - (1 - len(label) * canvas.LETTER / 6.2) / reach)
+        axes.axhline(top, color="#D0D0D0", linewidth=0.6)
+        top += height
+    canvas.log_axis(axes, "x", values, words.times, "speedup", min(room, 0.6))
+    axes.axvline(1, color=style.SLATE, linewidth=0.8)
+    axes.set(ylim=(top, 0), yticks=[])
+    axes.spines["left"].set_visible(False)
+    return figure

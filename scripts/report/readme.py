@@ -1,0 +1,97 @@
+"""Regenerates the marked blocks of README.md and docs/*.md from the committed results."""
+
+import argparse
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+from . import findings, row_tables
+from .load import InputError, load_machine
+from .model import Machine, Results
+from .table import Table, as_markdown
+
+MACHINES = ("h100", "cpu-2core")  # the scorecard prefers the first
+OPENING = re.compile(r"<!-- generated:(.*?)-->")
+CLOSING = "<!-- /generated -->"
+
+
+@cache
+def machine_named(root: Path, name: str) -> Machine:
+    return load_machine(root / "results" / name)
+
+
+def experiment_named(machine: Machine, name: str) -> Results:
+    for results in machine.experiments:
+        if results.name == name:
+            return results
+    known = ", ".join(results.name for results in machine.experiments)
+    raise InputError(f'results/{machine.name} has no experiment "{name}"; it has {known}')
+
+
+def table_for(root: Path, name: str) -> Table:
+    match name.split():
+        case ["scorecard"]:
+            present = [machine for machine in MACHINES if (root / "results" / machine).is_dir()]
+            return findings.scorecard([machine_named(root, machine) for machine in present or MACHINES])
+        case ["targets", machine]:
+            return findings.targets(machine_named(root, machine).experiments)
+        case ["targets", machine, experiment]:
+            return findings.targets([experiment_named(machine_named(root, machine), experiment)])
+        case ["table", machine, experiment]:
+            return row_tables.summary(experiment_named(machine_named(root, machine), experiment))
+    raise InputError(f'"{name}" is no block; use scorecard, targets MACHINE [EXPERIMENT] or table MACHINE EXPERIMENT')
+
+
+def regenerated(root: Path, path: Path) -> str:
+    """A marker counts only on a line of its own and outside fenced code, so that the docs can show one."""
+    out = []
+    fenced = False
+    opened = 0  # the line of the block that is open
+    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(keepends=True), 1):
+        opening = None if fenced else OPENING.fullmatch(line.rstrip())
+        if opened and opening:
+            break
+        if line.rstrip() == CLOSING:
+            opened = 0
+        if opened:
+            continue
+        fenced ^= line.startswith("```")
+        out.append(line)
+        if opening:
+            opened = number
+            try:
+                table = table_for(root, opening[1].strip())
+                if not table.rows:
+                    raise InputError("the results hold nothing for this block")
+            except InputError as error:
+                raise InputError(f"{path}:{number}: {error}") from error
+            out.append(f"\n{as_markdown(table)}\n")
+    if opened:
+        raise InputError(f"{path}:{opened}: this block has no {CLOSING}")
+    return "".join(out)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="report.readme", description=__doc__)
+    parser.add_argument("--check", action="store_true", help="change nothing, and exit 1 if a block is stale")
+    parser.add_argument("--root", type=Path, default=Path(), help="the project's folder")
+    options = parser.parse_args()
+    root = options.root
+    try:
+        pages = {path: regenerated(root, path) for path in [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]}
+        stale = {path: text for path, text in pages.items() if text != path.read_text(encoding="utf-8")}
+        for path, text in stale.items():
+            if options.check:
+                print(f"{path} does not match results/; run `make readme`", file=sys.stderr)
+            else:
+                path.write_text(text, encoding="utf-8")
+                print(f"Updated {path}")
+    except (InputError, OSError) as error:
+        print(f"readme: {error}", file=sys.stderr)
+        return 2
+    return 1 if options.check and stale else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

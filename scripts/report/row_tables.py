@@ -1,0 +1,148 @@
+"""The tables of an experiment's rows."""
+
+from . import cases, words
+from .model import Case, Metric, Results, Row, Scalar, Series
+from .table import Table
+
+PHASES = ("load", "solve", "fetch")
+LAUNCH = Metric("launch")
+
+
+def provenance(results: Results) -> str:
+    return f"{results.hardware}; {results.profile} profile, commit {results.build.get('commit')}, {results.date}."
+
+
+def method(results: Results) -> str:
+    """A caption that can stand alone in a paper."""
+    timed = [row for row in results.rows if row.time()]
+    varying = cases.varying([case.fields for case in results.cases])
+    shared = [name for name in (*cases.SIZES, "type", "start", "max_iter") if name not in varying]
+    setting = cases.label(results.cases[0].fields, shared) if results.cases else ""
+    scope = "Total covers load, solve and fetch, from host memory to the answer in host memory"
+    if results.metric.phase == "solve":
+        scope = "Solve leaves out allocation and the copies to and from the device"
+    parts = [
+        f"{results.name}: {results.title}" + (f" ({setting})." if setting else "."),
+        f"Median {results.metric.name} of {words.span([row.samples for row in timed], words.scalar)} samples after a "
+        f"warm-up, with the speedup over {results.baseline} in brackets. {scope}.",
+        "Every answer was checked against a reference implementation.",
+    ]
+    if any("†" in row.flags for row in timed):
+        parts.append("† Its inertia is more than 1% from the reference's.")
+    if any("‡" in row.flags for row in timed):
+        parts.append("‡ The machine was disturbed.")
+    if any(row.time(LAUNCH) for row in timed):
+        parts.append("Launch time ends before the GPU has done the work, so it is no speedup that a user can get.")
+    if any(row.published for row in timed):
+        parts.append(f"Published figures: {results.paper} (hardware: {results.paper_hardware or 'not stated'}).")
+    if not results.complete:
+        parts.append("The run was interrupted.")
+    return " ".join([*parts, f"Measured on {provenance(results)}"])
+
+
+def time_cell(results: Results, case: Case, series: Series) -> str:
+    row = case.rows.get(series)
+    if row is None or row.status == "skipped":
+        return words.NOTHING
+    time = row.time(results.metric)
+    if time is None:
+        return "wrong" if row.verdict == "wrong" else words.NOTHING if row.status == "ok" else row.status
+    text = words.seconds(time.value) + row.flags
+    if results.problem == "nearest" and row.mean:
+        text += f", mean {words.seconds(row.mean)}"
+    speedup = case.speedup(row, results.baseline, results.metric)
+    return text + (f" ({words.times(speedup.value)})" if speedup and series.impl != results.baseline else "")
+
+
+def summary(results: Results) -> Table:
+    """As a paper would print it: a line for each case, the published figures beside ours."""
+    shown = [case for case in results.cases if any(row.status != "skipped" for row in case.rows.values())]
+    names = cases.telling(results)
+    published = list(dict.fromkeys(name for row in results.rows for name in row.published))
+    tried = list(dict.fromkeys(row.series for row in results.rows if row.status != "skipped"))
+    launched = list(dict.fromkeys(row.series for row in results.rows if row.time(LAUNCH)))
+    lines = []
+    for case in shown:
+        own = cases.own_fields(case.fields)
+        figures = {name: value for row in case.rows.values() for name, value in row.published.items()}
+        launches = {row.series: time for row, time in case.times(LAUNCH)}
+        lines.append(
+            [words.scalar(own.get(name, "")) for name in names]
+            + [words.scalar(figures.get(name, words.NOTHING)) for name in published]
+            + [time_cell(results, case, series) for series in tried]
+            + [words.value(launches.get(series), words.seconds) for series in launched]
+        )
+    head = names + [f"published {name}" for name in published] + [series.label for series in tried]
+    head += [f"{series.label}, launch calls only" for series in launched]
+    numeric = range(1 if names[0] == "dataset" else 0, len(head))
+    return Table(head, lines, method(results), numeric).without_empty_columns()
+
+
+def remarks(row: Row) -> str:
+    details = []
+    for name, value in row.details.items():
+        is_time = name.endswith("seconds") and isinstance(value, float)
+        details.append(f"{name} {words.seconds(float(value)) if is_time else words.scalar(value)}")
+    differ = [f"{words.number(100 * row.labels_differ)}% of labels differ"] if row.labels_differ else []
+    return "; ".join(differ + details + row.disturbed + (["timed by itself"] if row.self_timed else []))
+
+
+def detail(results: Results) -> Table:
+    names = cases.telling(results)
+    lines = [
+        [
+            cases.label(row.case, names),
+            row.series.label,
+            words.seconds(time.value),
+            words.interval(time, words.seconds),
+            words.seconds(row.mean) if row.mean else "",
+            *(words.value(row.seconds.get(phase), words.seconds) for phase in PHASES),
+            "" if row.iterations is None else str(row.iterations),
+            words.value(row.time(Metric("solve", True)), words.seconds),
+            words.value(row.speedup, words.times),
+            words.interval(row.speedup, words.times),
+            row.verdict,
+            {"gpu": "GPU", "cpu": "CPU", "software": "CPU"}.get(row.hardware, "") + (row.device and f" ({row.device})"),
+            remarks(row),
+        ]
+        for row in results.rows
+        if (time := row.time())
+    ]
+    head = ["case", "implementation", "total", "95% interval", "mean", *PHASES, "rounds", "solve per round"]
+    head += ["speedup", "95% interval", "answer", "ran on", "remarks"]
+    caption = "Medians. An interval needs six samples. Speedups are of total time."
+    return Table(head, lines, caption, range(2, 12)).without_empty_columns()
+
+
+def omissions(results: Results) -> Table:
+    """What has no time, and why: failures first, and one line for each reason."""
+    names = cases.telling(results)
+    groups: dict[tuple[str, str], list[Row]] = {}
+    for row in sorted(results.rows, key=lambda row: row.status == "skipped"):
+        if row.status != "ok":
+            groups.setdefault(("wrong" if row.verdict == "wrong" else row.status, row.reason), []).append(row)
+    lines = []
+    for (status, reason), rows in groups.items():
+        where = dict.fromkeys(cases.label(row.case, names) for row in rows)
+        who = "; ".join(dict.fromkeys(row.series.label for row in rows))
+        lines.append([status, who, "; ".join(where) if len(where) <= 2 else f"{len(where)} cases", reason])
+    return Table(["status", "implementation", "case", "why"], lines)
+
+
+def records(results: Results) -> list[dict[str, Scalar | None]]:
+    """Every row in plain numbers, for CSV."""
+    names = dict.fromkeys(name for case in results.cases for name in case.fields)
+    found = []
+    for row in results.rows:
+        record: dict[str, Scalar | None] = {name: row.case.get(name) for name in names}
+        record |= {"impl": row.series.impl, "ranks": row.series.ranks, "hardware": row.hardware, "status": row.status}
+        record |= {"verdict": row.verdict, "reason": row.reason, "iterations": row.iterations, "samples": row.samples}
+        if row.time():
+            estimates = {f"{phase}_seconds": time for phase, time in sorted(row.seconds.items(), reverse=True)}
+            for name, one in (estimates | ({"speedup": row.speedup} if row.speedup else {})).items():
+                record |= {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high}
+            record["total_seconds_mean"] = row.mean
+            record |= {f"{phase}_seconds_per_round": time for phase, time in row.per_round.items()}
+        record |= {f"published_{name}": value for name, value in row.published.items()}
+        found.append(record | {f"details_{name}": value for name, value in row.details.items()})
+    return found

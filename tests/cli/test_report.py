@@ -1,0 +1,225 @@
+import csv
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsonschema
+import made_up_results as made
+import pytest
+from conftest import KMBENCH, ROOT, SANITIZED, SCHEMA
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="the report is Python, and the ordinary build tests it")
+needs_matplotlib = pytest.mark.skipif(not find_spec("matplotlib"), reason="matplotlib is not installed")
+HOSTILE = "=1+1</td></style><img src=x id=planted onerror=alert(1)>\"'&$\\frac{$ %_|[a](b)\n\0" + "W" * 200
+
+# Opens the page in frames of two widths, since headless Chromium's own window is never as narrow as a phone.
+PROBE = """<pre id=found></pre><iframe width=360 src=index.html></iframe><iframe width=1400 src=index.html></iframe>
+<script>onload = () => found.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {
+  const page = frame.contentDocument, all = selector => [...page.querySelectorAll(selector)];
+  all("details").forEach(one => one.open = true);
+  return {overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+          images: page.images.length, broken: all("img").filter(one => !one.naturalWidth).length,
+          planted: all("#planted, script").length, first: all("h2")[0].textContent, text: page.body.textContent,
+          lost: all("a").filter(one => !page.getElementById(one.getAttribute("href").slice(1))).length,
+          columns: new Set(all("#sweeps .machines > div").map(one => one.offsetLeft)).size};
+}))</script>"""
+
+
+def run(command, status=0, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=200, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def report(*args, status=0, module="report", bare=True):
+    """`bare` hides installed packages, matplotlib among them."""
+    command = [sys.executable, "-B", *["-S"] * bare, "-m", module, *args]
+    return run(command, status, env=os.environ | {"PYTHONPATH": str(ROOT / "scripts")})
+
+
+def words_in(svg):
+    return " ".join(" ".join(ElementTree.parse(svg).getroot().itertext()).split())
+
+
+def hostile():
+    case = made.case(100, dataset=HOSTILE)
+    rows = [made.row(case, HOSTILE, details={HOSTILE: HOSTILE}, device=HOSTILE), made.row(case, "_mine")]
+    rows += [made.row(case, "other", status="failed", reason=HOSTILE)]
+    claims = [made.finding(HOSTILE, HOSTILE, case, 2, 3, "reproduced", over=HOSTILE, rule=HOSTILE)]
+    texts = {"title": HOSTILE, "paper": HOSTILE, "paper_hardware": HOSTILE, "notices": [HOSTILE]}
+    return made.results("../" + HOSTILE, rows, gpu=HOSTILE, claims=claims, **texts)
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    files = [made.two_sweeps(), made.ranks(), made.nearest(), made.unrelated(), hostile()]
+    for one in files:
+        jsonschema.validate(one, SCHEMA)
+    other = made.results("sweeps", [made.row(made.case(1000), "serial")], gpu="")
+    done = report(made.write(folder / "big", *files), made.write(folder / "small", other), bare=False)
+    assert done.stdout == f"Report: {folder}/big/report/index.html\n"
+    return folder / "big/report"
+
+
+@needs_matplotlib
+def test_figures_follow_the_shape_of_the_results(drawn):
+    def figures(name):
+        assert {path.stem for path in drawn.glob(f"{name}/*.png")} == {p.stem for p in drawn.glob(f"{name}/*.svg")}
+        return {path.stem for path in drawn.glob(f"{name}/*.png")}
+
+    assert figures("sweeps") == {"published", "time-by-n", "time-by-k", "speedup-by-n", "speedup-by-k", "phases"}
+    assert figures("ranks") == {"time-by-n", "speedup-by-n", "time-by-ranks", "phases"}
+    assert figures("unrelated") == {"case", "case-2", "reads", "phases"}
+    assert figures("small/sweeps") == {"case"}
+    assert "total time per round (log scale)" in words_in(drawn / "sweeps/time-by-k.svg")
+    assert "GPUs in use: 1" in words_in(drawn / "ranks/time-by-ranks.svg")
+
+
+@needs_matplotlib
+def test_figures_do_not_mislead(drawn):
+    assert "glsl (software, no GPU)" in words_in(drawn / "sweeps/time-by-n.svg")
+    assert "launch calls only, not a speedup a user can get" in words_in(drawn / "sweeps/published.svg")
+    ranking = words_in(drawn / "unrelated/case.svg")
+    assert "torch (drifted)" in ranking and "cheat" not in ranking and "Measured on Test GPU" in ranking
+    headline = words_in(drawn / "headline.svg")
+    assert "5× paper's design: cuda-texture" in headline and "100× tuned-cuda" in headline
+    assert "n=100,000, d=2, k=32" in headline and "glsl" not in headline
+
+
+def test_tables(drawn):
+    times = (drawn / "sweeps/times.md").read_text()
+    assert "| 1,000 | 8 | 800 µs | 1.6 ms (0.5×) | 160 µs (5×) | 8 µs (100×) | 10 µs |" in times
+    assert "cuda-texture, launch calls only" in times and "Median total time per round of 6 samples" in times
+    assert r"& 160 $\mu$s (5$\times$) &" in (drawn / "sweeps/times.tex").read_text()
+    assert "mean" in (drawn / "near/times.md").read_text()
+    assert "| wrong |" in (drawn / "unrelated/times.md").read_text()
+    rows = list(csv.DictReader((drawn / "unrelated/times.csv").open()))
+    assert [row["total_seconds"] for row in rows if row["impl"] == "cheat"] == ["", ""]
+    rows = list(csv.DictReader((drawn / "ranks/times.csv").open()))
+    assert [row["ranks"] for row in rows if row["impl"] == "tuned-mpi"] == ["1", "4", "6", "8"] * 3
+
+
+def test_names_stay_text(drawn):
+    (folder,) = drawn.glob("1-1-td*")
+    for name in ("times.csv", "findings.csv"):
+        cells = [cell for row in csv.reader((folder / name).open()) for cell in row]
+        assert any(cell.startswith("'=1+1") for cell in cells) and not any(cell.startswith("=") for cell in cells)
+    assert r"\&\$\textbackslash{}frac\{\$ \%\_\textbar{}" in (folder / "times.tex").read_text()
+    markdown = (folder / "times.md").read_text()
+    assert "<" not in markdown and "[a]" not in markdown
+    assert len({len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines()[:3]}) == 1
+    assert "<img src=x" not in (drawn / "index.html").read_text()
+
+
+@needs_matplotlib
+@pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium; scripts/setup.sh browser installs it")
+def test_page_on_a_phone_and_a_desktop(drawn, tmp_path):
+    shutil.copy(drawn / "index.html", tmp_path)  # alone: it must need no other file
+    (tmp_path / "probe.html").write_text(PROBE)
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--allow-file-access-from-files"]
+    flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    dom = run(["chromium", *flags, f"--user-data-dir={tmp_path}/user", "--dump-dom", f"file://{tmp_path}/probe.html"])
+    phone, desktop = json.loads(html.unescape(re.search('<pre id="found">(.*?)</pre>', dom.stdout, re.S)[1]))
+    for view in (phone, desktop):
+        assert (view["overflow"], view["broken"], view["planted"], view["lost"]) == (0, 0, 0, 0)
+        assert view["images"] == len(list(drawn.rglob("*.svg")))
+        assert view["first"] == "Scorecard"
+        assert HOSTILE[:60] in view["text"] and "its labels are all zero" in view["text"]
+    assert (phone["columns"], desktop["columns"]) == (1, 2)
+
+
+def test_without_matplotlib_there_is_a_page_and_a_hint(tmp_path):
+    done = report(made.write(tmp_path / "r", made.two_sweeps()), "--out", tmp_path / "out")
+    assert "python3-matplotlib" in done.stderr
+    assert "Textures win" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_report_replaces_only_its_own_files(tmp_path):
+    results = made.write(tmp_path / "r", made.two_sweeps(), made.ranks())
+    report(results)
+    (results / "report/ranks/notes.txt").write_text("mine")
+    (results / "1.json").write_text('{"benchmarks": []}')
+    assert "not a results file" in report(results).stderr
+    assert [path.name for path in (results / "report/ranks").iterdir()] == ["notes.txt"]
+    (tmp_path / "index.html").write_text("mine")
+    assert "not from an earlier report" in report(results, "--out", tmp_path, status=2).stderr
+    assert (tmp_path / "index.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "holds no results"),
+        ('{"rows": [', "0.json cannot be read"),
+        ('{"rows": [], "schema": 1}', "'machine' is missing"),
+        (json.dumps(made.ranks() | {"schema": 2}), "its schema is 2"),
+        (json.dumps(made.ranks() | {"rows": [7]}), "0.json cannot be read"),
+    ],
+    ids=["empty", "cut", "field", "schema", "row"],
+)
+def test_bad_input(tmp_path, content, message):
+    if content:
+        (tmp_path / "0.json").write_text(content)
+    assert message in report(tmp_path, status=2).stderr
+    assert not (tmp_path / "report").exists()
+
+
+@pytest.mark.parametrize(("args", "error"), [("", None), ("--external broken=false", "Error 3"), ("--dry-run", None)])
+def test_make_bench_ends_with_the_report(kmbench, args, error):
+    kmbench.experiment()
+    # The Makefile runs in the user's folder, with a set-up script that installs nothing.
+    shutil.copytree(ROOT / "scripts", kmbench.path / "scripts")
+    (kmbench.path / "scripts/setup.sh").write_text("#!/bin/sh\n")
+    command = ["make", "-f", ROOT / "Makefile", "-o", "all", "bench", f"BUILD={Path(KMBENCH).parent}"]
+    command += ["PROFILE=quick", f"ARGS=mine.json --repetitions 2 {args}"]
+    done = run(command, 2 if error else 0, cwd=kmbench.path, env=kmbench.env | {"MAKEFLAGS": "", "LC_ALL": "C.UTF-8"})
+    page = kmbench.path / "results/local/report/index.html"
+    assert done.stdout.endswith(f"Report: {page}\n") == page.exists() == (args != "--dry-run")
+    assert not error or error in done.stderr
+
+
+def block(name):
+    return f"<!-- generated:{name} -->\nold\n<!-- /generated -->\n"
+
+
+def test_generated_blocks(tmp_path):
+    unmeasured = made.two_sweeps()
+    for claim in unmeasured["claims"]:
+        claim |= {"measured": None, "verdict": "not measured"}
+    made.write(tmp_path / "results/h100", unmeasured)
+    made.write(tmp_path / "results/cpu-2core", made.two_sweeps())
+    readme, page = tmp_path / "README.md", tmp_path / "docs/page.md"
+    page.parent.mkdir()
+    example = f"```\n{block('example')}```\n"
+    readme.write_text(f"before\n{block('scorecard')}after\n{example}")
+    page.write_text(block("targets h100") + block("targets h100 sweeps") + block("table cpu-2core sweeps"))
+
+    def update(*args, status=0):
+        return report("--root", tmp_path, *args, status=status, module="report.readme")
+
+    assert "make readme" in update("--check", status=1).stderr
+    assert "old" in page.read_text()
+    update()
+    update("--check")
+    text = readme.read_text()
+    assert text.startswith("before\n") and text.endswith(f"<!-- /generated -->\nafter\n{example}")
+    assert "| 4× to 12× | 2× to 7× | not reproduced 1/3, reproduced 2/3 | Test GPU; Test CPU, 4 threads |" in text
+    assert text.count("Textures win") == 1
+    assert page.read_text().count("| Tuned is quick | 8 ms | met |") == 2 and "160 µs (5×)" in page.read_text()
+
+    for bad, message in [
+        (block("table h100 swops"), 'no experiment "swops"'),
+        (block("tables"), "is no block"),
+        ("<!-- generated:scorecard -->\nprose\n" + block("scorecard"), "has no <!-- /generated -->"),
+    ]:
+        page.write_text(bad)
+        error = update(status=2).stderr
+        assert message in error and "page.md:1" in error and page.read_text() == bad
