@@ -41,7 +41,9 @@ class Group:
 
     @property
     def published(self) -> str:
-        ends = [end for one in self.findings for end in (one.published, one.published_high) if end is not None]
+        """Over the cases that were measured, if any were, so that the two ranges can be compared."""
+        compared = [one for one in self.findings if one.measured] or self.findings
+        ends = [end for one in compared for end in (one.published, one.published_high) if end is not None]
         return words.span(ends, form_of(self.first))
 
     @property

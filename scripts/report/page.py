@@ -45,7 +45,7 @@ def folded(summary: str, body: str, is_open: bool = False) -> str:
 def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
     cards = []
     for claim in findings.claims_across(machines):
-        lead = claim[0][1]
+        lead = max((group for _, group in claim), key=lambda group: len(group.values))
         outcomes = ""
         for machine, group in claim:
             where = group.hardware if group.values else group.first.reason
@@ -60,7 +60,7 @@ def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
         )
     if not cards:
         return "<p>These experiments test no published claims."
-    caveat = "The authors had other hardware, so “not reproduced” means only that it did not hold on this machine."
+    caveat = "The authors had other hardware, so “not reproduced” means only that it did not hold here."
     return f"<p class=note>{caveat} Ranges and counts are over a claim's cases.</p>{''.join(cards)}"
 
 
@@ -80,7 +80,7 @@ def experiment(results: Results) -> str:
     parts = [f"<p class=notice>{escape(notice)}</p>" for notice in notices]
     if results.pictures:
         parts.append(gallery(results.pictures))
-        parts.append("<p class=note>Marks are medians. Bars are 95% intervals, often smaller than the mark.</p>")
+        parts.append("<p class=note>Marks are medians. Bars are 95% intervals, from six samples up.</p>")
     summary, detail, omitted = row_tables.summary(results), row_tables.detail(results), row_tables.omissions(results)
     parts.append(f"<h4>Median {escape(results.metric.name)}</h4>")
     parts.append(as_html(summary) if summary.rows else "<p>Nothing was measured.</p>")
@@ -122,9 +122,7 @@ def page(machines: Sequence[Machine], notice: str) -> str:
     names = dict.fromkeys(results.name for machine in machines for results in machine.experiments)
     anchors = {name: words.slug(name, taken) for name in names}
     links = " ".join(f'<a href="#{anchor}">{escape(name)}</a>' for name, anchor in anchors.items())
-    headlines = "".join(
-        f"<div class='scroll headline' tabindex=0>{image(one.headline)}</div>" for one in machines if one.headline
-    )
+    headlines = "".join(f"<div class=headline>{image(one.headline)}</div>" for one in machines if one.headline)
     return f"""<!doctype html>
 <html lang=en><head><meta charset=utf-8><meta name=viewport content="width=device-width, initial-scale=1">
 <meta http-equiv=Content-Security-Policy content="{POLICY}">

@@ -21,11 +21,13 @@ def method(results: Results) -> str:
     scope = "Total covers load, solve and fetch, from host memory to the answer in host memory"
     if results.metric.phase == "solve":
         scope = "Solve leaves out allocation and the copies to and from the device"
+    speedups = f", with the speedup over {results.baseline} in brackets" if any(row.speedup for row in timed) else ""
+    checked = dict.fromkeys(words.scalar(row.details["checked"]) for row in timed if "checked" in row.details)
     parts = [
         f"{results.name}: {results.title}" + (f" ({setting})." if setting else "."),
         f"Median {results.metric.name} of {words.span([row.samples for row in timed], words.scalar)} samples after a "
-        f"warm-up, with the speedup over {results.baseline} in brackets. {scope}.",
-        "Every answer was checked against a reference implementation.",
+        f"warm-up{speedups}. {scope}.",
+        "Every answer was checked against a reference" + (f" (checked: {'; '.join(checked)})." if checked else "."),
     ]
     if any("†" in row.flags for row in timed):
         parts.append("† Its inertia is more than 1% from the reference's.")
@@ -51,7 +53,7 @@ def time_cell(results: Results, case: Case, series: Series) -> str:
     if results.problem == "nearest" and row.mean:
         text += f", mean {words.seconds(row.mean)}"
     speedup = case.speedup(row, results.baseline, results.metric)
-    return text + (f" ({words.times(speedup.value)})" if speedup and series.impl != results.baseline else "")
+    return text + (f" ({words.times(speedup.value)})" if speedup and speedup.value != 1 else "")
 
 
 def summary(results: Results) -> Table:

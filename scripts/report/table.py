@@ -60,7 +60,7 @@ def as_latex(table: Table) -> str:
     head, *rows = [" & ".join(map(latex_text, row)) + r" \\" for row in [table.head, *table.rows]]
     caption = rf"\caption{{{latex_text(table.caption)}}}"
     if len(rows) > ROWS_ON_A_PAGE:
-        opening = ["% Needs booktabs and longtable.", rf"{{\scriptsize\begin{{longtable}}{{{columns}}}"]
+        opening = ["% Needs booktabs and longtable.", rf"{{\scriptsize\tabcolsep=2pt\begin{{longtable}}{{{columns}}}"]
         opening += [caption + r" \\", r"\toprule", head, r"\midrule\endfirsthead\toprule", head, r"\midrule\endhead"]
         closing = [r"\end{longtable}}"]
     else:
