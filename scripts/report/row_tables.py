@@ -27,7 +27,8 @@ def method(results: Results) -> str:
         f"{results.name}: {results.title}" + (f" ({setting})." if setting else "."),
         f"Median {results.metric.name} of {words.span([row.samples for row in timed], words.scalar)} samples after a "
         f"warm-up{speedups}. {scope}.",
-        "Every answer was checked against a reference" + (f" (checked: {'; '.join(checked)})." if checked else "."),
+        "Every answer was checked against a reference"
+        + (f" (on large cases: {'; '.join(checked)})." if checked else "."),
     ]
     if any("†" in row.flags for row in timed):
         parts.append("† Its inertia is more than 1% from the reference's.")
