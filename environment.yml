@@ -17,12 +17,18 @@ dependencies:
   - libjpeg-turbo
   - libpng
   - libtiff
+  - libegl-devel
+  - libopengl-devel
+  - libgl-devel
+  - lz4-c
   - nanoflann
+  - openmpi
   - nlohmann_json
   - openssl
   - xxhash
   - zlib
   - python >=3.11
   - jsonschema
+  - matplotlib-base >=3.6
   - numpy
   - pytest

@@ -31,6 +31,16 @@ file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kmbench ${sources})
 target_link_libraries(kmbench PRIVATE kmbench_harness kmbench_core kmbench_ports CLI11::CLI11)
 
+foreach(kind gl mpi)
+  if(TARGET kmbench_${kind})
+    add_executable(kmbench-${kind} programs/${kind}_worker.cpp)
+    target_link_libraries(kmbench-${kind} PRIVATE kmbench_harness kmbench_core kmbench_${kind})
+    target_link_options(kmbench-${kind} PRIVATE LINKER:--as-needed)
+    add_dependencies(kmbench kmbench-${kind})
+    install(TARGETS kmbench-${kind} DESTINATION bin)
+  endif()
+endforeach()
+
 # Nothing here is timed, and it compiles in half the time this way.
 foreach(target kmbench_harness kmbench)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -9,3 +9,4 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(kmbench_datasets STATIC ${sources})
 target_link_libraries(kmbench_datasets PUBLIC kmbench_options PRIVATE CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB
                                        JPEG::JPEG PNG::PNG TIFF::TIFF)
+kmbench_embed(kmbench_datasets sample_files samples/brain-axial90.png samples/coffee.png samples/retina.jpg)

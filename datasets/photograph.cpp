@@ -20,7 +20,8 @@ namespace {
 const Image& sample(const std::string& dataset) {
   static std::map<std::string, Image> decoded;
   if (!decoded.contains(dataset)) {
-    const auto file = std::ranges::find_if(sample_files(), [&](const EmbeddedFile& f) { return f.name.starts_with(dataset); });
+    const auto file =
+        std::ranges::find_if(sample_files(), [&](const EmbeddedFile& f) { return f.name.starts_with(dataset); });
     decoded[dataset] = parse_image({file->bytes, nullptr}, file->name);
   }
   return decoded[dataset];
@@ -35,7 +36,8 @@ struct Between {
 
 Between between(std::size_t at, std::size_t size, std::size_t old_size) {
   const double last = static_cast<double>(old_size) - 1;
-  const double place = std::clamp((static_cast<double>(at) + 0.5) * (last + 1) / static_cast<double>(size) - 0.5, 0.0, last);
+  const double place =
+      std::clamp((static_cast<double>(at) + 0.5) * (last + 1) / static_cast<double>(size) - 0.5, 0.0, last);
   const auto before = static_cast<std::size_t>(place);
   return {before, std::min(before + 1, old_size - 1), static_cast<float>(place - std::floor(place))};
 }
@@ -63,7 +65,8 @@ Table photograph(const Recipe& recipe, int threads) {
   const Image& image = sample(recipe.dataset);
   if (recipe.n == image.pixels.n) return image.pixels;
   const std::size_t d = recipe.d;
-  const auto width = static_cast<std::size_t>(std::ceil(std::sqrt(static_cast<double>(recipe.n * image.width) / static_cast<double>(image.height))));
+  const auto width = static_cast<std::size_t>(
+      std::ceil(std::sqrt(static_cast<double>(recipe.n * image.width) / static_cast<double>(image.height))));
   const std::size_t height = (recipe.n + width - 1) / width;
   std::vector<Between> across(width);
   for (std::size_t x = 0; x < width; ++x) across[x] = between(x, width, image.width);

@@ -22,6 +22,8 @@ struct Recipe {
   double high = 255;
   bool whole = false;        ///< generated values are whole numbers
   std::size_t clusters = 0;  ///< how many blobs
+
+  bool operator==(const Recipe&) const = default;
 };
 
 std::vector<std::string> dataset_names();

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <sstream>
 
 #include "bench/support/names.hpp"
+#include "datasets/files.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
@@ -18,6 +20,8 @@ void add_external(const std::string& option, std::vector<Contender>& all) {
     throw InputError(fmt::format("--external takes NAME=COMMAND, not \"{}\"", option));
   }
   const std::string name = option.substr(0, equals);
+  if (name.find('@') != std::string::npos)
+    throw InputError("an implementation's name cannot hold '@', which comes before a rank count");
   if (std::ranges::find(all, name, &Contender::name) != all.end()) {
     throw InputError(fmt::format("there is already an implementation named \"{}\"; give yours another name", name));
   }
@@ -26,9 +30,37 @@ void add_external(const std::string& option, std::vector<Contender>& all) {
   }
 }
 
+bool on_path(const std::string& program) {
+  std::istringstream folders(data::environment("PATH"));
+  std::error_code ignored;
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (fs::exists(fs::path(folder) / program, ignored)) return true;
+  }
+  return false;
+}
+
+Contender under_launcher(Contender contender, int ranks, int spare, std::string launcher) {
+  constexpr std::string_view slot = "{ranks}";
+  if (launcher.empty()) launcher = data::environment("KMBENCH_LAUNCHER");
+  if (launcher.empty()) {
+    // A rank runs several threads, which Open MPI would otherwise bind to one core.
+    launcher = "mpirun --bind-to none -n {ranks}";
+    if (contender.missing.empty() && !on_path("mpirun"))
+      contender.missing = "there is no mpirun; install openmpi-bin, or use --launcher";
+  }
+  const std::size_t at = launcher.find(slot);
+  if (at == std::string::npos)
+    throw InputError(fmt::format("the launcher \"{}\" must hold {}, for the number of processes", launcher, slot));
+  contender.ranks = ranks;
+  contender.processes = ranks + spare;
+  launcher.replace(at, slot.size(), std::to_string(contender.processes));
+  contender.command.insert(contender.command.begin(), {"/bin/sh", "-c", "exec " + launcher + " \"$@\"", "sh"});
+  return contender;
+}
+
 }  // namespace
 
-std::vector<Contender> known_contenders(const Strings& externals) {
+std::vector<Contender> known_contenders(const Strings& externals, const Launch& launch) {
   const fs::path self = fs::read_symlink("/proc/self/exe");
   std::vector<Contender> all;
   for (const Implementation& implementation : implementations()) {
@@ -38,12 +70,22 @@ std::vector<Contender> known_contenders(const Strings& externals) {
   for (const Outsider& outsider : outsiders()) {
     const fs::path program = self.parent_path() / outsider.program;
     const std::string name(outsider.name);
-    all.push_back({name, outsider.problem, {program, name}, std::string(outsider.missing)});
+    Contender contender{name, outsider.problem, {program, name}, std::string(outsider.missing)};
+    contender.peer = outsider.program == "kmbench-peer";
     if (outsider.missing.empty() && !fs::exists(program)) {
-      all.back().missing = fmt::format("{} is not beside kmbench; build or install it too", outsider.program);
+      contender.missing = fmt::format("{} is not beside kmbench; build or install it too", outsider.program);
+    }
+    if (!outsider.spare_ranks) {
+      all.push_back(contender);
+      continue;
+    }
+    for (const int ranks : launch.ranks.empty() ? std::vector{2} : launch.ranks) {
+      all.push_back(under_launcher(contender, ranks, *outsider.spare_ranks, launch.launcher));
     }
   }
-  std::ranges::sort(all, {}, [](const Contender& c) { return std::tie(c.problem, c.name); });
+  const auto key = [](const Contender& c) { return std::tie(c.problem, c.name, c.ranks); };
+  std::ranges::sort(all, {}, key);
+  all.erase(std::ranges::unique(all, {}, key).begin(), all.end());
   for (const std::string& option : externals) add_external(option, all);
   return all;
 }

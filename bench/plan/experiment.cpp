@@ -58,12 +58,15 @@ std::vector<Case> read_cases(const Json& json, Problem problem) {
 
 Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
   require_keys(json,
-               {"text", "impl", "case", "measure", "phase", "over", "reduce", "published", "published_high", "rule"},
+               {"text", "impl", "ranks", "gpus", "case", "measure", "phase", "over", "reduce", "published",
+                "published_high", "rule"},
                "a claim");
   Claim claim{.text = required<std::string>(json, "text"), .impl = required<std::string>(json, "impl")};
   claim.where = fields_of(json.value("case", Json::object()));
   Case trial{.problem = experiment.problem};
   for (const auto& [name, value] : claim.where) set_field(trial, name, value);
+  read_key(json, "ranks", claim.ranks);
+  read_key(json, "gpus", claim.gpus);
   read_key(json, "measure", claim.measure);
   read_key(json, "phase", claim.phase);
   read_key(json, "over", claim.over);
@@ -95,7 +98,7 @@ Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
 Experiment read_experiment(const Json& json) {
   require_keys(json,
                {"schema", "name", "title", "paper", "hardware", "problem", "implementations", "baseline", "exempt",
-                "runs", "defaults", "cases", "claims", "targets", "context"},
+                "runs", "budget", "ranks", "defaults", "cases", "claims", "targets", "context"},
                "an experiment");
   if (const Json schema = json.value("schema", Json(1)); schema != 1) {
     throw InputError(fmt::format("its schema is {}, and this kmbench reads 1; update kmbench", text_of(schema)));
@@ -113,7 +116,16 @@ Experiment read_experiment(const Json& json) {
   experiment.implementations = required<Strings>(json, "implementations");
   experiment.baseline = required<std::string>(json, "baseline");
   add_once(experiment.implementations, experiment.baseline);
+  experiment.exempt = {experiment.baseline};
   read_key(json, "exempt", experiment.exempt);
+  for (const auto& [profile, share] : fields_of(json.value("budget", Json::object()))) {
+    const auto* number = std::get_if<double>(&share);
+    if (number == nullptr || *number <= 0) throw InputError("\"budget\" gives each profile a positive share");
+    experiment.budget.at(static_cast<std::size_t>(named<Profile>(profile, "profile"))) = *number;
+  }
+  read_key(json, "ranks", experiment.ranks);
+  if (!std::ranges::all_of(experiment.ranks, [](int ranks) { return ranks > 0; }))
+    throw InputError("\"ranks\" must be 1 or more");
   read_key(json, "runs", experiment.runs);
   experiment.cases = read_cases(json, experiment.problem);
   for (const auto& [key, list] :

@@ -10,10 +10,12 @@
 namespace kmbench::bench {
 namespace {
 
-std::vector<Contender> choose_contenders(const Experiment& experiment, const RunOptions& options,
-                                         const std::vector<Contender>& known) {
+std::vector<Contender> choose_contenders(const Experiment& experiment, const RunOptions& options) {
+  const std::vector<Contender> known = known_contenders(
+      options.externals,
+      {options.launch.ranks.empty() ? experiment.ranks : options.launch.ranks, options.launch.launcher});
   Strings names = options.implementations.empty() ? experiment.implementations : options.implementations;
-  if (!options.baseline.empty()) add_once(names, options.baseline);
+  if (!options.baseline.empty()) add_once(names, options.baseline.substr(0, options.baseline.find('@')));
   for (const Contender& contender : known) {
     if (contender.external) add_once(names, contender.name);
   }
@@ -24,8 +26,7 @@ std::vector<Contender> choose_contenders(const Experiment& experiment, const Run
   std::vector<Contender> chosen;
   for (const std::string& name : names) {
     const auto is_it = [&](const Contender& c) { return c.name == name && c.problem == experiment.problem; };
-    const auto found = std::ranges::find_if(known, is_it);
-    if (found != known.end() && std::ranges::none_of(chosen, is_it)) chosen.push_back(*found);
+    if (std::ranges::none_of(chosen, is_it)) std::ranges::copy_if(known, std::back_inserter(chosen), is_it);
   }
   return chosen;
 }
@@ -85,6 +86,18 @@ void choose_cases(Plan& plan, const RunOptions& options) {
   }
 }
 
+/// A name without a rank count means the fewest ranks.
+void choose_baseline(Plan& plan, const std::string& asked) {
+  plan.baseline = plan.experiment.baseline;
+  for (const std::string& name : {plan.experiment.baseline, asked}) {
+    const auto found =
+        std::ranges::find_if(plan.contenders, [&](const Contender& c) { return c.name == name || c.label() == name; });
+    if (found == plan.contenders.end()) continue;
+    plan.baseline = found->label();
+    if (name == asked) add_once(plan.experiment.exempt, found->name);
+  }
+}
+
 }  // namespace
 
 Allowance allowance_of(const RunOptions& options, const Experiment& experiment) {
@@ -93,6 +106,7 @@ Allowance allowance_of(const RunOptions& options, const Experiment& experiment) 
   if (experiment.runs > 0 && options.profile != Profile::quick) {
     allowance = {allowance.seconds, experiment.runs, allowance.timeout, true, false};
   }
+  allowance.seconds *= experiment.budget.at(static_cast<std::size_t>(options.profile));
   allowance.fixed = allowance.fixed || options.repetitions;
   allowance.samples = options.repetitions.value_or(allowance.samples);
   allowance.timeout = options.timeout.value_or(allowance.timeout);
@@ -100,8 +114,7 @@ Allowance allowance_of(const RunOptions& options, const Experiment& experiment) 
 }
 
 std::vector<Plan> make_plans(const RunOptions& options) {
-  const std::vector<Contender> known = known_contenders(options.externals);
-  require_known(options.required, known);
+  require_known(options.required, known_contenders(options.externals));
   std::vector<Experiment> experiments =
       options.experiments.empty() ? built_in_experiments() : std::vector<Experiment>();
   for (const std::string& name : options.experiments) experiments.push_back(load_experiment(name));
@@ -117,17 +130,14 @@ std::vector<Plan> make_plans(const RunOptions& options) {
     names.push_back(experiment.name);
     Plan plan{.experiment = std::move(experiment)};
     try {
-      plan.contenders = choose_contenders(plan.experiment, options, known);
+      plan.contenders = choose_contenders(plan.experiment, options);
       if (plan.contenders.empty()) continue;
       choose_cases(plan, options);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", plan.experiment.name, error.what()));
     }
-    plan.baseline = plan.experiment.baseline;
-    for (const Contender& contender : plan.contenders) {
-      taking_part.push_back(contender.name);
-      if (contender.name == options.baseline) plan.baseline = options.baseline;
-    }
+    choose_baseline(plan, options.baseline);
+    for (const Contender& contender : plan.contenders) taking_part.push_back(contender.name);
     plans.push_back(std::move(plan));
   }
   if (plans.empty()) throw InputError("none of these implementations solves the problem of these experiments");

@@ -24,6 +24,7 @@ struct RunOptions {
   std::optional<std::size_t> repetitions;
   std::optional<double> timeout;
   int threads = 1;
+  Launch launch;
   std::filesystem::path out = "results/local";
   bool resume = false;
   bool dry_run = false;

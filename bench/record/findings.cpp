@@ -33,7 +33,12 @@ Reading time_of(const Row* row, const std::string& name, const std::string& phas
 }
 
 Reading read_case(const Fields& job, const Claim& claim, const Kind& kind, const Results& results) {
-  const Reading own = time_of(results.find(job, claim.impl), claim.impl, claim.phase, claim, kind);
+  const std::string label = label_for(claim.impl, claim.ranks);
+  const Row* measured = results.find(job, label);
+  const Reading own = time_of(measured, label, claim.phase, claim, kind);
+  if (const double gpus = own.value ? number_in(measured->details, "gpus") : claim.gpus; gpus < claim.gpus) {
+    return {.reason = fmt::format("the claim is about {} GPUs, and {} took part", claim.gpus, gpus)};
+  }
   if (!own.value || !is_speedup(claim.measure)) return {own.value, own.reason};
   Reading fastest;
   for (const std::string& name : claim.over) {
@@ -68,8 +73,11 @@ Reading read_cases(const std::vector<Fields>& jobs, const Claim& claim, const Ki
 Finding finding_for(const std::vector<Fields>& jobs, std::optional<double> published, const Claim& claim,
                     const Kind& kind, const Results& results) {
   const Reading reading = read_cases(jobs, claim, kind, results);
-  Finding finding{claim.text,  claim.impl,   common_fields(jobs), claim.measure,        claim.reduce,
-                  claim.phase, reading.over, published,           claim.published_high, reading.value};
+  Finding finding{claim.text,           label_for(claim.impl, claim.ranks),
+                  common_fields(jobs),  claim.measure,
+                  claim.reduce,         claim.phase,
+                  reading.over,         published,
+                  claim.published_high, reading.value};
   finding.reason = reading.reason;
   if (kind.yes.empty()) return finding;
 

@@ -13,6 +13,12 @@ std::string interval_text(const Estimate& ratio) {
 
 std::string remarks_on(const Row& row) {
   Strings remarks;
+  if (row.ranks > 0) {
+    const double gpus = number_in(row.details, "gpus");
+    remarks.push_back(fmt::format("{} on {} host(s), {} sent", gpus > 0 ? fmt::format("{} GPU(s)", gpus) : "CPUs",
+                                  number_in(row.details, "hosts"),
+                                  bytes_text(static_cast<std::size_t>(number_in(row.details, "bytes_sent")))));
+  }
   if (row.self_timed) remarks.emplace_back("self-timed");
   if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");
   if (const double share = row.judgement ? row.judgement->labels_differ.value_or(0) : 0; share > 0) {
@@ -43,6 +49,7 @@ Strings cells_of(const Row& row, const Results& results) {
           row.judgement ? word_for(row.judgement->verdict) : "",
           row.iterations ? std::to_string(*row.iterations) : "",
           seconds_text(row.time("total").value),
+          results.problem == Problem::nearest ? seconds_text(mean(row.seconds.at("total"))) : "",
           seconds_text(row.time("solve").value),
           row.iterations ? seconds_text(row.time_per_round("total").value) : "",
           speedup ? figure_text(speedup->value) + "×" : "",
@@ -62,9 +69,9 @@ std::string rows_text(const Results& results, const Fields& common) {
     if (lines.size() > first) lines[first].front() = fields_text(other_fields(job, common));
   }
   if (lines.empty()) return {};
-  return table_text({"case", "implementation", "verdict", "rounds", "total", "solve", "a round", "speedup", "(95%)",
-                     "published", "launch only", ""},
-                    "lllrrrrrlrrl", lines);
+  return table_text({"case", "implementation", "verdict", "rounds", "total", "mean", "solve", "a round", "speedup",
+                     "(95%)", "published", "launch only", ""},
+                    "lllrrrrrrlrrl", lines);
 }
 
 /// Rows that share a reason share a line.

@@ -131,16 +131,17 @@ std::string Process::end(double patience) {
 }
 
 std::string Process::last_words() const {
-  constexpr std::streamoff most = 400;
+  constexpr std::streamoff searched = 0x4000;
+  constexpr std::size_t quoted = 300;
   std::ifstream log(log_, std::ios::ate);
-  const bool cut = log.tellg() > most;
-  log.seekg(cut ? -most : 0, cut ? std::ios::end : std::ios::beg);
-  Strings lines;
+  log.seekg(std::max<std::streamoff>(log.tellg(), searched) - searched);
+  std::string words;
   for (std::string line; std::getline(log, line);) {
-    if (line.find_first_not_of(" -\t\r") != std::string::npos) lines.push_back(printable(line));
+    // A launcher's long account of a rank's end would bury the cause.
+    if (line.starts_with("kmbench: ")) return printable(line.substr(9, quoted));
+    if (line.find_first_not_of(" -\t\r") != std::string::npos) words += (words.empty() ? "" : " ") + printable(line);
   }
-  if (cut && lines.size() > 1) lines.erase(lines.begin());
-  return joined(lines, " ");
+  return words.size() > quoted ? "... " + words.substr(words.size() - quoted) : words;
 }
 
 }  // namespace kmbench::bench

@@ -31,6 +31,7 @@ class Task : Immovable {
   [[nodiscard]] virtual int rounds() const { return 0; }
   /// Facts of the data, or of how answers are checked, that go into each row.
   [[nodiscard]] const Fields& facts() const { return facts_; }
+  void add_fact(const std::string& name, const Scalar& value) { facts_.emplace_back(name, value); }
   [[nodiscard]] const Request& request() const { return request_; }
 
  protected:
@@ -40,7 +41,6 @@ class Task : Immovable {
   /// Names a file in the request, and returns its path.
   data::fs::path add_input(const std::string& name);
   void add_output(const std::string& name);
-  void add_fact(const std::string& name, const Scalar& value) { facts_.emplace_back(name, value); }
 
   /// Both read an output file, and throw InputError unless it has the right size, and indices are below `limit`.
   void read_values(const std::string& name, std::span<double> values) const;
@@ -60,6 +60,6 @@ class Task : Immovable {
 std::size_t task_bytes(const Case& job);
 
 /// For a resolved case. Throws InputError if the data is not within the contract.
-std::unique_ptr<Task> make_task(const Case& job, int threads, const data::fs::path& scratch);
+std::unique_ptr<Task> make_task(const Case& job, const data::Table& points, int threads, const data::fs::path& scratch);
 
 }  // namespace kmbench::bench

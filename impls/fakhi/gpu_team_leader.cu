@@ -11,7 +11,8 @@ namespace {
 constexpr unsigned threads = 256;
 
 /// Algorithm 1, the paper's dataAssignment.
-__global__ void data_assignment(const float* tile, std::size_t n, std::size_t d, const float* centres, std::size_t k, float* membership) {
+__global__ void data_assignment(const float* tile, std::size_t n, std::size_t d, const float* centres, std::size_t k,
+                                float* membership) {
   if (const std::size_t t = cuda::thread_index(); t < n) membership[t] = label_of(tile + t * d, centres, d, k);
 }
 
@@ -39,7 +40,8 @@ const Worker& worker_for(std::size_t tile) {
 
 class GpuTeamLeader final : public Team {
  public:
-  explicit GpuTeamLeader(const Shape& shape) : shape_(shape), centres_(shape.k * shape.d), membership_(workers_per_leader * most_tile_values) {}
+  explicit GpuTeamLeader(const Shape& shape)
+      : shape_(shape), centres_(shape.k * shape.d), membership_(workers_per_leader * most_tile_values) {}
 
   void add(const Points& tile) override {
     const Worker& worker = worker_for(tiles_.size());
@@ -63,7 +65,8 @@ class GpuTeamLeader final : public Team {
     const cuda::Buffer<double> sums(totals.sums);
     const cuda::Buffer<std::size_t> counts(totals.counts);
     const cuda::Buffer<double> means(std::span<const double>{centres});
-    centroids_recalculation<<<cuda::blocks_for(centres.size(), threads), threads>>>(means.get(), counts.get(), sums.get(), shape_);
+    centroids_recalculation<<<cuda::blocks_for(centres.size(), threads), threads>>>(means.get(), counts.get(),
+                                                                                    sums.get(), shape_);
     cuda::check_launch("centroids_recalculation");
     means.download(centres.data());
   }
@@ -74,7 +77,8 @@ class GpuTeamLeader final : public Team {
     const Worker& worker = worker_for(tile);
     const std::size_t n = tiles_[tile].size() / shape_.d;
     float* membership = membership_.get() + tile % workers_per_leader * most_tile_values;
-    data_assignment<<<cuda::blocks_for(n, threads), threads, 0, worker.stream.get()>>>(tiles_[tile].get(), n, shape_.d, centres_.get(), shape_.k, membership);
+    data_assignment<<<cuda::blocks_for(n, threads), threads, 0, worker.stream.get()>>>(
+        tiles_[tile].get(), n, shape_.d, centres_.get(), shape_.k, membership);
     cuda::check_launch("data_assignment");
     worker.copy(worker.staging(), membership, n);
   }

@@ -19,10 +19,11 @@ void search(const NearestJob& job, NearestAnswer& answer) {
   std::vector<std::jthread> threads;  // a std::thread that also joins if starting a later one throws
   threads.reserve(job.points.n);
   try {
-    for (std::uint32_t i = 0; i < job.points.n; ++i) threads.emplace_back([&, i] { search_one(job.points, i, answer); });
+    for (std::uint32_t i = 0; i < job.points.n; ++i)
+      threads.emplace_back([&, i] { search_one(job.points, i, answer); });
   } catch (const std::system_error& error) {
-    throw Declined(fmt::format("it needs a thread for each of the {} points, and the system refused after {}: {}", job.points.n,
-                               threads.size(), error.what()));
+    throw Declined(fmt::format("it needs a thread for each of the {} points, and the system refused after {}: {}",
+                               job.points.n, threads.size(), error.what()));
   }
 }
 
@@ -31,7 +32,8 @@ std::size_t most_threads() {
   rlimit processes{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_NPROC, &processes);
   std::size_t most = processes.rlim_cur;
-  for (const char* path : {"/proc/sys/kernel/threads-max", "/proc/sys/kernel/pid_max", "/proc/sys/vm/max_map_count", "/sys/fs/cgroup/pids.max"}) {
+  for (const char* path : {"/proc/sys/kernel/threads-max", "/proc/sys/kernel/pid_max", "/proc/sys/vm/max_map_count",
+                           "/sys/fs/cgroup/pids.max"}) {
     if (std::size_t value = 0; std::ifstream(path) >> value) most = std::min(most, value);
   }
   return most / 4;

@@ -92,7 +92,8 @@ struct Kernels {
 
   static std::size_t most_inputs() { return units; }
 
-  static void distance(std::span<const Texture> columns, const float* centre, const Texture* carry, bool last, Texture& out) {
+  static void distance(std::span<const Texture> columns, const float* centre, const Texture* carry, bool last,
+                       Texture& out) {
     Inputs inputs = inputs_of(columns, carry);
     std::copy_n(centre, columns.size(), inputs.centre);
     draw(distance_kernel, out, out.side(), inputs, last);
@@ -111,7 +112,8 @@ struct Kernels {
   }
   static void divide(const Texture& sum, const Texture& count, bool truncates, std::size_t at, Texture& centres) {
     const auto place = static_cast<int>(at);
-    divide_kernel<<<1, 1>>>(centres.output(), place % centres.side(), place / centres.side(), sum.input(), count.input(), truncates);
+    divide_kernel<<<1, 1>>>(centres.output(), place % centres.side(), place / centres.side(), sum.input(),
+                            count.input(), truncates);
   }
   static void finish() {
     cuda::check_launch("a pass");

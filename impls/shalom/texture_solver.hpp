@@ -23,7 +23,8 @@ inline std::size_t texture_bytes(const Shape& shape, std::size_t granule) {
 }
 
 inline Needs texture_needs(const Shape& shape, int longest_side) {
-  if (side_for(std::max(shape.n, shape.k * shape.d)) > longest_side) return {"its textures would be wider than the device allows"};
+  if (side_for(std::max(shape.n, shape.k * shape.d)) > longest_side)
+    return {"its textures would be wider than the device allows"};
   if (shape.k > 0x1000000) return {"it holds labels as float32, so k is at most 16777216"};
   return {.host_bytes = 2 * shape.n * sizeof(float), .device_bytes = texture_bytes(shape, 0x4000)};
 }
@@ -96,9 +97,10 @@ class TextureSolver final : public Solver {
   void find_minimum() {
     const std::size_t d = job_.points.d;
     for (std::size_t j = 0; j < job_.k(); ++j) {
-      fold(columns_, distances_[j], ping_pong_[0], [&](auto columns, std::size_t first, const Texture* carry, Texture& out) {
-        Passes::distance(columns, &centres_[j * d + first], carry, first + columns.size() == d, out);
-      });
+      fold(columns_, distances_[j], ping_pong_[0],
+           [&](auto columns, std::size_t first, const Texture* carry, Texture& out) {
+             Passes::distance(columns, &centres_[j * d + first], carry, first + columns.size() == d, out);
+           });
     }
     fold(distances_, minimum_[0], minimum_[1], Passes::minimum);
   }

@@ -13,6 +13,11 @@
 namespace kmbench {
 namespace {
 
+int& ordinal() {
+  static int chosen = 0;
+  return chosen;
+}
+
 std::string why_no_card(cudaError_t status) {
   int driver = 0;
   cudaDriverGetVersion(&driver);
@@ -34,7 +39,7 @@ CudaCard find_card() {
   }
   const cudaDeviceProp& card = cuda::properties();
   std::array<char, 32> bus{};
-  cuda::check(cudaDeviceGetPCIBusId(bus.data(), bus.size(), 0), "reading the GPU's address");
+  cuda::check(cudaDeviceGetPCIBusId(bus.data(), bus.size(), ordinal()), "reading the GPU's address");
   CudaCard found{.model = static_cast<const char*>(card.name), .pci_bus_id = bus.data()};
   if (const int architecture = card.major * 10 + card.minor; architecture < KMBENCH_OLDEST_SM) {
     found.unavailable = fmt::format("this build has no code for sm_{}; run `make clean` and build here", architecture);
@@ -53,7 +58,7 @@ cudaMemPool_t memory_pool() {
   static cudaMemPool_t pool = [] {
     cudaMemPool_t made = nullptr;
     if (cuda::properties().memoryPoolsSupported == 0) return made;
-    cuda::check(cudaDeviceGetDefaultMemPool(&made, 0), "opening the GPU's memory pool");
+    cuda::check(cudaDeviceGetDefaultMemPool(&made, ordinal()), "opening the GPU's memory pool");
     std::uint64_t keep_all = UINT64_MAX;
     cuda::check(cudaMemPoolSetAttribute(made, cudaMemPoolAttrReleaseThreshold, &keep_all), "sizing the memory pool");
     return made;
@@ -87,6 +92,15 @@ const CudaCard& cuda_card() {
   return card;
 }
 
+void choose_cuda_card(int place) {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) return;
+  ordinal() = place % count;
+  if (ordinal() != 0) cuda::check(cudaSetDevice(ordinal()), "choosing a GPU");
+}
+
+Device& cuda_card_device() { return cuda::device(); }
+
 bool cuda_in_use() { return has_context(); }
 
 namespace cuda {
@@ -103,7 +117,7 @@ Device& device() {
 const cudaDeviceProp& properties() {
   static const cudaDeviceProp card = [] {
     cudaDeviceProp read{};
-    check(cudaGetDeviceProperties(&read, 0), "reading the GPU's properties");
+    check(cudaGetDeviceProperties(&read, ordinal()), "reading the GPU's properties");
     return read;
   }();
   return card;
@@ -135,6 +149,12 @@ Pinned allocate_pinned(std::size_t bytes) {
   void* memory = nullptr;
   check(cudaMallocHost(&memory, bytes), "allocating pinned memory");
   return Pinned(static_cast<std::byte*>(memory));
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream), "creating a stream");
+  return Stream(stream);
 }
 
 Event make_event() {

@@ -1,4 +1,4 @@
-// CUDA's status checks and resources. All work goes to the default stream of the first visible card.
+// CUDA's status checks and resources. Work goes to the default stream of `cuda_card()`.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -70,6 +70,13 @@ struct ReleasePinned {
 };
 using Pinned = std::unique_ptr<std::byte, ReleasePinned>;
 Pinned allocate_pinned(std::size_t bytes);
+
+/// It waits for the default stream, and the default stream for it.
+struct DestroyStream {
+  void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+};
+using Stream = std::unique_ptr<CUstream_st, DestroyStream>;
+Stream make_stream();
 
 struct DestroyEvent {
   void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }

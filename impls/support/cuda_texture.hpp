@@ -9,8 +9,10 @@ namespace kmbench::cuda {
 /// A square CUDA array of one or two float32 channels, with a texture object to read it and a surface to write it.
 class Texture {
  public:
-  Texture(int side, int channels) : side_(static_cast<std::size_t>(side)), row_bytes_(side_ * channels * sizeof(float)) {
-    const cudaChannelFormatDesc format = cudaCreateChannelDesc(32, channels == 2 ? 32 : 0, 0, 0, cudaChannelFormatKindFloat);
+  Texture(int side, int channels)
+      : side_(static_cast<std::size_t>(side)), row_bytes_(side_ * channels * sizeof(float)) {
+    const cudaChannelFormatDesc format =
+        cudaCreateChannelDesc(32, channels == 2 ? 32 : 0, 0, 0, cudaChannelFormatKindFloat);
     check(cudaMallocArray(&objects_->array, &format, side_, side_, cudaArraySurfaceLoadStore), "allocating a texture");
     cudaResourceDesc resource{};
     resource.resType = cudaResourceTypeArray;
@@ -26,11 +28,13 @@ class Texture {
   [[nodiscard]] cudaSurfaceObject_t output() const { return objects_->output; }
 
   void upload(std::span<const float> values) const {
-    check(cudaMemcpy2DToArray(objects_->array, 0, 0, values.data(), row_bytes_, row_bytes_, side_, cudaMemcpyHostToDevice),
+    check(cudaMemcpy2DToArray(objects_->array, 0, 0, values.data(), row_bytes_, row_bytes_, side_,
+                              cudaMemcpyHostToDevice),
           "uploading a texture");
   }
   void download(std::span<float> values) const {
-    check(cudaMemcpy2DFromArray(values.data(), row_bytes_, objects_->array, 0, 0, row_bytes_, side_, cudaMemcpyDeviceToHost),
+    check(cudaMemcpy2DFromArray(values.data(), row_bytes_, objects_->array, 0, 0, row_bytes_, side_,
+                                cudaMemcpyDeviceToHost),
           "reading a texture");
   }
 

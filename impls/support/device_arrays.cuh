@@ -8,13 +8,19 @@
 
 namespace kmbench::cuda {
 
-__device__ inline double element(const Points& points, std::size_t index) {
+/// Points::visit, for kernels.
+template <class F>
+__device__ __forceinline__ auto visit(const Points& points, const F& f) {
   switch (points.type) {
-    case Element::uint8: return static_cast<const std::uint8_t*>(points.data)[index];
-    case Element::uint16: return static_cast<const std::uint16_t*>(points.data)[index];
-    case Element::float32: return static_cast<const float*>(points.data)[index];
-    default: return static_cast<const double*>(points.data)[index];
+    case Element::uint8: return f(static_cast<const std::uint8_t*>(points.data));
+    case Element::uint16: return f(static_cast<const std::uint16_t*>(points.data));
+    case Element::float32: return f(static_cast<const float*>(points.data));
+    default: return f(static_cast<const double*>(points.data));
   }
+}
+
+__device__ inline double element(const Points& points, std::size_t index) {
+  return visit(points, [=](const auto* x) { return static_cast<double>(x[index]); });
 }
 
 __device__ inline unsigned get_label(const Labels& labels, std::size_t i) {

@@ -56,7 +56,8 @@ void attach(GLuint program, GLenum kind, const std::string& source) {
 void check(const char* what) {
   const GLenum error = glGetError();
   if (error == GL_NO_ERROR) return;
-  throw std::runtime_error(fmt::format("OpenGL: {}: {}", what, error == GL_OUT_OF_MEMORY ? "out of memory" : fmt::format("error {:#x}", error)));
+  throw std::runtime_error(fmt::format(
+      "OpenGL: {}: {}", what, error == GL_OUT_OF_MEMORY ? "out of memory" : fmt::format("error {:#x}", error)));
 }
 
 Device& device() {
@@ -71,7 +72,10 @@ int limit(GLenum name) {
 }
 
 Texture::Texture(int side, int channels)
-    : side_(side), format_(channels == 1 ? GL_RED : GL_RG), texture_(generated(glGenTextures)), framebuffer_(generated(glGenFramebuffers)) {
+    : side_(side),
+      format_(channels == 1 ? GL_RED : GL_RG),
+      texture_(generated(glGenTextures)),
+      framebuffer_(generated(glGenFramebuffers)) {
   bind_input(0);
   glTexImage2D(GL_TEXTURE_RECTANGLE, 0, channels == 1 ? GL_R32F : GL_RG32F, side, side, 0, format_, GL_FLOAT, nullptr);
   glTexParameteri(GL_TEXTURE_RECTANGLE, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
@@ -104,7 +108,8 @@ void Texture::draw(int size, int x, int y) const {
   glDrawArrays(GL_TRIANGLES, 0, 3);
 }
 
-Program::Program(const std::string& vertex, const std::string& fragment, std::size_t inputs) : program_(glCreateProgram()) {
+Program::Program(const std::string& vertex, const std::string& fragment, std::size_t inputs)
+    : program_(glCreateProgram()) {
   // The core profile draws nothing without a vertex array, even an empty one.
   static const GLuint no_vertices = generated(glGenVertexArrays);
   glBindVertexArray(no_vertices);

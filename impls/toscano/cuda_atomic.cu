@@ -23,7 +23,8 @@ template <class Value>
 using Sum = std::conditional_t<std::is_integral_v<Value>, unsigned long long, double>;
 
 __device__ std::size_t thread_id() {
-  return (std::size_t{blockIdx.y} * gridDim.x + blockIdx.x) * block_side * block_side + threadIdx.y * block_side + threadIdx.x;
+  return (std::size_t{blockIdx.y} * gridDim.x + blockIdx.x) * block_side * block_side + threadIdx.y * block_side +
+         threadIdx.x;
 }
 
 /// The article's clearPaletteArrays.
@@ -40,7 +41,8 @@ __global__ void clear_label_array(int* labels, std::size_t n) {
 
 /// The article's getClusterLabel. It also notes whether any label is not what it was.
 template <class Value>
-__global__ void get_cluster_label(const Value* planes, std::size_t n, unsigned d, unsigned k, const int* before, int* labels, int* changed) {
+__global__ void get_cluster_label(const Value* planes, std::size_t n, unsigned d, unsigned k, const int* before,
+                                  int* labels, int* changed) {
   const std::size_t i = thread_id();
   if (i >= n) return;
   const auto* centres = reinterpret_cast<const Real<Value>*>(constant_centres);
@@ -63,7 +65,8 @@ __global__ void get_cluster_label(const Value* planes, std::size_t n, unsigned d
 
 /// The article's sumCluster.
 template <class Value>
-__global__ void sum_cluster(const Value* planes, std::size_t n, unsigned d, const int* labels, Sum<Value>* sums, unsigned* counts) {
+__global__ void sum_cluster(const Value* planes, std::size_t n, unsigned d, const int* labels, Sum<Value>* sums,
+                            unsigned* counts) {
   const std::size_t i = thread_id();
   if (i >= n) return;
   for (unsigned c = 0; c < d; ++c) atomicAdd(&sums[labels[i] * d + c], static_cast<Sum<Value>>(planes[c * n + i]));
@@ -72,7 +75,8 @@ __global__ void sum_cluster(const Value* planes, std::size_t n, unsigned d, cons
 
 /// The article's newCentroids.
 template <class S>
-__global__ void new_centroids(const S* sums, std::size_t values, const unsigned* counts, unsigned d, bool integer_centroids, double* centres) {
+__global__ void new_centroids(const S* sums, std::size_t values, const unsigned* counts, unsigned d,
+                              bool integer_centroids, double* centres) {
   const std::size_t at = thread_id();
   if (at < values) move_to_mean(centres[at], static_cast<double>(sums[at]), counts[at / d], integer_centroids);
 }
@@ -81,7 +85,8 @@ __global__ void new_centroids(const S* sums, std::size_t values, const unsigned*
 template <class Value>
 __global__ void split_planes(Points points, Value* planes) {
   const std::size_t i = thread_id();
-  for (std::size_t c = 0; c < points.d && i < points.n; ++c) planes[c * points.n + i] = static_cast<Value>(cuda::element(points, i * points.d + c));
+  for (std::size_t c = 0; c < points.d && i < points.n; ++c)
+    planes[c * points.n + i] = static_cast<Value>(cuda::element(points, i * points.d + c));
 }
 
 __global__ void narrow_labels(const int* wide, Labels labels) {
@@ -124,7 +129,8 @@ class CudaAtomic final : public cuda::PlainKMeansSolver {
  private:
   void send_palette() {
     const std::vector<Real<Value>> narrow(palette_.begin(), palette_.end());
-    cuda::check(cudaMemcpyToSymbol(constant_centres, narrow.data(), narrow.size() * sizeof(narrow[0])), "sending the centres");
+    cuda::check(cudaMemcpyToSymbol(constant_centres, narrow.data(), narrow.size() * sizeof(narrow[0])),
+                "sending the centres");
   }
 
   void assign(const int* before) {
@@ -150,7 +156,8 @@ class CudaAtomic final : public cuda::PlainKMeansSolver {
       return false;
     }
     launch(sum_cluster<Value>, n_, planes_.get(), n_, d_, labels_.get(), sums_.get(), counts_.get());
-    launch(new_centroids<Sum<Value>>, sums_.size(), sums_.get(), sums_.size(), counts_.get(), d_, job().integer_centroids, centres().get());
+    launch(new_centroids<Sum<Value>>, sums_.size(), sums_.get(), sums_.size(), counts_.get(), d_,
+           job().integer_centroids, centres().get());
     const std::vector<double> old = palette_;
     centres().download(palette_.data());
     send_palette();
@@ -171,7 +178,8 @@ class CudaAtomic final : public cuda::PlainKMeansSolver {
 
 std::unique_ptr<Solver> make(const KMeansJob& job, KMeansAnswer& answer) {
   if (is_whole(job.points.type)) return kmeans_solver<CudaAtomic<int>>(job, answer);
-  return (job.points.type == Element::float32 ? kmeans_solver<CudaAtomic<float>> : kmeans_solver<CudaAtomic<double>>)(job, answer);
+  return (job.points.type == Element::float32 ? kmeans_solver<CudaAtomic<float>>
+                                              : kmeans_solver<CudaAtomic<double>>)(job, answer);
 }
 
 Needs needs(const Shape& shape) {

@@ -91,9 +91,9 @@ struct SumLayout {
     for (const ColumnRange& column : columns) {
       format.count = std::max(format.count, (column.high() - column.low() + format.width - 1) / format.width);
     }
-    // Where another column needs many limbs, this one's spare limbs go below its values, so that no anchor overflows.
+    // Spare bits go below the values. Then no anchor overflows, and most values lie in the highest limb alone.
     for (const ColumnRange& column : columns) {
-      bases.push_back(std::min(column.low(), top_exponent - format.width * (format.count - 1)));
+      bases.push_back(format.count == 1 ? column.low() : std::max(column.high() - format.width * format.count, -1074));
     }
     for (int limb = 0; limb < format.count; ++limb) {
       for (const int base : bases) anchors.push_back(std::ldexp(1.5, base + format.width * limb + 52));

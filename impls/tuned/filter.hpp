@@ -51,6 +51,14 @@ struct FilterBound {
   [[nodiscard]] KMBENCH_HOST_DEVICE float slack(float best, float second, float q) const {
     return sqrtf(fmaxf(lower(second, q) - tiny, 0)) * (1 - 0x1p-20F) - sqrtf(upper(best, q));
   }
+
+  /// For all points of a box at once: centre j loses to centre b wherever score_j - score_b exceeds this. `reach` is at
+  /// least q anywhere in the box, and `constant` at least b's. By the bounds above a difference of 2 gamma (q + |b|^2)
+  /// is enough in real arithmetic. Evaluating its least value over the box takes 2d + 3 roundings of terms below
+  /// 2 (|j|^2 + |b|^2 + reach): j's part of that lies within what `lower` has to spare, and the rest adds one gamma.
+  [[nodiscard]] KMBENCH_HOST_DEVICE float margin(float reach, float constant) const {
+    return 4 * gamma * (reach + constant) + tiny;
+  }
 };
 
 /// The filter's coordinates: float(value * scale - offset[column]), in which only the subtraction and the narrowing

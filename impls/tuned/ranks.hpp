@@ -12,7 +12,7 @@ namespace kmbench::tuned {
 
 /// All who share a job. Each has at least one point, and all make the same calls in the same order, whether they run on
 /// a CPU or a GPU.
-class Ranks : Immovable {
+class Ranks {
  public:
   virtual ~Ranks() = default;
 
@@ -33,6 +33,11 @@ struct Shard : KMeansJob {
 
 /// The GPU's 1-D rounds give each centre a thread of one block. Ranks must choose alike, so CPU shards keep to it too.
 inline constexpr std::size_t max_interval_centres = 1024;
+
+/// Sorting points into cells costs about as much as scoring each against a hundred centres.
+inline bool worth_sorting(const KMeansJob& job) {
+  return (static_cast<std::size_t>(job.max_iter) + 1) * job.k() >= 100;
+}
 
 namespace cpu {
 std::unique_ptr<Solver> shard_solver(const Shard& shard, KMeansAnswer& answer);

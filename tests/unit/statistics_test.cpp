@@ -55,12 +55,13 @@ TEST(Sampler, ShortRunsAreBatchedAndLongOnesStopAtTheBudget) {
   EXPECT_EQ(sample(allowance, 0x1p-10).samples, 12);
   EXPECT_EQ(sample(allowance, 0x1p-10).runs_per_sample, 10);
   EXPECT_EQ(sample(allowance, 0.5).samples, 6);
+  EXPECT_EQ(sample(allowance, 0.6).samples, 1);
   EXPECT_EQ(sample(allowance, 50).samples, 1);
   EXPECT_EQ(sample({3, 7, 100, true}, 50).samples, 7);
 }
 
 TEST(Sampler, CostlyVisitsTakeSeveralSamples) {
-  EXPECT_EQ(sample({3, 12, 100}, 0.02).visits, 12);
+  EXPECT_EQ(sample({30, 12, 100}, 0.02).visits, 13);
   EXPECT_EQ(sample({3, 12, 100}, 0.02, 2).visits, 4);
   EXPECT_EQ(sample({3, 12, 100}, 0.02, 2).samples, 12);
 }

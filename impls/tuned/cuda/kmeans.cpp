@@ -11,7 +11,7 @@ namespace {
 
 class TunedCuda final : public Solver {
  public:
-  TunedCuda(const KMeansJob& job, KMeansAnswer& answer) : job_(job), answer_(answer) {}
+  TunedCuda(const Shard& job, KMeansAnswer& answer) : job_(job), answer_(answer) {}
 
   void load() override {
     const Points& points = job_.points;
@@ -28,9 +28,14 @@ class TunedCuda final : public Solver {
     data.labels.data = labels_.get();
     answer_.iterations = 0;
     answer_.converged = false;
-    const std::vector<ColumnRange> columns = scan_columns(data.points);
-    if (data.points.d == 1 && job_.k() <= max_interval_centres && cluster_line(data, columns.front())) return;
-    cluster_filtered(job_, data, columns, answer_);
+    const Points& points = data.points;
+    std::vector<ColumnRange> columns = scan_columns(points);
+    if (job_.ranks != nullptr && !is_whole(points.type)) job_.ranks->merge(columns);
+
+    if (points.d == 1 && job_.k() <= max_interval_centres && cluster_line(data, columns.front())) return;
+    if (!suits_boxes(job_, columns)) return cluster_filtered(job_, data, columns, answer_);
+    const bool large_picture = points.type == Element::uint8 && points.d == 3 && points.n >= 0x400000;
+    if (!large_picture || !cluster_colours(job_, data, columns, answer_)) cluster_cells(job_, data, columns, answer_);
   }
 
   void fetch() override {
@@ -42,36 +47,41 @@ class TunedCuda final : public Solver {
  private:
   bool cluster_line(const Resident& data, const ColumnRange& range) {
     if (const auto grid = ValueGrid::of(range)) return cluster_histogram(job_, data, range, *grid, answer_);
-    return cluster_sorted(job_, data, range, answer_);
+    return job_.ranks == nullptr && cluster_sorted(job_, data, range, answer_);
   }
 
-  const KMeansJob& job_;
+  Shard job_;
   KMeansAnswer& answer_;
   cuda::Buffer<std::byte> points_;
   cuda::Buffer<std::byte> labels_;
   cuda::Buffer<double> centres_;
 };
 
-Needs needs(const Shape& shape) {
-  if (shape.d > 0x10000) return {"d is at most 65536"};
-  const std::size_t limbs = worst_limb_count(shape.type, shape.n);
-  const bool may_sort = shape.d == 1 && !is_whole(shape.type);
-  const std::size_t sorted = may_sort ? 2 * shape.point_bytes() + shape.n * limbs / 2 : 0;
-  const std::size_t bounds = shape.d == 1 && shape.type == Element::uint8 ? 0 : shape.n * sizeof(float);
-  const std::size_t arrays = shape.point_bytes() + shape.label_bytes() + (limbs + 4) * shape.centre_bytes();
-  return {.host_bytes = 4 * mailbox_bytes, .device_bytes = arrays + std::max(sorted, bounds)};
-}
-
 const Registration registration({
     .name = "tuned-cuda",
     .source = "kmbench",
-    .summary = "one fused kernel a round; filters in float32, settles in float64, sums in integers",
+    .summary = "skips what cannot change, filters in float32 or on tensor cores, settles in float64, sums in integers",
     .device = cuda::device,
     .precision = Precision::exact,
     .promise = Verdict::exact,
     .needs = needs,
-    .make = kmeans_solver<TunedCuda>,
+    .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return shard_solver({job}, answer); },
 });
 
 }  // namespace
+
+std::unique_ptr<Solver> shard_solver(const Shard& shard, KMeansAnswer& answer) {
+  return std::make_unique<TunedCuda>(shard, answer);
+}
+
+Needs needs(const Shape& shape) {
+  if (shape.d > 0x10000) return {"d is at most 65536"};
+  const std::size_t limbs = worst_limb_count(shape.type, shape.n);
+  const std::size_t arrays = shape.point_bytes() + shape.label_bytes() + (2 * limbs + 8) * shape.centre_bytes();
+  std::size_t per_point = 20;
+  if (shape.d <= 4) per_point = std::max(per_point, 4 * size_of(shape.type) + 8 + (shape.d == 1 ? limbs / 2 : 4));
+  if (shape.d == 1 && is_whole(shape.type) && shape.k <= max_interval_centres) per_point = 0;
+  return {.host_bytes = 4 * mailbox_bytes, .device_bytes = arrays + shape.n * per_point};
+}
+
 }  // namespace kmbench::tuned::gpu

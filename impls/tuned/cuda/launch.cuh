@@ -2,10 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 
 #include "impls/support/cuda.hpp"
 #include "impls/support/device_arrays.cuh"
+#include "impls/support/mean.hpp"
 
 namespace kmbench::tuned::gpu {
 
@@ -13,6 +16,31 @@ inline constexpr unsigned all_lanes = 0xffffffff;
 
 __device__ inline unsigned lane() { return threadIdx.x % 32; }
 __device__ inline unsigned lanes_before(unsigned mask) { return __popc(mask & ((1U << lane()) - 1)); }
+
+__device__ inline unsigned lowest_bit(unsigned bits) { return __ffs(static_cast<int>(bits)) - 1; }
+
+/// For a whole warp: lengthens a list by the lanes that join it, and returns each one's place.
+__device__ inline unsigned append(unsigned* length, bool joins) {
+  const unsigned joining = __ballot_sync(all_lanes, joins);
+  const unsigned start = lane() == 0 && joining != 0 ? atomicAdd(length, __popc(joining)) : 0;
+  return __shfl_sync(all_lanes, start, 0) + lanes_before(joining);
+}
+
+/// Shared memory adds 32 bits natively, and 64 only in a compare-and-swap loop.
+__device__ inline void add_shared(unsigned long long* sum, unsigned long long value) {
+  auto* halves = reinterpret_cast<unsigned*>(sum);
+  __builtin_assume(__isShared(halves));
+  const auto low = static_cast<unsigned>(value);
+  const unsigned carry = low != 0 && atomicAdd(&halves[0], low) + low < low ? 1 : 0;
+  if (const unsigned high = static_cast<unsigned>(value >> 32) + carry; high != 0) atomicAdd(&halves[1], high);
+}
+
+/// The least power of two that covers the columns, up to a warp.
+KMBENCH_HOST_DEVICE inline unsigned lanes_for(std::size_t columns) {
+  unsigned lanes = 1;
+  while (lanes < columns && lanes < 32) lanes *= 2;
+  return lanes;
+}
 
 /// A block for each `per_block` items, but no more than `per_multiprocessor` to each multiprocessor.
 inline unsigned grid_for(std::size_t items, std::size_t per_block, int per_multiprocessor) {

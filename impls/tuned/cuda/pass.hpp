@@ -1,7 +1,8 @@
-// One pass of the general strategy, as its kernels see it.
+// One pass of the general strategy, as its kernels see it. filtered.cu has the order in which they run.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 
 #include "impls/tuned/filter.hpp"
@@ -13,8 +14,20 @@ namespace kmbench::tuned::gpu {
 struct Progress {
   int rounds;
   int converged;
-  int moved;        ///< in the round under way
-  unsigned ticket;  ///< blocks that have finished, in the kernel under way
+  int moved;         ///< in the round under way
+  unsigned ticket;   ///< blocks that have finished, in the kernel under way
+  unsigned awake;    ///< the length of that list
+  unsigned changes;  ///< and of that one
+};
+
+/// A point whose label may change.
+struct Change {
+  static constexpr unsigned none = 0xffffffff;
+  static constexpr unsigned any = 0xfffffffe;
+
+  unsigned row;
+  unsigned nearest;  ///< by the filter
+  unsigned rival;    ///< the one other centre that might be nearer; or `none`, or `any`
 };
 
 using Sum = unsigned long long;  // the type that atomicAdd takes
@@ -46,22 +59,41 @@ struct Pass {
   float* moves = nullptr;     ///< at least how far each centre last moved, in the filter's units
   float* wear = nullptr;      ///< for each cluster, at least what its points' slack has lost in all rounds so far
   Sum* sums = nullptr;        ///< [cluster][stride]
+  Sum* totals = nullptr;      ///< of all ranks' sums
   Progress* progress = nullptr;
 
-  bool shared_sums = false;  ///< a block gathers its changes to the sums in shared memory
-  bool first = true;         ///< the labels hold nothing yet
-  bool summing = true;       ///< false for the assignment after the last round
-  bool updates = false;      ///< the last block to finish moves the centres, which saves a launch
+  unsigned steps = 0;               ///< of 16 columns, if the tensor cores filter; otherwise 0
+  float shrink = 1;                 ///< from the filter's units to those that float16 holds
+  std::uint16_t* halves = nullptr;  ///< -2c again, as the tensor cores read it
+
+  float* wake_at = nullptr;  ///< for each point, the wear of its cluster at which its slack is gone
+  unsigned* awake = nullptr;
+  Change* changes = nullptr;
+
+  bool first = true;    ///< the labels hold nothing yet, and every point is awake
+  bool summing = true;  ///< false for the assignment after the last round
 
   [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t sum_count() const { return std::size_t{k} * stride; }
-  [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t shared_sum_count() const { return shared_sums ? sum_count() : 0; }
+
+  /// Where the high half of a centre's coordinate goes; the low half is four places on. Each lane's 16 bytes hold its
+  /// share of eight centres and 16 columns.
+  [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t half_at(std::size_t j, unsigned c) const {
+    return ((j / 8 * steps + c / 16) * 32 + j % 8 * 4 + c % 16 / 4) * 8 + c % 4;
+  }
 };
 
-/// Queues the kernel that brings the labels and the sums up to date.
-using Assignment = std::function<void(const Pass&)>;
+/// Queues the kernel that scores the waking points, and lists the changes.
+using Filter = std::function<void(const Pass&)>;
 
-bool suits_low_d(const Pass& pass);
-Assignment low_d_assignment(const Pass& pass);
-Assignment tiled_assignment(const Pass& pass);
+Filter tiled_filter(const Pass& pass);
+Filter tensor_filter(const Pass& pass);
+/// Sets `steps`, `shrink` and `bound` if the tensor cores suit the job and the card.
+void choose_tensor_cores(Pass& pass, const KMeansJob& job, const FilterFrame& frame,
+                         std::span<const ColumnRange> columns);
+
+void queue_wake(const Pass& pass);
+void queue_relabel(const Pass& pass);
+/// While the totals are empty no centre moves, so with `closes` false this only fills the tables.
+void queue_update(const Pass& pass, bool closes);
 
 }  // namespace kmbench::tuned::gpu

@@ -1,19 +1,19 @@
 // The parts of `tuned-cuda`. kmeans.cpp chooses among them.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
+#include "impls/tuned/cuda/staging.hpp"
 #include "impls/tuned/exact_sum.hpp"
 #include "impls/tuned/intervals.hpp"
-#include "kmbench/kmeans.hpp"
+#include "impls/tuned/ranks.hpp"
 
 namespace kmbench::tuned::gpu {
 
 /// Kernels read and write whole vectors, so the arrays of points and labels have room for this many more rows.
 inline constexpr std::size_t spare_rows = 16;
-/// The 1-D rounds give each centre a thread of one block.
-inline constexpr std::size_t max_interval_centres = 1024;
 
 /// A job's arrays in device memory.
 struct Resident {
@@ -28,10 +28,27 @@ std::vector<ColumnRange> scan_columns(const Points& points);
 // A strategy goes on from the centres on the device and the round count in the answer, and returns with the device
 // idle. The 1-D ones return false, with no labels, if they meet a round whose clusters may not be intervals.
 
-bool cluster_histogram(const KMeansJob& job, const Resident& data, const ColumnRange& range, const ValueGrid& grid,
+bool cluster_histogram(const Shard& job, const Resident& data, const ColumnRange& range, const ValueGrid& grid,
                        KMeansAnswer& answer);
 bool cluster_sorted(const KMeansJob& job, const Resident& data, const ColumnRange& range, KMeansAnswer& answer);
-void cluster_filtered(const KMeansJob& job, const Resident& data, std::span<const ColumnRange> columns,
+
+/// For the next two.
+bool suits_boxes(const Shard& job, std::span<const ColumnRange> columns);
+/// Returns false, having done no round, if too few colours repeat.
+bool cluster_colours(const Shard& job, const Resident& data, std::span<const ColumnRange> columns,
+                     KMeansAnswer& answer);
+void cluster_cells(const Shard& job, const Resident& data, std::span<const ColumnRange> columns, KMeansAnswer& answer);
+
+void cluster_filtered(const Shard& job, const Resident& data, std::span<const ColumnRange> columns,
                       KMeansAnswer& answer);
+
+/// Adds an array in device memory across the ranks, by way of the host.
+template <class T>
+void add_across(Ranks& ranks, const void* own, void* totals, std::size_t size) {
+  std::vector<T> values(size);
+  download({{values.data(), own, size * sizeof(T)}}, 1);
+  ranks.add(std::span(values));
+  upload({{totals, values.data(), size * sizeof(T)}}, 1);
+}
 
 }  // namespace kmbench::tuned::gpu

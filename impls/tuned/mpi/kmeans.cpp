@@ -23,12 +23,14 @@ struct Deal {
 
   void scatter(const void* all, void* shard, std::size_t row_bytes) const {
     const mpi::RowType row(row_bytes);
-    mpi::check(MPI_Scatterv(all, counts.data(), starts.data(), row.get(), shard, own(), row.get(), 0, MPI_COMM_WORLD), "dealing the points");
+    mpi::check(MPI_Scatterv(all, counts.data(), starts.data(), row.get(), shard, own(), row.get(), 0, MPI_COMM_WORLD),
+               "dealing the points");
   }
 
   void gather(const void* shard, void* all, std::size_t row_bytes) const {
     const mpi::RowType row(row_bytes);
-    mpi::check(MPI_Gatherv(shard, own(), row.get(), all, counts.data(), starts.data(), row.get(), 0, MPI_COMM_WORLD), "collecting the labels");
+    mpi::check(MPI_Gatherv(shard, own(), row.get(), all, counts.data(), starts.data(), row.get(), 0, MPI_COMM_WORLD),
+               "collecting the labels");
   }
 };
 
@@ -43,7 +45,9 @@ void follow(const mpi::Order& order) {
   KMeansAnswer answer{centres, {labels.get(), label_width(shape.k), points.n}};
 
   deal.scatter(nullptr, memory.get(), shape.d * size_of(shape.type));
-  RankSolver solver({points, order.start, order.max_iter, shape.integer_centroids, mpi::world().share_of(shape.threads)}, shape.n, answer);
+  RankSolver solver(
+      {points, order.start, order.max_iter, shape.integer_centroids, mpi::world().share_of(shape.threads)}, shape.n,
+      answer);
   solver.load();
   solver.solve();
   solver.fetch();
@@ -52,7 +56,8 @@ void follow(const mpi::Order& order) {
 
 class TunedMpi final : public Solver {
  public:
-  TunedMpi(const KMeansJob& job, KMeansAnswer& answer) : job_(job), answer_(answer), own_answer_(answer), deal_(job.points.n) {}
+  TunedMpi(const KMeansJob& job, KMeansAnswer& answer)
+      : job_(job), answer_(answer), own_answer_(answer), deal_(job.points.n) {}
 
   void load() override {
     mpi::lead(job_);
@@ -102,7 +107,8 @@ Needs needs(const Shape& shape) {
     if (cuda_card().unavailable.empty()) all = gpu::needs(shard);
   }
   const auto cards = std::max(1, static_cast<int>(world.census(0).at("gpus")));
-  all.host_bytes = (all.host_bytes + shard.point_bytes() + shard.label_bytes()) * static_cast<std::size_t>(world.neighbours);
+  all.host_bytes =
+      (all.host_bytes + shard.point_bytes() + shard.label_bytes()) * static_cast<std::size_t>(world.neighbours);
   all.device_bytes *= static_cast<std::size_t>((world.size + cards - 1) / cards);
   return all;
 }

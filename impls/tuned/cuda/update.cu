@@ -1,20 +1,16 @@
 // The end of a round: means from the integer sums, the centres' tables, and the stop test.
-#pragma once
+#include <cuda_fp16.h>
 
 #include "impls/tuned/cuda/launch.cuh"
 #include "impls/tuned/cuda/pass.hpp"
 
 namespace kmbench::tuned::gpu {
+namespace {
 
-/// The least power of two that covers the columns, up to a warp.
-KMBENCH_HOST_DEVICE inline unsigned lanes_for(std::size_t columns) {
-  unsigned lanes = 1;
-  while (lanes < columns && lanes < 32) lanes *= 2;
-  return lanes;
-}
+constexpr unsigned threads = 256;
 
 /// True in the one block that gets here last, which then sees all that the others wrote.
-__device__ inline bool is_last_block(Progress* progress) {
+__device__ bool is_last_block(Progress* progress) {
   __threadfence();
   __syncthreads();
   const bool last = __syncthreads_or(threadIdx.x == 0 && atomicInc(&progress->ticket, gridDim.x - 1) == gridDim.x - 1);
@@ -22,16 +18,17 @@ __device__ inline bool is_last_block(Progress* progress) {
   return last;
 }
 
-/// Moves centres to their means, a few lanes to each. `thread` of `threads` says which share is the caller's.
-__device__ inline void update_centres(const Pass& pass, std::size_t thread, std::size_t threads) {
+/// Moves centres to their means, a few lanes to each.
+__device__ void update_centres(const Pass& pass) {
   const auto d = static_cast<unsigned>(pass.points.d);
   const unsigned lanes = lanes_for(d);
-  for (std::size_t slot = thread; slot < std::size_t{pass.padded_k} * lanes; slot += threads) {
+  for (std::size_t slot = cuda::thread_index(); slot < std::size_t{pass.padded_k} * lanes;
+       slot += cuda::thread_count()) {
     const std::size_t j = slot / lanes;
     double norm = 0;
     double move = 0;
     for (unsigned c = slot % lanes; c < d && j < pass.k; c += lanes) {
-      const auto* sums = reinterpret_cast<const std::int64_t*>(pass.sums + j * pass.stride);
+      const auto* sums = reinterpret_cast<const std::int64_t*>(pass.totals + j * pass.stride);
       const double old = pass.centres[j * d + c];
       const double sum = round_limbs(sums + c, d, pass.format, static_cast<int>(pass.bases[c]));
       double value = old;
@@ -40,6 +37,12 @@ __device__ inline void update_centres(const Pass& pass, std::size_t thread, std:
       pass.centres[j * d + c] = value;
       pass.columns[std::size_t{c} * pass.k + j] = value;
       pass.scores[std::size_t{c + 1} * pass.padded_k + j] = -2 * coordinate;
+      if (pass.steps > 0) {
+        const __half high = __float2half_rn(-2 * coordinate * pass.shrink);
+        pass.halves[pass.half_at(j, c)] = __half_as_ushort(high);
+        pass.halves[pass.half_at(j, c) + 4] =
+            __half_as_ushort(__float2half_rn(-2 * coordinate * pass.shrink - __half2float(high)));
+      }
       norm += static_cast<double>(coordinate) * coordinate;
       const double step = (value - old) * pass.scale;
       move += step * step;
@@ -50,20 +53,21 @@ __device__ inline void update_centres(const Pass& pass, std::size_t thread, std:
     }
     if (slot % lanes != 0) continue;
     pass.scores[j] = j < pass.k ? static_cast<float>((1.0 - pass.bound.gamma) * norm) : INFINITY;
-    if (pass.wear != nullptr) pass.moves[j] = __fsqrt_ru(__double2float_ru(move * (1 + 0x1p-20)));
+    pass.moves[j] = __fsqrt_ru(__double2float_ru(move * (1 + 0x1p-20)));
   }
 }
 
 /// For one block, once every centre has moved. A point's own centre may have moved straight away from it, and the
 /// farthest-moving other centre straight at it.
-__device__ inline void close_round(const Pass& pass) {
+__device__ void close_round(const Pass& pass) {
   __syncthreads();
   if (threadIdx.x == 0) {
     ++pass.progress->rounds;
     pass.progress->converged = pass.progress->moved == 0 ? 1 : 0;
     pass.progress->moved = 0;
+    pass.progress->awake = 0;
+    pass.progress->changes = 0;
   }
-  if (pass.wear == nullptr) return;
   float farthest = 0;
   float runner_up = 0;
   const auto enter = [&](float move, float lesser) {
@@ -78,6 +82,18 @@ __device__ inline void close_round(const Pass& pass) {
     const float own = pass.moves[j];
     pass.wear[j] = __fadd_ru(pass.wear[j], __fadd_ru(own, own == farthest ? runner_up : farthest));
   }
+}
+
+__global__ void update_kernel(const __grid_constant__ Pass pass, bool closes) {
+  if (pass.progress->converged != 0) return;
+  update_centres(pass);
+  if (closes && is_last_block(pass.progress)) close_round(pass);
+}
+
+}  // namespace
+
+void queue_update(const Pass& pass, bool closes) {
+  update_kernel<<<grid_for(std::size_t{pass.padded_k} * lanes_for(pass.points.d), threads, 4), threads>>>(pass, closes);
 }
 
 }  // namespace kmbench::tuned::gpu

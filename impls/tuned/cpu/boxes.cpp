@@ -1,0 +1,123 @@
+#include "impls/tuned/cpu/boxes.hpp"
+
+#include <array>
+#include <bit>
+#include <numeric>
+
+#include "impls/tuned/cpu/rounds.hpp"
+#include "impls/tuned/cpu/simd.hpp"
+#include "impls/tuned/cpu/slices.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "impls/tuned/cpu/boxes.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "impls/tuned/cpu/leaf-inl.hpp"
+#include "impls/tuned/cpu/podium-inl.hpp"
+#include "impls/tuned/cpu/sift-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace kmbench::tuned::cpu::HWY_NAMESPACE {
+
+constexpr std::size_t trunk_points = fan * fan * leaf_points;
+
+/// The piece that a thread takes: 16 branches of 16 leaves.
+template <std::size_t D>
+struct Trunk {
+  Boxes<D> branches;
+  std::array<Boxes<D>, fan> leaves;
+  std::array<std::int32_t, fan * fan> owners;  ///< the label of all of a leaf's points, or -1
+};
+
+/// One thread's lists of centres, at each level.
+struct Lists {
+  std::vector<std::uint32_t> all;
+  Sieve branches;
+  Sieve leaves;
+
+  explicit Lists(std::size_t k) : all(k), branches(k), leaves(k) { std::iota(all.begin(), all.end(), 0); }
+};
+
+template <std::size_t D, class Real>
+Leaf<D, Real> leaf_at(const Rows& rows, std::size_t first) {
+  return {rows.as<Real>() + first * D, &rows.labels[first], rows.weights ? &rows.weights[first] : nullptr,
+          std::min(leaf_points, rows.n - first)};
+}
+
+template <std::size_t D, class Real>
+void plant(Trunk<D>& trunk, const Rows& rows, std::size_t first, const FilterFrame& frame) {
+  trunk = {};
+  trunk.owners.fill(-1);
+  for (std::size_t branch = 0; branch < fan && first < rows.n; ++branch) {
+    Extent<D> whole;
+    for (std::size_t leaf = 0; leaf < fan && first < rows.n; ++leaf, first += leaf_points) {
+      const Extent<D> extent = leaf_at<D, Real>(rows, first).arrange(frame);
+      trunk.leaves[branch].set(leaf, extent);
+      whole.include(extent);
+    }
+    trunk.branches.set(branch, whole);
+  }
+}
+
+template <std::size_t D, class Real>
+void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, const Pass& pass, Lists& lists,
+                  std::uint64_t* sums) {
+  lists.branches.sift(trunk.branches, lists.all, pass);
+  for (std::size_t branch = 0, first = start; branch < fan && first < rows.n; ++branch, first += fan * leaf_points) {
+    const std::span<std::int32_t> owners = std::span(trunk.owners).subspan(branch * fan, fan);
+    const std::span<const std::uint32_t> near = lists.branches.candidates(branch);
+    const auto only = static_cast<std::int32_t>(near.front());
+    if (near.size() == 1 && std::ranges::count(owners, only) == fan) continue;
+    lists.leaves.sift(trunk.leaves[branch], near, pass);
+
+    std::uint32_t open = 0;
+    for (std::size_t leaf = 0; leaf < fan && first + leaf * leaf_points < rows.n; ++leaf) {
+      open |= owners[leaf] < 0 || lists.leaves.only(leaf) != owners[leaf] ? 1U << leaf : 0;
+    }
+    const auto lowest = [&](std::uint32_t bits) HWY_ATTR {
+      return leaf_at<D, Real>(rows, first + static_cast<std::size_t>(std::countr_zero(bits)) * leaf_points);
+    };
+    for (std::uint32_t ahead = open; ahead != 0; ahead &= ahead - 1) lowest(ahead).prefetch();
+    for (; open != 0; open &= open - 1) {
+      const auto leaf = static_cast<std::size_t>(std::countr_zero(open));
+      owners[leaf] = lists.leaves.only(leaf);
+      lowest(open).assign(lists.leaves.candidates(leaf), trunk.leaves[branch].reach[leaf], pass, sums);
+    }
+  }
+}
+
+template <std::size_t D, class Real>
+void cluster_trunks(const Shard& job, std::span<const ColumnRange> columns, const Rows& rows, KMeansAnswer& answer) {
+  const std::size_t count = (rows.n + trunk_points - 1) / trunk_points;
+  const int threads = team_size(job.threads, count, 1);
+  const auto trunks = scratch<Trunk<D>>(count);
+  std::vector<Lists> lists(static_cast<std::size_t>(threads), Lists(job.k()));
+  const auto assign = [&](const Pass& pass, std::size_t piece, Workspace& workspace) HWY_ATTR {
+    if (pass.first) plant<D, Real>(trunks[piece], rows, piece * trunk_points, pass.frame);
+    assign_trunk<D, Real>(trunks[piece], rows, piece * trunk_points, pass, lists[workspace.thread],
+                          workspace.sums.data());
+  };
+  run_passes(job, columns, threads, count, assign, answer);
+}
+
+void cluster_any(const Shard& job, std::span<const ColumnRange> columns, const Rows& rows, KMeansAnswer& answer) {
+  constexpr std::array narrow{cluster_trunks<2, float>, cluster_trunks<3, float>, cluster_trunks<4, float>};
+  constexpr std::array wide{cluster_trunks<2, double>, cluster_trunks<3, double>, cluster_trunks<4, double>};
+  (job.points.type == Element::float64 ? wide : narrow).at(job.points.d - 2)(job, columns, rows, answer);
+}
+
+}  // namespace kmbench::tuned::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kmbench::tuned::cpu {
+
+HWY_EXPORT(cluster_any);
+
+void cluster_rows(const Shard& job, std::span<const ColumnRange> columns, const Rows& rows, KMeansAnswer& answer) {
+  HWY_DYNAMIC_DISPATCH(cluster_any)(job, columns, rows, answer);
+}
+
+}  // namespace kmbench::tuned::cpu
+#endif

@@ -1,0 +1,101 @@
+#include "impls/tuned/cpu/rounds.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace kmbench::tuned::cpu {
+namespace {
+
+void fill_scorer(Pass& pass, std::size_t j) {
+  float* scorer = &pass.scores[j * (pass.d + 1)];
+  double norm = 0;
+  for (std::size_t c = 0; c < pass.d; ++c) {
+    const float coordinate = to_frame(pass.centres[j * pass.d + c], pass.frame.scale, pass.frame.offsets[c]);
+    norm += static_cast<double>(coordinate) * coordinate;
+    scorer[c + 1] = -2 * coordinate;
+  }
+  scorer[0] = static_cast<float>((1.0 - pass.frame.bound.gamma) * norm);
+}
+
+/// A point's own centre may have moved straight away from it, and the farthest-moving other centre straight at it.
+void add_wear(std::span<const double> moves, std::span<float> wear) {
+  const auto farthest = static_cast<std::size_t>(std::ranges::max_element(moves) - moves.begin());
+  double runner_up = 0;
+  for (std::size_t j = 0; j < moves.size(); ++j) runner_up = j == farthest ? runner_up : std::max(runner_up, moves[j]);
+  for (std::size_t j = 0; j < moves.size(); ++j) {
+    const double loss = moves[j] + (j == farthest ? runner_up : moves[farthest]);
+    // The factor and the last term make every rounding here an upward one.
+    wear[j] = static_cast<float>((wear[j] + loss) * (1 + 0x1p-21) + 0x1p-120);
+  }
+}
+
+/// Returns whether a centre moved.
+bool update(const Shard& job, std::span<const Workspace> workspaces, Pass& pass, std::span<double> centres) {
+  const std::size_t d = pass.d;
+  const std::size_t stride = pass.layout.stride();
+  std::vector<std::uint64_t> totals(pass.k * stride);
+  // All the threads or one: OpenMP starts and ends threads whenever the size of the team changes.
+  const int threads = totals.size() > 2048 ? static_cast<int>(workspaces.size()) : 1;
+#pragma omp parallel for num_threads(threads)
+  for (std::size_t j = 0; j < pass.k; ++j) {
+    for (const Workspace& workspace : workspaces) {
+      for (std::size_t at = j * stride; at < (j + 1) * stride; ++at) totals[at] += workspace.sums[at];
+    }
+  }
+  if (job.ranks != nullptr) job.ranks->add(std::span(totals));
+
+  std::vector<double> moves(pass.k);
+  bool moved = false;
+#pragma omp parallel for reduction(|| : moved) num_threads(threads)
+  for (std::size_t j = 0; j < pass.k; ++j) {
+    const auto* limbs = reinterpret_cast<const std::int64_t*>(&totals[j * stride]);
+    double squares = 0;
+    for (std::size_t c = 0; c < d; ++c) {
+      const double old = centres[j * d + c];
+      const double sum = round_limbs(limbs + c, d, pass.layout.format, pass.layout.bases[c]);
+      moved = move_to_mean(centres[j * d + c], sum, totals[(j + 1) * stride - 1], job.integer_centroids) || moved;
+      const double step = (centres[j * d + c] - old) * pass.frame.scale;
+      squares += step * step;
+    }
+    moves[j] = std::sqrt(squares);
+    fill_scorer(pass, j);
+  }
+  add_wear(moves, pass.wear);
+  return moved;
+}
+
+}  // namespace
+
+void run_passes(const Shard& job, std::span<const ColumnRange> columns, int threads, std::size_t pieces,
+                const AssignPiece& assign, KMeansAnswer& answer) {
+  const std::size_t k = job.k();
+  const std::size_t d = job.points.d;
+  Pass pass{k,
+            d,
+            SumLayout(columns, job.all_points()),
+            FilterFrame(job, columns),
+            answer.centres,
+            std::vector<float>((k + Pass::centre_multiple) * (d + 1)),
+            std::vector<float>(k)};
+  for (std::size_t j = 0; j < k; ++j) fill_scorer(pass, j);
+  for (std::size_t j = k; j < k + Pass::centre_multiple; ++j) pass.scores[j * (d + 1)] = INFINITY;
+  // The spare words keep threads out of each other's cache lines.
+  std::vector<Workspace> workspaces(static_cast<std::size_t>(threads),
+                                    {0, std::vector<std::uint64_t>(k * pass.layout.stride() + 16)});
+  for (std::size_t thread = 0; thread < workspaces.size(); ++thread) workspaces[thread].thread = thread;
+  const std::size_t at_once = std::max<std::size_t>(1, pieces / (16 * workspaces.size()));
+
+  for (; !answer.converged; pass.first = false) {
+    pass.summing = answer.iterations < job.max_iter;
+#pragma omp parallel for schedule(dynamic, at_once) num_threads(threads)
+    for (std::size_t piece = 0; piece < pieces; ++piece)
+      assign(pass, piece, workspaces[static_cast<std::size_t>(omp_get_thread_num())]);
+    if (!pass.summing) break;
+    answer.converged = !update(job, workspaces, pass, answer.centres);
+    ++answer.iterations;
+  }
+}
+
+}  // namespace kmbench::tuned::cpu

@@ -1,0 +1,191 @@
+// All the rounds of boxes.hpp in one kernel, with one block on each multiprocessor and one grid-wide barrier a round.
+// Every block works out the new centres for itself, so they never leave shared memory.
+//
+// Blocks add their changes to two global tables in turn. The total is this round's table plus the other as it stood a
+// round ago, so a block that runs ahead writes only to the table that the slower ones are not reading.
+#include <cooperative_groups.h>
+
+#include "impls/tuned/cuda/box.cuh"
+#include "impls/tuned/cuda/staging.hpp"
+
+namespace kmbench::tuned::gpu {
+namespace {
+
+constexpr unsigned threads = 1024;
+
+struct Outcome {
+  int rounds;
+  bool converged;
+};
+
+struct Rounds {
+  double* centres;
+  Sum* tables;
+  int most;
+  bool first;
+  bool one_pass;  ///< stop after adding to the first table, and leave the rest to the host
+  Outcome* outcome;
+};
+
+std::size_t shared_bytes(std::size_t k, std::size_t d, std::size_t stride) {
+  return k * ((d < 4 ? 4 : 8) * sizeof(float) + d * sizeof(double) + 2 * stride * sizeof(Sum));
+}
+
+template <unsigned D>
+__device__ Scorer<D> scorer_for(const BoxJob& job, const double* centre) {
+  Scorer<D> scorer{};
+  double norm = 0;
+  for (unsigned c = 0; c < D; ++c) {
+    const float coordinate = to_frame(centre[c], job.scale, job.offsets[c]);
+    norm += static_cast<double>(coordinate) * coordinate;
+    scorer.at[c + 1] = -2 * coordinate;
+  }
+  scorer.at[0] = static_cast<float>((1.0 - job.bound.gamma) * norm);
+  return scorer;
+}
+
+/// Each lane looks at one box, and the warp then takes those that need it. With few boxes the look would only delay.
+template <class Round>
+__device__ void assign_all(const Round& round) {
+  const unsigned boxes = (round.job.n + box_rows - 1) / box_rows;
+  const unsigned warps = gridDim.x * threads / 32;
+  const bool looks = !round.first && boxes > 2 * warps;
+  for (unsigned first = threadIdx.x / 32 * gridDim.x + blockIdx.x; first < boxes; first += 32 * warps) {
+    const unsigned own = first + lane() * warps;
+    for (unsigned open = __ballot_sync(all_lanes, own < boxes && !(looks && round.is_settled(own))); open != 0;
+         open &= open - 1) {
+      round.assign(first + lowest_bit(open) * warps);
+    }
+  }
+}
+
+template <unsigned D, class Real>
+__global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constant__ BoxJob job, const Rounds rounds) {
+  extern __shared__ Pack<float, 4> memory[];
+  const unsigned count = job.k * job.stride;
+  auto* table = reinterpret_cast<Scorer<D>*>(memory);
+  auto* centres = reinterpret_cast<double*>(table + job.k);
+  auto* sums = reinterpret_cast<Sum*>(centres + job.k * D);
+  Sum* other_table = sums + count;
+  for (unsigned at = threadIdx.x; at < job.k * D; at += threads) centres[at] = rounds.centres[at];
+  for (unsigned at = threadIdx.x; at < count; at += threads) other_table[at] = 0;
+  __syncthreads();
+
+  Outcome outcome{0, false};
+  while (!outcome.converged) {
+    if (threadIdx.x < job.k) table[threadIdx.x] = scorer_for<D>(job, centres + threadIdx.x * D);
+    for (unsigned at = threadIdx.x; at < count; at += threads) sums[at] = 0;
+    __syncthreads();
+    assign_all(BoxRound<D, Real>{job, centres, table, sums, rounds.first && outcome.rounds == 0,
+                                 outcome.rounds < rounds.most});
+    if (outcome.rounds == rounds.most) break;
+    __syncthreads();
+    Sum* this_table = rounds.tables + outcome.rounds % 2 * count;
+    for (unsigned at = threadIdx.x; at < count; at += threads) {
+      if (sums[at] != 0) atomicAdd(this_table + at, sums[at]);
+    }
+    if (rounds.one_pass) return;
+    cooperative_groups::this_grid().sync();
+
+    for (unsigned at = threadIdx.x; at < count; at += threads) {
+      const Sum now = __ldcg(this_table + at);
+      sums[at] = now + other_table[at];
+      other_table[at] = now;
+    }
+    __syncthreads();
+    bool moved = false;
+    for (unsigned at = threadIdx.x; at < job.k * D; at += threads) {
+      const auto* limbs = reinterpret_cast<const std::int64_t*>(sums + at / D * job.stride);
+      moved |= move_to_mean(centres[at], round_limbs(limbs + at % D, D, job.format, job.bases[at % D]),
+                            limbs[job.stride - 1], job.integer_centroids);
+    }
+    outcome = {outcome.rounds + 1, __syncthreads_or(moved) == 0};
+  }
+  if (blockIdx.x != 0 || outcome.rounds == 0) return;
+  for (unsigned at = threadIdx.x; at < job.k * D; at += threads) rounds.centres[at] = centres[at];
+  if (threadIdx.x == 0) *rounds.outcome = outcome;
+}
+
+void launch(const Points& points, BoxJob job, Rounds rounds) {
+  const std::array narrow{rounds_kernel<2, float>, rounds_kernel<3, float>, rounds_kernel<4, float>};
+  const std::array wide{rounds_kernel<2, double>, rounds_kernel<3, double>, rounds_kernel<4, double>};
+  const auto kernel = (points.type == Element::float64 ? wide : narrow).at(points.d - 2);
+  const std::size_t shared = shared_bytes(job.k, points.d, job.stride);
+  if (shared > (48 << 10)) resident_blocks(kernel, threads, shared);
+  void* arguments[] = {&job, &rounds};
+  cuda::check(cudaLaunchCooperativeKernel(kernel, grid_for(job.n, 4 * box_rows, 1), threads, arguments, shared),
+              "the rounds");
+}
+
+/// One launch a round, with the ranks' sums added and the means taken on the host.
+void run_with_ranks(const Shard& job, const BoxJob& boxes, Rounds rounds, KMeansAnswer& answer) {
+  const std::size_t d = job.points.d;
+  std::vector<double> centres(job.start.begin(), job.start.end());
+  std::vector<std::uint64_t> totals(job.k() * boxes.stride);
+  rounds.one_pass = true;
+  for (; !answer.converged; ++answer.iterations, rounds.first = false) {
+    rounds.most = job.max_iter - answer.iterations;
+    launch(job.points, boxes, rounds);
+    if (rounds.most == 0) return;
+    download({{totals.data(), rounds.tables, totals.size() * sizeof(Sum)}}, 1);
+    job.ranks->add(std::span(totals));
+    answer.converged = true;
+    for (std::size_t at = 0; at < centres.size(); ++at) {
+      const auto* limbs = reinterpret_cast<const std::int64_t*>(&totals[at / d * boxes.stride]);
+      const double sum = round_limbs(limbs + at % d, d, boxes.format, boxes.bases[at % d]);
+      if (move_to_mean(centres[at], sum, limbs[boxes.stride - 1], job.integer_centroids)) answer.converged = false;
+    }
+    upload({{rounds.centres, centres.data(), centres.size() * sizeof(double)}}, 1);
+  }
+}
+
+}  // namespace
+
+bool suits_boxes(const Shard& job, std::span<const ColumnRange> columns) {
+  const std::size_t d = job.points.d;
+  if (d < 2 || d > 4 || job.k() > most_box_centres || cuda::properties().cooperativeLaunch == 0) return false;
+  const SumLayout layout(columns, job.all_points());
+  return layout.format.count <= most_box_limbs &&
+         shared_bytes(job.k(), d, layout.stride()) + 1024 <= cuda::properties().sharedMemPerBlockOptin;
+}
+
+void cluster_rows(const Shard& job, const Resident& data, std::span<const ColumnRange> columns, const Rows& rows,
+                  const std::function<void()>& then, KMeansAnswer& answer) {
+  const SumLayout layout(columns, job.all_points());
+  const FilterFrame frame(job, columns);
+  const cuda::Buffer<Box> boxes(cuda::blocks_for(rows.n, box_rows));
+  const cuda::Buffer<int> owners(boxes.size());
+  cuda::Buffer<Sum> tables(2 * job.k() * layout.stride());
+  tables.zero();
+  BoxJob box_job{.rows = rows.values.get(),
+                 .labels = rows.labels.get(),
+                 .boxes = boxes.get(),
+                 .owners = owners.get(),
+                 .n = static_cast<unsigned>(rows.n),
+                 .k = static_cast<unsigned>(job.k()),
+                 .weighted = rows.weighted,
+                 .integer_centroids = job.integer_centroids,
+                 .scale = frame.scale,
+                 .bound = frame.bound,
+                 .format = layout.format,
+                 .stride = static_cast<unsigned>(layout.stride())};
+  std::ranges::copy(frame.offsets, box_job.offsets);
+  std::ranges::copy(layout.bases, box_job.bases);
+  std::ranges::copy(layout.anchors, box_job.anchors);
+
+  const Rounds rounds{data.centres, tables.get(), job.max_iter, true, false, static_cast<Outcome*>(mailbox())};
+  *rounds.outcome = {0, false};
+  if (job.ranks != nullptr) {
+    run_with_ranks(job, box_job, rounds, answer);
+  } else {
+    launch(job.points, box_job, rounds);
+  }
+  then();
+  cuda::check_launch("placing the labels");
+  cuda::synchronize();
+  if (job.ranks != nullptr) return;
+  answer.iterations = rounds.outcome->rounds;
+  answer.converged = rounds.outcome->converged;
+}
+
+}  // namespace kmbench::tuned::gpu
