@@ -1,8 +1,6 @@
 // MPI for a worker program: rank 0 speaks to the supervisor and leads each job, and the other ranks follow.
 #pragma once
 
-#define OMPI_SKIP_MPICXX
-#define MPICH_SKIP_MPICXX
 #include <mpi.h>
 
 #include <map>

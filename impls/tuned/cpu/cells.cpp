@@ -1,6 +1,7 @@
 // Two to four columns: put the points in the order of their cells, run the rounds of boxes.hpp, and put the labels
 // back. Each stretch of points is sorted alone, so that its random writes stay in the cache.
 #include <array>
+#include <utility>
 #include <bit>
 
 #include "impls/tuned/cell_grid.hpp"
@@ -125,11 +126,12 @@ void cluster_cells(const Shard& job, std::span<const ColumnRange> columns, KMean
   });
   cluster_rows(job, columns, rows, answer);
   for_stretches([&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-    answer.labels.visit([&](auto* HWY_RESTRICT labels) {
-      const std::uint16_t* HWY_RESTRICT sorted = &rows.labels[first];
+    answer.labels.visit([&](auto* all) {
+      auto* HWY_RESTRICT labels = all;
+ const std::uint16_t* HWY_RESTRICT sorted = &rows.labels[first];
       const std::uint32_t* HWY_RESTRICT from = places.get();
       for (std::size_t i = first, end = last; i < end; ++i)
-        labels[i] = static_cast<Pointee<std::decay_t<decltype(+labels)>>>(sorted[from[i]]);
+        labels[i] = static_cast<Pointee<decltype(all)>>(sorted[from[i]]);
     });
   });
 }
