@@ -25,7 +25,7 @@ fetch: all
 	$(BUILD)/kmbench fetch
 
 test:
-	@scripts/setup.sh build test
+	@scripts/setup.sh build test perf
 	@$(MAKE) configure
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(ARGS)
@@ -33,6 +33,15 @@ test:
 lint: configure
 	@scripts/setup.sh lint
 	scripts/lint.sh $(BUILD)
+
+.PHONY: perf-check perf-baseline
+perf-check: all
+	@$(if $(BASE),,scripts/setup.sh perf)
+	$(PYTHON) -B scripts/gate/perf_check.py --build $(BUILD) $(if $(BASE),--base="$$BASE" --profile $(PROFILE) --jobs $(JOBS))
+
+perf-baseline: all
+	@scripts/setup.sh perf
+	$(PYTHON) -B scripts/gate/perf_check.py --build $(BUILD) --record
 
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DKMBENCH_SANITIZE=ON -DKMBENCH_CUDA=OFF \

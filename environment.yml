@@ -16,6 +16,7 @@ dependencies:
   - libhwy
   - nlohmann_json
   - openssl
+  - valgrind
   - xxhash
   - zlib
   - python >=3.11

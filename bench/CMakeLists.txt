@@ -19,7 +19,7 @@ std::vector<kmbench::bench::Outsider> kmbench::bench::outsiders() {
 ]])
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp machine/*.cpp plan/*.cpp worker/*.cpp run/*.cpp verify/*.cpp
-                                    record/*.cpp conformance/*.cpp)
+                                    record/*.cpp compare/*.cpp conformance/*.cpp)
 add_library(kmbench_harness STATIC ${sources} ${build_info} ${CMAKE_CURRENT_BINARY_DIR}/outsiders.cpp)
 add_dependencies(kmbench_harness kmbench_build_info)
 target_link_libraries(kmbench_harness PUBLIC kmbench_datasets PkgConfig::xxhash nlohmann_json::nlohmann_json

@@ -15,7 +15,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # The contract rounds after every operation, so neither compiler may fuse a multiplication and an addition unasked.
 set(cxx_flags -ffp-contract=off -fno-math-errno -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
-set(cuda_flags --fmad=false --expt-relaxed-constexpr -lineinfo
+set(cuda_flags --fmad=false --expt-relaxed-constexpr -lineinfo -Xptxas=-v
                -Xcompiler=-ffp-contract=off,-Wall,-Wextra,-Wno-missing-field-initializers)
 if(KMBENCH_WERROR)
   list(APPEND cxx_flags -Werror)
@@ -62,6 +62,7 @@ if(KMBENCH_CUDA AND (CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX}))
   endif()
   set(CMAKE_CUDA_STANDARD 20)
   enable_language(CUDA)
+  list(PREPEND CMAKE_CUDA_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/cmake/keep-ptxas-report.sh)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows this only from 3.25.2
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
   find_package(CUDAToolkit 12 REQUIRED)

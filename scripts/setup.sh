@@ -9,6 +9,7 @@ declare -A packages=(
            libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev"
   [test]="libgtest-dev python3-jsonschema python3-numpy python3-pytest"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
+  [perf]="python3 valgrind"
 )
 
 # An environment made from environment.yml holds everything.

@@ -13,6 +13,9 @@ inline constexpr int failure = 3;
 inline constexpr int interrupted = 130;
 }  // namespace exit_status
 
+struct CompareOptions;
+
+int compare_command(const CompareOptions& options);
 int list_command(bool json);
 int run_command(const RunOptions& options);
 

@@ -6,6 +6,7 @@
 
 #include "bench/cli/commands.hpp"
 #include "bench/cli/grammar.hpp"
+#include "bench/compare/comparison.hpp"
 #include "bench/conformance/check.hpp"
 #include "bench/machine/build_info.hpp"
 #include "bench/worker/serve.hpp"
@@ -49,9 +50,33 @@ Action add_run(CLI::App& command) {
   add_whole(command, "--max-iter", options->max_iter, "The round limit", 0);
   add_threads(command, options->threads);
   command.add_option("--out", options->out, "The results folder (default: results/local)")->type_name("DIR");
+  command.add_option("--export", options->exports, "Also write google-benchmark or github-action-benchmark JSON")
+      ->allow_extra_args(false)
+      ->type_name("FORMAT=FILE");
+  command.add_flag("--paired", options->paired, "Take all the samples in strict turns, for `compare --pair`");
   command.add_flag("--resume", options->resume, "Keep the rows that are in the folder, and measure the rest");
   command.add_flag("--dry-run", options->dry_run, "Show what would run");
   return [=] { return run_command(*options); };
+}
+
+Action add_compare(CLI::App& command) {
+  const auto options = std::make_shared<CompareOptions>();
+  command.add_option("old", options->before, "A results file or folder")->required();
+  command.add_option("new", options->after, "Another, unless --pair is given");
+  auto* pair = as_list(command.add_option("--pair", options->pair, "Two implementations within one run"), "OLD,NEW");
+  as_list(command.add_option("--impl", options->implementations, "Only these implementations"), "A,B")->excludes(pair);
+  command.add_option("--phase", options->phase, "The time to compare (default: total)")
+      ->check(CLI::IsMember({"total", "solve"}));
+  command.add_option("--threshold", options->threshold, "The slowdown to allow, in per cent (default: 10)")
+      ->transform([](std::string text) {
+        if (text.ends_with('%')) text.pop_back();
+        if (!text.empty() && text.find_first_not_of("0123456789.") == std::string::npos) return text;
+        throw CLI::ValidationError("it must be a percentage, such as 10 or 2.5");
+      })
+      ->type_name("PERCENT");
+  command.add_flag("--allow-different-hardware", options->any_hardware, "Compare results from different machines");
+  command.add_option("--markdown", options->markdown, "Also write Markdown, for a pull request")->type_name("FILE");
+  return [=] { return compare_command(*options); };
 }
 
 Action add_check(CLI::App& command) {
@@ -86,6 +111,7 @@ struct Command {
 constexpr std::array commands{
     Command{"list", "The experiments and implementations, and why any cannot run here", add_list},
     Command{"run", "Measure experiments, and check every answer", add_run},
+    Command{"compare", "Find what became slower between two runs", add_compare},
     Command{"check", "Run the conformance cases", add_check},
     Command{"fetch", "Download the Covertype table, ahead of an offline run", add_fetch},
     Command{"worker", "Serve one implementation on standard input and output", add_worker},

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "bench/cli/commands.hpp"
+#include "bench/compare/exports.hpp"
 #include "bench/record/tables.hpp"
 #include "bench/run/supervisor.hpp"
 
@@ -40,6 +41,7 @@ int run_command(const RunOptions& options) {
     for (const std::string& notice : plan.notices)
       fmt::print(stderr, "{}: {}\n", plan.experiment.name, printable(notice));
   }
+  const std::vector<Export> exports = plan_exports(options, files);
   if (options.dry_run) {
     for (std::size_t i = 0; i < plans.size(); ++i)
       fmt::print("{}\n", preview(plans[i], options, janitor, files[i].results()));
@@ -53,6 +55,7 @@ int run_command(const RunOptions& options) {
   for (const ResultsFile& file : files)
     fmt::print("\n{}\n  Saved in {}\n", tables_text(file.results()), file.path().string());
   static_cast<void>(std::fflush(stdout));
+  for (const Export& wanted : exports) write_export(wanted, files);
 
   const Strings faults = faults_in(files, options);
   for (const std::string& fault : faults) fmt::print(stderr, "kmbench: {}\n", printable(fault));

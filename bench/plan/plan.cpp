@@ -93,7 +93,8 @@ Allowance allowance_of(const RunOptions& options, const Experiment& experiment) 
   if (experiment.runs > 0 && options.profile != Profile::quick) {
     allowance = {allowance.seconds, experiment.runs, allowance.timeout, true, false};
   }
-  allowance.fixed = allowance.fixed || options.repetitions;
+  allowance.paired = options.paired;
+  allowance.fixed = allowance.fixed || options.repetitions || options.paired;
   allowance.samples = options.repetitions.value_or(allowance.samples);
   allowance.timeout = options.timeout.value_or(allowance.timeout);
   return allowance;

@@ -25,6 +25,8 @@ struct RunOptions {
   std::optional<double> timeout;
   int threads = 1;
   std::filesystem::path out = "results/local";
+  Strings exports;  ///< each FORMAT=FILE
+  bool paired = false;
   bool resume = false;
   bool dry_run = false;
 };
@@ -36,6 +38,7 @@ struct Allowance {
   double timeout;       ///< for one visit to the worker
   bool fixed = false;   ///< take all the samples, whatever they cost
   bool batches = true;  ///< a sample of a short job is the median of many runs
+  bool paired = false;  ///< one sample a visit, so that the rows' samples line up in time
 };
 Allowance allowance_of(const RunOptions& options, const Experiment& experiment = {});
 

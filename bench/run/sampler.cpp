@@ -24,6 +24,7 @@ std::size_t Sampler::next_runs() const {
   if (!allowance_.fixed)
     wanted = std::min(wanted, std::max(std::floor((allowance_.seconds - timed_) / each), count_ == 0 ? 1.0 : 0.0));
   if (wanted == 0) return 0;
+  if (allowance_.paired) return batch_;
   // Where a visit costs much besides its runs, as with a large input, each takes several samples.
   const double visits = std::clamp(std::floor((allowance_.seconds - wall_ - wanted * each) / overhead_), 1.0, wanted);
   const double most = std::min(std::ceil(static_cast<double>(allowance_.samples) / fewest_visits),

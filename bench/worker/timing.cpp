@@ -6,6 +6,8 @@
 #include <exception>
 #include <stdexcept>
 
+#include "bench/worker/landmarks.hpp"
+
 namespace kmbench::bench {
 namespace {
 
@@ -31,6 +33,7 @@ class Collector final : public benchmark::BenchmarkReporter {
 
 std::map<std::string, double> run_once(const Trial& trial, Fields& details) {
   trial.before();
+  kmbench_timed_work_begins();
   const auto start = Clock::now();
   std::unique_ptr<Solver> solver = trial.make();
   solver->load();
@@ -42,6 +45,7 @@ std::map<std::string, double> run_once(const Trial& trial, Fields& details) {
   const std::map<std::string, double> counts = solver->details();
   solver.reset();
   const auto fetched = Clock::now();
+  kmbench_timed_work_ends();
   trial.after();
   details.assign(counts.begin(), counts.end());
 
