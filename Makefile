@@ -37,7 +37,8 @@ lint: configure
 .PHONY: perf-check perf-baseline
 perf-check: all
 	@$(if $(BASE),,scripts/setup.sh perf)
-	$(PYTHON) -B scripts/gate/perf_check.py --build $(BUILD) $(if $(BASE),--base="$$BASE" --profile $(PROFILE) --jobs $(JOBS))
+	$(PYTHON) -B scripts/gate/perf_check.py --build $(BUILD) $(ARGS) \
+	  $(if $(BASE),--base="$$BASE" --profile $(PROFILE) --jobs $(JOBS))
 
 perf-baseline: all
 	@scripts/setup.sh perf

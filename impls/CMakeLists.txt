@@ -5,6 +5,8 @@ pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy libhwy-contrib)
 add_library(kmbench_core OBJECT registry.cpp contract.cpp support/cpu_device.cpp)
 target_link_libraries(kmbench_core PUBLIC kmbench_options PkgConfig::highway)
 set_target_properties(kmbench_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# Otherwise a change elsewhere in the program shifts the hot loops across cache lines, and their time by up to 15%.
+target_compile_options(kmbench_core PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64>)
 
 # The reference and the papers' designs.
 add_library(kmbench_ports OBJECT)

@@ -25,7 +25,8 @@ bool is_broken(const Row* row) { return row != nullptr && row->status > Status::
 Fate fate_of(const Estimate& ratio, double threshold) {
   const double limit = 1 + threshold / 100;
   if (!ratio.low || !ratio.high) return ratio.value > limit ? Fate::undecided : Fate::untested;
-  if (ratio.value > limit) return *ratio.low > 1 ? Fate::slower : Fate::noisy;
+  if (ratio.value > limit && *ratio.low > 1) return Fate::slower;
+  if (*ratio.high > limit) return Fate::noisy;
   return ratio.value * limit < 1 && *ratio.high < 1 ? Fate::faster : Fate::same;
 }
 

@@ -28,7 +28,7 @@ enum class Fate : std::uint8_t {
   vanished,   ///< measured before, and now missing or skipped
   slower,     ///< past the threshold, and significant
   undecided,  ///< past the threshold, with too few samples for any test
-  noisy,      ///< past the threshold, but not significant
+  noisy,      ///< not shown to be slower, but its interval reaches past the threshold
   still_broken,
   untested,  ///< within the threshold, with too few samples for any test
   faster,

@@ -9,7 +9,7 @@
 namespace kmbench::bench {
 namespace {
 
-constexpr Words<10> fate_words{"BROKEN",       "VANISHED", "SLOWER", "UNDECIDED", "not significant",
+constexpr Words<10> fate_words{"BROKEN",       "VANISHED", "SLOWER", "UNDECIDED", "inconclusive",
                                "still broken", "untested", "faster", "new",       "same"};
 
 std::string fate_text(Fate fate) { return std::string(fate_words.at(static_cast<std::size_t>(fate))); }

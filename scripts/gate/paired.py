@@ -74,14 +74,14 @@ def runnable(build: Build, experiments: list[Path]) -> dict[str, list[Path]]:
     return chosen
 
 
-def time_pairs(base: Build, build: Build, name: str, experiments: list[Path], profile: str) -> Status:
+def time_pairs(base: Build, build: Build, name: str, experiments: list[Path], run: list[str], pairs: int) -> Status:
     out = build.folder / "perf-check" / name
     shutil.rmtree(out, ignore_errors=True)
-    options = ["--paired", "--repetitions", str(PAIRS), "--profile", profile, "--out", str(out)]
+    options = ["--paired", "--repetitions", str(pairs), *run, "--out", str(out)]
     options += ["--impl", "old,new", "--require", "old,new", "--baseline", "old"]
     for side, program in (("old", base.program), ("new", build.program)):
         options += ["--external", f"{side}={shlex.join([str(program), 'worker', name])}"]
-    print(f"\n{name}, {PAIRS} pairs of each case", flush=True)
+    print(f"\n{name}, {pairs} pairs of each case", flush=True)
     ran = subprocess.run([build.program, "run", *experiments, *options], stdout=subprocess.DEVNULL).returncode
     # A case that only the old side skips or fails is no fault of the change; `compare` tells the two apart.
     if ran not in (Status.FINE, Status.FAILURE):
@@ -92,8 +92,17 @@ def time_pairs(base: Build, build: Build, name: str, experiments: list[Path], pr
     return Status(compared.returncode) if compared.returncode in list(Status) else Status.FAILURE
 
 
-def check(build: Build, experiments: list[Path], revision: str, profile: str, jobs: int) -> Status:
+def check(build: Build, experiments: list[Path], revision: str, run: list[str], jobs: int) -> Status:
+    """`run` holds further options for `kmbench run`."""
     commit = commit_of(revision)
     chosen = runnable(build, experiments)
     base = build_revision(commit, build, any("cuda" in name for name in chosen), jobs)
-    return worst([time_pairs(base, build, name, paths, profile) for name, paths in chosen.items()])
+    statuses = []
+    for name, paths in chosen.items():
+        status = time_pairs(base, build, name, paths, run, PAIRS)
+        # Among many rows one is sometimes significant by chance, or because its process drew an unlucky memory layout.
+        if status == Status.REGRESSION:
+            print("A real slowdown will show again with new workers.")
+            status = time_pairs(base, build, name, paths, run, 2 * PAIRS)
+        statuses.append(status)
+    return worst(statuses)

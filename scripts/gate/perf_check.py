@@ -32,6 +32,7 @@ def parse_options() -> argparse.Namespace:
     mode.add_argument("--record", action="store_true", help="rewrite this toolchain's part of the baseline")
     mode.add_argument("--base", metavar="REV", help="time this build against that revision instead")
     parser.add_argument("--profile", default="standard", help="which cases --base times")
+    parser.add_argument("--threads", default="1", help="for --base; more are only steady on a quiet machine")
     parser.add_argument("--jobs", type=int, default=1, help="for building --base")
     return parser.parse_args()
 
@@ -69,7 +70,8 @@ def check(baseline: Figures, measured: Figures) -> Status:
 def run(options: argparse.Namespace) -> Status:
     build = Build(options.build.resolve())
     if options.base is not None:
-        return paired.check(build, options.experiments, options.base, options.profile, options.jobs)
+        run_options = ["--profile", options.profile, "--threads", options.threads]
+        return paired.check(build, options.experiments, options.base, run_options, options.jobs)
     baseline = read_json(options.baseline) if options.baseline.exists() else {}
     worker = options.worker or [str(build.program), "worker", "tuned-cpu"]
     measured = {

@@ -39,13 +39,14 @@ def compare(kmbench, old, new, *options, status=0):
     [
         (STEADY, STEADY, [], 0, "1 same"),
         (STEADY, times(1.2), [], 1, "1 SLOWER"),
-        (STEADY, times(1.08), [], 0, "1 same"),
+        (STEADY, times(1.05), [], 0, "1 same"),
+        (STEADY, times(1.09), [], 0, "1 inconclusive"),
         (STEADY, times(1.08), ["--threshold", "5%"], 1, "1 SLOWER"),
         (STEADY, times(1.2), ["--threshold", "25"], 0, "1 same"),
         (STEADY, times(1.2), ["--phase", "solve"], 0, "1 same"),
         (STEADY, times(0.5), [], 0, "1 faster"),
         (STEADY, [*STEADY[1:], 1000], [], 0, "1 same"),
-        (NOISY, times(1.2, NOISY), [], 0, "1 not significant"),
+        (NOISY, times(1.2, NOISY), [], 0, "1 inconclusive"),
     ],
 )
 def test_only_a_significant_slowdown_past_the_threshold_fails(kmbench, old, new, options, status, tally):
