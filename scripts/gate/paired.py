@@ -20,6 +20,7 @@ SHARED_SETTINGS = (
     "CMAKE_CUDA_COMPILER_LAUNCHER",
     "CMAKE_CUDA_FLAGS",
     "CMAKE_PREFIX_PATH",
+    "KMBENCH_CUDA",
     "KMBENCH_SANITIZE",
     "KMBENCH_WERROR",
 )
@@ -34,7 +35,7 @@ def commit_of(revision: str) -> str:
         raise GateError(f'"{revision}" is not a commit here; fetch it first', Status.BAD_INPUT) from error
 
 
-def build_revision(commit: str, like: Build, cuda: bool, jobs: int) -> Build:
+def build_revision(commit: str, like: Build, jobs: int) -> Build:
     """In a folder of its own, which the next check against that commit reuses. The checkout is not touched."""
     source = like.folder / "perf-check" / commit[:12]
     base = Build(source / "build")
@@ -48,7 +49,7 @@ def build_revision(commit: str, like: Build, cuda: bool, jobs: int) -> Build:
     print(f"Building {commit[:12]} in {source}", flush=True)
     settings = like.settings()
     options = [f"-D{name}={settings[name]}" for name in SHARED_SETTINGS if name in settings]
-    options += ["-G", settings["CMAKE_GENERATOR"], "-DKMBENCH_TESTS=OFF", f"-DKMBENCH_CUDA={'ON' if cuda else 'OFF'}"]
+    options += ["-G", settings["CMAKE_GENERATOR"], "-DKMBENCH_TESTS=OFF"]
     output_of("cmake", "-S", source, "-B", base.folder, *options)
     output_of("cmake", "--build", base.folder, "--parallel", str(jobs), "--target", "kmbench")
     return base
@@ -96,7 +97,7 @@ def check(build: Build, experiments: list[Path], revision: str, run: list[str], 
     """`run` holds further options for `kmbench run`."""
     commit = commit_of(revision)
     chosen = runnable(build, experiments)
-    base = build_revision(commit, build, any("cuda" in name for name in chosen), jobs)
+    base = build_revision(commit, build, jobs)
     statuses = []
     for name, paths in chosen.items():
         status = time_pairs(base, build, name, paths, run, PAIRS)
