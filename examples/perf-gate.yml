@@ -34,7 +34,7 @@ jobs:
       - name: Time both in pairs
         # Status 3 is a failed row. The next step decides, since only the new side's failures count.
         run: |
-          kmbench/build/kmbench run "$EXPERIMENT" --profile quick --paired --repetitions 30 --out results \
+          kmbench/build/kmbench run "$EXPERIMENT" --profile quick --paired --threads 1 --repetitions 30 --out results \
             --external "old=cd old && $WORKER" --external "new=cd new && $WORKER" \
             --impl old,new --require old,new --baseline old || test $? = 3
       - name: Compare

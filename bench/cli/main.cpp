@@ -53,7 +53,7 @@ Action add_run(CLI::App& command) {
   command.add_option("--export", options->exports, "Also write google-benchmark or github-action-benchmark JSON")
       ->allow_extra_args(false)
       ->type_name("FORMAT=FILE");
-  command.add_flag("--paired", options->paired, "Take all the samples in strict turns, for `compare --pair`");
+  command.add_flag("--paired", options->paired, "Sample in strict turns on the same CPUs, for `compare --pair`");
   command.add_flag("--resume", options->resume, "Keep the rows that are in the folder, and measure the rest");
   command.add_flag("--dry-run", options->dry_run, "Show what would run");
   return [=] { return run_command(*options); };

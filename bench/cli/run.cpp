@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "bench/cli/commands.hpp"
+#include "bench/compare/cores.hpp"
 #include "bench/compare/exports.hpp"
 #include "bench/record/tables.hpp"
 #include "bench/run/supervisor.hpp"
@@ -48,6 +49,7 @@ int run_command(const RunOptions& options) {
     return exit_status::fine;
   }
 
+  if (options.paired) share_cores(options.threads);
   Progress progress(plans, allowance_of(options).seconds);
   for (std::size_t i = 0; i < plans.size(); ++i) supervise(plans[i], options, janitor, files[i], progress);
   progress.clear();

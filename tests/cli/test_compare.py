@@ -151,10 +151,14 @@ def test_markdown_keeps_names_as_text(kmbench):
 def test_two_commands_are_timed_in_strict_turns(kmbench):
     worker = shlex.join([KMBENCH, "worker", "tuned-cpu"])
     noting = 'while read -r line; do case $line in *runs*) printf {} >>turns;; esac; printf "%s\\n" "$line"; done | '
-    sides = [f"--external={side}={noting.format(side)}{worker}" for side in "ab"]
+    sides = [
+        f"--external={side}=grep Cpus_allowed_list /proc/self/status >>cpus; {noting.format(side)}{worker}"
+        for side in "ab"
+    ]
     run = kmbench.experiment()[:-1]
-    kmbench(*run, 12, "--paired", "--impl", "a,b", *sides, *external("nothing", "lazy"), status=3)
+    kmbench(*run, 12, "--paired", "--threads", 1, "--impl", "a,b", *sides, *external("nothing", "lazy"), status=3)
     assert "ab" * 12 in (kmbench.path / "turns").read_text()
+    assert re.fullmatch(r"(\S+\s+\d+\n)\1", (kmbench.path / "cpus").read_text())
     assert "× (" in kmbench("compare", "results/local", "--pair", "a,b", "--threshold", 10000).stdout
     assert "BROKEN" in kmbench("compare", "results/local", "--pair", "a,lazy", status=3).stdout
 
