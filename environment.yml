@@ -14,6 +14,10 @@ dependencies:
   - gtest
   - libcurl
   - libhwy
+  - libjpeg-turbo
+  - libpng
+  - libtiff
+  - nanoflann
   - nlohmann_json
   - openssl
   - valgrind
