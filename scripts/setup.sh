@@ -7,7 +7,6 @@ set -euo pipefail
 declare -A packages=(
   [build]="g++ make cmake pkg-config libbenchmark-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev
            libjpeg-dev libpng-dev libtiff-dev
-           libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev"
            libnanoflann-dev libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev"
   [test]="libgtest-dev python3-jsonschema python3-numpy python3-pytest"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
