@@ -16,7 +16,7 @@ std::size_t outer_rank(std::size_t few, std::size_t many) {
   // The normal approximation, where it is good and the exact count would be slow.
   if (few > 40) {
     const double deviation = std::sqrt(pairs * static_cast<double>(few + many + 1) / 12);
-    return static_cast<std::size_t>(pairs / 2 - 1.96 * deviation + 0.5);
+    return static_cast<std::size_t>(std::lround(pairs / 2 - 1.96 * deviation));
   }
   // The orderings with u such ratios are counted by the coefficient of qᵘ in the product of (1 − qᵐᵃⁿʸ⁺ⁱ) / (1 − qⁱ).
   std::vector<double> ways(few * many / 2 + 1);

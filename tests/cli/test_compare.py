@@ -45,7 +45,7 @@ def compare(kmbench, old, new, *options, status=0):
         (STEADY, times(1.2), ["--threshold", "25"], 0, "1 same"),
         (STEADY, times(1.2), ["--phase", "solve"], 0, "1 same"),
         (STEADY, times(0.5), [], 0, "1 faster"),
-        (STEADY, [*STEADY[1:], 1000], [], 0, "1 same"),
+        (STEADY, [*STEADY[1:], 1000], [], 0, "1 inconclusive"),
         (NOISY, times(1.2, NOISY), [], 0, "1 inconclusive"),
     ],
 )
