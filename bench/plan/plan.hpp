@@ -33,9 +33,9 @@ struct RunOptions {
 
 /// What a profile allows each row.
 struct Allowance {
-  double seconds;
-  std::size_t samples;
-  double timeout;       ///< for one visit to the worker
+  double seconds = 0;
+  std::size_t samples = 0;
+  double timeout = 0;   ///< for one visit to the worker
   bool fixed = false;   ///< take all the samples, whatever they cost
   bool batches = true;  ///< a sample of a short job is the median of many runs
   bool paired = false;  ///< one sample a visit, so that the rows' samples line up in time
