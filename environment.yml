@@ -25,6 +25,7 @@ dependencies:
   - openmpi
   - nlohmann_json
   - openssl
+  - valgrind
   - xxhash
   - zlib
   - python >=3.11

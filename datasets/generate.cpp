@@ -3,6 +3,11 @@
 #include <vector>
 
 namespace kmbench::data {
+namespace {
+
+double at_share(const Recipe& recipe, double share) { return recipe.low + share * (recipe.high - recipe.low); }
+
+}  // namespace
 
 Table uniform(const Recipe& recipe, int threads) {
   const bool whole = recipe.whole || is_whole(recipe.type);
@@ -24,6 +29,52 @@ Table blobs(const Recipe& recipe, int threads) {
   return generate(recipe, threads, [&](Random& random, std::size_t /*i*/, const auto& write) {
     const double* centre = &centres[random.below(count) * recipe.d];
     for (std::size_t c = 0; c < recipe.d; ++c) write(centre[c] + deviation * random.gaussian());
+  });
+}
+
+Table offset_blobs(const Recipe& recipe, int threads) {
+  Recipe moved = recipe;
+  moved.low += 1e6;
+  moved.high += 1e6;
+  return blobs(moved, threads);
+}
+
+Table sorted_rows(const Recipe& recipe, int threads) {
+  return generate(recipe, threads, [&](Random& random, std::size_t i, const auto& write) {
+    write(at_share(recipe, static_cast<double>(i) / static_cast<double>(recipe.n)));
+    for (std::size_t c = 1; c < recipe.d; ++c) write(at_share(recipe, random.uniform()));
+  });
+}
+
+Table duplicates(const Recipe& recipe, int threads) {
+  return generate(recipe, threads, [&](Random& random, std::size_t /*i*/, const auto& write) {
+    Random row(recipe.seed + 1, random.below(recipe.n / 64 + 1));
+    for (std::size_t c = 0; c < recipe.d; ++c) write(at_share(recipe, row.uniform()));
+  });
+}
+
+Table clumps(const Recipe& recipe, int threads) {
+  return generate(recipe, threads, [&](Random& random, std::size_t /*i*/, const auto& write) {
+    const std::uint64_t number = random.below(101);
+    Random clump(recipe.seed + 1, number);
+    const double width = std::ldexp(1.0, -4 - static_cast<int>(number % 10));
+    for (std::size_t c = 0; c < recipe.d; ++c) {
+      const double middle = clump.uniform();
+      write(at_share(recipe, number == 100 ? random.uniform() : middle + width * random.gaussian()));
+    }
+  });
+}
+
+Table diagonal(const Recipe& recipe, int threads) {
+  return generate(recipe, threads, [&](Random& random, std::size_t /*i*/, const auto& write) {
+    const double value = at_share(recipe, random.uniform());
+    for (std::size_t c = 0; c < recipe.d; ++c) write(value);
+  });
+}
+
+Table with_outlier(const Recipe& recipe, int threads) {
+  return generate(recipe, threads, [&](Random& random, std::size_t i, const auto& write) {
+    for (std::size_t c = 0; c < recipe.d; ++c) write(at_share(recipe, i == recipe.n / 2 ? 1e9 : random.uniform()));
   });
 }
 

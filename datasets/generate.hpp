@@ -36,4 +36,17 @@ Table uniform(const Recipe& recipe, int threads);
 /// Gaussian blobs with uniform centres. Their deviation is 30/255 of the centres' range.
 Table blobs(const Recipe& recipe, int threads);
 
+/// Blobs a million away from the origin.
+Table offset_blobs(const Recipe& recipe, int threads);
+/// Uniform, but for a first column that rises with the row.
+Table sorted_rows(const Recipe& recipe, int threads);
+/// Uniform rows, each of which occurs about 64 times.
+Table duplicates(const Recipe& recipe, int threads);
+/// A hundred Gaussian clumps whose widths run from 2^-4 to 2^-13 of the range, and 1% uniform points between them.
+Table clumps(const Recipe& recipe, int threads);
+/// Uniform along the diagonal.
+Table diagonal(const Recipe& recipe, int threads);
+/// Uniform, but for one point a billion times as far away as the others are apart.
+Table with_outlier(const Recipe& recipe, int threads);
+
 }  // namespace kmbench::data

@@ -10,6 +10,7 @@
 #include "datasets/covtype.hpp"
 #include "datasets/generate.hpp"
 #include "datasets/photograph.hpp"
+#include "datasets/npy.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
@@ -21,6 +22,28 @@ std::string resolve_generated(Recipe& recipe, bool /*may_download*/) {
   return {};
 }
 
+constexpr std::string_view scan_file = "pointcloud/room_scan1-distinct.npy";
+
+Table read_scan(const Recipe& recipe, int /*threads*/) {
+  Table table = read_npy(fs::path(environment("KMBENCH_DATA_DIR")) / scan_file);
+  if (recipe.n > table.n) throw InputError(fmt::format("n = {} is more than the scan's {} points", recipe.n, table.n));
+  if (recipe.n > 0) table.n = recipe.n;
+  return table;
+}
+
+std::string resolve_scan(Recipe& recipe, bool /*may_download*/) {
+  const fs::path folder = environment("KMBENCH_DATA_DIR");
+  if (std::error_code error; folder.empty() || !fs::exists(folder / scan_file, error)) {
+    recipe.missing = fmt::format("KMBENCH_DATA_DIR does not hold {}", scan_file);
+    return {};
+  }
+  const Table table = read_scan(recipe, 1);
+  recipe.n = table.n;
+  recipe.d = table.d;
+  recipe.type = table.type;
+  return {};
+}
+
 struct Source {
   std::string_view name;
   std::string (*resolve)(Recipe&, bool may_download);
@@ -29,6 +52,13 @@ struct Source {
 
 constexpr std::array sources{
     Source{"uniform", resolve_generated, uniform},    Source{"blobs", resolve_generated, blobs},
+    Source{"offset", resolve_generated, offset_blobs},
+    Source{"sorted", resolve_generated, sorted_rows},
+    Source{"duplicates", resolve_generated, duplicates},
+    Source{"clumps", resolve_generated, clumps},
+    Source{"diagonal", resolve_generated, diagonal},
+    Source{"outlier", resolve_generated, with_outlier},
+    Source{"room-scan", resolve_scan, read_scan},
     Source{"covtype", resolve_covtype, read_covtype}, Source{"covtype-synthetic", resolve_covtype, synthetic_covtype},
     Source{"coffee", resolve_photograph, photograph}, Source{"retina", resolve_photograph, photograph},
     Source{"brain", resolve_photograph, photograph},

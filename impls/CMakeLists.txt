@@ -2,9 +2,11 @@
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy libhwy-contrib)
 
 # The contract and the tuned code.
-add_library(kmbench_core OBJECT registry.cpp contract.cpp support/cpu_device.cpp)
+add_library(kmbench_core OBJECT registry.cpp contract.cpp support/cpu_device.cpp support/host_ceilings.cpp)
 target_link_libraries(kmbench_core PUBLIC kmbench_options PkgConfig::highway)
 set_target_properties(kmbench_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# Otherwise a change elsewhere in the program shifts the hot loops across cache lines, and their time by up to 15%.
+target_compile_options(kmbench_core PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64>)
 
 # The reference and the papers' designs.
 add_library(kmbench_ports OBJECT)
@@ -15,7 +17,7 @@ if(missing_CUDA)
   target_sources(kmbench_ports PRIVATE reference/no_gpu.cpp)
   set_source_files_properties(support/no_cuda.cpp PROPERTIES COMPILE_DEFINITIONS "KMBENCH_NO_CUDA=\"${missing_CUDA}\"")
 else()
-  target_sources(kmbench_core PRIVATE support/cuda.cpp)
+  target_sources(kmbench_core PRIVATE support/cuda.cpp support/gpu_ceilings.cu)
   target_sources(kmbench_ports PRIVATE reference/assign_gpu.cu)
   set_source_files_properties(support/cuda.cpp PROPERTIES COMPILE_DEFINITIONS KMBENCH_OLDEST_SM=${oldest_sm})
 endif()

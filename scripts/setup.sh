@@ -10,6 +10,7 @@ declare -A packages=(
            liblz4-dev libopenmpi-dev openmpi-bin libegl-dev libopengl-dev libgl-dev libegl-mesa0 libgl1-mesa-dri"
   [test]="libgtest-dev python3-jsonschema python3-numpy python3-pytest"
   [report]="python3-matplotlib"
+  [perf]="python3 valgrind"
   [browser]="chromium"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
 )

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include "bench/cli/commands.hpp"
+#include "bench/compare/cores.hpp"
+#include "bench/compare/exports.hpp"
 #include "bench/record/tables.hpp"
 #include "bench/run/supervisor.hpp"
 
@@ -40,12 +42,14 @@ int run_command(const RunOptions& options) {
     for (const std::string& notice : plan.notices)
       fmt::print(stderr, "{}: {}\n", plan.experiment.name, printable(notice));
   }
+  const std::vector<Export> exports = plan_exports(options, files);
   if (options.dry_run) {
     for (std::size_t i = 0; i < plans.size(); ++i)
       fmt::print("{}\n", preview(plans[i], options, janitor, files[i].results()));
     return exit_status::fine;
   }
 
+  if (options.paired) share_cores(options.threads);
   Progress progress(plans, allowance_of(options).seconds);
   for (std::size_t i = 0; i < plans.size(); ++i) supervise(plans[i], options, janitor, files[i], progress);
   progress.clear();
@@ -53,6 +57,7 @@ int run_command(const RunOptions& options) {
   for (const ResultsFile& file : files)
     fmt::print("\n{}\n  Saved in {}\n", tables_text(file.results()), file.path().string());
   static_cast<void>(std::fflush(stdout));
+  for (const Export& wanted : exports) write_export(wanted, files);
 
   const Strings faults = faults_in(files, options);
   for (const std::string& fault : faults) fmt::print(stderr, "kmbench: {}\n", printable(fault));

@@ -72,8 +72,9 @@ Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
   read_key(json, "over", claim.over);
   if (is_speedup(claim.measure) && claim.over.empty()) claim.over = {experiment.baseline};
   index_of(claim.impl, experiment.implementations, "implementation in this experiment");
-  for (const std::string& name : claim.over)
-    index_of(name, experiment.implementations, "implementation in this experiment");
+  for (const std::string& name : claim.over) {
+ if (name != "memcpy") index_of(name, experiment.implementations, "implementation in this experiment");
+}
   read_key(json, "reduce", claim.reduce);
   if (json.value("published", Json()).is_string()) {
     read_key(json, "published", claim.published_field);
@@ -98,7 +99,7 @@ Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
 Experiment read_experiment(const Json& json) {
   require_keys(json,
                {"schema", "name", "title", "paper", "hardware", "problem", "implementations", "baseline", "exempt",
-                "runs", "budget", "ranks", "defaults", "cases", "claims", "targets", "context"},
+                "runs", "budget", "ranks", "ceilings", "defaults", "cases", "claims", "targets", "context"},
                "an experiment");
   if (const Json schema = json.value("schema", Json(1)); schema != 1) {
     throw InputError(fmt::format("its schema is {}, and this kmbench reads 1; update kmbench", text_of(schema)));
@@ -126,6 +127,7 @@ Experiment read_experiment(const Json& json) {
   read_key(json, "ranks", experiment.ranks);
   if (!std::ranges::all_of(experiment.ranks, [](int ranks) { return ranks > 0; }))
     throw InputError("\"ranks\" must be 1 or more");
+  read_key(json, "ceilings", experiment.ceilings);
   read_key(json, "runs", experiment.runs);
   experiment.cases = read_cases(json, experiment.problem);
   for (const auto& [key, list] :

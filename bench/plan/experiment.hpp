@@ -20,10 +20,11 @@ inline constexpr Words<4> words<Measure>{"speedup", "speedup_per_round", "second
 constexpr bool is_speedup(Measure measure) { return measure <= Measure::speedup_per_round; }
 constexpr bool is_per_round(Measure m) { return m == Measure::speedup_per_round || m == Measure::seconds_per_round; }
 
-/// How several cases become one figure. `growth` is the last case's value over the first's.
-enum class Reduce : std::uint8_t { each, min, max, growth };
+/// How several cases become one figure. `growth` is the last case's value over the first's, and `worst` the greatest over the first's. `steepest` orders the cases by
+/// their work, and is the greatest rise in the value per unit of work from one to the next.
+enum class Reduce : std::uint8_t { each, min, max, growth, worst, steepest };
 template <>
-inline constexpr Words<4> words<Reduce>{"each", "min", "max", "growth"};
+inline constexpr Words<6> words<Reduce>{"each", "min", "max", "growth", "worst", "steepest"};
 
 /// A statement about the results, and the rule that decides it.
 struct Claim {
@@ -57,6 +58,7 @@ struct Experiment {
   Strings exempt;                         ///< never skipped as over budget; by default, the baseline
   std::array<double, 3> budget{1, 1, 1};  ///< the share of each profile's budget that a row gets
   std::vector<int> ranks;
+  bool ceilings = false;  ///< the tuned rows record how fast their device reads and copies the data
   std::size_t runs = 0;  ///< where a paper says how many: that many samples of one run each
   std::vector<Case> cases;
 

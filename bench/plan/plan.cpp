@@ -80,6 +80,7 @@ void choose_cases(Plan& plan, const RunOptions& options) {
     }
   }
   for (PlannedCase& planned : plan.cases) {
+    planned.left_out = planned.job.data.missing;
     if (planned.job.profile <= options.profile) continue;
     planned.left_out = fmt::format("left out of the {} profile; --profile {} runs it", word_for(options.profile),
                                    word_for(planned.job.profile));
@@ -107,7 +108,8 @@ Allowance allowance_of(const RunOptions& options, const Experiment& experiment) 
     allowance = {allowance.seconds, experiment.runs, allowance.timeout, true, false};
   }
   allowance.seconds *= experiment.budget.at(static_cast<std::size_t>(options.profile));
-  allowance.fixed = allowance.fixed || options.repetitions;
+  allowance.paired = options.paired;
+  allowance.fixed = allowance.fixed || options.repetitions || options.paired;
   allowance.samples = options.repetitions.value_or(allowance.samples);
   allowance.timeout = options.timeout.value_or(allowance.timeout);
   return allowance;

@@ -40,6 +40,10 @@ Reading read_case(const Fields& job, const Claim& claim, const Kind& kind, const
     return {.reason = fmt::format("the claim is about {} GPUs, and {} took part", claim.gpus, gpus)};
   }
   if (!own.value || !is_speedup(claim.measure)) return {own.value, own.reason};
+  if (claim.over == Strings{"memcpy"}) {
+    const double copy = number_in(measured->details, "copy_seconds");
+    return copy > 0 ? Reading{ratio({copy, copy, copy}, *own.value), {}, "memcpy"} : Reading{.reason = "no memcpy was timed"};
+  }
   Reading fastest;
   for (const std::string& name : claim.over) {
     // A phase that only one side has, such as "launch", is set against the other's total.
@@ -55,16 +59,33 @@ Reading read_case(const Fields& job, const Claim& claim, const Kind& kind, const
   return fastest;
 }
 
+Reading steepest_rise(std::vector<Fields> jobs, const Claim& claim, const Kind& kind, const Results& results) {
+  const auto work = [](const Fields& job) { return number_in(job, "n") * number_in(job, "d") * std::max(number_in(job, "k"), 1.0); };
+  std::ranges::stable_sort(jobs, {}, work);
+  Reading steepest{.reason = "it needs two cases"};
+  for (std::size_t at = 1; at < jobs.size(); ++at) {
+    const Reading before = read_case(jobs[at - 1], claim, kind, results);
+    const Reading after = read_case(jobs[at], claim, kind, results);
+    if (!before.value || !after.value) return before.value ? after : before;
+    Estimate rise = scaled(ratio(*after.value, *before.value), work(jobs[at - 1]) / work(jobs[at]));
+    // Cases of equal work have no order.
+    if (work(jobs[at - 1]) == work(jobs[at]) && rise.value < 1) rise = ratio(*before.value, *after.value);
+    if (!steepest.value || rise.value > steepest.value->value) steepest = {rise};
+  }
+  return steepest;
+}
+
 Reading read_cases(const std::vector<Fields>& jobs, const Claim& claim, const Kind& kind, const Results& results) {
+  if (claim.reduce == Reduce::steepest) return steepest_rise(jobs, claim, kind, results);
   Reading reduced;
   std::optional<Estimate> first;
   for (const Fields& job : jobs) {
     Reading next = read_case(job, claim, kind, results);
     if (!next.value) return next;
     if (!first) first = next.value;
-    if (claim.reduce == Reduce::growth) next.value = ratio(*next.value, *first);
+    if (claim.reduce >= Reduce::growth) next.value = ratio(*next.value, *first);
     const bool keep = reduced.value && ((claim.reduce == Reduce::min && reduced.value->value <= next.value->value) ||
-                                        (claim.reduce == Reduce::max && reduced.value->value >= next.value->value));
+                                        ((claim.reduce == Reduce::max || claim.reduce == Reduce::worst) && reduced.value->value >= next.value->value));
     if (!keep) reduced = next;
   }
   return reduced;
@@ -108,6 +129,7 @@ std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& 
     std::vector<Fields> jobs;
     for (const Case& job : experiment.cases) {
       if (!concerns(claim, job)) continue;
+      if (std::ranges::any_of(jobs, [&](const Fields& seen) { return same_fields(seen, fields_of(job)); })) continue;
       jobs.push_back(fields_of(job));
       if (claim.reduce != Reduce::each) continue;
       const auto* figure = std::get_if<double>(find_field(job.published, claim.published_field));

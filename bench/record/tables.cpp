@@ -19,6 +19,9 @@ std::string remarks_on(const Row& row) {
                                   number_in(row.details, "hosts"),
                                   bytes_text(static_cast<std::size_t>(number_in(row.details, "bytes_sent")))));
   }
+  if (const double read = number_in(row.details, "read_seconds"); read > 0) {
+    remarks.push_back(fmt::format("a round is {} reads of the data", figure_text(row.time_per_round("solve").value / read)));
+  }
   if (row.self_timed) remarks.emplace_back("self-timed");
   if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");
   if (const double share = row.judgement ? row.judgement->labels_differ.value_or(0) : 0; share > 0) {
@@ -98,7 +101,7 @@ std::string exceptions_text(const Results& results, const Fields& common) {
 }
 
 std::string amount_text(const Finding& finding, double value) {
-  return is_speedup(finding.measure) || finding.reduce == Reduce::growth ? figure_text(value) + "×"
+  return is_speedup(finding.measure) || finding.reduce >= Reduce::growth ? figure_text(value) + "×"
                                                                          : seconds_text(value);
 }
 
@@ -111,7 +114,7 @@ std::string group_text(std::span<const Finding> group, std::string_view kind, co
       add_once(reasons, finding.reason);
       continue;
     }
-    const bool is_ratio = is_speedup(finding.measure) || finding.reduce == Reduce::growth;
+    const bool is_ratio = is_speedup(finding.measure) || finding.reduce >= Reduce::growth;
     std::string published = finding.published ? amount_text(finding, *finding.published) : "";
     if (finding.published_high) published += " to " + amount_text(finding, *finding.published_high);
     lines.push_back({"  " + fields_text(other_fields(finding.job, common)), published,

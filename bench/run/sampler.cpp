@@ -37,6 +37,7 @@ std::size_t Sampler::next_runs() const {
   if (run_seconds_ == 0) return 1;
   const double wanted = samples_wanted();
   if (wanted == 0) return 0;
+  if (allowance_.paired) return rehearsals_ + batch_;
   // Where a visit costs much besides its runs, as with a large input, each takes several samples.
   const double each = run_seconds_ * static_cast<double>(batch_);
   const double visits = std::clamp(std::floor((allowance_.seconds / 10 - wall_) / (overhead_ + each)), 1.0, wanted);

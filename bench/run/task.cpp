@@ -65,6 +65,7 @@ Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) 
   for (const std::string& path : outputs_) data::fs::remove(path);
   request_.runs = runs;
   request_.warm_up = warm_up;
+  request_.ceilings = warm_up && ceilings_;
   const Verdict promise = std::min(worker.description().promise, most);
   cpu_device().rest();
   const auto start = Clock::now();

@@ -32,6 +32,8 @@ class Task : Immovable {
   /// Facts of the data, or of how answers are checked, that go into each row.
   [[nodiscard]] const Fields& facts() const { return facts_; }
   void add_fact(const std::string& name, const Scalar& value) { facts_.emplace_back(name, value); }
+  /// Has each worker's first visit measure its device's memory too.
+  void ask_for_ceilings() { ceilings_ = true; }
   [[nodiscard]] const Request& request() const { return request_; }
 
  protected:
@@ -54,6 +56,7 @@ class Task : Immovable {
   data::fs::path folder_;
   Strings outputs_;
   Fields facts_;
+  bool ceilings_ = false;
 };
 
 /// Host memory for the data, the judge and one worker's input and output.

@@ -38,6 +38,7 @@ std::string line_of(const Request& request) {
   }
   if (request.op == Op::run)
     json.update({{"files", request.files}, {"runs", request.runs}, {"warm_up", request.warm_up}});
+  if (request.ceilings) json["ceilings"] = true;
   return text_of(json) + '\n';
 }
 
@@ -54,6 +55,7 @@ Request parse_request(std::string_view line) {
     read_key(json, "files", request.files);
     read_key(json, "runs", request.runs);
     read_key(json, "warm_up", request.warm_up);
+    read_key(json, "ceilings", request.ceilings);
     return request;
   });
 }

@@ -49,6 +49,9 @@ Reply answer(std::string_view implementation, const Request& request) {
     if (request.op == Op::offer) return consider(*found, request.shape);
     found->device().wake();
     Reply reply = std::visit([&](auto make) { return run_job(make, request); }, found->make);
+    if (request.ceilings && found->promise == Verdict::exact) {
+      for (const auto& ceiling : found->device().ceilings(request.shape.point_bytes(), request.shape.threads)) reply.details.emplace_back(ceiling);
+    }
     found->device().rest();
     return reply;
   } catch (const Declined& declined) {

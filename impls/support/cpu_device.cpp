@@ -1,6 +1,7 @@
 #include <malloc.h>
 #include <omp.h>
 
+#include "impls/support/ceilings.hpp"
 #include "kmbench/solver.hpp"
 
 namespace kmbench {
@@ -9,6 +10,8 @@ namespace {
 class CpuDevice final : public Device {
  public:
   DeviceStatus status() override { return {}; }
+
+  std::map<std::string, double> ceilings(std::size_t bytes, int threads) override { return host_ceilings(bytes, threads); }
 
   void rest() override {
     // OpenMP's threads would otherwise spin for milliseconds, into the next worker's turn.

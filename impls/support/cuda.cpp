@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "impls/support/ceilings.hpp"
 #include "impls/support/cuda_card.hpp"
 
 namespace kmbench {
@@ -77,6 +78,8 @@ class CudaDevice final : public Device {
     cuda::check(cudaMemGetInfo(&free, &total), "asking for free GPU memory");
     return free;
   }
+
+  std::map<std::string, double> ceilings(std::size_t bytes, int /*threads*/) override { return gpu_ceilings(bytes); }
 
   void rest() override {
     cuda::synchronize();
@@ -157,9 +160,9 @@ Stream make_stream() {
   return Stream(stream);
 }
 
-Event make_event() {
+Event make_event(bool timed) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  check(cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming), "creating an event");
   return Event(event);
 }
 

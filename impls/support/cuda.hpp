@@ -82,6 +82,6 @@ struct DestroyEvent {
   void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
 };
 using Event = std::unique_ptr<CUevent_st, DestroyEvent>;
-Event make_event();
+Event make_event(bool timed = false);
 
 }  // namespace kmbench::cuda
