@@ -24,4 +24,5 @@ dependencies:
   - python >=3.11
   - jsonschema
   - numpy
+  - pillow
   - pytest

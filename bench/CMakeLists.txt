@@ -24,6 +24,8 @@ add_library(kmbench_harness STATIC ${sources} ${build_info} ${CMAKE_CURRENT_BINA
 add_dependencies(kmbench_harness kmbench_build_info)
 target_link_libraries(kmbench_harness PUBLIC kmbench_datasets PkgConfig::xxhash nlohmann_json::nlohmann_json
                                       PRIVATE benchmark::benchmark ${CMAKE_DL_LIBS})
+file(GLOB sources CONFIGURE_DEPENDS apply/*.cpp)
+target_sources(kmbench_harness PRIVATE ${sources} $<TARGET_OBJECTS:kmbench_fit>)
 file(GLOB experiments CONFIGURE_DEPENDS experiments/*.json)
 kmbench_embed(kmbench_harness experiment_files ${experiments})
 

@@ -6,6 +6,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(ZLIB REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(start|median_cut)\\.cpp$")  # these are in kmbench_start
 add_library(kmbench_datasets STATIC ${sources})
-target_link_libraries(kmbench_datasets PUBLIC kmbench_options PRIVATE CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB
+target_link_libraries(kmbench_datasets PUBLIC kmbench_start PRIVATE CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB
                                        JPEG::JPEG PNG::PNG TIFF::TIFF)

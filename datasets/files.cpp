@@ -6,12 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
 
+#include "datasets/limits.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
@@ -27,13 +28,16 @@ Blob read_stream(const Descriptor& file, const fs::path& path) {
   while (true) {
     const ssize_t count = read(file.get(), piece.data(), piece.size());
     if (count == 0) return Blob::of(std::move(text));
+    if (text.size() + piece.size() > text.capacity())
+      require_memory(2.0 * static_cast<double>(text.size()), path.string());
     if (count > 0) text.append(piece.data(), static_cast<std::size_t>(count));
     if (count < 0 && errno != EINTR) fail("read", path);
   }
 }
 
-bool write_parts(const Descriptor& file, std::initializer_list<std::string_view> parts) {
-  return file && std::ranges::all_of(parts, [&](std::string_view part) { return file.write(part); });
+bool is_standard_output(const struct stat& file) {
+  struct stat out{};
+  return fstat(STDOUT_FILENO, &out) == 0 && out.st_dev == file.st_dev && out.st_ino == file.st_ino;
 }
 
 }  // namespace
@@ -57,6 +61,7 @@ Blob Blob::of(std::string text) {
 }
 
 Blob read_file(const fs::path& path) {
+  if (path == "-") return read_stream(Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)), "standard input");
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) fail("read", path);
@@ -67,24 +72,50 @@ Blob read_file(const fs::path& path) {
   return {{static_cast<const char*>(memory), size}, {memory, [size](void* mapped) { munmap(mapped, size); }}};
 }
 
-void write_file(const fs::path& path, std::initializer_list<std::string_view> parts, bool durable) {
+Draft::Draft(fs::path path) : path_(std::move(path)) {
   struct stat old{};
-  const bool exists = stat(path.c_str(), &old) == 0;
-  // A pipe or a terminal cannot be replaced, and must not be.
-  if (exists && !S_ISREG(old.st_mode)) {
-    if (!write_parts(Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)), parts)) fail("write", path);
-    return;
+  const bool exists = stat(path_.c_str(), &old) == 0;
+  if (exists && is_standard_output(old)) {
+    file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+  } else if (exists && !S_ISREG(old.st_mode)) {
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+  } else {
+    target_ = exists ? fs::canonical(path_) : path_;
+    temporary_ = fmt::format("{}.{}.tmp", target_.string(), getpid());
+    file_ = Descriptor(open(temporary_.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (file_ && exists) fchmod(file_.get(), old.st_mode & 0777);
   }
-  const fs::path target = exists ? fs::canonical(path) : path;
-  const fs::path draft = fmt::format("{}.{}.tmp", target.string(), getpid());
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file && exists) fchmod(file.get(), old.st_mode & 0777);
-  if (write_parts(file, parts) && (!durable || fsync(file.get()) == 0) && rename(draft.c_str(), target.c_str()) == 0) {
-    return;
-  }
-  const std::string reason = system_reason();
-  unlink(draft.c_str());
-  fail("write", path, reason);
+  if (!file_) fail("write", path_);
+}
+
+Draft::~Draft() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void Draft::write(std::string_view bytes) const {
+  if (!file_.write(bytes)) fail("write", path_);
+}
+
+void Draft::sync() const {
+  if (!temporary_.empty() && fsync(file_.get()) != 0) fail("write", path_);
+}
+
+void Draft::commit() {
+  if (!temporary_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", path_);
+  temporary_.clear();
+}
+
+void write_file(const fs::path& path, std::initializer_list<std::string_view> parts, bool durable) {
+  Draft draft(path);
+  for (const std::string_view part : parts) draft.write(part);
+  if (durable) draft.sync();
+  draft.commit();
+}
+
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension().string();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
 }
 
 std::string environment(const char* name) {

@@ -42,11 +42,40 @@ struct Blob {
   static Blob of(std::string text);
 };
 
-/// Maps an ordinary file, and reads any other to its end. Throws InputError with the system's reason.
+/// Maps an ordinary file, and reads any other to its end; "-" is standard input. Throws InputError with the system's
+/// reason.
 Blob read_file(const fs::path& path);
+
+/// A file that is written beside `path` and takes its place on `commit`, or else vanishes. A pipe, a terminal or
+/// standard output cannot be replaced, and is written directly. Every step throws InputError with the system's reason.
+class Draft {
+ public:
+  explicit Draft(fs::path path);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  Draft(Draft&&) = delete;
+  Draft& operator=(Draft&&) = delete;
+  ~Draft();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return file_.get(); }
+  void write(std::string_view bytes) const;
+  /// Waits for the disk, which may only now turn out to be full.
+  void sync() const;
+  void commit();
+
+ private:
+  fs::path path_;
+  fs::path target_;     ///< `path_` with links followed
+  fs::path temporary_;  ///< empty when there is nothing to rename
+  Descriptor file_;
+};
 
 /// Writes the parts beside `path` and renames the result over it. `durable` first waits for the disk.
 void write_file(const fs::path& path, std::initializer_list<std::string_view> parts, bool durable = true);
+
+/// With its dot, in lower case.
+std::string extension_of(const fs::path& path);
 
 /// An environment variable's value; empty when it is not set.
 std::string environment(const char* name);

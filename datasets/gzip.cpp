@@ -31,7 +31,9 @@ std::string gunzip(std::string_view bytes, std::string_view name, std::size_t li
     }
     bytes.remove_prefix(offered - stream.avail_in);
     text.append(piece.data(), piece.size() - stream.avail_out);
-    if (text.size() > limit) throw InputError(fmt::format("{}: unpacks to more than {} bytes", name, limit));
+    if (text.size() > limit)
+      throw InputError(
+          fmt::format("{}: unpacks to more than {} bytes, which is all that there is room for", name, limit));
     if (status != Z_STREAM_END) continue;
     if (bytes.find_first_not_of('\0') == std::string_view::npos) return text;
     inflateReset(&stream);

@@ -16,7 +16,10 @@ using Decoder = Stored (*)(const Blob&);
 Decoder decoder_for(std::string_view bytes) {
   if (bytes.starts_with("\x89PNG")) return decode_png;
   if (bytes.starts_with("\xff\xd8\xff")) return decode_jpeg;
-  return nullptr;
+  for (const char* mark : {"II*\0", "MM\0*", "II+\0", "MM\0+"}) {
+    if (bytes.starts_with(std::string_view(mark, 4))) return decode_tiff;
+  }
+  return is_pnm(bytes) ? decode_pnm : nullptr;
 }
 
 Image raw_image(const Blob& file, std::optional<ImageSize> size) {
@@ -49,11 +52,15 @@ void split_alpha(Image& image) {
 
 }  // namespace
 
-void Stored::decode(std::size_t channels, Element type, const std::function<void(std::uint8_t*)>& fill) {
+void Stored::require_size() const {
   if (width == 0 || height == 0) throw InputError("it has no pixels");
   if (width > max_points / height) {
     throw InputError(fmt::format("it has {}x{} pixels, and the limit is {} in all", width, height, max_points));
   }
+}
+
+void Stored::decode(std::size_t channels, Element type, const std::function<void(std::uint8_t*)>& fill) {
+  require_size();
   require_memory(static_cast<double>(width * height * channels * size_of(type)),
                  fmt::format("an image of {}x{} pixels", width, height));
   pixels = make_table(type, width * height, channels, [&](auto* x) { fill(reinterpret_cast<std::uint8_t*>(x)); });
@@ -65,7 +72,7 @@ void Stored::require_bytes(double least, std::size_t present) const {
                                width, height, present));
 }
 
-bool is_raw(std::string_view name) { return name.ends_with(".raw") || name.ends_with(".RAW"); }
+bool is_raw(std::string_view name) { return extension_of(name) == ".raw"; }
 
 bool is_image(std::string_view bytes) { return decoder_for(bytes) != nullptr; }
 

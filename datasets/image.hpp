@@ -29,6 +29,11 @@ struct ImageSize {
   std::size_t height = 0;
 };
 
+inline std::vector<std::string> channel_names(const Image& image) {
+  if (image.pixels.d == 1) return {"grey"};
+  return {"red", "green", "blue"};
+}
+
 /// Toscano's headerless RGB bytes, which only the name can tell.
 bool is_raw(std::string_view name);
 /// Whether the bytes open as a PNG, JPEG, PGM, PPM or TIFF file does.

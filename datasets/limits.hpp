@@ -8,9 +8,6 @@ namespace kmbench::data {
 
 inline constexpr std::size_t max_columns = 65536;
 
-/// The bytes that this process can still take: the least of what the machine, its control group and `ulimit` allow.
-std::size_t memory_left();
-
 /// Throws InputError, saying that `what` needs more memory than is left. A double cannot overflow on the way here.
 void require_memory(double bytes, std::string_view what);
 

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "datasets/limits.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
@@ -87,6 +88,7 @@ Header read_header(std::string_view bytes) {
         fmt::format("its header promises {} rows of {} columns, but only {} bytes follow; it was cut short", header.n,
                     header.d, header.body.size()));
   }
+  require_shape(header.n, header.d);
   return header;
 }
 
@@ -121,49 +123,66 @@ double value_at(const Header& header, std::size_t index) {
   return header.item == 8 ? as(0.0) : static_cast<double>(as(0.0L));
 }
 
-void write_array(const fs::path& path, char kind, std::size_t item, const std::string& shape, std::string_view body,
-                 bool durable) {
+Header read_header(const Blob& file, std::string_view name) try {
+  return read_header(file.bytes);
+} catch (const InputError& error) {
+  throw InputError(fmt::format("{}: {}", name, error.what()));
+}
+
+std::string header_text(char kind, std::size_t item, const std::string& shape) {
   std::string dictionary = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
                                        item == 1 ? '|' : '<', kind, item, shape);
   // The body starts 128 bytes in, where a mapping of it is aligned.
   dictionary.resize(117, ' ');
-  write_file(path, {{"\x93NUMPY\x01\x00\x76\x00", 10}, dictionary, "\n", body}, durable);
+  return std::string("\x93NUMPY\x01\x00\x76\x00", 10) + dictionary + '\n';
 }
 
 }  // namespace
 
-Table parse_npy(const Blob& file, std::string_view name) {
-  Header header;
-  try {
-    header = read_header(file.bytes);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name, error.what()));
-  }
+Points npy_shape(const Blob& file, std::string_view name) {
+  const Header header = read_header(file, name);
+  return {nullptr, element_for(header), header.n, header.d};
+}
+
+Table parse_npy(const Blob& file, std::string_view name, std::size_t first, std::size_t last) {
+  const Header header = read_header(file, name);
+  last = std::min(last, header.n);
+  first = std::min(first, last);
+  const std::size_t n = last - first;
   const Element type = element_for(header);
   const bool native = header.kind != 'i' && header.item == size_of(type) && (!header.big_endian || header.item == 1) &&
                       (header.kind == 'f') != is_whole(type);
   const bool aligned = reinterpret_cast<std::uintptr_t>(header.body.data()) % header.item == 0;
   if (native && aligned && (!header.column_major || header.d == 1)) {
-    return {{header.body.data(), type, header.n, header.d}, file.owner};
+    return {{header.body.data() + first * header.d * header.item, type, n, header.d}, file.owner};
   }
-  return make_table(type, header.n, header.d, [&](auto* x) {
-    for (std::size_t i = 0; i < header.n; ++i) {
+  require_memory(static_cast<double>(n * header.d * size_of(type)), fmt::format("{}: converting it", name));
+  return make_table(type, n, header.d, [&](auto* x) {
+    for (std::size_t i = first; i < last; ++i) {
       for (std::size_t c = 0; c < header.d; ++c) {
         const std::size_t index = header.column_major ? c * header.n + i : i * header.d + c;
-        x[i * header.d + c] = static_cast<Pointee<decltype(x)>>(value_at(header, index));
+        x[(i - first) * header.d + c] = static_cast<Pointee<decltype(x)>>(value_at(header, index));
       }
     }
   });
 }
 
+std::string npy_header(const Points& points) {
+  return header_text(is_whole(points.type) ? 'u' : 'f', size_of(points.type),
+                     fmt::format("{}, {}", points.n, points.d));
+}
+
+std::string npy_header(const Labels& labels, std::size_t row) {
+  return header_text('u', labels.width,
+                     row == 0 ? fmt::format("{},", labels.n) : fmt::format("{}, {}", labels.n / row, row));
+}
+
 void write_npy(const fs::path& path, const Points& points, bool durable) {
-  write_array(path, is_whole(points.type) ? 'u' : 'f', size_of(points.type), fmt::format("{}, {}", points.n, points.d),
-              {static_cast<const char*>(points.data), points.bytes()}, durable);
+  write_file(path, {npy_header(points), {static_cast<const char*>(points.data), points.bytes()}}, durable);
 }
 
 void write_npy(const fs::path& path, const Labels& labels, bool durable) {
-  write_array(path, 'u', labels.width, fmt::format("{},", labels.n),
-              {static_cast<const char*>(labels.data), labels.bytes()}, durable);
+  write_file(path, {npy_header(labels), {static_cast<const char*>(labels.data), labels.bytes()}}, durable);
 }
 
 }  // namespace kmbench::data

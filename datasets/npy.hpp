@@ -2,7 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
+#include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "datasets/files.hpp"
@@ -15,8 +16,16 @@ inline bool is_npy(std::string_view bytes) { return bytes.starts_with("\x93NUMPY
 
 /// Reads one or two dimensions of any real type, byte order and memory order. A row-major array of one of the four
 /// element types is used where it lies; any other becomes the narrowest element type that holds its type's values.
-Table parse_npy(const Blob& file, std::string_view name);
+/// Only rows [first, last) are touched, so the file may be larger than memory.
+Table parse_npy(const Blob& file, std::string_view name, std::size_t first = 0, std::size_t last = SIZE_MAX);
 inline Table read_npy(const fs::path& path) { return parse_npy(read_file(path), path.string()); }
+
+/// The type and size of what `parse_npy` would give, from the header alone. It has no data.
+Points npy_shape(const Blob& file, std::string_view name);
+
+/// What goes before an array's bytes. Labels have one dimension, or two when `row` of them make a row.
+std::string npy_header(const Points& points);
+std::string npy_header(const Labels& labels, std::size_t row = 0);
 
 void write_npy(const fs::path& path, const Points& points, bool durable = true);
 void write_npy(const fs::path& path, const Labels& labels, bool durable = true);

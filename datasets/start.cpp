@@ -50,7 +50,6 @@ class DistinctCentres {
 
 /// One row from each of `count` even stretches of the table, shuffled.
 std::vector<double> sample_of(const Points& points, std::size_t count, Random& random) {
-  count = std::min(count, points.n);
   std::vector<std::size_t> rows(count);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t first = points.n * i / count;
@@ -127,7 +126,7 @@ Start choose_start(const Points& points, std::size_t k, StartMethod method, std:
   DistinctCentres chosen(k);
   if (method != StartMethod::first) {
     Random random(seed);
-    std::vector<double> rows = sample_of(points, std::max<std::size_t>(16384, 2 * k), random);
+    std::vector<double> rows = sample_of(points, start_sample_rows(points.n, k), random);
     if (method == StartMethod::plus_plus) rows = plus_plus(rows, points.d, k, random);
     if (method == StartMethod::median_cut) rows = median_cut(rows, points.d, k);
     if (is_whole(points.type)) std::ranges::transform(rows, rows.begin(), [](double x) { return std::round(x); });

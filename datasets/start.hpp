@@ -1,6 +1,7 @@
 // Starting centres. They are chosen on the host, so one seed gives one start on every device.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -24,6 +25,11 @@ struct Start {
   std::vector<double> centres;
   std::string notice;  ///< set when the distinct rows ran out, and the other centres repeat centre 0
 };
+
+/// How many rows a seeded start looks at.
+constexpr std::size_t start_sample_rows(std::size_t n, std::size_t k) {
+  return std::min(n, std::max<std::size_t>(16384, 2 * k));
+}
 
 /// Throws InputError unless 1 <= k <= n.
 Start choose_start(const Points& points, std::size_t k, StartMethod method, std::uint64_t seed);

@@ -8,7 +8,7 @@ declare -A packages=(
   [build]="g++ make cmake pkg-config libbenchmark-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev
            libjpeg-dev libpng-dev libtiff-dev
            libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev"
-  [test]="libgtest-dev python3-jsonschema python3-numpy python3-pytest"
+  [test]="libgtest-dev python3-jsonschema python3-numpy python3-pil python3-pytest"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
 )
 

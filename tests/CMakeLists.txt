@@ -23,7 +23,7 @@ foreach(name IN LISTS implementations)
                                                       SKIP_REGULAR_EXPRESSION "Nothing could be checked here")
 endforeach()
 
-execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/find-python.sh pytest jsonschema numpy
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/find-python.sh pytest jsonschema numpy PIL
                 OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script IN LISTS scripts)

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "bench/cli/apply.hpp"
 #include "bench/cli/commands.hpp"
 #include "bench/cli/grammar.hpp"
 #include "bench/conformance/check.hpp"
@@ -87,6 +88,9 @@ constexpr std::array commands{
     Command{"list", "The experiments and implementations, and why any cannot run here", add_list},
     Command{"run", "Measure experiments, and check every answer", add_run},
     Command{"check", "Run the conformance cases", add_check},
+    Command{"fit", "Cluster a table of your own", add_fit},
+    Command{"quantize", "Paint an image in k colours, or segment a grey one", add_quantize},
+    Command{"nearest", "Find each point's nearest neighbour", add_nearest},
     Command{"fetch", "Download the Covertype table, ahead of an offline run", add_fetch},
     Command{"worker", "Serve one implementation on standard input and output", add_worker},
 };

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "datasets/image.hpp"
+#include "datasets/painting.hpp"
 
 namespace kmbench::data {
 
@@ -17,6 +18,8 @@ namespace kmbench::data {
 struct Stored : Image {
   unsigned orientation = 1;  ///< TIFF's and EXIF's code
 
+  /// Throws InputError if it has no pixels, or too many.
+  void require_size() const;
   /// Checks the size against the limits, allocates `pixels`, and has `fill` write all of it.
   void decode(std::size_t channels, Element type, const std::function<void(std::uint8_t*)>& fill);
   /// Throws InputError if fewer than `least` bytes are `present`.
@@ -25,6 +28,13 @@ struct Stored : Image {
 
 Stored decode_png(const Blob& file);
 Stored decode_jpeg(const Blob& file);
+Stored decode_tiff(const Blob& file);
+Stored decode_pnm(const Blob& file);
+bool is_pnm(std::string_view bytes);
+
+void encode_png(const Draft& file, const Painting& painting);
+void encode_jpeg(const Draft& file, const Painting& painting);
+void encode_tiff(const Draft& file, const Painting& painting);
 
 /// The orientation in an EXIF block that starts at its byte-order mark; 1 when it has none.
 unsigned exif_orientation(std::string_view exif);

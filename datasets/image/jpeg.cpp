@@ -60,6 +60,31 @@ void cmyk_to_rgb(const std::vector<std::uint8_t>& row, bool adobe, std::uint8_t*
   }
 }
 
+class Destination : public jpeg_destination_mgr {
+ public:
+  explicit Destination(const Draft& file) : jpeg_destination_mgr{}, file_(file) {
+    init_destination = [](j_compress_ptr jpeg) { of(jpeg).flush(0); };
+    empty_output_buffer = [](j_compress_ptr jpeg) -> boolean {
+      of(jpeg).flush(size);
+      return TRUE;
+    };
+    term_destination = [](j_compress_ptr jpeg) { of(jpeg).flush(size - jpeg->dest->free_in_buffer); };
+  }
+
+ private:
+  static constexpr std::size_t size = 1 << 16;
+  static Destination& of(j_compress_ptr jpeg) { return *static_cast<Destination*>(jpeg->dest); }
+
+  void flush(std::size_t count) {
+    file_.write({buffer_.data(), count});
+    next_output_byte = reinterpret_cast<JOCTET*>(buffer_.data());
+    free_in_buffer = size;
+  }
+
+  const Draft& file_;
+  std::array<char, size> buffer_{};
+};
+
 }  // namespace
 
 Stored decode_jpeg(const Blob& file) {
@@ -92,6 +117,35 @@ Stored decode_jpeg(const Blob& file) {
     }
   });
   return image;
+}
+
+void encode_jpeg(const Draft& file, const Painting& painting) {
+  jpeg_error_mgr errors = throwing_errors();
+  jpeg_compress_struct jpeg{.err = &errors};
+  const std::unique_ptr<jpeg_compress_struct, decltype(&jpeg_destroy_compress)> closer(&jpeg, jpeg_destroy_compress);
+  jpeg_create_compress(&jpeg);
+  Destination destination(file);
+  jpeg.dest = &destination;
+  const Image& frame = painting.frame;
+  jpeg.image_width = static_cast<JDIMENSION>(frame.width);
+  jpeg.image_height = static_cast<JDIMENSION>(frame.height);
+  jpeg.input_components = static_cast<int>(painting.palette.d);
+  jpeg.in_color_space = painting.palette.d == 1 ? JCS_GRAYSCALE : JCS_RGB;
+  jpeg_set_defaults(&jpeg);
+  jpeg_set_quality(&jpeg, 95, TRUE);
+  // Flat colours meet at hard edges, which subsampled colour would smear.
+  jpeg.comp_info[0].h_samp_factor = jpeg.comp_info[0].v_samp_factor = 1;
+  jpeg_start_compress(&jpeg, TRUE);
+  if (!frame.icc.empty()) {
+    jpeg_write_icc_profile(&jpeg, reinterpret_cast<const JOCTET*>(frame.icc.data()),
+                           static_cast<unsigned>(frame.icc.size()));
+  }
+  std::vector<std::uint8_t> memory;
+  for (std::size_t y = 0; y < frame.height; ++y) {
+    JSAMPROW row = painting.paint(y, memory);
+    jpeg_write_scanlines(&jpeg, &row, 1);
+  }
+  jpeg_finish_compress(&jpeg);
 }
 
 }  // namespace kmbench::data

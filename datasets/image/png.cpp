@@ -2,8 +2,10 @@
 #include <png.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "datasets/image/codecs.hpp"
 #include "kmbench/error.hpp"
@@ -59,6 +61,33 @@ bool has_grey_palette(png_structp png, png_infop info) {
          std::all_of(palette, palette + count, [](png_color c) { return c.red == c.green && c.red == c.blue; });
 }
 
+void write_bytes(png_structp png, png_bytep bytes, std::size_t count) {
+  static_cast<const Draft*>(png_get_io_ptr(png))->write({reinterpret_cast<const char*>(bytes), count});
+}
+
+void write_palette(png_structp png, png_infop info, const Points& palette) {
+  std::vector<png_color> colours;
+  for (std::size_t j = 0; j < palette.n; ++j) {
+    const auto* colour = static_cast<png_const_bytep>(palette.data) + j * palette.d;
+    colours.push_back({colour[0], colour[palette.d / 2], colour[palette.d - 1]});
+  }
+  png_set_PLTE(png, info, colours.data(), static_cast<int>(colours.size()));
+}
+
+void write_colour_space(png_structp png, png_infop info, const Image& image) {
+  if (!image.icc.empty()) {
+    png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+    png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
+                 reinterpret_cast<png_const_bytep>(image.icc.data()), static_cast<png_uint_32>(image.icc.size()));
+  }
+  keep_chunks(png);
+  for (auto [name, bytes] : image.colour_chunks) {
+    png_unknown_chunk chunk{{}, reinterpret_cast<png_bytep>(bytes.data()), bytes.size(), PNG_HAVE_IHDR};
+    name.copy(reinterpret_cast<char*>(chunk.name), 4);
+    png_set_unknown_chunks(png, info, &chunk, 1);
+  }
+}
+
 }  // namespace
 
 Stored decode_png(const Blob& file) {
@@ -101,6 +130,44 @@ Stored decode_png(const Blob& file) {
     image.orientation = exif_orientation({reinterpret_cast<const char*>(exif), length});
   }
   return image;
+}
+
+void encode_png(const Draft& file, const Painting& painting) {
+  Png handles{png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, fail, ignore)};
+  const std::unique_ptr<Png, void (*)(Png*)> closer(&handles,
+                                                    [](Png* p) { png_destroy_write_struct(&p->png, &p->info); });
+  png_structp png = handles.png;
+  png_infop info = handles.info = png_create_info_struct(png);
+  if (info == nullptr) throw std::bad_alloc();
+  png_set_write_fn(png, const_cast<Draft*>(&file), write_bytes, [](png_structp) {});
+  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+  // A profile that libpng objects to is left out, and does not cost the picture.
+  png_set_benign_errors(png, 1);
+
+  const Image& frame = painting.frame;
+  const Points& palette = painting.palette;
+  // A palette holds RGB, for which a grey image's profile would not be valid.
+  const bool indexed = painting.may_index && palette.type == Element::uint8 && palette.n <= 256 && frame.alpha.n == 0 &&
+                       (palette.d == 3 || frame.icc.empty());
+  const int direct = (palette.d == 3 ? PNG_COLOR_MASK_COLOR : 0) | (frame.alpha.n > 0 ? PNG_COLOR_MASK_ALPHA : 0);
+  const std::size_t bits =
+      indexed ? std::bit_ceil<std::size_t>(std::bit_width(palette.n - 1)) : 8 * size_of(palette.type);
+  png_set_IHDR(png, info, static_cast<png_uint_32>(frame.width), static_cast<png_uint_32>(frame.height),
+               static_cast<int>(bits), indexed ? PNG_COLOR_TYPE_PALETTE : direct, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  if (indexed) write_palette(png, info, palette);
+  write_colour_space(png, info, frame);
+  // Past a few million pixels, the default level takes longer than everything else together.
+  if (painting.labels.n > 1 << 23) png_set_compression_level(png, 1);
+  png_write_info(png, info);
+  png_set_packing(png);
+  png_set_swap(png);
+  std::vector<std::uint8_t> row;
+  for (std::size_t y = 0; y < frame.height; ++y) {
+    png_write_row(
+        png, indexed ? static_cast<png_const_bytep>(painting.labels.data) + y * frame.width : painting.paint(y, row));
+  }
+  png_write_end(png, nullptr);
 }
 
 }  // namespace kmbench::data

@@ -1,0 +1,42 @@
+// `fit`, `quantize` and `nearest`: the implementations at work on a user's own file. Each throws InputError.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "datasets/image.hpp"
+#include "datasets/read.hpp"
+#include "kmbench/kmbench.hpp"
+
+namespace kmbench::bench {
+
+struct FitRequest {
+  std::string file;
+  data::ReadOptions read;
+  FitOptions fit;  ///< whose `init` may also be a file's name
+  std::string labels;
+  std::string centroids;
+  bool json = false;
+};
+
+struct QuantizeRequest : FitRequest {
+  std::string out;
+  std::string palette;
+  std::optional<data::ImageSize> size;
+};
+
+struct NearestRequest {
+  std::string file;
+  data::ReadOptions read;
+  std::string out;
+  std::string implementation;
+  int threads = 1;
+  bool json = false;
+};
+
+void fit_command(const FitRequest& request);
+void quantize_command(const QuantizeRequest& request);
+void nearest_command(const NearestRequest& request);
+
+}  // namespace kmbench::bench

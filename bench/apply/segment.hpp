@@ -1,0 +1,19 @@
+// k-means on an image's pixels.
+#pragma once
+
+#include <optional>
+
+#include "bench/apply/commands.hpp"
+
+namespace kmbench::bench {
+
+struct Segmentation {
+  Fit fit;              ///< with a label for every pixel; its counts and inertia are those of the visible ones
+  data::Table palette;  ///< the centres, rounded to the pixels' type, halves up
+  double psnr = 0;      ///< of the visible pixels once painted, in dB; infinite when they are unchanged
+};
+
+/// Fully transparent pixels take no part. Grey labels run from dark to bright, unless `start` is given.
+Segmentation segment(const data::Image& image, FitOptions options, const std::optional<data::NamedTable>& start);
+
+}  // namespace kmbench::bench

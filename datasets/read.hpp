@@ -1,0 +1,43 @@
+// A user's own data, from a file of any supported kind.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "datasets/files.hpp"
+#include "datasets/table.hpp"
+
+namespace kmbench::data {
+
+/// What is left unset is worked out from the file, or refused as ambiguous.
+struct ReadOptions {
+  std::vector<std::string> columns;  ///< names, numbers from 1, or ranges such as 2-5
+  std::optional<char> delimiter;     ///< a space stands for any run of blanks
+  std::optional<char> decimal;       ///< '.' or ','
+  std::optional<bool> header;
+};
+
+struct NamedTable : Table {
+  std::vector<std::string> names;    ///< of the columns, in UTF-8; empty if the file gives none
+  std::vector<std::string> notices;  ///< what the user should be told: columns and lines left out
+};
+
+/// Reads text, `.npy` or an image's pixels, gzipped or not, by what the file holds; "-" is standard input. Values from
+/// `.npy` are not yet checked to be finite. Throws InputError, naming the file, the place and the cause.
+NamedTable read_table(const fs::path& path, const ReadOptions& options = {});
+NamedTable parse_table(const Blob& file, std::string_view name, const ReadOptions& options = {});
+
+/// The places of `wanted` among columns with these names, which may be empty. A name comes before a number.
+std::vector<std::size_t> find_columns(std::span<const std::string> wanted, std::span<const std::string> names);
+
+/// A copy of those columns, in that order.
+Table take_columns(const Table& table, std::span<const std::size_t> columns);
+
+/// What messages call the file.
+inline std::string display_name(const fs::path& path) { return path == "-" ? "standard input" : path.string(); }
+
+}  // namespace kmbench::data

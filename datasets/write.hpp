@@ -1,0 +1,26 @@
+// Tables and labels, in the format that the file's name asks for.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "datasets/files.hpp"
+#include "kmbench/kmeans.hpp"
+#include "kmbench/nearest.hpp"
+
+namespace kmbench::data {
+
+/// Throws InputError if the name promises a format that these do not write.
+void require_table_name(const fs::path& path);
+
+/// `.npy`, or text that reads back to the same bits: with tabs for `.tsv`, spaces for `.txt` and `.xyz`, else commas.
+void write_table(const Draft& file, const Points& points, std::span<const std::string> names = {});
+
+/// `.npy`, with `row` labels to a row if that is not 0; or one label to a line.
+void write_labels(const Draft& file, const Labels& labels, std::size_t row = 0);
+
+/// As a table with the columns neighbor and distance.
+void write_neighbours(const Draft& file, const NearestAnswer& answer);
+
+}  // namespace kmbench::data

@@ -1,0 +1,79 @@
+// libFuzzer's targets for the parsers written here, chosen with -DTARGET=fuzz_NAME. scripts/fuzz.sh runs them.
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "datasets/image/codecs.hpp"
+#include "datasets/npy.hpp"
+#include "datasets/text/number.hpp"
+#include "datasets/text/parse.hpp"
+#include "kmbench/error.hpp"
+
+namespace kmbench::data {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+/// Reads every value, so that the sanitizer sees a table that is larger than its memory.
+bool all_finite(const Points& points) {
+  bool finite = true;
+  for (const double value : doubles_of(points)) finite = std::isfinite(value) && finite;
+  return finite;
+}
+
+void fuzz_text(std::string_view bytes) {
+  ReadOptions options;
+  // The length picks the options, so that every byte is the file's.
+  if (bytes.size() % 7 == 1) options.columns = {"2", "x"};
+  if (bytes.size() % 7 == 2) options.decimal = ',';
+  if (bytes.size() % 7 == 3) options.header = bytes.size() % 2 == 0;
+  if (bytes.size() % 7 == 4) options.delimiter = ", ;\t"[bytes.size() % 4];
+  const NamedTable table = parse_text({bytes}, "text", options);
+  require(table.n > 0 && table.d > 0 && all_finite(table) && (table.names.empty() || table.names.size() == table.d));
+}
+
+/// The quick reader and the careful one agree with the C library.
+void fuzz_number(std::string_view bytes) {
+  double quick = 0;
+  if (const char* end = take_plain_number(bytes.data(), bytes.data() + bytes.size(), '.', quick)) {
+    const double expected = std::strtod(std::string(bytes.data(), end).c_str(), nullptr);
+    require(std::memcmp(&quick, &expected, sizeof quick) == 0);
+  }
+  const std::optional<Number> number = number_in(bytes);
+  if (number && bytes.find_first_of(",D\xe2") == std::string_view::npos) {
+    require(number->value == std::strtod(std::string(bytes).c_str(), nullptr));
+  }
+}
+
+void fuzz_npy(std::string_view bytes) {
+  const Table whole = parse_npy({bytes}, "npy");
+  const Table part = parse_npy({bytes}, "npy", whole.n / 2, whole.n);
+  require(part.n == whole.n - whole.n / 2 && (all_finite(part) || !all_finite(whole)));
+  const std::size_t skipped = whole.bytes() - part.bytes();
+  require(std::memcmp(static_cast<const char*>(whole.data) + skipped, part.data, part.bytes()) == 0);
+}
+
+void fuzz_pnm(std::string_view bytes) {
+  if (!is_pnm(bytes)) return;
+  const Image image = parse_image({bytes}, "pnm");
+  require(image.pixels.n == image.width * image.height && all_finite(image.pixels));
+}
+
+void fuzz_exif(std::string_view bytes) {
+  Stored image{{3, 2, table_of<std::uint8_t>({1, 2, 3, 4, 5, 6}, 1)}, exif_orientation(bytes)};
+  set_upright(image);
+  require(image.width * image.height == 6 && all_finite(image.pixels));
+}
+
+}  // namespace kmbench::data
+
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  try {
+    kmbench::data::TARGET({bytes, size});
+  } catch (const kmbench::InputError&) {
+    // A refusal is a right answer.
+  }
+  return 0;
+}
