@@ -17,6 +17,7 @@ dependencies:
   - libjpeg-turbo
   - libpng
   - libtiff
+  - nanoflann
   - nlohmann_json
   - openssl
   - xxhash

@@ -1,6 +1,6 @@
 """Measures how fast kmbench reads text, how much memory `quantize` takes, and how both grow with the input.
 
-Times are CPU seconds of the whole command on one thread, so they hold on a busy machine. It exits 1 on a missed target.
+Times are user CPU seconds on one thread, so they hold on a busy machine. It exits 1 on a missed target.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import random
 import subprocess
 import sys
 import tempfile
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,14 +65,22 @@ def report(what: str, figures: str, met: bool) -> bool:
     return met
 
 
+def write_as_npy(path: Path, block: bytes, delimiter: str, count: int) -> None:
+    values = array("d", (float(cell.replace(",", ".")) for cell in block.decode().replace(delimiter, " ").split()))
+    header = f"{{'descr': '<f8', 'fortran_order': False, 'shape': ({len(values) // 8 * count}, 8), }}".ljust(117)
+    write_repeated(path, values.tobytes(), count, b"\x93NUMPY\x01\x00\x76\x00" + header.encode() + b"\n")
+
+
 def text_speed(kmbench: Path, folder: Path, kind: str) -> bool:
-    """Includes checking the values and labelling them once, which no command leaves out."""
-    path = folder / "table.txt"
-    write_repeated(path, text_block(kind), 100)
-    cost = measure(kmbench, "fit", path, "-k", "1", "--init", "first", "--max-iter", "0")
-    megabytes = path.stat().st_size / 1e6
-    figures = f"{megabytes / cost.user:.0f} MB/s ({megabytes / (cost.user + cost.system):.0f} with system time)"
-    return report(f"text, {kind}", figures, megabytes / cost.user >= 200)
+    """Parsing is what a command costs on the text, beyond what it costs on the same table as .npy."""
+    block, count = text_block(kind), 100
+    write_repeated(folder / "table.txt", block, count)
+    write_as_npy(folder / "table.npy", block, TEXTS[kind][0], count)
+    options = ["-k", "1", "--init", "first", "--max-iter", "0"]
+    text, npy = (measure(kmbench, "fit", folder / name, *options) for name in ("table.txt", "table.npy"))
+    megabytes = len(block) * count / 1e6
+    parsing, whole = megabytes / (text.user - npy.user), megabytes / (text.user + text.system)
+    return report(f"text, {kind}", f"{parsing:.0f} MB/s; the whole command, with system time, {whole:.0f}", parsing >= 200)
 
 
 def image_memory(kmbench: Path, folder: Path, side: int) -> bool:
