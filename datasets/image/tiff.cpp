@@ -127,6 +127,10 @@ void read_plain(const TiffFile& tiff, Stored& image, Short photometric, Element 
 
 /// Palettes, bitmaps, CMYK and the rest, by libtiff's own conversion to 8-bit RGBA.
 void read_converted(const TiffFile& tiff, Stored& image, bool grey) {
+  Short extras = 0;
+  const Short* kinds = nullptr;
+  TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds);
+  if (extras > 0) throw InputError("alpha is read only beside 8-bit or 16-bit grey or RGB; save it as one of those");
   std::array<char, 1024> reason{};
   if (TIFFRGBAImageOK(tiff.get(), reason.data()) == 0) throw InputError(reason.data());
   image.decode(4, Element::uint8, [&](std::uint8_t* out) {
