@@ -31,7 +31,7 @@ Image raw_image(const Blob& file, std::optional<ImageSize> size) {
                                  size->width, size->height));
   }
   require_shape(n, 3);
-  return {size->width, size->height, {{file.bytes.data(), Element::uint8, n, 3}, file.owner}};
+  return {size->width, size->height, {{&file.bytes.front(), Element::uint8, n, 3}, file.owner}};
 }
 
 void split_alpha(Image& image) {

@@ -43,10 +43,15 @@ std::size_t halve(const Box& box) {
   const auto excess = std::accumulate(values.begin(), values.end(), std::ptrdiff_t{0}, [&](auto sum, double value) {
     return sum + int{value > median} - int{value < median};
   });
-  const auto upper = std::stable_partition(box.rows.begin(), box.rows.end(), [&](const double* row) {
-    return excess > 0 ? row[box.column] <= median : row[box.column] < median;
-  });
-  return static_cast<std::size_t>(upper - box.rows.begin());
+  // In their old order, since that of std::partition differs between libraries, and the sums would too.
+  std::vector<const double*> upper;
+  std::size_t lower = 0;
+  for (const double* row : box.rows) {
+    const bool below = excess > 0 ? row[box.column] <= median : row[box.column] < median;
+    (below ? box.rows[lower++] : upper.emplace_back()) = row;
+  }
+  std::ranges::copy(upper, box.rows.subspan(lower).begin());
+  return lower;
 }
 
 }  // namespace

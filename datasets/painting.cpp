@@ -25,16 +25,15 @@ void paint_row(const Painting& painting, std::size_t first, const Label* labels,
 
 /// Binary PGM and PPM, and `.raw`, which is a PPM without its header.
 void encode_plain(const Draft& file, Painting painting, ImageFormat format) {
-  const Points colours = painting.palette;
+  const Table colours = painting.palette;
   const std::size_t d = format == ImageFormat::ppm || format == ImageFormat::raw ? 3 : colours.d;
   const bool wide = colours.type == Element::uint16;
-  const Table palette = make_table(colours.type, colours.n, d, [&](auto* x) {
+  painting.palette = make_table(colours.type, colours.n, d, [&](auto* x) {
     for (std::size_t i = 0; i < colours.n * d; ++i) {
       const auto value = static_cast<std::uint16_t>(colours.at(i / d, i % d % colours.d));
       x[i] = wide ? static_cast<std::uint16_t>(value << 8 | value >> 8) : value;  // big-endian
     }
   });
-  painting.palette = static_cast<const Points&>(palette);
   const Image& frame = painting.frame;
   if (format != ImageFormat::raw) {
     file.write(fmt::format("P{}\n{} {}\n{}\n", d == 1 ? 5 : 6, frame.width, frame.height, wide ? 65535 : 255));

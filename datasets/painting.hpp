@@ -14,7 +14,7 @@ namespace kmbench::data {
 
 struct Painting {
   const Image& frame;  ///< gives the size, the alpha and the colour profile
-  Points palette;      ///< d = 1 or 3, of the alpha's type
+  Table palette;       ///< d = 1 or 3, of the alpha's type
   Labels labels;
   bool may_index = true;  ///< false where the values matter, and not the colours that they look like
 

@@ -66,7 +66,7 @@ NamedTable with_columns(NamedTable table, std::string_view name, const ReadOptio
 std::optional<std::pair<std::size_t, std::size_t>> range_of(std::string_view text) {
   const char* end = text.data() + text.size();
   std::size_t first = 0;
-  std::from_chars_result read = std::from_chars(text.data(), end, first);
+  std::from_chars_result read = std::from_chars(text.data(), text.data() + text.size(), first);
   std::size_t last = first;
   if (read.ec == std::errc() && read.ptr != end && *read.ptr == '-') read = std::from_chars(read.ptr + 1, end, last);
   return read.ec == std::errc() && read.ptr == end ? std::optional(std::pair(first, last)) : std::nullopt;

@@ -27,7 +27,8 @@ void nearest_command(const NearestRequest& request) {
   data::require_table_name(request.out);
   check_outputs(request.file, {request.out});
   const data::NamedTable table = read_input(request.file, request.read);
-  const NearestJob job{table, request.threads};
+  const Points& points = table;
+  const NearestJob job{points, request.threads};
   const Implementation& implementation = request.implementation.empty()
                                              ? fastest_nearest(shape_of(job))
                                              : *find_implementation(Problem::nearest, request.implementation);

@@ -35,7 +35,7 @@ data::Table label_levels(std::size_t k) {
 }
 
 void check_formats(const QuantizeRequest& request, const data::Image& image, std::size_t k) {
-  const Points colours{nullptr, image.pixels.type, k, image.pixels.d};
+  const data::Table colours{{nullptr, image.pixels.type, k, image.pixels.d}};
   const data::Image plain;
   print_notices(data::check_format(request.out, {image, colours}));
   if (is_picture(request.palette)) data::check_format(request.palette, {plain, colours, {}, false});

@@ -42,10 +42,10 @@ std::vector<double> palette_from(const data::NamedTable& start, std::size_t d) {
 }
 
 void sort_by_brightness(Fit& fit) {
+  if (std::ranges::is_sorted(fit.centres)) return;
   std::vector<std::uint32_t> order(fit.counts.size());
   std::iota(order.begin(), order.end(), 0);
-  if (std::ranges::is_sorted(fit.centres)) return;
-  std::ranges::stable_sort(order, {}, [&](std::size_t j) { return fit.centres[j]; });
+  std::ranges::sort(order, {}, [&](std::size_t j) { return std::pair(fit.centres[j], j); });
   std::vector<std::uint32_t> rank(order.size());
   const std::vector<std::size_t> counts = fit.counts;
   for (std::uint32_t j = 0; j < order.size(); ++j) {

@@ -51,8 +51,8 @@ std::string summary_text(const Fit& fit, const Strings& names) {
   const std::size_t rows = std::min<std::size_t>(centres.n, 32);
   const std::size_t columns = std::min<std::size_t>(centres.d, 8);
   Strings heading{"cluster", "points"};
-  std::vector<Strings> cells;
-  for (std::size_t j = 0; j < rows; ++j) cells.push_back({std::to_string(j), std::to_string(fit.counts[j])});
+  std::vector<Strings> cells(rows);
+  for (std::size_t j = 0; j < rows; ++j) cells[j] = {std::to_string(j), std::to_string(fit.counts[j])};
   for (std::size_t c = 0; c < columns; ++c) {
     heading.push_back(names.empty() || names[c].empty() ? fmt::format("column {}", c + 1) : names[c]);
     const int digits = digits_for(centres, rows, c);

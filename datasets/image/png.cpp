@@ -21,7 +21,7 @@ void ignore(png_structp /*png*/, const char* /*warning*/) {}
 void read_bytes(png_structp png, png_bytep out, std::size_t count) {
   auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
   if (count > rest.size()) fail(png, "it was cut short");
-  std::copy_n(rest.data(), count, out);
+  rest.copy(reinterpret_cast<char*>(out), count);
   rest.remove_prefix(count);
 }
 

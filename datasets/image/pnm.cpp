@@ -71,7 +71,7 @@ Stored decode_pnm(const Blob& file) {
   image.require_bytes(static_cast<double>(text ? count : count * size_of(type)), rest.size());
 
   if (!text && top == 255) {
-    image.pixels = {{rest.data(), type, count / channels, channels}, file.owner};
+    image.pixels = {{&rest.front(), type, count / channels, channels}, file.owner};
     rest.remove_prefix(count);
   } else {
     image.decode(channels, type, [&](std::uint8_t* out) {

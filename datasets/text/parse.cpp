@@ -32,7 +32,9 @@ std::size_t count_lines(std::string_view text) {
   for (std::size_t first = 1; first < text.size(); first += 128) {
     const std::size_t last = std::min(text.size(), first + 128);
     std::uint8_t ends = 0;
-    for (std::size_t i = first; i < last; ++i) ends += (text[i] == '\r') | ((text[i] == '\n') & (text[i - 1] != '\r'));
+    for (std::size_t i = first; i < last; ++i) {
+      ends += int{text[i] == '\r'} | (int{text[i] == '\n'} & int{text[i - 1] != '\r'});
+    }
     count += ends;
   }
   return count;
