@@ -96,7 +96,7 @@ def image_memory(kmbench: Path, folder: Path, side: int) -> bool:
 
 def growth(kmbench: Path, folder: Path) -> bool:
     block, costs = text_block("4 decimals"), []
-    for count in (20, 200):
+    for count in (40, 400):
         write_repeated(folder / "table.txt", block, count)
         costs.append(measure(kmbench, "fit", folder / "table.txt", "-k", "16", "--init", "first", "--max-iter", "10"))
     small, large = costs

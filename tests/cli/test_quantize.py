@@ -194,7 +194,7 @@ def test_pages_and_false_headers_are_refused_by_name(kmbench):
 
 
 def test_every_png_sample(kmbench):
-    for path in data_file("formats/png").glob("*.png"):
+    for path in data_file("formats/png").glob("basi*.png" if SANITIZED else "*.png"):
         quantize(kmbench, path, "out.png", "-k", 1600, "--init", "first")
         mode = "I" if Image.open(path).mode.startswith("I") else "RGBA"
         before, after = pixels(path, mode), pixels("out.png", mode)

@@ -7,7 +7,7 @@ import random
 
 import numpy as np
 import pytest
-from conftest import data_file
+from conftest import SANITIZED, data_file
 
 ROWS = [[1.5, -2], [30, 4.25]]
 
@@ -183,7 +183,7 @@ def random_table(rng):
 
 
 def test_random_tables_come_back_bit_for_bit(kmbench):
-    for seed in range(30):
+    for seed in range(10 if SANITIZED else 30):
         rows, content = random_table(random.Random(seed))
         assert read(kmbench, content, "-k", len(rows))[0] == rows, f"seed {seed}"
 
@@ -198,7 +198,7 @@ def test_damaged_files_are_read_or_refused(kmbench):
         b"P6 1 1 999\n\0a\0b\0c",
     ]
     statuses = set()
-    for _ in range(50):
+    for _ in range(25 if SANITIZED else 50):
         content = bytearray(rng.choice(seeds))
         for at in rng.choices(range(min(len(content), 70)), k=2):
             content[at : at + rng.randint(0, 2)] = rng.choice([b'"', b",", b"\n", b"9" * 12, b"-", b"\xff", b"1", b""])
