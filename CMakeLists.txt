@@ -4,6 +4,8 @@ project(kmbench VERSION 0.1.0 LANGUAGES CXX
 
 option(KMBENCH_CUDA "Build the CUDA implementations if the Toolkit is found" ON)
 option(KMBENCH_PROGRAMS "Build the programs, and not the library alone" ${PROJECT_IS_TOP_LEVEL})
+option(KMBENCH_MPI "Build the MPI implementations if MPI is found" ON)
+option(KMBENCH_OPENGL "Build the OpenGL implementation if EGL is found" ON)
 option(KMBENCH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KMBENCH_WERROR "Treat warnings as errors" OFF)
 option(KMBENCH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -10,3 +10,4 @@ list(FILTER sources EXCLUDE REGEX "/(start|median_cut)\\.cpp$")  # these are in 
 add_library(kmbench_datasets STATIC ${sources})
 target_link_libraries(kmbench_datasets PUBLIC kmbench_start PRIVATE CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB
                                        JPEG::JPEG PNG::PNG TIFF::TIFF)
+kmbench_embed(kmbench_datasets sample_files samples/brain-axial90.png samples/coffee.png samples/retina.jpg)

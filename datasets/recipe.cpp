@@ -9,6 +9,7 @@
 
 #include "datasets/covtype.hpp"
 #include "datasets/generate.hpp"
+#include "datasets/photograph.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
@@ -27,10 +28,10 @@ struct Source {
 };
 
 constexpr std::array sources{
-    Source{"uniform", resolve_generated, uniform},
-    Source{"blobs", resolve_generated, blobs},
-    Source{"covtype", resolve_covtype, read_covtype},
-    Source{"covtype-synthetic", resolve_covtype, synthetic_covtype},
+    Source{"uniform", resolve_generated, uniform},    Source{"blobs", resolve_generated, blobs},
+    Source{"covtype", resolve_covtype, read_covtype}, Source{"covtype-synthetic", resolve_covtype, synthetic_covtype},
+    Source{"coffee", resolve_photograph, photograph}, Source{"retina", resolve_photograph, photograph},
+    Source{"brain", resolve_photograph, photograph},
 };
 
 const Source& source_of(const Recipe& recipe) {

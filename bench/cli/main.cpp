@@ -25,6 +25,10 @@ void add_contenders(CLI::App& command, Options& options) {
   as_list(
       command.add_option("--require", options.required, "Run these whatever they cost, and exit 3 if one is skipped"),
       "A,B");
+  as_list(add_whole(command, "--ranks", options.launch.ranks, "Worker ranks for the MPI implementations", 1, 65536),
+          "N,..");
+  command.add_option("--launcher", options.launch.launcher, "Starts them; for example 'srun -n {ranks}'")
+      ->type_name("COMMAND");
   command.add_option("--timeout", options.timeout, "Seconds that a worker has for each answer")
       ->check([](const std::string& text) { return std::atof(text.c_str()) > 0 ? "" : "it must be a positive number"; })
       ->type_name("S");

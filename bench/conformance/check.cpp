@@ -32,13 +32,13 @@ struct Candidate {
 };
 
 std::vector<Candidate> candidates_for(const CheckOptions& options, const Janitor& janitor) {
-  const std::vector<Contender> known = known_contenders(options.externals);
+  const std::vector<Contender> known = known_contenders(options.externals, options.launch);
   require_known(options.implementations, known);
   require_known(options.required, known);
   const bool all = options.implementations.empty() && options.externals.empty();
   std::vector<Candidate> candidates;
   for (const Contender& contender : known) {
-    if (all || contender.external || contains(options.implementations, contender.name) ||
+    if ((all && !contender.peer) || contender.external || contains(options.implementations, contender.name) ||
         contains(options.required, contender.name)) {
       candidates.push_back({Worker(contender, janitor, usable_threads(), options.timeout)});
     }
@@ -52,8 +52,11 @@ void introduce(Candidate& candidate, const data::fs::path& scratch) {
     candidate.unavailable = reply.reason;
     return;
   }
-  if (reply.status == Status::ok)
-    reply = Prober(scratch).probe(candidate.worker, {.d = 2, .type = Element::float32, .threads = 2});
+  if (reply.status == Status::ok) {
+    const bool takes_floats = candidate.worker.offer({10'007, 2, 3, Element::float32}, 4).status != Status::skipped;
+    reply = Prober(scratch).probe(candidate.worker,
+                                  {.d = 2, .type = takes_floats ? Element::float32 : Element::uint8, .threads = 2});
+  }
   if (!reply.reason.empty()) candidate.fail("the probe", reply.reason);
 }
 

@@ -1,14 +1,16 @@
 #pragma once
 
+#include "bench/plan/contender.hpp"
 #include "bench/run/janitor.hpp"
 #include "bench/support/text.hpp"
 
 namespace kmbench::bench {
 
 struct CheckOptions {
-  Strings implementations;  ///< with no externals either, all
+  Strings implementations;  ///< with no externals either, all but the peers
   Strings externals;
   Strings required;
+  Launch launch;
   bool small = false;  ///< leave out the large cases
   double timeout = 180;
   data::fs::path out = "results/local";  ///< where each implementation's first failing case is saved

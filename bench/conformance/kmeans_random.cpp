@@ -45,6 +45,11 @@ Draw draw_case(std::uint64_t seed) {
   shape.k = one_of<std::size_t>(random, {1, 2, 3, 7, 16, 17, 32, 33, 64, 65, 256, 257, 1025});
   while (shape.n * shape.d * (shape.k + 8) > 3'000'000 && shape.n > 300) shape.n = shape.n / 2 + 1;
   shape.k = std::min({shape.k, shape.n, 10'000 / shape.d});
+  if (least_precision(draw.kind) == Precision::float32) {
+    // The texture designs take these kinds, and make some ten passes a round for each cluster and column.
+    shape.k = std::min(shape.k, 600 / shape.d);
+    draw.max_iter = std::min(draw.max_iter, static_cast<int>(600 / (shape.k * shape.d)));
+  }
   return draw;
 }
 
@@ -54,8 +59,8 @@ std::vector<ConformanceCase> random_kmeans_cases() {
   std::vector<ConformanceCase> all;
   for (std::uint64_t seed = 1; seed <= 220; ++seed) all.push_back(case_of(draw_case(seed), seed));
   const auto add = [&](const Draw& draw, bool large) { all.push_back(case_of(draw, all.size() + 1, large)); };
-  add({Awkward::uniform, {300, 2, 66'000, Element::float32, false, 2}, 0}, false);
-  add({Awkward::uniform, {300, 1, 66'000, Element::float64, false, 2}, 0}, false);
+  add({Awkward::offset, {300, 2, 66'000, Element::float32, false, 2}, 0}, false);
+  add({Awkward::offset, {300, 1, 66'000, Element::float64, false, 2}, 0}, false);
   add({Awkward::ties, {1234, 2, 33, Element::float32, false, 2}, 5}, false);
   // Images of 5000 by 3 and of 1000 by 1000 pixels, neither of which fills whole 16 by 16 blocks.
   add({Awkward::blobs, {15'000, 3, 33, Element::uint8, true, 2}, 3}, false);
@@ -69,6 +74,10 @@ std::vector<ConformanceCase> random_kmeans_cases() {
   add({Awkward::near_ties, {8191, 100, 300, Element::float32, false, 2}, 3}, true);
   add({Awkward::blobs, {5'000'011, 1, 10, Element::uint8, false, 3}, 4}, true);
   add({Awkward::blobs, {1'000'003, 1, 9, Element::float32, false, 7}, 6}, true);
+  add({Awkward::sorted, {4'200'009, 3, 12, Element::uint8, false, 2}, 4}, true);
+  add({Awkward::outlier, {100'003, 3, 40, Element::float64, false, 3}, 8}, true);
+  add({Awkward::wide, {70'001, 2, 900, Element::float32, false, 2}, 3}, true);
+  add({Awkward::ties, {70'001, 4, 50, Element::uint16, true, 2}, 9}, true);
   return all;
 }
 

@@ -1,6 +1,7 @@
 // An experiment, as its JSON file describes it. docs/experiments.md has the format.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,6 +29,8 @@ inline constexpr Words<4> words<Reduce>{"each", "min", "max", "growth"};
 struct Claim {
   std::string text;
   std::string impl;
+  int ranks = 0;
+  int gpus = 0;  ///< distinct GPUs that must have taken part
   Fields where;  ///< the cases that it is about
   Measure measure = Measure::speedup;
   std::string phase = "total";
@@ -51,7 +54,9 @@ struct Experiment {
   Problem problem = Problem::kmeans;
   Strings implementations;
   std::string baseline;
-  Strings exempt;        ///< never skipped as over budget; nor is the baseline
+  Strings exempt;                         ///< never skipped as over budget; by default, the baseline
+  std::array<double, 3> budget{1, 1, 1};  ///< the share of each profile's budget that a row gets
+  std::vector<int> ranks;
   std::size_t runs = 0;  ///< where a paper says how many: that many samples of one run each
   std::vector<Case> cases;
 

@@ -7,6 +7,7 @@
 
 #include "bench/machine/gpu.hpp"
 #include "bench/machine/provenance.hpp"
+#include "bench/plan/contender.hpp"
 #include "bench/plan/experiment.hpp"
 #include "bench/record/statistics.hpp"
 #include "bench/verify/judgement.hpp"
@@ -18,6 +19,7 @@ namespace kmbench::bench {
 struct Row {
   Fields job;
   std::string impl;
+  int ranks = 0;
   Status status = Status::ok;
   std::string reason;
   bool left_out = false;  ///< skipped because the profile does not include the case
@@ -35,7 +37,7 @@ struct Row {
   Fields details;     ///< facts from the task and the worker
   Fields published;
 
-  [[nodiscard]] std::string label() const { return impl; }
+  [[nodiscard]] std::string label() const { return label_for(impl, ranks); }
   [[nodiscard]] bool same_place(const Row& other) const {
     return label() == other.label() && same_fields(job, other.job);
   }

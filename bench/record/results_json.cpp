@@ -43,6 +43,7 @@ Json row_json(const Row& row, const Results& results) {
             {"iterations", row.iterations ? Json(*row.iterations) : Json()},
             {"seconds", seconds_json(row)},
             {"speedup", speedup_json(row, results)}};
+  if (row.ranks > 0) json["ranks"] = row.ranks;
   if (row.left_out) json["left_out"] = true;
   if (row.status == Status::ok) json["runs_per_sample"] = row.runs_per_sample;
   if (row.has("total") && row.iterations) {
@@ -99,6 +100,7 @@ Row read_row(const Json& json) {
           .impl = required<std::string>(json, "impl"),
           .status = required<Status>(json, "status")};
   read_key(json, "reason", row.reason);
+  read_key(json, "ranks", row.ranks);
   read_key(json, "left_out", row.left_out);
   if (!json.value("verdict", Json()).is_null()) {
     Judgement& judgement = row.judgement.emplace();

@@ -12,39 +12,57 @@ namespace {
 /// A run much shorter than this is at the mercy of one interrupt, so a sample is the median of as many as fill it.
 constexpr double sample_seconds = 0.01;
 constexpr double most_runs = 200;
+/// A worker that has rested has cold caches, empty pools and sleeping threads, which shows in a run shorter than this.
+constexpr double short_seconds = 0.2;
+/// The fewest that give an interval.
+constexpr std::size_t enough_samples = 6;
 /// Drift only cancels between implementations if each is visited more than once.
 constexpr double fewest_visits = 3;
 
 }  // namespace
 
+double Sampler::samples_wanted() const {
+  const auto left = static_cast<double>(allowance_.samples - count_);
+  if (allowance_.fixed) return left;
+  const double each = run_seconds_ * static_cast<double>(batch_);
+  const double for_interval = static_cast<double>(enough_samples) - static_cast<double>(count_);
+  // Samples beyond those that give an interval narrow it slowly, so they get a tenth of the budget. A row that cannot
+  // reach an interval at all gets no more than that either.
+  const double least = for_interval * each <= allowance_.seconds - timed_ ? for_interval : 0;
+  return std::min(left,
+                  std::max({least, std::floor((allowance_.seconds / 10 - timed_) / each), count_ == 0 ? 1.0 : 0.0}));
+}
+
 std::size_t Sampler::next_runs() const {
   if (run_seconds_ == 0) return 1;
-  const double each = run_seconds_ * static_cast<double>(batch_);
-  auto wanted = static_cast<double>(allowance_.samples - count_);
-  if (!allowance_.fixed)
-    wanted = std::min(wanted, std::max(std::floor((allowance_.seconds - timed_) / each), count_ == 0 ? 1.0 : 0.0));
+  const double wanted = samples_wanted();
   if (wanted == 0) return 0;
   // Where a visit costs much besides its runs, as with a large input, each takes several samples.
-  const double visits = std::clamp(std::floor((allowance_.seconds - wall_ - wanted * each) / overhead_), 1.0, wanted);
-  const double most = std::min(std::ceil(static_cast<double>(allowance_.samples) / fewest_visits),
+  const double each = run_seconds_ * static_cast<double>(batch_);
+  const double visits = std::clamp(std::floor((allowance_.seconds / 10 - wall_) / (overhead_ + each)), 1.0, wanted);
+  const double most = std::min(std::ceil((wanted + static_cast<double>(count_)) / fewest_visits),
                                std::floor(allowance_.timeout / 4 / each));
-  return batch_ * static_cast<std::size_t>(std::clamp(std::ceil(wanted / visits), 1.0, std::max(most, 1.0)));
+  const double samples =
+      allowance_.fixed && overhead_ < 0.1 + each ? 1 : std::clamp(std::ceil(wanted / visits), 1.0, std::max(most, 1.0));
+  return rehearsals_ + batch_ * static_cast<std::size_t>(samples);
 }
 
 void Sampler::add(const Timings& runs, double wall_seconds) {
-  const std::vector<double>& totals = runs.at("total");
+  const auto totals = std::span(runs.at("total")).subspan(rehearsals_);
   const double timed = std::accumulate(totals.begin(), totals.end(), 0.0);
   const bool first = run_seconds_ == 0;
   run_seconds_ = median(totals);
-  overhead_ = std::max(wall_seconds - timed, 1e-6);
-  timed_ += timed;
+  overhead_ = std::max(wall_seconds - timed, 0.0);
   wall_ += wall_seconds;
-  if (first && allowance_.batches && run_seconds_ < sample_seconds / 2) {
-    batch_ = static_cast<std::size_t>(std::min(sample_seconds / run_seconds_, most_runs));
+  if (first && run_seconds_ < short_seconds) {
+    rehearsals_ = 1;
+    if (allowance_.batches)
+      batch_ = static_cast<std::size_t>(std::clamp(sample_seconds / run_seconds_, 1.0, most_runs));
     return;
   }
+  timed_ += timed;
   for (const auto& [phase, times] : runs) {
-    for (std::size_t at = 0; at < times.size(); at += batch_)
+    for (std::size_t at = rehearsals_; at < times.size(); at += batch_)
       samples_[phase].push_back(median(std::span(times).subspan(at, batch_)));
   }
   count_ = samples_.at("total").size();

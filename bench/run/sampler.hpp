@@ -14,8 +14,7 @@ class Sampler {
 
   /// For the next visit; 0 when the row is done.
   [[nodiscard]] std::size_t next_runs() const;
-  /// A long run gains nothing from a warm-up after its first.
-  [[nodiscard]] bool warms_up() const { return run_seconds_ < 1; }
+  [[nodiscard]] bool warms_up() const { return run_seconds_ == 0; }
 
   /// Takes a visit's timings.
   void add(const Timings& runs, double wall_seconds);
@@ -24,12 +23,15 @@ class Sampler {
   [[nodiscard]] std::size_t runs_per_sample() const { return batch_; }
 
  private:
+  [[nodiscard]] double samples_wanted() const;
+
   Allowance allowance_;
   Timings samples_;
   std::size_t count_ = 0;
   std::size_t batch_ = 1;
-  double run_seconds_ = 0;  ///< 0 before the first visit
-  double overhead_ = 0;     ///< of the last visit: reading the job, warming up, writing the answer
+  std::size_t rehearsals_ = 0;  ///< runs at the start of each visit that do not count
+  double run_seconds_ = 0;      ///< 0 before the first visit
+  double overhead_ = 0;         ///< of the last visit: reading the job, rehearsing, writing the answer
   double timed_ = 0;
   double wall_ = 0;
 };

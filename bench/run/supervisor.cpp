@@ -12,9 +12,6 @@
 namespace kmbench::bench {
 namespace {
 
-/// The baseline and the paper's own rows are what the others are read against, so they get more samples.
-constexpr double exempt_budgets = 2;
-
 Reply admit(Worker& worker, const Case& job, int threads) {
   Reply reply = worker.offer(shape_of(job, threads), job.max_iter);
   const std::size_t needed = task_bytes(job) + reply.host_bytes;
@@ -60,7 +57,7 @@ class Supervisor {
     for (Worker* worker : admitted(job)) {
       if (!task) {
         progress_.step("making the data and the reference's answer");
-        task = make_task(job, options_.threads, janitor_.scratch());
+        task = make_task(job, points_for(job), options_.threads, janitor_.scratch());
       }
       if (auto measurement = prepare(job, *task, *worker)) open.push_back(std::move(*measurement));
     }
@@ -82,8 +79,21 @@ class Supervisor {
   }
 
  private:
+  /// Neighbouring cases often share their data.
+  const data::Table& points_for(const Case& job) {
+    if (recipe_ != job.data) {
+      points_ = {};
+      points_ = data::make(job.data, options_.threads);
+      recipe_ = job.data;
+    }
+    return points_;
+  }
+
   static Row blank_row(const Case& job, const Worker& worker) {
-    return {.job = fields_of(job), .impl = worker.contender().name, .published = job.published};
+    return {.job = fields_of(job),
+            .impl = worker.contender().name,
+            .ranks = worker.contender().ranks,
+            .published = job.published};
   }
 
   void refuse(Row row, const Reply& reply) {
@@ -93,7 +103,10 @@ class Supervisor {
   }
 
   [[nodiscard]] std::size_t gpu_workers() const {
-    return static_cast<std::size_t>(std::ranges::count_if(workers_, &Worker::on_gpu));
+    std::size_t count = 0;
+    for (const Worker& worker : workers_)
+      count += worker.on_gpu() ? static_cast<std::size_t>(worker.contender().processes) : 0;
+    return count;
   }
 
   static double work_for(const Case& job, Worker& worker, int rounds) {
@@ -125,15 +138,14 @@ class Supervisor {
   /// Nothing if the row is over budget, or the worker broke down in the probe.
   std::optional<Measurement> prepare(const Case& job, const Task& task, Worker& worker) {
     const std::string& name = worker.contender().name;
-    const bool exempt = name == plan_.baseline || contains(plan_.experiment.exempt, name);
-    Allowance allowance = allowance_of(options_, plan_.experiment);
+    const bool exempt = contains(plan_.experiment.exempt, name);
+    const Allowance allowance = allowance_of(options_, plan_.experiment);
     Row row = blank_row(job, worker);
     const double predicted = forecasts_[&worker].seconds_for(work_for(job, worker, task.rounds())).value_or(0);
     if (!exempt && !contains(options_.required, name) && predicted > allowance.seconds) {
       row.details = {{"predicted_seconds", predicted}};
-      const std::string reason =
-          fmt::format("over budget: a run is predicted to take more than the {} profile's {} s; --require {} runs it",
-                      word_for(options_.profile), allowance.seconds, name);
+      const std::string reason = fmt::format(
+          "over budget: a run is predicted to take more than {:.3g} s; --require {} runs it", allowance.seconds, name);
       refuse(std::move(row), Reply::of(Status::skipped, reason));
       return std::nullopt;
     }
@@ -142,7 +154,6 @@ class Supervisor {
       refuse(std::move(row), probe);
       return std::nullopt;
     }
-    if (exempt) allowance.seconds *= exempt_budgets;
     row.hardware = worker.description().hardware;
     row.device = worker.description().device;
     row.self_timed = worker.description().timer != "kmbench";
@@ -155,6 +166,8 @@ class Supervisor {
   ResultsFile& file_;
   Progress& progress_;
   Prober prober_;
+  data::Recipe recipe_;
+  data::Table points_;
   std::vector<Worker> workers_;
   std::map<const Worker*, Forecast> forecasts_;
 };

@@ -10,6 +10,12 @@ Reply Worker::exchange(const Request& request) {
     for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LP_NUM_THREADS"}) {
       settings.push_back(fmt::format("{}={}", name, threads_));
     }
+    if (contender_.ranks > 0) {
+      // The user asked for this many ranks, whatever the cores, and as whoever runs kmbench.
+      settings.insert(settings.end(),
+                      {"OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
+                       "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"});
+    }
     process_ = std::make_unique<Process>(contender_.command, settings, *janitor_);
   }
   const auto start = Clock::now();

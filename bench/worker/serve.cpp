@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <malloc.h>
 #include <iostream>
 
 #include "bench/support/text.hpp"
 #include "bench/worker/jobs.hpp"
 #include "datasets/files.hpp"
+#include "kmbench/error.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -45,9 +47,13 @@ Reply answer(std::string_view implementation, const Request& request) {
   try {
     if (Reply reply = describe(*found); request.op == Op::describe || reply.status != Status::ok) return reply;
     if (request.op == Op::offer) return consider(*found, request.shape);
+    found->device().wake();
     Reply reply = std::visit([&](auto make) { return run_job(make, request); }, found->make);
     found->device().rest();
     return reply;
+  } catch (const Declined& declined) {
+    found->device().rest();
+    return Reply::of(Status::skipped, declined.what());
   } catch (const std::bad_alloc&) {
     return Reply::of(Status::failed, "it ran out of memory");
   } catch (const std::exception& error) {
@@ -55,7 +61,15 @@ Reply answer(std::string_view implementation, const Request& request) {
   }
 }
 
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+#endif
+}
+
 int serve(std::string_view implementation) {
+  keep_freed_memory();
   // Whatever an implementation prints goes to standard error, and cannot be taken for a reply.
   const data::Descriptor replies(dup(STDOUT_FILENO));
   dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -6,7 +6,9 @@
 namespace kmbench::fakhi {
 namespace {
 
-void cluster(const KMeansJob& job, KMeansAnswer& answer) { run_main_agent(job, answer, *gpu_team_leader(shape_of(job)), 1); }
+void cluster(const KMeansJob& job, KMeansAnswer& answer) {
+  run_main_agent(job, answer, *gpu_team_leader(shape_of(job)), 1);
+}
 
 const Registration registration({
     .name = "cuda-tiles",

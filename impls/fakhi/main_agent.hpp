@@ -35,13 +35,15 @@ inline void run_main_agent(const KMeansJob& job, KMeansAnswer& answer, Team& tea
 
   const auto assign = [&](Totals* totals) {
     std::size_t first = 0;
-    team.assign(std::vector<float>(answer.centres.begin(), answer.centres.end()), [&](std::span<const float> membership) {
-      if (totals != nullptr) rearrange(job, first, membership, *totals);
-      answer.labels.visit([&](auto* labels) {
-        std::ranges::transform(membership, labels + first, [](float j) { return static_cast<Pointee<decltype(labels)>>(static_cast<int>(j)); });
-      });
-      first += membership.size();
-    });
+    team.assign(
+        std::vector<float>(answer.centres.begin(), answer.centres.end()), [&](std::span<const float> membership) {
+          if (totals != nullptr) rearrange(job, first, membership, *totals);
+          answer.labels.visit([&](auto* labels) {
+            std::ranges::transform(membership, labels + first,
+                                   [](float j) { return static_cast<Pointee<decltype(labels)>>(static_cast<int>(j)); });
+          });
+          first += membership.size();
+        });
   };
   const auto round = [&] {
     Totals totals{std::vector<double>(job.start.size()), std::vector<std::size_t>(job.k())};

@@ -33,7 +33,8 @@ class CpuTeamLeader final : public Team {
     for (const std::vector<float>& tile : tiles_) {
       membership_.resize(tile.size() / shape_.d);
 #pragma omp parallel for num_threads(threads)
-      for (std::size_t i = 0; i < membership_.size(); ++i) membership_[i] = label_of(&tile[i * shape_.d], centres.data(), shape_.d, shape_.k);
+      for (std::size_t i = 0; i < membership_.size(); ++i)
+        membership_[i] = label_of(&tile[i * shape_.d], centres.data(), shape_.d, shape_.k);
       deliver(membership_);
     }
   }
@@ -59,11 +60,13 @@ void receive_tiles(const Shape& shape, Team& team) {
   const std::size_t step = tile_points(shape, leaders());
   std::vector<char> bytes(step * shape.d * size_of(shape.type));
   std::vector<char> packed(static_cast<std::size_t>(LZ4_compressBound(static_cast<int>(bytes.size()))));
-  for (auto first = static_cast<std::size_t>(mpi::world().rank - 1) * step; first < shape.n; first += leaders() * step) {
+  for (auto first = static_cast<std::size_t>(mpi::world().rank - 1) * step; first < shape.n;
+       first += leaders() * step) {
     const Points tile{bytes.data(), shape.type, std::min(step, shape.n - first), shape.d};
     const auto size = static_cast<int>(mpi::receive(std::span(packed), 0));
     const auto wanted = static_cast<int>(tile.bytes());
-    if (LZ4_decompress_safe(packed.data(), bytes.data(), size, wanted) != wanted) throw std::runtime_error("a tile arrived damaged");
+    if (LZ4_decompress_safe(packed.data(), bytes.data(), size, wanted) != wanted)
+      throw std::runtime_error("a tile arrived damaged");
     team.add(tile);
   }
 }
@@ -94,7 +97,8 @@ class Dispatcher final : public Team {
   void add(const Points& tile) override {
     const auto size = static_cast<int>(tile.bytes());
     packed_.resize(static_cast<std::size_t>(LZ4_compressBound(size)));
-    const int packed = LZ4_compress_default(static_cast<const char*>(tile.data), packed_.data(), size, LZ4_compressBound(size));
+    const int packed =
+        LZ4_compress_default(static_cast<const char*>(tile.data), packed_.data(), size, LZ4_compressBound(size));
     send(std::span(packed_).first(static_cast<std::size_t>(packed)), leader_of(tiles_++));
     membership_.resize(std::max(membership_.size(), tile.n));
   }

@@ -67,7 +67,8 @@ inline void widen(const Points& tile, float* values) {
 inline Needs team_needs(const Shape& shape) {
   if (shape.k > 0x1000000) return {"it holds labels as float32, so k is at most 16777216"};
   if (shape.d > most_tile_values) return {"a point must fit a tile"};
-  return {.device_bytes = (shape.n * shape.d + workers_per_leader * most_tile_values) * sizeof(float) + 3 * shape.centre_bytes()};
+  return {.device_bytes =
+              (shape.n * shape.d + workers_per_leader * most_tile_values) * sizeof(float) + 3 * shape.centre_bytes()};
 }
 
 }  // namespace kmbench::fakhi

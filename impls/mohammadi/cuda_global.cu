@@ -5,7 +5,8 @@ namespace kmbench::mohammadi {
 namespace {
 
 template <std::size_t Columns, class T>
-__global__ void global_kernel(const T* x, std::uint32_t n, std::size_t d, std::uint32_t* neighbours, double* distances) {
+__global__ void global_kernel(const T* x, std::uint32_t n, std::size_t d, std::uint32_t* neighbours,
+                              double* distances) {
   const auto i = static_cast<std::uint32_t>(cuda::thread_index());
   if (i >= n) return;
   Search<Columns, T> search{x + i * d, i, d};

@@ -55,7 +55,8 @@ struct Shaders {
     return units;
   }
 
-  static void distance(std::span<const Texture> columns, const float* centre, const Texture* carry, bool last, Texture& out) {
+  static void distance(std::span<const Texture> columns, const float* centre, const Texture* carry, bool last,
+                       Texture& out) {
     const gl::Program& program = use("distance.glsl", columns, carry);
     program.set("centre", {centre, columns.size()});
     program.set("last", last ? 1 : 0);

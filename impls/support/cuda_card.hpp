@@ -3,9 +3,17 @@
 
 #include <string>
 
+#include "kmbench/solver.hpp"
+
 namespace kmbench {
 
-/// The first card that CUDA_VISIBLE_DEVICES leaves visible.
+#ifdef KMBENCH_WITH_CUDA
+inline constexpr bool built_with_cuda = true;
+#else
+inline constexpr bool built_with_cuda = false;
+#endif
+
+/// The card that this process uses: the first that CUDA_VISIBLE_DEVICES leaves visible, unless another is chosen.
 struct CudaCard {
   std::string model;
   std::string pci_bus_id;
@@ -14,6 +22,12 @@ struct CudaCard {
 
 /// Asks the driver once, without creating a context.
 const CudaCard& cuda_card();
+
+/// Before any other use of CUDA. Places beyond the last card start again from the first.
+void choose_cuda_card(int place);
+
+/// For a card that works.
+Device& cuda_card_device();
 
 /// Whether this process has a context on the card.
 bool cuda_in_use();

@@ -24,8 +24,9 @@ bool is_software(std::string_view name) {
 
 bool make_current(EGLDisplay display) {
   if (eglInitialize(display, nullptr, nullptr) == EGL_FALSE || eglBindAPI(EGL_OPENGL_API) == EGL_FALSE) return false;
-  constexpr std::array<EGLint, 7> wanted{EGL_CONTEXT_MAJOR_VERSION, 4, EGL_CONTEXT_MINOR_VERSION, 0,
-                                         EGL_CONTEXT_OPENGL_PROFILE_MASK, EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT, EGL_NONE};
+  constexpr std::array<EGLint, 7> wanted{
+      EGL_CONTEXT_MAJOR_VERSION,           4,       EGL_CONTEXT_MINOR_VERSION, 0, EGL_CONTEXT_OPENGL_PROFILE_MASK,
+      EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT, EGL_NONE};
   EGLContext context = eglCreateContext(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, wanted.data());
   return context != EGL_NO_CONTEXT && eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context) == EGL_TRUE;
 }
@@ -37,7 +38,8 @@ bool asked_for_software() {
 
 /// Whether CUDA_VISIBLE_DEVICES, which a batch system sets to say which cards are ours, allows an NVIDIA device.
 bool is_ours(EGLDeviceEXT device) {
-  const auto query_text = reinterpret_cast<PFNEGLQUERYDEVICESTRINGEXTPROC>(eglGetProcAddress("eglQueryDeviceStringEXT"));
+  const auto query_text =
+      reinterpret_cast<PFNEGLQUERYDEVICESTRINGEXTPROC>(eglGetProcAddress("eglQueryDeviceStringEXT"));
   const auto query = reinterpret_cast<PFNEGLQUERYDEVICEATTRIBEXTPROC>(eglGetProcAddress("eglQueryDeviceAttribEXT"));
   const char* extensions = query_text(device, EGL_EXTENSIONS);
   if (std::getenv("CUDA_VISIBLE_DEVICES") == nullptr || extensions == nullptr ||
@@ -65,7 +67,8 @@ Renderer open_renderer() {
       eglTerminate(display);
     }
   }
-  return {.unavailable = "no EGL device offers OpenGL 4.0; install your GPU's driver, or libegl-mesa0 and libgl1-mesa-dri"};
+  return {.unavailable =
+              "no EGL device offers OpenGL 4.0; install your GPU's driver, or libegl-mesa0 and libgl1-mesa-dri"};
 }
 
 }  // namespace

@@ -31,15 +31,14 @@ Signal exchange(Signal signal, bool idle = false) {
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Ibcast(&signal, 1, MPI_BYTE, 0, MPI_COMM_WORLD, &request), "signalling");
   std::chrono::microseconds nap(50);
-  for (int done = 0; idle && done == 0; nap = std::min<std::chrono::microseconds>(nap + nap / 4, std::chrono::milliseconds(100))) {
+  for (int done = 0; idle && done == 0;
+       nap = std::min<std::chrono::microseconds>(nap + nap / 4, std::chrono::milliseconds(100))) {
     std::this_thread::sleep_for(nap);
     check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "signalling");
   }
   check(MPI_Wait(&request, MPI_STATUS_IGNORE), "signalling");
   return signal;
 }
-
-void barrier() { check(MPI_Barrier(MPI_COMM_WORLD), "a barrier"); }
 
 void rest_here() {
   (cuda_in_use() ? cuda_card_device() : cpu_device()).rest();
@@ -59,7 +58,8 @@ std::vector<std::string> from_all(const std::string& text) {
   Line own{};
   text.copy(own.data(), own.size() - 1);
   std::vector<Line> lines(static_cast<std::size_t>(world().size));
-  check(MPI_Allgather(own.data(), own.size(), MPI_CHAR, lines.data(), own.size(), MPI_CHAR, MPI_COMM_WORLD), "meeting the ranks");
+  check(MPI_Allgather(own.data(), own.size(), MPI_CHAR, lines.data(), own.size(), MPI_CHAR, MPI_COMM_WORLD),
+        "meeting the ranks");
   std::vector<std::string> all(lines.size());
   std::ranges::transform(lines, all.begin(), [](const Line& line) { return line.data(); });
   return all;
@@ -72,7 +72,9 @@ class AllRanks final : public Device {
     if (std::ranges::any_of(places, [](const Place& place) { return place.card.empty(); })) return {};
     return {Hardware::gpu, places.back().model};
   }
-  std::size_t free_bytes() override { return cuda_card().unavailable.empty() ? cuda_card_device().free_bytes() : SIZE_MAX; }
+  std::size_t free_bytes() override {
+    return cuda_card().unavailable.empty() ? cuda_card_device().free_bytes() : SIZE_MAX;
+  }
   void wake() override {
     exchange(Signal::wake);
     barrier();
@@ -121,7 +123,8 @@ Session::Session() {
   choose_cuda_card(static_cast<int>(std::count(hosts.begin(), own, *own)));
   const std::vector<std::string> cards = from_all(cuda_card().unavailable.empty() ? cuda_card().pci_bus_id : "");
   const std::vector<std::string> models = from_all(cuda_card().model);
-  for (std::size_t rank = 0; rank < hosts.size(); ++rank) world.places.push_back({hosts[rank], cards[rank], models[rank]});
+  for (std::size_t rank = 0; rank < hosts.size(); ++rank)
+    world.places.push_back({hosts[rank], cards[rank], models[rank]});
 }
 
 Session::~Session() {
@@ -139,7 +142,9 @@ void lead(const KMeansJob& job) {
   share({shape_of(job), job.max_iter, {job.start.begin(), job.start.end()}});
 }
 
-Follower::Follower(std::string_view implementation, void (*follow)(const Order&)) { followers()[implementation] = follow; }
+Follower::Follower(std::string_view implementation, void (*follow)(const Order&)) {
+  followers()[implementation] = follow;
+}
 
 void follow(std::string_view implementation) {
   for (Signal signal = Signal::rest; signal != Signal::leave;) {

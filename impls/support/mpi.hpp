@@ -66,13 +66,16 @@ struct Follower {
 void follow(std::string_view implementation);
 void dismiss();
 
+inline void barrier() { check(MPI_Barrier(MPI_COMM_WORLD), "a barrier"); }
+
 /// Rank 0's values, to all.
 template <class T>
 void broadcast(std::span<T> values) {
   constexpr std::size_t most = std::size_t{1} << 30;
   const std::span<std::byte> bytes = std::as_writable_bytes(values);
   for (std::size_t at = 0; at < bytes.size(); at += most) {
-    check(MPI_Bcast(&bytes[at], static_cast<int>(std::min(most, bytes.size() - at)), MPI_BYTE, 0, MPI_COMM_WORLD), "a broadcast");
+    check(MPI_Bcast(&bytes[at], static_cast<int>(std::min(most, bytes.size() - at)), MPI_BYTE, 0, MPI_COMM_WORLD),
+          "a broadcast");
   }
 }
 
@@ -85,7 +88,8 @@ void send(std::span<T> values, int rank) {
 template <class T>
 std::size_t receive(std::span<T> room, int rank) {
   MPI_Status status{};
-  check(MPI_Recv(room.data(), static_cast<int>(room.size_bytes()), MPI_BYTE, rank, 0, MPI_COMM_WORLD, &status), "receiving");
+  check(MPI_Recv(room.data(), static_cast<int>(room.size_bytes()), MPI_BYTE, rank, 0, MPI_COMM_WORLD, &status),
+        "receiving");
   int bytes = 0;
   check(MPI_Get_count(&status, MPI_BYTE, &bytes), "receiving");
   return static_cast<std::size_t>(bytes) / sizeof(T);

@@ -8,6 +8,10 @@ const CudaCard& cuda_card() {
   return none;
 }
 
+void choose_cuda_card(int /*place*/) {}
+
+Device& cuda_card_device() { return cpu_device(); }
+
 bool cuda_in_use() { return false; }
 
 }  // namespace kmbench

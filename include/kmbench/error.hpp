@@ -10,4 +10,10 @@ class InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// An implementation found, only once it had begun, that it cannot take the job. Its row is skipped, and not failed.
+class Declined : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 }  // namespace kmbench

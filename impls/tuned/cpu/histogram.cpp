@@ -2,9 +2,10 @@
 #include <array>
 
 #include "impls/tuned/cpu/interval_rounds.hpp"
+#include "impls/tuned/cpu/scratch.hpp"
 #include "impls/tuned/cpu/simd.hpp"
+#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
-#include "impls/tuned/cpu/team.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "impls/tuned/cpu/histogram.cpp"
@@ -34,6 +35,62 @@ void count_bins(const T* HWY_RESTRICT bins, std::size_t n, std::uint32_t* HWY_RE
   for (std::size_t i = 0; i < n; ++i) ++counts[bins[i]];
 }
 
+/// Bytes are counted two at a time, which halves the stores. Neighbouring pixels are alike, so few pairs occur and they
+/// stay in the cache; and four tables take turns, so that a flat area does not wait on one counter.
+void count_bins(const std::uint8_t* HWY_RESTRICT bytes, std::size_t n, std::uint32_t* HWY_RESTRICT counts) {
+  constexpr std::size_t tables = 4;
+  constexpr std::size_t size = 0x10000 + 16 * 17;
+  std::size_t done = 0;
+  if (n >= 16 * tables * size) {
+    std::vector<std::uint32_t> pairs(tables * size);
+    for (; done + 2 * tables <= n; done += 2 * tables) {
+      for (std::size_t table = 0; table < tables; ++table) {
+        std::uint16_t pair = 0;
+        std::memcpy(&pair, bytes + done + 2 * table, sizeof pair);
+        ++pairs[table * size + pair];
+      }
+    }
+    for (std::size_t at = 0; at < pairs.size(); ++at) {
+      counts[at % size & 0xff] += pairs[at];
+      counts[at % size >> 8 & 0xff] += pairs[at];
+    }
+  }
+  count_bins<std::uint8_t>(bytes + done, n - done, counts);
+}
+
+/// Labels whole vectors of bytes by stepping through the places where the table changes, and returns how many it did.
+std::size_t label_bytes(const std::uint8_t* HWY_RESTRICT x, std::size_t n, const std::uint8_t* table,
+                        std::uint8_t* HWY_RESTRICT labels) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::ScalableTag<std::int8_t> tag;
+  const std::size_t lanes = hn::Lanes(tag);
+  // The comparison is signed, so levels are moved down by 128. Each step flips the bits in which two labels differ.
+  std::vector<std::array<std::int8_t, 2>> steps;
+  for (int level = 0; level < 255; ++level) {
+    const auto flips = static_cast<std::int8_t>(table[level] ^ table[level + 1]);
+    if (flips != 0) steps.push_back({static_cast<std::int8_t>(level - 128), flips});
+  }
+  if (steps.size() > lanes) return 0;
+  std::size_t done = 0;
+  for (; done + 4 * lanes <= n; done += 4 * lanes) {
+    std::array<hn::Vec<decltype(tag)>, 4> values{};
+    std::array<hn::Vec<decltype(tag)>, 4> found{};
+    for (std::size_t v = 0; v < 4; ++v) {
+      values[v] =
+          hn::Xor(hn::LoadU(tag, reinterpret_cast<const std::int8_t*>(x + done + v * lanes)), hn::Set(tag, -128));
+      found[v] = hn::Set(tag, static_cast<std::int8_t>(table[0]));
+    }
+    for (const auto& step : steps) {
+      for (std::size_t v = 0; v < 4; ++v)
+        found[v] =
+            hn::Xor(found[v], hn::IfThenElseZero(hn::Gt(values[v], hn::Set(tag, step[0])), hn::Set(tag, step[1])));
+    }
+    for (std::size_t v = 0; v < 4; ++v)
+      hn::StoreU(found[v], tag, reinterpret_cast<std::int8_t*>(labels + done + v * lanes));
+  }
+  return done;
+}
+
 void count_slice(const Points& points, std::size_t first, std::size_t last, const ValueGrid& grid, std::uint16_t* bins,
                  std::uint32_t* counts) {
   std::fill_n(counts, grid.bins, 0);
@@ -53,14 +110,16 @@ HWY_AFTER_NAMESPACE();
 namespace kmbench::tuned::cpu {
 
 HWY_EXPORT(count_slice);
+HWY_EXPORT(label_bytes);
 
 namespace {
 
-/// Adds up the threads' histograms into prefix totals.
-Scratch<HistogramLine::Prefix> prefix_totals(std::uint32_t* counts, std::size_t parts, std::size_t bins) {
+/// Adds up the threads' and the ranks' histograms into prefix totals.
+Scratch<HistogramLine::Prefix> prefix_totals(std::uint32_t* counts, std::size_t parts, std::size_t bins, Ranks* ranks) {
   for (std::size_t part = 1; part < parts; ++part) {
     for (std::size_t bin = 0; bin < bins; ++bin) counts[bin] += counts[part * bins + bin];
   }
+  if (ranks != nullptr) ranks->add(std::span(counts, bins));
   auto below = scratch<HistogramLine::Prefix>(bins + 1);
   HistogramLine::Prefix total{0, 0};
   for (std::size_t bin = 0; bin < bins; ++bin) {
@@ -85,6 +144,8 @@ void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& interva
     const Label* HWY_RESTRICT lookup = table.get();
     const Bin* HWY_RESTRICT from = bins;
     Label* HWY_RESTRICT to = labels;
+    if constexpr (sizeof(Bin) == 1 && sizeof(Label) == 1)
+      first += HWY_DYNAMIC_DISPATCH(label_bytes)(from + first, last - first, lookup, to + first);
 #pragma GCC unroll 4
     for (std::size_t i = first; i < last; ++i) to[i] = lookup[from[i]];
   });
@@ -92,7 +153,7 @@ void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& interva
 
 }  // namespace
 
-bool cluster_histogram(const KMeansJob& job, const ColumnRange& range, const ValueGrid& grid, KMeansAnswer& answer) {
+bool cluster_histogram(const Shard& job, const ColumnRange& range, const ValueGrid& grid, KMeansAnswer& answer) {
   const Points& points = job.points;
   // Each thread clears and merges a histogram of its own, which must not cost more than its share of the points.
   const int parts = team_size(job.threads, points.n, std::max<std::size_t>(8192, grid.bins));
@@ -101,7 +162,7 @@ bool cluster_histogram(const KMeansJob& job, const ColumnRange& range, const Val
   for_slices(parts, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
     HWY_DYNAMIC_DISPATCH(count_slice)(points, first, last, grid, bins.get(), &counts[part * grid.bins]);
   });
-  const auto below = prefix_totals(counts.get(), static_cast<std::size_t>(parts), grid.bins);
+  const auto below = prefix_totals(counts.get(), static_cast<std::size_t>(parts), grid.bins, job.ranks);
 
   const auto intervals = run_interval_rounds(HistogramLine{grid, below.get()}, job, range, answer);
   if (!intervals) return false;

@@ -5,8 +5,9 @@
 #include <array>
 
 #include "impls/tuned/cpu/interval_rounds.hpp"
+#include "impls/tuned/cpu/scratch.hpp"
+#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
-#include "impls/tuned/cpu/team.hpp"
 
 namespace kmbench::tuned::cpu {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "impls/tuned/exact_sum.hpp"
 #include "impls/tuned/intervals.hpp"
-#include "kmbench/kmeans.hpp"
+#include "impls/tuned/ranks.hpp"
 
 namespace kmbench::tuned::cpu {
 
@@ -19,8 +19,11 @@ std::vector<ColumnRange> scan_columns(const Points& points, int threads);
 // A strategy goes on from the centres and the round count in the answer. The 1-D ones return false, with the rounds so
 // far in the answer and no labels, if they meet a round whose clusters may not be intervals.
 
-bool cluster_histogram(const KMeansJob& job, const ColumnRange& range, const ValueGrid& grid, KMeansAnswer& answer);
+bool cluster_histogram(const Shard& job, const ColumnRange& range, const ValueGrid& grid, KMeansAnswer& answer);
 bool cluster_sorted(const KMeansJob& job, const ColumnRange& range, KMeansAnswer& answer);
-void cluster_filtered(const KMeansJob& job, std::span<const ColumnRange> columns, KMeansAnswer& answer);
+/// Returns false, having done no round, if too few colours repeat.
+bool cluster_colours(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer);
+void cluster_cells(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer);
+void cluster_filtered(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer);
 
 }  // namespace kmbench::tuned::cpu

@@ -66,7 +66,7 @@ __global__ void prefix_kernel(const unsigned* __restrict__ counts, unsigned bins
 
 }  // namespace
 
-bool cluster_histogram(const KMeansJob& job, const Resident& data, const ColumnRange& range, const ValueGrid& grid,
+bool cluster_histogram(const Shard& job, const Resident& data, const ColumnRange& range, const ValueGrid& grid,
                        KMeansAnswer& answer) {
   cuda::Buffer<unsigned> counts(grid.bins);
   const cuda::Buffer<Prefix> below(grid.bins + 1);
@@ -78,6 +78,7 @@ bool cluster_histogram(const KMeansJob& job, const Resident& data, const ColumnR
     } else {
       count_kernel<false><<<blocks, threads>>>(x, data.points.n, grid, counts.get());
     }
+    if (job.ranks != nullptr) add_across<std::uint32_t>(*job.ranks, counts.get(), counts.get(), grid.bins);
     prefix_kernel<<<cuda::blocks_for(below.size(), threads), threads>>>(counts.get(), grid.bins, below.get());
     return run_interval_rounds(HistogramLine{grid, below.get()}, x, job, data, range, answer);
   });

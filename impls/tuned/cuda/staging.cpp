@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "impls/support/cuda.hpp"
-#include "impls/tuned/cpu/team.hpp"
+#include "impls/tuned/cpu/slices.hpp"
 
 namespace kmbench::tuned::gpu {
 namespace {

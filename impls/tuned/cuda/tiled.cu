@@ -1,9 +1,7 @@
-// Any d and k. A point sleeps, unread, until the centres have moved far enough to use up its slack (Hamerly, 2010).
-// A block gathers 128 waking points into a float32 tile, and scores it as a register-blocked matrix product with the
-// search for the best two fused in: each thread holds four points, and each warp takes its own share of the centres.
-#include <memory>
-
-#include "impls/tuned/cuda/relabel.cuh"
+// The filter in plain float32, for any d and any card. A block gathers 128 waking points into a tile, and scores it as
+// a register-blocked matrix product with the ranking fused in: each thread holds four points, and each warp takes its
+// own share of the centres.
+#include "impls/tuned/cuda/verdict.cuh"
 
 namespace kmbench::tuned::gpu {
 namespace {
@@ -11,18 +9,17 @@ namespace {
 constexpr unsigned threads = 128;  // also the points in a tile
 constexpr unsigned warps = threads / 32;
 constexpr unsigned per_thread = threads / 32;
-constexpr unsigned wake_points = 2 * threads;
 
+using Ranking = Podium<true>;
 using Quad = Pack<float, column_multiple>;
 
 struct Tiling {
   unsigned width;  ///< columns in the tile; wider points take several tiles
   unsigned pitch;  ///< 4 more than a multiple of 8, which keeps 16-byte reads of a column free of bank conflicts
-  float* wake_at;  ///< for each point, the wear of its cluster at which its slack is gone
 };
 
 template <class T>
-__device__ void gather(const Pass& pass, const T* __restrict__ x, const unsigned* rows, unsigned count, unsigned first,
+__device__ void gather(const Pass& pass, const T* __restrict__ x, const unsigned* rows, unsigned first,
                        const Tiling& tiling, float* __restrict__ tile) {
   using Real = Converter<T>;
   const auto d = static_cast<unsigned>(pass.points.d);
@@ -33,7 +30,7 @@ __device__ void gather(const Pass& pass, const T* __restrict__ x, const unsigned
     const auto offset = static_cast<Real>(pass.offsets[column]);
 #pragma unroll 8
     for (unsigned p = threadIdx.x / lanes; p < threads; p += threads / lanes) {
-      const T value = x[std::size_t{rows[min(p, count - 1)]} * d + column];
+      const T value = x[std::size_t{rows[p]} * d + column];
       tile[p * tiling.pitch + c] = first + c < d ? to_frame<Real>(value, scale, offset) : 0;
     }
   }
@@ -60,15 +57,14 @@ __device__ void multiply(const float* tile, unsigned pitch, unsigned columns, co
   }
 }
 
-/// Scores rows[0, count) against all centres. Thread t returns the podium of point t, and adds its squared norm to q.
-template <unsigned Centres, class T>
-__device__ Podium filter(const Pass& pass, const T* x, const unsigned* rows, unsigned count, const Tiling& tiling,
-                         float* tile, float& q) {
-  __shared__ Podium shares[warps][threads];
+/// Scores the rows against all centres. Thread t returns the podium of point t, and adds its squared norm to q.
+template <unsigned Centres>
+__device__ Ranking filter(const Pass& pass, const unsigned* rows, const Tiling& tiling, float* tile, float& q) {
+  __shared__ Ranking shares[warps][threads];
   const unsigned columns =
       (static_cast<unsigned>(pass.points.d) + column_multiple - 1) / column_multiple * column_multiple;
-  Podium podiums[per_thread];
-  for (Podium& podium : podiums) podium = Podium::empty();
+  Ranking podiums[per_thread];
+  for (Ranking& podium : podiums) podium = Ranking::empty();
 
   for (unsigned group = 0; group < pass.k; group += warps * Centres) {
     const unsigned own = group + threadIdx.x / 32 * Centres;
@@ -80,7 +76,7 @@ __device__ Podium filter(const Pass& pass, const T* x, const unsigned* rows, uns
     for (unsigned first = 0; first < columns; first += tiling.width) {
       if (group == 0 || columns > tiling.width) {
         __syncthreads();
-        gather(pass, x, rows, count, first, tiling, tile);
+        cuda::visit(pass.points, [&](const auto* x) { gather(pass, x, rows, first, tiling, tile); });
         __syncthreads();
       }
       for (unsigned c = 0; c < tiling.width && group == 0; c += column_multiple) {
@@ -98,90 +94,38 @@ __device__ Podium filter(const Pass& pass, const T* x, const unsigned* rows, uns
 
   for (unsigned p = 0; p < per_thread; ++p) shares[threadIdx.x / 32][p * 32 + lane()] = podiums[p];
   __syncthreads();
-  Podium merged = Podium::empty();
-  for (const auto& share : shares) {
-    merged.enter(share[threadIdx.x].best, share[threadIdx.x].nearest);
-    merged.second = fminf(merged.second, share[threadIdx.x].second);
-  }
+  Ranking merged = Ranking::empty();
+  for (const auto& share : shares) merged.merge(share[threadIdx.x]);
   return merged;
 }
 
-/// Adds the waking points of one stretch to the queue, and returns how many there were.
-__device__ unsigned wake(const Pass& pass, const float* wake_at, unsigned first, unsigned* queue) {
-  constexpr unsigned each = wake_points / threads;
-  __shared__ unsigned counts[each * warps];
-  unsigned masks[each];
-  for (unsigned p = 0; p < each; ++p) {
-    const unsigned row = first + p * threads + threadIdx.x;
-    const bool wakes =
-        row < pass.points.n && (pass.first || wake_at[row] <= pass.wear[cuda::get_label(pass.labels, row)]);
-    masks[p] = __ballot_sync(all_lanes, wakes);
-    if (lane() == 0) counts[p * warps + threadIdx.x / 32] = __popc(masks[p]);
-  }
-  __syncthreads();
-  unsigned total = 0;
-  for (unsigned part = 0; part < each * warps; ++part) {
-    const unsigned p = part / warps;
-    if (part % warps == threadIdx.x / 32 && (masks[p] >> lane() & 1) != 0) {
-      queue[total + lanes_before(masks[p])] = first + p * threads + threadIdx.x;
-    }
-    total += counts[part];
-  }
-  __syncthreads();
-  return total;
-}
-
-template <unsigned Centres, class T>
+template <unsigned Centres>
 __global__ void __launch_bounds__(threads, Centres == 8 ? 4 : 3)
-    tiled_kernel(const __grid_constant__ Pass pass, const T* x, Tiling tiling) {
+    tiled_kernel(const __grid_constant__ Pass pass, Tiling tiling) {
   extern __shared__ Quad memory[];
-  __shared__ unsigned queue[wake_points + threads];
-  __shared__ Move moves[warps][32];
-  if (pass.progress->converged != 0) return;
-  auto* tile = reinterpret_cast<float*>(memory);
-  const BlockSums sums(pass, reinterpret_cast<Sum*>(tile + threads * tiling.pitch));
-
-  const unsigned step = gridDim.x * wake_points;
-  unsigned queued = 0;
-  for (unsigned first = blockIdx.x * wake_points; first < pass.points.n; first += step) {
-    queued += wake(pass, tiling.wake_at, first, queue + queued);
-    while (queued >= threads || (first + step >= pass.points.n && queued > 0)) {
-      const unsigned count = min(queued, threads);
-      queued -= count;
-      const unsigned row = queue[queued + min(threadIdx.x, count - 1)];
-      float q = 0;
-      const Podium podium = filter<Centres>(pass, x, queue + queued, count, tiling, tile, q);
-      const float slack = pass.bound.slack(podium.best, podium.second, q);
-      const bool present = threadIdx.x < count;
-      if (present) tiling.wake_at[row] = slack > 0 ? __fadd_rd(pass.wear[podium.nearest], slack) : 0;
-      relabel(pass, x, static_cast<unsigned>(pass.points.d), present, row, podium.nearest, slack > 0,
-              moves[threadIdx.x / 32], sums);
-    }
+  __shared__ unsigned rows[threads];
+  const unsigned count = awake_count(pass);
+  for (unsigned first = blockIdx.x * threads; first < count; first += gridDim.x * threads) {
+    const unsigned row = rows[threadIdx.x] = awake_row(pass, min(first + threadIdx.x, count - 1));
+    const unsigned old = pass.first ? 0 : cuda::get_label(pass.labels, row);
+    float q = 0;
+    const Ranking podium = filter<Centres>(pass, rows, tiling, reinterpret_cast<float*>(memory), q);
+    record(pass, first + threadIdx.x < count, row, old, podium, q);
   }
-  sums.finish_round();
-}
-
-template <unsigned Centres, class T>
-Assignment assignment(const Pass& pass, const T* x) {
-  static_assert(centre_multiple % (warps * Centres) == 0);
-  const unsigned widest = cuda::properties().sharedMemPerBlockOptin >= (std::size_t{96} << 10) ? 128 : 64;
-  const unsigned quads = cuda::blocks_for(pass.points.d, column_multiple);
-  const unsigned width = cuda::blocks_for(quads, cuda::blocks_for(pass.points.d, widest)) * column_multiple;
-  const auto wake_at = std::make_shared<cuda::Buffer<float>>(pass.points.n);
-  const unsigned pitch = width | 4;
-  const std::size_t shared = threads * pitch * sizeof(float) + pass.shared_sum_count() * sizeof(Sum);
-  const unsigned grid =
-      grid_for(pass.points.n, wake_points, resident_blocks(tiled_kernel<Centres, T>, threads, shared));
-  return [=](const Pass& now) {
-    tiled_kernel<Centres><<<grid, threads, shared>>>(now, x, Tiling{width, pitch, wake_at->get()});
-  };
 }
 
 }  // namespace
 
-Assignment tiled_assignment(const Pass& pass) {
-  return pass.points.visit(
-      [&](const auto* x) { return pass.k <= 32 ? assignment<8>(pass, x) : assignment<16>(pass, x); });
+Filter tiled_filter(const Pass& pass) {
+  static_assert(centre_multiple % (warps * 16) == 0);
+  const auto kernel = pass.k <= 32 ? tiled_kernel<8> : tiled_kernel<16>;
+  const unsigned widest = cuda::properties().sharedMemPerBlockOptin >= (std::size_t{96} << 10) ? 128 : 64;
+  const unsigned quads = cuda::blocks_for(pass.points.d, column_multiple);
+  const unsigned width = cuda::blocks_for(quads, cuda::blocks_for(pass.points.d, widest)) * column_multiple;
+  const Tiling tiling{width, width | 4};
+  const std::size_t shared = threads * tiling.pitch * sizeof(float);
+  const unsigned grid = grid_for(pass.points.n, threads, resident_blocks(kernel, threads, shared));
+  return [=](const Pass& now) { kernel<<<grid, threads, shared>>>(now, tiling); };
 }
 
 }  // namespace kmbench::tuned::gpu

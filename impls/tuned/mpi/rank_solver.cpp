@@ -33,8 +33,8 @@ template <class T>
 void RankSolver::reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation) {
   constexpr std::size_t most = std::size_t{1} << 30;
   for (std::size_t at = 0; at < values.size(); at += most) {
-    mpi::check(MPI_Allreduce(MPI_IN_PLACE, &values[at], static_cast<int>(std::min(most, values.size() - at)), type, operation,
-                             with_points_ ? with_points_->get() : MPI_COMM_WORLD),
+    mpi::check(MPI_Allreduce(MPI_IN_PLACE, &values[at], static_cast<int>(std::min(most, values.size() - at)), type,
+                             operation, with_points_ ? with_points_->get() : MPI_COMM_WORLD),
                "adding the ranks' sums");
   }
   reduced_bytes_ += values.size_bytes();

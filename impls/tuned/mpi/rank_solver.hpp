@@ -16,7 +16,7 @@ inline std::size_t shard_start(std::size_t n, int rank) {
 
 /// One rank's part of `tuned-mpi`: the tuned kernels on its shard, on its GPU if it has one. Every rank must take all
 /// three steps. Each ends with its own labels, and every rank with points has the centres.
-class RankSolver final : public Solver, Ranks {
+class RankSolver final : public Solver, private Ranks {
  public:
   /// `job` holds this rank's points and threads, and `n` is how many points all ranks have.
   RankSolver(const KMeansJob& job, std::size_t n, KMeansAnswer& answer);

@@ -1,9 +1,8 @@
-// Small helpers for OpenMP teams.
+// Sharing work among OpenMP's threads.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
-#include <memory>
 
 namespace kmbench::tuned::cpu {
 
@@ -18,14 +17,6 @@ void for_slices(int parts, std::size_t n, const Body& body) {
   const auto count = static_cast<std::size_t>(parts);
 #pragma omp parallel for num_threads(parts) if (parts > 1)
   for (std::size_t part = 0; part < count; ++part) body(part, n * part / count, n * (part + 1) / count);
-}
-
-/// An uninitialised array, whose pages are first touched by the threads that use them.
-template <class T>
-using Scratch = std::unique_ptr<T[]>;  // NOLINT(*-avoid-c-arrays)
-template <class T>
-Scratch<T> scratch(std::size_t size) {
-  return std::make_unique_for_overwrite<T[]>(size);  // NOLINT(*-avoid-c-arrays)
 }
 
 }  // namespace kmbench::tuned::cpu
