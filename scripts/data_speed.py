@@ -80,7 +80,9 @@ def text_speed(kmbench: Path, folder: Path, kind: str) -> bool:
     text, npy = (measure(kmbench, "fit", folder / name, *options) for name in ("table.txt", "table.npy"))
     megabytes = len(block) * count / 1e6
     parsing, whole = megabytes / (text.user - npy.user), megabytes / (text.user + text.system)
-    return report(f"text, {kind}", f"{parsing:.0f} MB/s; the whole command, with system time, {whole:.0f}", parsing >= 200)
+    return report(
+        f"text, {kind}", f"{parsing:.0f} MB/s; the whole command, with system time, {whole:.0f}", parsing >= 200
+    )
 
 
 def image_memory(kmbench: Path, folder: Path, side: int) -> bool:
