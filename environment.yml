@@ -32,4 +32,5 @@ dependencies:
   - jsonschema
   - matplotlib-base >=3.6
   - numpy
+  - pillow
   - pytest
