@@ -7,6 +7,7 @@ option(KMBENCH_PROGRAMS "Build the programs, and not the library alone" ${PROJEC
 option(KMBENCH_MPI "Build the MPI implementations if MPI is found" ON)
 option(KMBENCH_OPENGL "Build the OpenGL implementation if EGL is found" ON)
 option(KMBENCH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KMBENCH_UNITY "Compile the harness in a few large pieces: faster from scratch, slower after an edit" ON)
 option(KMBENCH_WERROR "Treat warnings as errors" OFF)
 option(KMBENCH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -15,6 +16,7 @@ include(GNUInstallDirs)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include(cmake/toolchain.cmake)
 include(cmake/embed.cmake)
+include(cmake/unity.cmake)
 include(cmake/implementations.cmake)
 
 if(KMBENCH_PROGRAMS)

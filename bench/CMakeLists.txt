@@ -18,24 +18,25 @@ std::vector<kmbench::bench::Outsider> kmbench::bench::outsiders() {
 }
 ]])
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp machine/*.cpp plan/*.cpp worker/*.cpp run/*.cpp verify/*.cpp
-                                    record/*.cpp compare/*.cpp conformance/*.cpp)
-add_library(kmbench_harness STATIC ${sources} ${build_info} ${CMAKE_CURRENT_BINARY_DIR}/outsiders.cpp)
+add_library(kmbench_harness STATIC ${build_info} ${CMAKE_CURRENT_BINARY_DIR}/outsiders.cpp $<TARGET_OBJECTS:kmbench_fit>)
+kmbench_sources(kmbench_harness worker support machine worker)
+kmbench_sources(kmbench_harness plan plan apply)
+kmbench_sources(kmbench_harness run run verify conformance)
+kmbench_sources(kmbench_harness record record compare)
 add_dependencies(kmbench_harness kmbench_build_info)
 target_link_libraries(kmbench_harness PUBLIC kmbench_datasets PkgConfig::xxhash nlohmann_json::nlohmann_json
                                       PRIVATE benchmark::benchmark ${CMAKE_DL_LIBS})
-file(GLOB sources CONFIGURE_DEPENDS apply/*.cpp)
-target_sources(kmbench_harness PRIVATE ${sources} $<TARGET_OBJECTS:kmbench_fit>)
 file(GLOB experiments CONFIGURE_DEPENDS experiments/*.json)
 kmbench_embed(kmbench_harness experiment_files ${experiments})
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(kmbench ${sources})
+add_executable(kmbench)
+kmbench_sources(kmbench cli cli)
 target_link_libraries(kmbench PRIVATE kmbench_harness kmbench_core kmbench_ports CLI11::CLI11)
 
 foreach(kind gl mpi)
   if(TARGET kmbench_${kind})
-    add_executable(kmbench-${kind} programs/${kind}_worker.cpp)
+    file(GLOB sources CONFIGURE_DEPENDS programs/${kind}_*.cpp)
+    add_executable(kmbench-${kind} ${sources})
     target_link_libraries(kmbench-${kind} PRIVATE kmbench_harness kmbench_core kmbench_${kind})
     target_link_options(kmbench-${kind} PRIVATE LINKER:--as-needed)
     add_dependencies(kmbench kmbench-${kind})
@@ -44,6 +45,5 @@ foreach(kind gl mpi)
 endforeach()
 
 # Nothing here is timed, and it compiles in half the time this way.
-foreach(target kmbench_harness kmbench)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
+target_compile_options(kmbench_harness PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(kmbench PRIVATE -O0)

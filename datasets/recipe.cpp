@@ -9,8 +9,8 @@
 
 #include "datasets/covtype.hpp"
 #include "datasets/generate.hpp"
-#include "datasets/photograph.hpp"
 #include "datasets/npy.hpp"
+#include "datasets/photograph.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
@@ -51,7 +51,8 @@ struct Source {
 };
 
 constexpr std::array sources{
-    Source{"uniform", resolve_generated, uniform},    Source{"blobs", resolve_generated, blobs},
+    Source{"uniform", resolve_generated, uniform},
+    Source{"blobs", resolve_generated, blobs},
     Source{"offset", resolve_generated, offset_blobs},
     Source{"sorted", resolve_generated, sorted_rows},
     Source{"duplicates", resolve_generated, duplicates},
@@ -59,8 +60,10 @@ constexpr std::array sources{
     Source{"diagonal", resolve_generated, diagonal},
     Source{"outlier", resolve_generated, with_outlier},
     Source{"room-scan", resolve_scan, read_scan},
-    Source{"covtype", resolve_covtype, read_covtype}, Source{"covtype-synthetic", resolve_covtype, synthetic_covtype},
-    Source{"coffee", resolve_photograph, photograph}, Source{"retina", resolve_photograph, photograph},
+    Source{"covtype", resolve_covtype, read_covtype},
+    Source{"covtype-synthetic", resolve_covtype, synthetic_covtype},
+    Source{"coffee", resolve_photograph, photograph},
+    Source{"retina", resolve_photograph, photograph},
     Source{"brain", resolve_photograph, photograph},
 };
 
@@ -78,8 +81,18 @@ std::vector<std::string> dataset_names() {
   return names;
 }
 
-std::string resolve(Recipe& recipe, bool may_download) { return source_of(recipe).resolve(recipe, may_download); }
+std::string resolve(Recipe& recipe, bool may_download) {
+  if (!recipe.table) return source_of(recipe).resolve(recipe, may_download);
+  if (recipe.n > recipe.table->n)
+    throw InputError(fmt::format("n = {} is more than the table's {} rows", recipe.n, recipe.table->n));
+  return {};
+}
 
-Table make(const Recipe& recipe, int threads) { return source_of(recipe).make(recipe, threads); }
+Table make(const Recipe& recipe, int threads) {
+  if (!recipe.table) return source_of(recipe).make(recipe, threads);
+  Table first_rows = *recipe.table;
+  first_rows.n = recipe.n;
+  return first_rows;
+}
 
 }  // namespace kmbench::data

@@ -23,7 +23,8 @@ struct Recipe {
   bool whole = false;        ///< generated values are whole numbers
   std::size_t clusters = 0;  ///< how many blobs
 
-  std::string missing;  ///< set by `resolve` if the data is not at hand
+  std::shared_ptr<const Table> table;  ///< the user's own, in place of a named data set
+  std::string missing;                 ///< set by `resolve` if the data is not at hand
 
   bool operator==(const Recipe&) const = default;
 };

@@ -14,7 +14,8 @@ namespace {
 
 /// Throws on the first value that `allowed` refuses.
 template <class Predicate>
-void require_all(const Points& points, std::string_view what, std::string_view rule, Predicate allowed) {
+void require_all(const Points& points, std::string_view what, std::string_view rule, std::size_t first_row,
+                 Predicate allowed) {
   if (is_whole(points.type)) return;
   const std::size_t at = points.visit([&](const auto* x) {
     return static_cast<std::size_t>(std::find_if_not(x, x + points.n * points.d, allowed) - x);
@@ -22,8 +23,8 @@ void require_all(const Points& points, std::string_view what, std::string_view r
   if (at == points.n * points.d) return;
   const std::size_t row = at / points.d;
   const std::size_t column = at % points.d;
-  throw InputError(
-      fmt::format("row {}, column {} of {} holds {}; {}", row + 1, column + 1, what, points.at(row, column), rule));
+  throw InputError(fmt::format("row {}, column {} of {} holds {}; {}", first_row + row + 1, column + 1, what,
+                               points.at(row, column), rule));
 }
 
 void require_size(const Points& points, int threads) {
@@ -33,8 +34,8 @@ void require_size(const Points& points, int threads) {
 
 }  // namespace
 
-void require_finite(const Points& points, std::string_view what) {
-  require_all(points, what, "every value must be finite and at most 1e100 in magnitude",
+void require_finite(const Points& points, std::string_view what, std::size_t first_row) {
+  require_all(points, what, "every value must be finite and at most 1e100 in magnitude", first_row,
               [](double x) { return std::abs(x) <= max_magnitude; });
 }
 
@@ -48,8 +49,10 @@ void validate(const NearestJob& job) {
   require_finite(points);
 }
 
-void validate(const KMeansJob& job) {
-  const Points& points = job.points;
+void validate(const KMeansJob& job) { validate_shard(job, 0, job.points.n); }
+
+void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n) {
+  const Points points{nullptr, job.points.type, n, job.points.d};
   if (points.n == 0 || points.d == 0) {
     throw InputError(fmt::format("the table has {} rows and {} columns: nothing to cluster", points.n, points.d));
   }
@@ -63,10 +66,10 @@ void validate(const KMeansJob& job) {
     throw InputError(fmt::format("k = {} is more than the n = {} points; choose a smaller k", job.k(), points.n));
   }
   if (job.max_iter < 0) throw InputError(fmt::format("the round limit is {}; it must be 0 or more", job.max_iter));
-  require_finite(points);
+  require_finite(job.points, "the points", first_row);
   require_finite({job.start.data(), Element::float64, job.k(), points.d}, "the start");
   if (job.integer_centroids) {
-    require_all(points, "the points", "integer centroids need non-negative whole numbers",
+    require_all(job.points, "the points", "integer centroids need non-negative whole numbers", first_row,
                 [](double x) { return x >= 0 && x == std::trunc(x); });
   }
 }
@@ -101,8 +104,12 @@ std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k) {
 }
 
 std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer) {
+  return notices(job, answer, cluster_sizes(answer.labels, job.k()));
+}
+
+std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer, std::span<const std::size_t> sizes) {
   std::vector<std::string> all;
-  if (const auto empty = std::ranges::count(cluster_sizes(answer.labels, job.k()), 0U); empty > 0) {
+  if (const auto empty = std::ranges::count(sizes, 0U); empty > 0) {
     all.push_back(fmt::format("{} of the {} clusters {} empty", empty, job.k(), empty == 1 ? "is" : "are"));
   }
   if (!answer.converged && job.max_iter > 0) {

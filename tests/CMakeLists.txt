@@ -6,8 +6,8 @@ endif()
 
 set(environment KMBENCH_OFFLINE=1 KMBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/cache KMBENCH=$<TARGET_FILE:kmbench>)
 
-file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(kmbench-tests ${sources})
+add_executable(kmbench-tests)
+kmbench_sources(kmbench-tests unit unit)
 target_link_libraries(kmbench-tests PRIVATE kmbench_harness kmbench_core kmbench_ports GTest::gtest_main)
 target_compile_options(kmbench-tests PRIVATE -O0)
 add_test(NAME unit COMMAND kmbench-tests --gtest_brief=1)

@@ -4,6 +4,7 @@
 
 #include "bench/apply/cluster.hpp"
 #include "bench/apply/console.hpp"
+#include "bench/apply/handover.hpp"
 #include "bench/apply/outputs.hpp"
 #include "bench/apply/summary.hpp"
 #include "datasets/write.hpp"
@@ -25,6 +26,7 @@ void report_fit(const FitRequest& request, const Fit& fit, const Strings& names)
 }
 
 void fit_command(const FitRequest& request) {
+  if (request.fit.implementation == "tuned-mpi") hand_over_to_mpi(request);
   require_usable(Problem::kmeans, request.fit.implementation);
   check_fit_outputs(request);
   const std::optional<data::NamedTable> start = read_start(request.fit);

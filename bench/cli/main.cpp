@@ -50,6 +50,8 @@ Action add_run(CLI::App& command) {
   add_contenders(command, *options);
   as_list(add_whole(command, "--n", options->n, "These numbers of points", 1), "N,..");
   as_list(add_whole(command, "--k", options->k, "These numbers of clusters", 1), "K,..");
+  command.add_option("--data", options->data, "Race the implementations on your own table")->type_name("FILE");
+  add_read_options(command, options->read);
   command.add_option("--baseline", options->baseline, "What speedups are measured over")->type_name("IMPL");
   add_whole(command, "--repetitions", options->repetitions, "Samples for each row, whatever they cost", 1, 100'000);
   add_whole(command, "--max-iter", options->max_iter, "The round limit", 0);

@@ -34,6 +34,7 @@ double value_of(Awkward kind, const data::Recipe& table, const Cell& cell, data:
       const double value = random.gaussian();
       return cell.column == 0 ? std::ldexp(value, static_cast<int>(random.below(200)) - 100) : value;
     }
+    case Awkward::flags: return cell.column % 5 == 1 ? 3000 * whole_below(4) : whole_below(2);
     case Awkward::huge_offset: return (wide ? -0x1p300 : -0x1p100) * (1 + whole_below(64) * (wide ? 0x1p-52 : 0x1p-23));
     default: return random.gaussian() * (wide ? 0x1p-535 : 0x1p-140);
   }

@@ -20,19 +20,20 @@ enum class Awkward : std::uint8_t {
   near_ties,    ///< a lattice, each value moved by a few units in its last place
   outlier,      ///< one clump, and one point far away
   wide,         ///< the first column spans 1e-30 to 1e30
+  flags,        ///< a few wide columns on a lattice, whose ties the narrow ones decide
   huge_offset,  ///< so far from the origin that few bits tell the points apart
   tiny,         ///< squares are subnormal or zero
 };
 template <>
-inline constexpr Words<11> words<Awkward>{"blobs",     "uniform", "ties", "duplicates",  "sorted", "offset",
-                                          "near ties", "outlier", "wide", "huge offset", "tiny"};
+inline constexpr Words<12> words<Awkward>{"blobs",     "uniform", "ties", "duplicates", "sorted",      "offset",
+                                          "near ties", "outlier", "wide", "flags",      "huge offset", "tiny"};
 
 /// Whether whole-number types can hold the kind.
 constexpr bool suits_whole(Awkward kind) { return kind <= Awkward::sorted; }
 
 constexpr Precision least_precision(Awkward kind) {
   if (suits_whole(kind)) return Precision::float32;
-  return kind <= Awkward::wide ? Precision::float64 : Precision::exact;
+  return kind <= Awkward::flags ? Precision::float64 : Precision::exact;
 }
 
 data::Table awkward_table(Awkward kind, Element type, std::size_t n, std::size_t d, std::uint64_t seed);

@@ -78,6 +78,7 @@ std::vector<ConformanceCase> random_kmeans_cases() {
   add({Awkward::outlier, {100'003, 3, 40, Element::float64, false, 3}, 8}, true);
   add({Awkward::wide, {70'001, 2, 900, Element::float32, false, 2}, 3}, true);
   add({Awkward::ties, {70'001, 4, 50, Element::uint16, true, 2}, 9}, true);
+  add({Awkward::flags, {50'021, 30, 9, Element::float32, false, 2}, 7}, true);
   return all;
 }
 

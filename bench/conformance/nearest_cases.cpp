@@ -55,11 +55,11 @@ std::vector<ConformanceCase> nearest_cases() {
     all.push_back(random_case(kind, shape, seed, false));
   }
   // Past the sizes at which the tuned code leaves brute force, and within those that the judge checks whole.
-  for (std::uint64_t seed = 0; seed < 22; ++seed) {
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
     const auto kind = static_cast<Awkward>(seed % words<Awkward>.size());
     const Shape shape{.n = 9001 + 100 * seed,
-                      .d = seed < 11 ? 3 : 1 + seed % 6,
-                      .type = seed < 11 ? Element::float32 : Element::float64,
+                      .d = seed < 12 ? 3 : 1 + seed % 6,
+                      .type = seed < 12 ? Element::float32 : Element::float64,
                       .threads = 3};
     all.push_back(random_case(kind, shape, 1000 + seed, seed % 7 != 0));
   }

@@ -99,7 +99,8 @@ std::string resolve(Case& job, bool may_download) {
   if (!job.data.missing.empty()) return notice;
   if (job.data.d > max_columns)
     throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, max_columns));
-  if ((job.data.dataset == "blobs" || job.data.dataset == "offset") && job.data.clusters == 0) job.data.clusters = std::max<std::size_t>(job.k, 1);
+  if ((job.data.dataset == "blobs" || job.data.dataset == "offset") && job.data.clusters == 0)
+    job.data.clusters = std::max<std::size_t>(job.k, 1);
   if (job.problem == Problem::nearest) {
     if (job.data.n < 2) throw InputError("a nearest neighbour needs at least two points");
     return notice;

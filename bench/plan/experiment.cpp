@@ -73,8 +73,8 @@ Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
   if (is_speedup(claim.measure) && claim.over.empty()) claim.over = {experiment.baseline};
   index_of(claim.impl, experiment.implementations, "implementation in this experiment");
   for (const std::string& name : claim.over) {
- if (name != "memcpy") index_of(name, experiment.implementations, "implementation in this experiment");
-}
+    if (name != "memcpy") index_of(name, experiment.implementations, "implementation in this experiment");
+  }
   read_key(json, "reduce", claim.reduce);
   if (json.value("published", Json()).is_string()) {
     read_key(json, "published", claim.published_field);

@@ -20,8 +20,9 @@ inline constexpr Words<4> words<Measure>{"speedup", "speedup_per_round", "second
 constexpr bool is_speedup(Measure measure) { return measure <= Measure::speedup_per_round; }
 constexpr bool is_per_round(Measure m) { return m == Measure::speedup_per_round || m == Measure::seconds_per_round; }
 
-/// How several cases become one figure. `growth` is the last case's value over the first's, and `worst` the greatest over the first's. `steepest` orders the cases by
-/// their work, and is the greatest rise in the value per unit of work from one to the next.
+/// How several cases become one figure. `growth` is the last case's value over the first's, and `worst` the greatest
+/// over the first's. `steepest` orders the cases by their work, and is the greatest rise in the value per unit of work
+/// from one to the next.
 enum class Reduce : std::uint8_t { each, min, max, growth, worst, steepest };
 template <>
 inline constexpr Words<6> words<Reduce>{"each", "min", "max", "growth", "worst", "steepest"};
@@ -59,7 +60,7 @@ struct Experiment {
   std::array<double, 3> budget{1, 1, 1};  ///< the share of each profile's budget that a row gets
   std::vector<int> ranks;
   bool ceilings = false;  ///< the tuned rows record how fast their device reads and copies the data
-  std::size_t runs = 0;  ///< where a paper says how many: that many samples of one run each
+  std::size_t runs = 0;   ///< where a paper says how many: that many samples of one run each
   std::vector<Case> cases;
 
   std::vector<Claim> claims;   ///< the paper's

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "bench/plan/own_data.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
@@ -118,8 +119,9 @@ Allowance allowance_of(const RunOptions& options, const Experiment& experiment) 
 std::vector<Plan> make_plans(const RunOptions& options) {
   require_known(options.required, known_contenders(options.externals));
   std::vector<Experiment> experiments =
-      options.experiments.empty() ? built_in_experiments() : std::vector<Experiment>();
+      options.experiments.empty() && options.data.empty() ? built_in_experiments() : std::vector<Experiment>();
   for (const std::string& name : options.experiments) experiments.push_back(load_experiment(name));
+  if (!options.data.empty()) experiments = on_own_data(std::move(experiments), options);
 
   std::vector<Plan> plans;
   Strings names;

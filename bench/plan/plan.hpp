@@ -8,6 +8,7 @@
 
 #include "bench/plan/contender.hpp"
 #include "bench/plan/experiment.hpp"
+#include "datasets/read.hpp"
 
 namespace kmbench::bench {
 
@@ -18,6 +19,8 @@ struct RunOptions {
   Strings externals;
   Strings required;
   std::string baseline;
+  std::string data;
+  data::ReadOptions read;
   std::vector<std::size_t> n;
   std::vector<std::size_t> k;
   std::optional<int> max_iter;

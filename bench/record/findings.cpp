@@ -42,7 +42,8 @@ Reading read_case(const Fields& job, const Claim& claim, const Kind& kind, const
   if (!own.value || !is_speedup(claim.measure)) return {own.value, own.reason};
   if (claim.over == Strings{"memcpy"}) {
     const double copy = number_in(measured->details, "copy_seconds");
-    return copy > 0 ? Reading{ratio({copy, copy, copy}, *own.value), {}, "memcpy"} : Reading{.reason = "no memcpy was timed"};
+    return copy > 0 ? Reading{ratio({copy, copy, copy}, *own.value), {}, "memcpy"}
+                    : Reading{.reason = "no memcpy was timed"};
   }
   Reading fastest;
   for (const std::string& name : claim.over) {
@@ -60,7 +61,9 @@ Reading read_case(const Fields& job, const Claim& claim, const Kind& kind, const
 }
 
 Reading steepest_rise(std::vector<Fields> jobs, const Claim& claim, const Kind& kind, const Results& results) {
-  const auto work = [](const Fields& job) { return number_in(job, "n") * number_in(job, "d") * std::max(number_in(job, "k"), 1.0); };
+  const auto work = [](const Fields& job) {
+    return number_in(job, "n") * number_in(job, "d") * std::max(number_in(job, "k"), 1.0);
+  };
   std::ranges::stable_sort(jobs, {}, work);
   Reading steepest{.reason = "it needs two cases"};
   for (std::size_t at = 1; at < jobs.size(); ++at) {
@@ -84,8 +87,10 @@ Reading read_cases(const std::vector<Fields>& jobs, const Claim& claim, const Ki
     if (!next.value) return next;
     if (!first) first = next.value;
     if (claim.reduce >= Reduce::growth) next.value = ratio(*next.value, *first);
-    const bool keep = reduced.value && ((claim.reduce == Reduce::min && reduced.value->value <= next.value->value) ||
-                                        ((claim.reduce == Reduce::max || claim.reduce == Reduce::worst) && reduced.value->value >= next.value->value));
+    const bool keep =
+        reduced.value &&
+        ((claim.reduce == Reduce::min && reduced.value->value <= next.value->value) ||
+         ((claim.reduce == Reduce::max || claim.reduce == Reduce::worst) && reduced.value->value >= next.value->value));
     if (!keep) reduced = next;
   }
   return reduced;

@@ -20,7 +20,8 @@ std::string remarks_on(const Row& row) {
                                   bytes_text(static_cast<std::size_t>(number_in(row.details, "bytes_sent")))));
   }
   if (const double read = number_in(row.details, "read_seconds"); read > 0) {
-    remarks.push_back(fmt::format("a round is {} reads of the data", figure_text(row.time_per_round("solve").value / read)));
+    remarks.push_back(
+        fmt::format("a round is {} reads of the data", figure_text(row.time_per_round("solve").value / read)));
   }
   if (row.self_timed) remarks.emplace_back("self-timed");
   if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");

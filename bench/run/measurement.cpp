@@ -39,8 +39,8 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
     if (judgement.verdict == Verdict::wrong) row_.status = Status::failed;
   }
   if (sampler_.warms_up()) {
-  row_.details = task.facts();
-  row_.details.insert(row_.details.end(), reply.details.begin(), reply.details.end());
+    row_.details = task.facts();
+    row_.details.insert(row_.details.end(), reply.details.begin(), reply.details.end());
   }
   sampler_.add(reply.seconds, wall_seconds);
 

@@ -58,7 +58,7 @@ class Supervisor {
       if (!task) {
         progress_.step("making the data and the reference's answer");
         task = make_task(job, points_for(job), options_.threads, janitor_.scratch());
- if (plan_.experiment.ceilings) task->ask_for_ceilings();
+        if (plan_.experiment.ceilings) task->ask_for_ceilings();
       }
       if (auto measurement = prepare(job, *task, *worker)) open.push_back(std::move(*measurement));
     }

@@ -28,7 +28,7 @@ struct Request {
   int max_iter = 0;
   std::map<std::string, std::string> files;  ///< the .npy arrays to read and to write, by name
   std::size_t runs = 1;
-  bool warm_up = false;  ///< one untimed run of one round comes first
+  bool warm_up = false;   ///< one untimed run of one round comes first
   bool ceilings = false;  ///< a tuned worker also measures its device's memory
 };
 

@@ -50,7 +50,8 @@ Reply answer(std::string_view implementation, const Request& request) {
     found->device().wake();
     Reply reply = std::visit([&](auto make) { return run_job(make, request); }, found->make);
     if (request.ceilings && found->promise == Verdict::exact) {
-      for (const auto& ceiling : found->device().ceilings(request.shape.point_bytes(), request.shape.threads)) reply.details.emplace_back(ceiling);
+      for (const auto& ceiling : found->device().ceilings(request.shape.point_bytes(), request.shape.threads))
+        reply.details.emplace_back(ceiling);
     }
     found->device().rest();
     return reply;

@@ -11,7 +11,9 @@ class CpuDevice final : public Device {
  public:
   DeviceStatus status() override { return {}; }
 
-  std::map<std::string, double> ceilings(std::size_t bytes, int threads) override { return host_ceilings(bytes, threads); }
+  std::map<std::string, double> ceilings(std::size_t bytes, int threads) override {
+    return host_ceilings(bytes, threads);
+  }
 
   void rest() override {
     // OpenMP's threads would otherwise spin for milliseconds, into the next worker's turn.

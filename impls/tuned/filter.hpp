@@ -22,7 +22,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -66,6 +68,7 @@ struct FilterBound {
 struct FilterFrame {
   double scale = 1;
   std::vector<double> offsets;
+  std::vector<std::uint32_t> kept;  ///< the columns that the filter reads, in order
   FilterBound bound;
 
   FilterFrame(const KMeansJob& job, std::span<const ColumnRange> columns) {
@@ -84,12 +87,46 @@ struct FilterFrame {
       for (std::size_t j = 0; j < column.size(); ++j) column[j] = job.start[j * d + c] * scale;
       const auto middle = column.begin() + std::ssize(column) / 2;
       std::ranges::nth_element(column, middle);
+      kept.push_back(static_cast<std::uint32_t>(c));
       offsets.push_back(wide ? *middle : static_cast<float>(*middle));
     }
 
     const bool usable = d <= 0x10000 && (wide || scale >= 0x1p-120);
     bound.gamma = static_cast<float>(4 * d + 32) * 0x1p-24F;
     bound.tiny = usable ? static_cast<float>(d) * 0x1p-100F : std::numeric_limits<float>::infinity();
+  }
+
+  /// Tables often mix measurements in the thousands with flags of 0 and 1. Leaving a column out can only lower a
+  /// squared distance, and by no more than the square of the column's range, so `lower` holds as it is and `tiny` takes
+  /// the rest. The narrowest columns go, while together they are small beside the distances between the starting
+  /// centres.
+  void drop_narrow_columns(const KMeansJob& job, std::span<const ColumnRange> columns) {
+    const std::size_t d = job.points.d;
+    std::vector<double> spreads(job.k());
+    std::vector<double> squares(d);
+    for (std::size_t c = 0; c < d; ++c) {
+      ColumnRange range = columns[c];
+      for (std::size_t j = 0; j < job.k(); ++j) {
+        const double value = job.start[j * d + c];
+        range.merge({value, value});
+        spreads[j] += (value * scale - offsets[c]) * (value * scale - offsets[c]);
+      }
+      // A mean can fall outside its points' range, by its rounding or its truncation.
+      const double width = (range.max - range.min + (job.integer_centroids ? 1 : 0)) * scale + 0x1p-10;
+      squares[c] = width * width;
+    }
+    const auto middle = spreads.begin() + std::ssize(spreads) / 2;
+    std::ranges::nth_element(spreads, middle);
+    const double allowed = *middle * 0x1p-10 / static_cast<double>(job.k());
+    std::vector<std::uint32_t> wide = kept;
+    std::ranges::sort(wide, std::greater(), [&](std::uint32_t c) { return squares[c]; });
+    double dropped = 0;
+    for (; wide.size() > 1 && dropped + squares[wide.back()] <= allowed; wide.pop_back())
+      dropped += squares[wide.back()];
+    if (4 * wide.size() > 3 * d) return;
+    std::ranges::sort(wide);
+    kept = wide;
+    bound.tiny += static_cast<float>(dropped * (1 + 0x1p-10));
   }
 };
 

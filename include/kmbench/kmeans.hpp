@@ -91,6 +91,8 @@ class KMeansResult : public KMeansAnswer {
 
 /// Throws InputError unless the job is within the contract. Implementations assume that it is.
 void validate(const KMeansJob& job);
+/// The same for a job that holds only the rows from `first_row` on of a table of n.
+void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n);
 
 /// The sum of squared distances from each point to the centre that its label names.
 double inertia(const Points& points, std::span<const double> centres, const Labels& labels, int threads = 1);
@@ -100,5 +102,6 @@ std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k);
 
 /// What a user should be told about an answer: empty clusters, and stopping at the limit.
 std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer);
+std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer, std::span<const std::size_t> sizes);
 
 }  // namespace kmbench

@@ -60,6 +60,6 @@ struct Points {
 };
 
 /// Throws InputError, naming the row and column (counted from 1), on NaN, infinity or a value beyond `max_magnitude`.
-void require_finite(const Points& points, std::string_view what = "the points");
+void require_finite(const Points& points, std::string_view what = "the points", std::size_t first_row = 0);
 
 }  // namespace kmbench

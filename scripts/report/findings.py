@@ -19,7 +19,13 @@ def quantity(finding: Finding) -> str:
     """What the figure is, such as "least speedup per round of glsl"."""
     if finding.phase == "launch":
         return f"{finding.impl}, {words.LAUNCH}"
-    prefix = {"min": "least ", "max": "greatest ", "growth": "growth in "}.get(finding.reduce, "")
+    prefix = {
+        "min": "least ",
+        "max": "greatest ",
+        "growth": "growth in ",
+        "worst": "greatest growth in ",
+        "steepest": "steepest rise in ",
+    }.get(finding.reduce, "")
     measure = finding.measure.replace("seconds", "time").replace("_", " ")
     return f"{prefix}{'' if finding.phase == 'total' else finding.phase + ' '}{measure} of {finding.impl}"
 

@@ -125,7 +125,7 @@ class Finding:
 
     @property
     def is_ratio(self) -> bool:
-        return self.measure.startswith("speedup") or self.reduce == "growth"
+        return self.measure.startswith("speedup") or self.reduce in ("growth", "worst", "steepest")
 
 
 @dataclass

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "bench/conformance/awkward.hpp"
+#include "bench/verify/nearest_judge.hpp"
 #include "datasets/start.hpp"
 #include "kmbench/registry.hpp"
 #include "tests/unit/helpers.hpp"
@@ -50,11 +51,15 @@ TEST(Contract, EveryStartRepeatsCentreZeroWhenDistinctRowsRunOut) {
 TEST(Contract, EveryInstructionSetGivesTheReferencesBits) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    for (std::uint64_t seed = 0; seed < 44; ++seed) {
-      const auto kind = static_cast<bench::Awkward>(seed % 11);
-      const auto type = static_cast<Element>(bench::suits_whole(kind) ? seed % 4 : 2 + seed % 2);
-      const data::Table points = bench::awkward_table(kind, type, 701, std::array{1U, 2U, 3U, 19U}.at(seed / 11), seed);
+    for (std::uint64_t seed = 0; seed < 48; ++seed) {
+      const auto kind = static_cast<bench::Awkward>(seed % 12);
+      const auto type =
+          static_cast<Element>(bench::suits_whole(kind) ? (seed + seed / 12) % 4 : 2 + (seed + seed / 12) % 2);
+      const data::Table points = bench::awkward_table(kind, type, 701, std::array{1U, 2U, 3U, 19U}.at(seed / 12), seed);
       const Doubles start = data::choose_start(points, 3 + seed, data::StartMethod::first, 1).centres;
+      const NearestResult neighbours = run(*find_implementation(Problem::nearest, "tuned-cpu"), NearestJob{points});
+      EXPECT_EQ(bench::NearestJudge({points}).judge(neighbours).verdict, Verdict::exact)
+          << hwy::TargetName(target) << ", seed " << seed;
       const KMeansJob job{points, start, 5};
       const KMeansResult right = run_named("reference", job);
       const KMeansResult tuned = run_named("tuned-cpu", job);

@@ -78,8 +78,9 @@ void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, const Pa
     const auto lowest = [&](std::uint32_t bits) HWY_ATTR {
       return leaf_at<D, Real>(rows, first + static_cast<std::size_t>(std::countr_zero(bits)) * leaf_points);
     };
-    for (std::uint32_t ahead = open; ahead != 0; ahead &= ahead - 1) lowest(ahead).prefetch();
+    if (open != 0) lowest(open).prefetch();
     for (; open != 0; open &= open - 1) {
+      if (const std::uint32_t later = open & (open - 1); later != 0) lowest(later).prefetch();
       const auto leaf = static_cast<std::size_t>(std::countr_zero(open));
       owners[leaf] = lists.leaves.only(leaf);
       lowest(open).assign(lists.leaves.candidates(leaf), trunk.leaves[branch].reach[leaf], pass, sums);
@@ -98,7 +99,7 @@ void cluster_trunks(const Shard& job, std::span<const ColumnRange> columns, cons
     assign_trunk<D, Real>(trunks[piece], rows, piece * trunk_points, pass, lists[workspace.thread],
                           workspace.sums.data());
   };
-  run_passes(job, columns, threads, count, assign, answer);
+  run_passes(job, columns, FilterFrame(job, columns), threads, count, assign, answer);
 }
 
 void cluster_any(const Shard& job, std::span<const ColumnRange> columns, const Rows& rows, KMeansAnswer& answer) {

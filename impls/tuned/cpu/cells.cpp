@@ -1,15 +1,15 @@
 // Two to four columns: put the points in the order of their cells, run the rounds of boxes.hpp, and put the labels
 // back. Each stretch of points is sorted alone, so that its random writes stay in the cache.
 #include <array>
-#include <utility>
 #include <bit>
+#include <utility>
 
-#include "impls/tuned/cell_grid.hpp"
 #include "impls/tuned/cpu/boxes.hpp"
 #include "impls/tuned/cpu/simd.hpp"
 #include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
 #include "impls/tuned/filter.hpp"
+#include "impls/tuned/hilbert.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "impls/tuned/cpu/cells.cpp"
@@ -24,10 +24,11 @@ void write_keys(const T* HWY_RESTRICT x, std::size_t n, const CellGrid grid, std
   for (std::size_t i = 0; i < n; ++i) keys[i] = grid.key<D>(x + i * D);
 }
 
-/// A counting sort. `places` ends with where each point went.
+/// A counting sort, with the cells in the order of `path`. `places` ends with where each point went.
 template <unsigned D, class T>
-void sort_stretch(const T* HWY_RESTRICT x, std::size_t n, const CellGrid& grid, std::span<std::uint32_t> counts,
-                  std::uint32_t* HWY_RESTRICT places, Converter<T>* HWY_RESTRICT rows) {
+void sort_stretch(const T* HWY_RESTRICT x, std::size_t n, const CellGrid& grid, const std::uint32_t* path,
+                  std::span<std::uint32_t> counts, std::uint32_t* HWY_RESTRICT places,
+                  Converter<T>* HWY_RESTRICT rows) {
   constexpr std::size_t block = 1024;
   constexpr std::size_t ahead = 24;
   std::ranges::fill(counts, 0);
@@ -37,7 +38,7 @@ void sort_stretch(const T* HWY_RESTRICT x, std::size_t n, const CellGrid& grid, 
     for (std::size_t i = first; i < last; ++i) ++counts[places[i]];
   }
   std::uint32_t total = 0;
-  for (std::uint32_t& count : counts) total += std::exchange(count, total);
+  for (const std::uint32_t cell : std::span(path, counts.size())) total += std::exchange(counts[cell], total);
   for (std::size_t first = 0; first < n; first += block) {
     const std::size_t last = std::min(n, first + block);
     for (std::size_t i = first; i < last; ++i) places[i] = counts[places[i]]++;
@@ -49,11 +50,11 @@ void sort_stretch(const T* HWY_RESTRICT x, std::size_t n, const CellGrid& grid, 
 }
 
 void sort_points(const Points& points, std::size_t first, std::size_t last, const CellGrid& grid,
-                 std::span<std::uint32_t> counts, std::uint32_t* places, const Rows& rows) {
+                 const std::uint32_t* path, std::span<std::uint32_t> counts, std::uint32_t* places, const Rows& rows) {
   points.visit([&](const auto* x) HWY_ATTR {
     using T = Pointee<decltype(x)>;
     const std::array by_width{sort_stretch<2, T>, sort_stretch<3, T>, sort_stretch<4, T>};
-    by_width.at(points.d - 2)(x + first * points.d, last - first, grid, counts, places + first,
+    by_width.at(points.d - 2)(x + first * points.d, last - first, grid, path, counts, places + first,
                               rows.as<Converter<T>>() + first * points.d);
   });
 }
@@ -110,9 +111,13 @@ void cluster_cells(const Shard& job, std::span<const ColumnRange> columns, KMean
   const int threads = team_size(job.threads, points.n, shortest_stretch);
   const auto parts = static_cast<std::size_t>(threads);
   const std::size_t stretches = (points.n + parts * longest_stretch - 1) / (parts * longest_stretch) * parts;
-  const CellGrid grid = grid_over(points, static_cast<unsigned>(std::bit_width(points.n / stretches - 1)) - 2);
+  const CellGrid grid = grid_over(points, static_cast<unsigned>(std::bit_width(points.n / stretches * 3 / 2)) - 3);
   const std::size_t cells = std::size_t{1} << grid.key_bits();
   const auto counts = scratch<std::uint32_t>(parts * cells);
+  const auto path = scratch<std::uint32_t>(cells);
+  for_slices(threads, cells, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for (auto cell = static_cast<std::uint32_t>(first); cell < last; ++cell) path[hilbert_key(cell, grid)] = cell;
+  });
   const auto places = scratch<std::uint32_t>(points.n);
   const Rows rows(points.n, points);
   const auto for_stretches = [&](const auto& body) {
@@ -122,13 +127,14 @@ void cluster_cells(const Shard& job, std::span<const ColumnRange> columns, KMean
   };
 
   for_stretches([&](std::size_t part, std::size_t first, std::size_t last) {
-    HWY_DYNAMIC_DISPATCH(sort_points)(points, first, last, grid, {&counts[part * cells], cells}, places.get(), rows);
+    HWY_DYNAMIC_DISPATCH(sort_points)(points, first, last, grid, path.get(), {&counts[part * cells], cells},
+                                      places.get(), rows);
   });
   cluster_rows(job, columns, rows, answer);
   for_stretches([&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     answer.labels.visit([&](auto* all) {
       auto* HWY_RESTRICT labels = all;
- const std::uint16_t* HWY_RESTRICT sorted = &rows.labels[first];
+      const std::uint16_t* HWY_RESTRICT sorted = &rows.labels[first];
       const std::uint32_t* HWY_RESTRICT from = places.get();
       for (std::size_t i = first, end = last; i < end; ++i)
         labels[i] = static_cast<Pointee<decltype(all)>>(sorted[from[i]]);

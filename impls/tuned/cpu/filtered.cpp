@@ -83,6 +83,19 @@ void gather(const T* x, std::span<const std::uint32_t> awake, const Pass& pass, 
   } else {
     offsets = bench.offsets.data();
   }
+  const std::span<const std::uint32_t> kept = pass.frame.kept;
+  if (kept.size() < std::max<std::size_t>(d, 8)) {
+    for (std::size_t p = 0; p < tile_points; ++p) {
+      const T* point = x + awake[std::min(p, awake.size() - 1)] * d;
+      const T* later = x + awake[std::min(p + tile_points, awake.size() - 1)] * d;
+      for (std::size_t at = 0; at < kept.size(); at += 8) __builtin_prefetch(later + kept[at]);
+      __builtin_prefetch(later + kept.back());
+      float* HWY_RESTRICT column = &bench.tile[p];
+      for (std::size_t at = 0; at < kept.size(); ++at)
+        column[at * tile_points] = to_frame<Real>(point[kept[at]], scale, offsets[kept[at]]);
+    }
+    return;
+  }
   for (std::size_t p = 0; p < tile_points; p += 4) {
     for (std::size_t r = 0; r < 4; ++r) {
       const T* HWY_RESTRICT point = x + awake[std::min(p + r, awake.size() - 1)] * d;
@@ -97,7 +110,7 @@ void gather(const T* x, std::span<const std::uint32_t> awake, const Pass& pass, 
 }
 
 HWY_NOINLINE void multiply(const float* HWY_RESTRICT tile, const Pass& pass, float* HWY_RESTRICT scores) {
-  const std::size_t d = pass.d;
+  const std::size_t d = pass.frame.kept.size();
   for (std::size_t j = 0; j < pass.k; j += group) {
     const float* HWY_RESTRICT scorers = pass.scorer(j);
     std::array<Vector, group * vectors> sums;  // NOLINT(*-member-init): set just below
@@ -145,7 +158,7 @@ HWY_NOINLINE void rank(const Bench& bench, const Pass& pass, Verdicts& out) {
       enter(podiums[v], hn::Load(Floats(), &bench.scores[j * tile_points + v * lanes]), centre);
   }
   std::array<Vector, vectors> q{splat(0), splat(0), splat(0)};
-  for (std::size_t c = 0; c < pass.d; ++c) {
+  for (std::size_t c = 0; c < pass.frame.kept.size(); ++c) {
     for (std::size_t v = 0; v < vectors; ++v) {
       const Vector x = hn::Load(Floats(), &bench.tile[c * tile_points + v * lanes]);
       q[v] = hn::MulAdd(x, x, q[v]);
@@ -257,7 +270,9 @@ void cluster(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswe
       assign_awake(x, pass, awake, answer.labels, wake_at.get(), bench, workspace.sums.data());
     });
   };
-  run_passes(job, columns, threads, (points.n + step - 1) / step, assign, answer);
+  FilterFrame frame(job, columns);
+  frame.drop_narrow_columns(job, columns);
+  run_passes(job, columns, frame, threads, (points.n + step - 1) / step, assign, answer);
 }
 
 }  // namespace kmbench::tuned::cpu::HWY_NAMESPACE

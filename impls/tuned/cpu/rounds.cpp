@@ -9,12 +9,13 @@ namespace kmbench::tuned::cpu {
 namespace {
 
 void fill_scorer(Pass& pass, std::size_t j) {
-  float* scorer = &pass.scores[j * (pass.d + 1)];
+  float* scorer = &pass.scores[j * (pass.frame.kept.size() + 1)];
+  float* weight = scorer;
   double norm = 0;
-  for (std::size_t c = 0; c < pass.d; ++c) {
+  for (const std::size_t c : pass.frame.kept) {
     const float coordinate = to_frame(pass.centres[j * pass.d + c], pass.frame.scale, pass.frame.offsets[c]);
     norm += static_cast<double>(coordinate) * coordinate;
-    scorer[c + 1] = -2 * coordinate;
+    *++weight = -2 * coordinate;
   }
   scorer[0] = static_cast<float>((1.0 - pass.frame.bound.gamma) * norm);
 }
@@ -68,19 +69,19 @@ bool update(const Shard& job, std::span<const Workspace> workspaces, Pass& pass,
 
 }  // namespace
 
-void run_passes(const Shard& job, std::span<const ColumnRange> columns, int threads, std::size_t pieces,
-                const AssignPiece& assign, KMeansAnswer& answer) {
+void run_passes(const Shard& job, std::span<const ColumnRange> columns, const FilterFrame& frame, int threads,
+                std::size_t pieces, const AssignPiece& assign, KMeansAnswer& answer) {
   const std::size_t k = job.k();
   const std::size_t d = job.points.d;
   Pass pass{k,
             d,
             SumLayout(columns, job.all_points()),
-            FilterFrame(job, columns),
+            frame,
             answer.centres,
             std::vector<float>((k + Pass::centre_multiple) * (d + 1)),
             std::vector<float>(k)};
   for (std::size_t j = 0; j < k; ++j) fill_scorer(pass, j);
-  for (std::size_t j = k; j < k + Pass::centre_multiple; ++j) pass.scores[j * (d + 1)] = INFINITY;
+  for (std::size_t j = k; j < k + Pass::centre_multiple; ++j) pass.scores[j * (frame.kept.size() + 1)] = INFINITY;
   // The spare words keep threads out of each other's cache lines.
   std::vector<Workspace> workspaces(static_cast<std::size_t>(threads),
                                     {0, std::vector<std::uint64_t>(k * pass.layout.stride() + 16)});

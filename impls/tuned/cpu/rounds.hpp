@@ -22,13 +22,13 @@ struct Pass {
   SumLayout layout;
   FilterFrame frame;
   std::span<const double> centres;
-  std::vector<float> scores;  ///< [centre][1 + d]: the score's constant, then -2c
+  std::vector<float> scores;  ///< [centre][1 + kept column]: the score's constant, then -2c
   /// For each cluster, at least what its points' slack has lost in all rounds so far, in the filter's units.
   std::vector<float> wear;
   bool first = true;    ///< the labels hold nothing yet
   bool summing = true;  ///< false for the assignment after the last round
 
-  [[nodiscard]] const float* scorer(std::size_t j) const { return &scores[j * (d + 1)]; }
+  [[nodiscard]] const float* scorer(std::size_t j) const { return &scores[j * (frame.kept.size() + 1)]; }
 
   /// The contract's own assignment of one point, whose values lie `step` apart, among some centres in rising order.
   template <class T>
@@ -61,7 +61,7 @@ struct Workspace {
 using AssignPiece = std::function<void(const Pass&, std::size_t piece, Workspace&)>;
 
 /// Goes on from the centres and the round count in the answer. Threads take the pieces as they come free.
-void run_passes(const Shard& job, std::span<const ColumnRange> columns, int threads, std::size_t pieces,
-                const AssignPiece& assign, KMeansAnswer& answer);
+void run_passes(const Shard& job, std::span<const ColumnRange> columns, const FilterFrame& frame, int threads,
+                std::size_t pieces, const AssignPiece& assign, KMeansAnswer& answer);
 
 }  // namespace kmbench::tuned::cpu

@@ -69,7 +69,13 @@ __device__ float least_lead(const Box& box, const Scorer<D>& centre, const Score
   return least;
 }
 
-/// A block's view of one round. The three arrays are in shared memory.
+struct RowMove {
+  unsigned row;
+  unsigned labels;  ///< the old one in the high half, and the new one in the low
+};
+inline constexpr unsigned queue_size = 64;
+
+/// A warp's view of one round. The arrays are in shared memory.
 template <unsigned D, class Real>
 struct BoxRound {
   using Row = Pack<Real, row_width(D)>;
@@ -80,6 +86,8 @@ struct BoxRound {
   Sum* sums;
   bool first;
   bool summing;
+  RowMove* queue;  ///< a box has few moves, so they wait until there is one for each lane
+  unsigned queued = 0;
 
   /// For one lane: whether the box's owner is still the only centre that can win in it.
   __device__ bool is_settled(unsigned number) const {
@@ -98,7 +106,7 @@ struct BoxRound {
   }
 
   /// For a whole warp.
-  __device__ void assign(unsigned number) const {
+  __device__ void assign(unsigned number) {
     const unsigned base = number * box_rows + lane();
     float points[per_lane][D];
     unsigned moves[per_lane];  // the old label in the high half, and the new one in the low
@@ -143,6 +151,26 @@ struct BoxRound {
       changed |= 1U << p;
     }
     if (summing) move(base, changed, moves);
+  }
+
+  /// Makes up to 32 of the queued moves.
+  __device__ void drain() {
+    const unsigned count = min(queued, 32U);
+    queued -= count;
+    __syncwarp();
+    if (lane() < count) {
+      const RowMove own = queue[queued + lane()];
+      const Row row = row_at(own.row);
+      transfer(own.labels, job.stride - 1, weight_of(row));
+      for (unsigned c = 0; c < D; ++c) {
+        double rest = row.at[c];
+        for (unsigned at = job.stride - 1 + c; at >= D && rest != 0;) {
+          at -= D;
+          transfer(own.labels, at, weight_of(row) * static_cast<Sum>(take_limb(rest, job.anchors[at])));
+        }
+      }
+    }
+    __syncwarp();
   }
 
  private:
@@ -222,7 +250,7 @@ struct BoxRound {
   }
 
   /// Rows that all make the same move would queue at one address, so where there are many the warp adds them up first.
-  __device__ void move(unsigned base, unsigned changed, const unsigned (&moves)[per_lane]) const {
+  __device__ void move(unsigned base, unsigned changed, const unsigned (&moves)[per_lane]) {
     constexpr int many = 12;
     for (unsigned lanes = 0; __popc(lanes = __ballot_sync(all_lanes, changed != 0)) >= many;) {
       const unsigned common = __shfl_sync(all_lanes, pick(moves, changed), lowest_bit(lanes));
@@ -232,19 +260,11 @@ struct BoxRound {
       move_together(base, alike, common);
       changed &= ~alike;
     }
-    for (; changed != 0; changed &= changed - 1) {
-      const Row row = row_at(base + 32 * lowest_bit(changed));
-      const unsigned own = pick(moves, changed);
-      transfer(own, job.stride - 1, weight_of(row));
-      for (unsigned c = 0; c < D; ++c) {
-        double rest = row.at[c];
-        for (unsigned at = job.stride - 1 + c; at >= D && rest != 0;) {
-          at -= D;
-          transfer(own, at, weight_of(row) * static_cast<Sum>(take_limb(rest, job.anchors[at])));
-        }
-      }
+    for (unsigned lanes = 0; (lanes = __ballot_sync(all_lanes, changed != 0)) != 0; changed &= changed - 1) {
+      if (changed != 0) queue[queued + lanes_before(lanes)] = {base + 32 * lowest_bit(changed), pick(moves, changed)};
+      queued += __popc(lanes);
+      if (queued >= 32) drain();
     }
-    __syncwarp();
   }
 
   __device__ void move_together(unsigned base, unsigned bits, unsigned common) const {

@@ -12,6 +12,8 @@ namespace kmbench::tuned::gpu {
 namespace {
 
 constexpr unsigned threads = 1024;
+constexpr unsigned warps = threads / 32;
+constexpr std::size_t fixed_shared_bytes = warps * queue_size * sizeof(RowMove) + (threads + 256) * sizeof(unsigned);
 
 struct Outcome {
   int rounds;
@@ -44,24 +46,31 @@ __device__ Scorer<D> scorer_for(const BoxJob& job, const double* centre) {
   return scorer;
 }
 
-/// Each lane looks at one box, and the warp then takes those that need it. With few boxes the look would only delay.
+/// Each thread looks at one box, and the warps then share out those that need them. With a box for each warp the look
+/// would only delay.
 template <class Round>
-__device__ void assign_all(const Round& round) {
+__device__ void assign_all(Round round) {
+  __shared__ unsigned open[threads];
+  __shared__ unsigned count;
   const unsigned boxes = (round.job.n + box_rows - 1) / box_rows;
-  const unsigned warps = gridDim.x * threads / 32;
-  const bool looks = !round.first && boxes > 2 * warps;
-  for (unsigned first = threadIdx.x / 32 * gridDim.x + blockIdx.x; first < boxes; first += 32 * warps) {
-    const unsigned own = first + lane() * warps;
-    for (unsigned open = __ballot_sync(all_lanes, own < boxes && !(looks && round.is_settled(own))); open != 0;
-         open &= open - 1) {
-      round.assign(first + lowest_bit(open) * warps);
-    }
+  const bool looks = !round.first && boxes > gridDim.x * warps;
+  for (unsigned first = blockIdx.x; first < boxes; first += gridDim.x * threads) {
+    if (threadIdx.x == 0) count = 0;
+    __syncthreads();
+    const unsigned own = first + threadIdx.x * gridDim.x;
+    const bool opens = own < boxes && !(looks && round.is_settled(own));
+    if (const unsigned place = append(&count, opens); opens) open[place] = own;
+    __syncthreads();
+    for (unsigned at = threadIdx.x / 32; at < count; at += warps) round.assign(open[at]);
+    if (first + gridDim.x * threads < boxes) __syncthreads();
   }
+  round.drain();
 }
 
 template <unsigned D, class Real>
 __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constant__ BoxJob job, const Rounds rounds) {
   extern __shared__ Pack<float, 4> memory[];
+  __shared__ RowMove queues[warps][queue_size];
   const unsigned count = job.k * job.stride;
   auto* table = reinterpret_cast<Scorer<D>*>(memory);
   auto* centres = reinterpret_cast<double*>(table + job.k);
@@ -77,7 +86,7 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
     for (unsigned at = threadIdx.x; at < count; at += threads) sums[at] = 0;
     __syncthreads();
     assign_all(BoxRound<D, Real>{job, centres, table, sums, rounds.first && outcome.rounds == 0,
-                                 outcome.rounds < rounds.most});
+                                 outcome.rounds < rounds.most, queues[threadIdx.x / 32]});
     if (outcome.rounds == rounds.most) break;
     __syncthreads();
     Sum* this_table = rounds.tables + outcome.rounds % 2 * count;
@@ -111,7 +120,7 @@ void launch(const Points& points, BoxJob job, Rounds rounds) {
   const std::array wide{rounds_kernel<2, double>, rounds_kernel<3, double>, rounds_kernel<4, double>};
   const auto kernel = (points.type == Element::float64 ? wide : narrow).at(points.d - 2);
   const std::size_t shared = shared_bytes(job.k, points.d, job.stride);
-  if (shared > (48 << 10)) resident_blocks(kernel, threads, shared);
+  if (shared + fixed_shared_bytes > (48 << 10)) resident_blocks(kernel, threads, shared);
   void* arguments[] = {&job, &rounds};
   cuda::check(cudaLaunchCooperativeKernel(kernel, grid_for(job.n, 4 * box_rows, 1), threads, arguments, shared),
               "the rounds");
@@ -146,7 +155,7 @@ bool suits_boxes(const Shard& job, std::span<const ColumnRange> columns) {
   if (d < 2 || d > 4 || job.k() > most_box_centres || cuda::properties().cooperativeLaunch == 0) return false;
   const SumLayout layout(columns, job.all_points());
   return layout.format.count <= most_box_limbs &&
-         shared_bytes(job.k(), d, layout.stride()) + 1024 <= cuda::properties().sharedMemPerBlockOptin;
+         shared_bytes(job.k(), d, layout.stride()) + fixed_shared_bytes <= cuda::properties().sharedMemPerBlockOptin;
 }
 
 void cluster_rows(const Shard& job, const Resident& data, std::span<const ColumnRange> columns, const Rows& rows,

@@ -76,7 +76,8 @@ void arrange(const T* x, std::size_t n, std::span<const ColumnRange> columns, un
   double high[D];
   std::ranges::transform(columns, low, &ColumnRange::min);
   std::ranges::transform(columns, high, &ColumnRange::max);
-  const CellGrid grid(low, high, D, std::min(static_cast<unsigned>(std::bit_width(n - 1)) - 3, 22U));
+  // With more cells than this, the lines that they are writing no longer stay in the L2 cache until they are full.
+  const CellGrid grid(low, high, D, std::min(static_cast<unsigned>(std::bit_width(n - 1)) - 3, 18U));
   cuda::Buffer<unsigned> counts(std::size_t{1} << grid.key_bits());
   counts.zero();
   count_kernel<D><<<blocks, threads>>>(x, n, grid, counts.get(), places);

@@ -2,6 +2,8 @@
 // those that may have changed, and update the centres. Rounds are queued in batches; the stop test runs on the GPU, and
 // kernels queued after it has passed return at once.
 #include "impls/support/cuda.hpp"
+
+#include <cstring>
 #include "impls/tuned/cuda/pass.hpp"
 #include "impls/tuned/cuda/staging.hpp"
 #include "impls/tuned/cuda/strategies.hpp"
@@ -17,7 +19,8 @@ class Tables {
   Tables(const Shard& job, const Resident& data, std::span<const ColumnRange> columns)
       : wake_at_(data.points.n), awake_(data.points.n), changes_(data.points.n) {
     const SumLayout layout(columns, job.all_points());
-    const FilterFrame frame(job, columns);
+    FilterFrame frame(job, columns);
+    frame.drop_narrow_columns(job, columns);
     const std::size_t d = data.points.d;
     pass_ = {.points = data.points,
              .labels = data.labels,
@@ -26,6 +29,7 @@ class Tables {
              .integer_centroids = job.integer_centroids,
              .scale = frame.scale,
              .bound = frame.bound,
+             .width = static_cast<unsigned>(frame.kept.size()),
              .format = layout.format,
              .stride = static_cast<unsigned>(layout.stride()),
              .centres = data.centres,
@@ -37,7 +41,14 @@ class Tables {
     std::vector<double> constants = frame.offsets;
     constants.insert(constants.end(), layout.bases.begin(), layout.bases.end());
     constants.insert(constants.end(), layout.anchors.begin(), layout.anchors.end());
+    std::vector<unsigned> places(2 * d, pass_.width);
+    std::ranges::copy(frame.kept, places.begin());
+    for (unsigned slot = 0; slot < pass_.width; ++slot) places[d + frame.kept[slot]] = slot;
+    constants.resize(constants.size() + d);
+    std::memcpy(&constants[constants.size() - d], places.data(), d * sizeof(double));
     constants_ = cuda::Buffer<double>(std::span<const double>{constants});
+    pass_.kept = reinterpret_cast<const unsigned*>(constants_.get() + constants.size() - d);
+    pass_.slots = pass_.kept + d;
     pass_.offsets = constants_.get();
     pass_.bases = pass_.offsets + d;
     pass_.anchors = pass_.bases + d;

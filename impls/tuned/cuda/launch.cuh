@@ -58,6 +58,30 @@ int resident_blocks(Kernel kernel, int threads, std::size_t shared_bytes) {
   return std::max(blocks, 1);
 }
 
+/// The first thing that a kernel queued by `launch_early` does. The kernel after it may then start to set up.
+__device__ inline void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+/// From sm_90 on, lets the kernel start up while the one before it is still running.
+template <class... Parameters, class... Arguments>
+void launch_early(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, std::size_t shared_bytes,
+                  const Arguments&... arguments) {
+  // All kernels are built for the same architectures, so the first can answer for the rest.
+  static const bool waits = [&] {
+    cudaFuncAttributes built{};
+    cuda::check(cudaFuncGetAttributes(&built, kernel), "asking about a kernel");
+    return built.ptxVersion >= 90;
+  }();
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{blocks, threads, shared_bytes, nullptr, &early, waits ? 1U : 0U};
+  cuda::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
 /// Consecutive values, aligned so that they move in the widest loads and stores that their size allows.
 template <class T, unsigned Count>
 struct alignas(std::min<std::size_t>(16, (sizeof(T) * Count) & (~(sizeof(T) * Count) + 1))) Pack {

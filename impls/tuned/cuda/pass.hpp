@@ -47,6 +47,9 @@ struct Pass {
   double scale = 1;  ///< this and the next two are the FilterFrame
   const double* offsets = nullptr;
   FilterBound bound;
+  unsigned width = 0;               ///< how many columns the filter reads
+  const unsigned* kept = nullptr;   ///< which
+  const unsigned* slots = nullptr;  ///< for each column, its place among those; `width` if it has none
 
   LimbFormat format;  ///< this and the next three are the SumLayout
   unsigned stride = 0;
@@ -55,7 +58,7 @@ struct Pass {
 
   double* centres = nullptr;
   double* columns = nullptr;  ///< the centres again, as [column][centre]
-  float* scores = nullptr;    ///< [1 + column][padded_k]: the score's constant, then -2c
+  float* scores = nullptr;    ///< [1 + kept column][padded_k]: the score's constant, then -2c
   float* moves = nullptr;     ///< at least how far each centre last moved, in the filter's units
   float* wear = nullptr;      ///< for each cluster, at least what its points' slack has lost in all rounds so far
   Sum* sums = nullptr;        ///< [cluster][stride]

@@ -15,7 +15,7 @@ constexpr std::size_t most_shared_sums = (std::size_t{40} << 10) / sizeof(Sum);
 template <unsigned Count, class T>
 __device__ void measure(const Pass& pass, const T* point, const unsigned (&centres)[Count],
                         double (&distances)[Count]) {
-#pragma unroll 4
+#pragma unroll 8
   for (std::size_t c = 0; c < pass.points.d; ++c) {
     for (unsigned at = 0; at < Count; ++at) {
       const double difference = point[c] - pass.columns[c * pass.k + centres[at]];
@@ -110,6 +110,7 @@ __global__ void __launch_bounds__(threads, 4)
   __shared__ Change changes[batch];
   __shared__ Move moves[batch];
   __shared__ unsigned moving;
+  wait_for_earlier_kernels();
   const unsigned count = pass.progress->changes;
   if (blockIdx.x * batch >= count) return;
   // Gathering in shared memory pays once a block has more changes than there are clusters.
@@ -157,8 +158,8 @@ __global__ void __launch_bounds__(threads, 4)
 void queue_relabel(const Pass& pass) {
   const bool may_share = pass.sum_count() <= most_shared_sums;
   pass.points.visit([&](const auto* x) {
-    relabel_kernel<<<grid_for(pass.points.n, batch, 4), threads, may_share ? pass.sum_count() * sizeof(Sum) : 0>>>(
-        pass, x, may_share);
+    launch_early(relabel_kernel<Pointee<decltype(x)>>, grid_for(pass.points.n, batch, 4), threads,
+                 may_share ? pass.sum_count() * sizeof(Sum) : 0, pass, x, may_share);
   });
 }
 

@@ -28,7 +28,7 @@ struct Fragments {
   unsigned low[4][Steps][2];
   float q[4];
 
-  /// `Width` values come in one load, and must divide d.
+  /// `Width` values come in one load, and must divide d. More than one needs every column to be kept.
   template <unsigned Width, class T>
   __device__ void load(const Pass& pass, const T* __restrict__ x, const unsigned (&rows)[4]) {
     using Real = Converter<T>;
@@ -38,14 +38,14 @@ struct Fragments {
 #pragma unroll
     for (unsigned at = 0; at < 4 * Steps; at += Width) {
       const unsigned column = at / 4 * 16 + lane() % 4 * 4 + at % 4;
-      const unsigned c = min(column, d - Width);
+      const unsigned c = Width > 1 ? min(column, d - Width) : pass.kept[min(column, pass.width - 1)];
 #pragma unroll
       for (unsigned r = 0; r < 4; ++r) {
         const auto raw = *reinterpret_cast<const Pack<T, Width>*>(x + std::size_t{rows[r]} * d + c);
 #pragma unroll
         for (unsigned w = 0; w < Width; ++w) {
           const float value = to_frame<Real>(raw.at[w], scale, static_cast<Real>(pass.offsets[c + w]));
-          values[r][at / 4][at % 4 + w] = column < d ? value : 0;
+          values[r][at / 4][at % 4 + w] = column < pass.width ? value : 0;
         }
       }
     }
@@ -108,11 +108,14 @@ __device__ Ranking from_lane(const Ranking& own, unsigned apart) {
 }
 
 template <unsigned Steps>
-__global__ void __launch_bounds__(threads, Steps == 8 ? 1 : 2) tensor_kernel(const __grid_constant__ Pass pass) {
+__global__ void __launch_bounds__(threads, Steps == 8   ? 1
+                                           : Steps == 1 ? 3
+                                                        : 2) tensor_kernel(const __grid_constant__ Pass pass) {
   using Ranking = Podium<Steps >= 4>;
   constexpr unsigned group_size = Steps * 32;
   constexpr unsigned chunk_groups = chunk_bytes / sizeof(uint4) / group_size;
   extern __shared__ uint4 chunks[];
+  wait_for_earlier_kernels();
   const unsigned count = awake_count(pass);
   if (blockIdx.x * threads >= count) return;
   const unsigned groups = (pass.k + 7) / 8;
@@ -140,8 +143,8 @@ __global__ void __launch_bounds__(threads, Steps == 8 ? 1 : 2) tensor_kernel(con
     Fragments<Steps> points;
     cuda::visit(pass.points, [&](const auto* x) {
       if constexpr (std::is_same_v<decltype(x), const float*>) {
-        if (pass.points.d % 4 == 0) return points.template load<4>(pass, x, rows);
-        if (pass.points.d % 2 == 0) return points.template load<2>(pass, x, rows);
+        if (pass.width == pass.points.d && pass.width % 4 == 0) return points.template load<4>(pass, x, rows);
+        if (pass.width == pass.points.d && pass.width % 2 == 0) return points.template load<2>(pass, x, rows);
       }
       points.template load<1>(pass, x, rows);
     });
@@ -181,12 +184,12 @@ void choose_tensor_cores(Pass& pass, const KMeansJob& job, const FilterFrame& fr
   const std::size_t d = job.points.d;
   cudaFuncAttributes built{};
   cuda::check(cudaFuncGetAttributes(&built, tensor_kernel<1>), "asking about a kernel");
-  if (built.ptxVersion < 80 || d > 16 * most_steps || std::isinf(frame.bound.tiny)) return;
+  if (built.ptxVersion < 80 || pass.width > 16 * most_steps || std::isinf(frame.bound.tiny)) return;
 
   const auto framed = [&](double value, std::size_t c) { return std::abs(value * frame.scale - frame.offsets[c]); };
   std::vector<double> centres(job.k());
   double reach = 0x1p-20;
-  for (std::size_t c = 0; c < d; ++c) {
+  for (const std::size_t c : frame.kept) {
     for (std::size_t j = 0; j < centres.size(); ++j) centres[j] = std::max(centres[j], framed(job.start[j * d + c], c));
     reach = std::max({reach, framed(columns[c].min, c), framed(columns[c].max, c)});
   }
@@ -196,10 +199,10 @@ void choose_tensor_cores(Pass& pass, const KMeansJob& job, const FilterFrame& fr
   // Beside a far outlier float16 could tell none of the other points apart.
   if (centres.size() > 2 && centres[centres.size() / 2] < 0x1p-16 * reach) return;
 
-  pass.steps = std::bit_ceil(cuda::blocks_for(d, 16));
+  pass.steps = std::bit_ceil(cuda::blocks_for(pass.width, 16));
   pass.shrink = std::ldexp(1.0F, 13 - std::ilogb(reach));
   const float half_error = 0x1p-25F / pass.shrink;
-  pass.bound = {static_cast<float>(5 * d + 48) * 0x1p-24F,
+  pass.bound = {static_cast<float>(5 * pass.width + 48) * 0x1p-24F,
                 frame.bound.tiny + 3 * static_cast<float>(d) * half_error * half_error * 0x1p24F};
 }
 
@@ -208,7 +211,7 @@ Filter tensor_filter(const Pass& pass) {
       std::countr_zero(pass.steps));
   const std::size_t shared = std::min<std::size_t>(std::size_t{pass.padded_k} * pass.steps * 64, 2 * chunk_bytes);
   const unsigned grid = grid_for(pass.points.n, threads, resident_blocks(kernel, threads, shared));
-  return [=](const Pass& now) { kernel<<<grid, threads, shared>>>(now); };
+  return [=](const Pass& now) { launch_early(kernel, grid, threads, shared, now); };
 }
 
 }  // namespace kmbench::tuned::gpu

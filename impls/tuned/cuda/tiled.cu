@@ -26,12 +26,12 @@ __device__ void gather(const Pass& pass, const T* __restrict__ x, const unsigned
   const auto scale = static_cast<Real>(pass.scale);
   const unsigned lanes = lanes_for(tiling.width);
   for (unsigned c = threadIdx.x % lanes; c < tiling.width; c += lanes) {
-    const unsigned column = min(first + c, d - 1);
+    const unsigned column = pass.kept[min(first + c, pass.width - 1)];
     const auto offset = static_cast<Real>(pass.offsets[column]);
 #pragma unroll 8
     for (unsigned p = threadIdx.x / lanes; p < threads; p += threads / lanes) {
       const T value = x[std::size_t{rows[p]} * d + column];
-      tile[p * tiling.pitch + c] = first + c < d ? to_frame<Real>(value, scale, offset) : 0;
+      tile[p * tiling.pitch + c] = first + c < pass.width ? to_frame<Real>(value, scale, offset) : 0;
     }
   }
 }
@@ -61,8 +61,7 @@ __device__ void multiply(const float* tile, unsigned pitch, unsigned columns, co
 template <unsigned Centres>
 __device__ Ranking filter(const Pass& pass, const unsigned* rows, const Tiling& tiling, float* tile, float& q) {
   __shared__ Ranking shares[warps][threads];
-  const unsigned columns =
-      (static_cast<unsigned>(pass.points.d) + column_multiple - 1) / column_multiple * column_multiple;
+  const unsigned columns = (pass.width + column_multiple - 1) / column_multiple * column_multiple;
   Ranking podiums[per_thread];
   for (Ranking& podium : podiums) podium = Ranking::empty();
 
@@ -120,8 +119,8 @@ Filter tiled_filter(const Pass& pass) {
   static_assert(centre_multiple % (warps * 16) == 0);
   const auto kernel = pass.k <= 32 ? tiled_kernel<8> : tiled_kernel<16>;
   const unsigned widest = cuda::properties().sharedMemPerBlockOptin >= (std::size_t{96} << 10) ? 128 : 64;
-  const unsigned quads = cuda::blocks_for(pass.points.d, column_multiple);
-  const unsigned width = cuda::blocks_for(quads, cuda::blocks_for(pass.points.d, widest)) * column_multiple;
+  const unsigned quads = cuda::blocks_for(pass.width, column_multiple);
+  const unsigned width = cuda::blocks_for(quads, cuda::blocks_for(pass.width, widest)) * column_multiple;
   const Tiling tiling{width, width | 4};
   const std::size_t shared = threads * tiling.pitch * sizeof(float);
   const unsigned grid = grid_for(pass.points.n, threads, resident_blocks(kernel, threads, shared));

@@ -29,23 +29,25 @@ __device__ void update_centres(const Pass& pass) {
     double move = 0;
     for (unsigned c = slot % lanes; c < d && j < pass.k; c += lanes) {
       const auto* sums = reinterpret_cast<const std::int64_t*>(pass.totals + j * pass.stride);
+      const unsigned kept = pass.slots[c];
+      const double offset = pass.offsets[c];
       const double old = pass.centres[j * d + c];
       const double sum = round_limbs(sums + c, d, pass.format, static_cast<int>(pass.bases[c]));
       double value = old;
       if (move_to_mean(value, sum, sums[pass.stride - 1], pass.integer_centroids)) pass.progress->moved = 1;
-      const float coordinate = to_frame(value, pass.scale, pass.offsets[c]);
       pass.centres[j * d + c] = value;
       pass.columns[std::size_t{c} * pass.k + j] = value;
-      pass.scores[std::size_t{c + 1} * pass.padded_k + j] = -2 * coordinate;
-      if (pass.steps > 0) {
-        const __half high = __float2half_rn(-2 * coordinate * pass.shrink);
-        pass.halves[pass.half_at(j, c)] = __half_as_ushort(high);
-        pass.halves[pass.half_at(j, c) + 4] =
-            __half_as_ushort(__float2half_rn(-2 * coordinate * pass.shrink - __half2float(high)));
-      }
-      norm += static_cast<double>(coordinate) * coordinate;
       const double step = (value - old) * pass.scale;
       move += step * step;
+      if (kept == pass.width) continue;
+      const float coordinate = to_frame(value, pass.scale, offset);
+      pass.scores[std::size_t{kept + 1} * pass.padded_k + j] = -2 * coordinate;
+      norm += static_cast<double>(coordinate) * coordinate;
+      if (pass.steps == 0) continue;
+      const __half high = __float2half_rn(-2 * coordinate * pass.shrink);
+      pass.halves[pass.half_at(j, kept)] = __half_as_ushort(high);
+      pass.halves[pass.half_at(j, kept) + 4] =
+          __half_as_ushort(__float2half_rn(-2 * coordinate * pass.shrink - __half2float(high)));
     }
     for (unsigned apart = 1; apart < lanes; apart *= 2) {
       norm += __shfl_xor_sync(all_lanes, norm, apart);
@@ -85,6 +87,7 @@ __device__ void close_round(const Pass& pass) {
 }
 
 __global__ void update_kernel(const __grid_constant__ Pass pass, bool closes) {
+  wait_for_earlier_kernels();
   if (pass.progress->converged != 0) return;
   update_centres(pass);
   if (closes && is_last_block(pass.progress)) close_round(pass);
@@ -93,7 +96,8 @@ __global__ void update_kernel(const __grid_constant__ Pass pass, bool closes) {
 }  // namespace
 
 void queue_update(const Pass& pass, bool closes) {
-  update_kernel<<<grid_for(std::size_t{pass.padded_k} * lanes_for(pass.points.d), threads, 4), threads>>>(pass, closes);
+  launch_early(update_kernel, grid_for(std::size_t{pass.padded_k} * lanes_for(pass.points.d), threads, 4), threads, 0,
+               pass, closes);
 }
 
 }  // namespace kmbench::tuned::gpu

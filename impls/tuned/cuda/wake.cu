@@ -11,6 +11,7 @@ constexpr unsigned each = 4;
 __global__ void wake_kernel(const __grid_constant__ Pass pass) {
   __shared__ unsigned count;
   __shared__ unsigned start;
+  wait_for_earlier_kernels();
   if (pass.progress->converged != 0) return;
   const std::size_t first = (cuda::thread_index() - lane()) * each + lane();
   bool wakes[each];
@@ -32,6 +33,8 @@ __global__ void wake_kernel(const __grid_constant__ Pass pass) {
 
 }  // namespace
 
-void queue_wake(const Pass& pass) { wake_kernel<<<cuda::blocks_for(pass.points.n, threads * each), threads>>>(pass); }
+void queue_wake(const Pass& pass) {
+  launch_early(wake_kernel, cuda::blocks_for(pass.points.n, threads * each), threads, 0, pass);
+}
 
 }  // namespace kmbench::tuned::gpu

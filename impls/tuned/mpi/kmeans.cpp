@@ -2,37 +2,11 @@
 // network.
 #include "impls/support/cuda_card.hpp"
 #include "impls/tuned/cpu/scratch.hpp"
+#include "impls/tuned/mpi/deal.hpp"
 #include "impls/tuned/mpi/rank_solver.hpp"
 
 namespace kmbench::tuned {
 namespace {
-
-/// Every rank's rows. Rank 0's stay where they are, in the caller's arrays.
-struct Deal {
-  std::vector<int> counts;
-  std::vector<int> starts;
-
-  explicit Deal(std::size_t n) {
-    for (int rank = 0; rank < mpi::world().size; ++rank) {
-      starts.push_back(static_cast<int>(shard_start(n, rank)));
-      counts.push_back(static_cast<int>(shard_start(n, rank + 1)) - starts.back());
-    }
-  }
-
-  [[nodiscard]] int own() const { return counts.at(static_cast<std::size_t>(mpi::world().rank)); }
-
-  void scatter(const void* all, void* shard, std::size_t row_bytes) const {
-    const mpi::RowType row(row_bytes);
-    mpi::check(MPI_Scatterv(all, counts.data(), starts.data(), row.get(), shard, own(), row.get(), 0, MPI_COMM_WORLD),
-               "dealing the points");
-  }
-
-  void gather(const void* shard, void* all, std::size_t row_bytes) const {
-    const mpi::RowType row(row_bytes);
-    mpi::check(MPI_Gatherv(shard, own(), row.get(), all, counts.data(), starts.data(), row.get(), 0, MPI_COMM_WORLD),
-               "collecting the labels");
-  }
-};
 
 void follow(const mpi::Order& order) {
   const Shape& shape = order.shape;

@@ -7,13 +7,6 @@
 
 namespace kmbench::tuned {
 
-/// Where a rank's shard of n points begins. With fewer points than ranks, the last ranks have none.
-inline std::size_t shard_start(std::size_t n, int rank) {
-  const auto ranks = static_cast<std::size_t>(mpi::world().size);
-  const auto before = static_cast<std::size_t>(rank);
-  return n / ranks * before + std::min(n % ranks, before);
-}
-
 /// One rank's part of `tuned-mpi`: the tuned kernels on its shard, on its GPU if it has one. Every rank must take all
 /// three steps. Each ends with its own labels, and every rank with points has the centres.
 class RankSolver final : public Solver, private Ranks {

@@ -15,7 +15,7 @@ void search(const NearestJob& job, NearestAnswer& answer) {
 const Registration registration({
     .name = "tuned-cpu",
     .source = "kmbench",
-    .summary = "Morton order and a tree of boxes; eight neighbouring points search together in SIMD",
+    .summary = "Hilbert order and a tree of boxes; eight neighbouring points search together in SIMD",
     .precision = Precision::exact,
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return Needs{.host_bytes = shape.n * (11 * shape.d + 26)}; },

@@ -1,5 +1,5 @@
-// Sorts the points along a Morton curve. Where many share a cell, as in a clump or beside a far outlier, they are
-// sorted again on a grid over their own box, so that no distribution leaves a large group in no order.
+// Sorts the points along a space-filling curve. Where many share a cell, as in a clump or beside a far outlier, they
+// are sorted again on a grid over their own box, so that no distribution leaves a large group in no order.
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <array>
@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "impls/tuned/cell_grid.hpp"
 #include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
+#include "impls/tuned/hilbert.hpp"
 #include "impls/tuned/nearest/cpu.hpp"
 
 namespace kmbench::tuned::cpu {
@@ -24,11 +24,11 @@ constexpr int deepest = 16;
 using Corner = std::array<double, CellGrid::most_axes>;
 
 /// The key in the high half, and the index in the low.
-std::uint64_t entry_for(const Points& points, const CellGrid& grid, std::uint32_t i) {
-  const std::uint64_t key = points.visit([&](const auto* x) {
+[[gnu::flatten]] inline std::uint64_t entry_for(const Points& points, const CellGrid& grid, std::uint32_t i) {
+  const std::uint32_t cell = points.visit([&](const auto* x) {
     return points.d == 3 ? grid.key<3>(x + std::size_t{i} * 3) : grid.key<0>(x + i * points.d);
   });
-  return key << 32 | i;
+  return std::uint64_t{hilbert_key(cell, grid)} << 32 | i;
 }
 
 /// Returns false if the points are all in one place.
@@ -83,10 +83,11 @@ Scratch<std::uint64_t> spatial_order(const Points& points, int threads) {
   std::vector<std::array<std::uint32_t, buckets>> places(static_cast<std::size_t>(small ? 1 : threads));
   const auto parts = static_cast<int>(places.size());
   for_slices(parts, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
-    for (std::size_t i = first; i < last; ++i) {
-      entries[i] = entry_for(points, grid, static_cast<std::uint32_t>(i));
-      ++places[part][bucket_of(entries[i])];
-    }
+    const CellGrid own_grid = grid;
+    const Points own_points = points;
+    for (std::size_t i = first; i < last; ++i)
+      entries[i] = entry_for(own_points, own_grid, static_cast<std::uint32_t>(i));
+    for (std::size_t i = first; i < last; ++i) ++places[part][bucket_of(entries[i])];
   });
   if (small) {
     sort_and_refine(points, {entries.get(), points.n}, hwy::Sorter(), 0);

@@ -40,13 +40,13 @@ class TunedSearch final : public Solver {
 
 Needs needs(const Shape& shape) {
   if (shape.d > 0x10000) return {"d is at most 65536"};
-  return {.host_bytes = 4 * mailbox_bytes, .device_bytes = shape.point_bytes() + shape.n * (11 * shape.d + 48)};
+  return {.host_bytes = 4 * mailbox_bytes, .device_bytes = shape.point_bytes() + shape.n * (11 * shape.d + 80)};
 }
 
 const Registration registration({
     .name = "tuned-cuda",
     .source = "kmbench",
-    .summary = "Morton order and a tree of boxes; a warp of neighbouring points searches together",
+    .summary = "Hilbert order and a tree of boxes; a warp of neighbouring points searches together",
     .device = cuda::device,
     .precision = Precision::exact,
     .promise = Verdict::exact,

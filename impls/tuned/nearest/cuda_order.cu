@@ -1,12 +1,12 @@
-// Sorts the points along a Morton curve. Where many share a key, as in a clump or beside a far outlier, all are sorted
-// again: each crowd by a grid over its own box, with keys that lie within the crowd's own place in the order.
+// Sorts the points along a space-filling curve. Where many share a key, as in a clump or beside a far outlier, all are
+// sorted again: each crowd by a grid over its own box, with keys that lie within the crowd's own place in the order.
 #include <bit>
 #include <cub/device/device_radix_sort.cuh>
 
-#include "impls/tuned/cell_grid.hpp"
 #include "impls/tuned/cuda/launch.cuh"
 #include "impls/tuned/cuda/staging.hpp"
 #include "impls/tuned/cuda/strategies.hpp"
+#include "impls/tuned/hilbert.hpp"
 #include "impls/tuned/nearest/cuda.hpp"
 
 namespace kmbench::tuned::gpu {
@@ -25,8 +25,10 @@ struct Entries {
 };
 
 __device__ std::uint32_t key_of(const Points& points, const CellGrid& grid, std::size_t i) {
-  return cuda::visit(
-      points, [&](const auto* x) { return points.d == 3 ? grid.key<3>(x + i * 3) : grid.key<0>(x + i * points.d); });
+  const auto cell = [&](const auto* x) {
+    return points.d == 3 ? grid.key<3>(x + i * 3) : grid.key<0>(x + i * points.d);
+  };
+  return hilbert_key(cuda::visit(points, cell), grid);
 }
 
 __global__ void key_kernel(Points points, const __grid_constant__ CellGrid grid, Entries entries) {

@@ -1,152 +1,135 @@
-// Points in spatial order, eight to a leaf, under a tree of boxes with 32 children to a node. A warp searches for 32
-// neighbouring points together: first among themselves, then among the siblings of each of their ancestors in turn. The
-// lanes take a node's children to find those within reach of the warp, then their own points to test each of those.
+// A warp searches for 32 neighbouring points together: first among themselves, then among the siblings of each of their
+// ancestors in turn. The lanes take a node's children to find those within reach of the warp, then their own points to
+// test each of those.
 //
-// All is float64, so there is no error bound to prove; cpu_search.cpp gives the argument.
-#include "impls/tuned/cuda/launch.cuh"
+// Where float32 holds the points, every distance is first taken roughly, and only those that rough.hpp cannot rule out
+// are taken again by the contract's formula. cpu_search.cpp says why that formula is safe on boxes too.
 #include "impls/tuned/nearest/cuda.hpp"
+#include "impls/tuned/nearest/cuda_tree.cuh"
+#include "impls/tuned/nearest/rough.hpp"
 
 namespace kmbench::tuned::gpu {
 namespace {
 
 constexpr unsigned threads = 128;
-constexpr unsigned leaf_points = 8;
-constexpr unsigned fan = 32;
-constexpr unsigned most_levels = 6;
 
-/// A point is d coordinates and its index; a box is d low and d high coordinates and the lowest index inside. Both are
-/// padded to whole 16-byte loads. The last warp's points are made up with copies of the last.
-struct Tree {
-  double* points;
-  double* boxes;
-  unsigned n;
-  unsigned d;
-  unsigned depth;
-  unsigned first[most_levels];  ///< node of each level
-  unsigned count[most_levels];
-};
-
-KMBENCH_HOST_DEVICE constexpr std::size_t point_size(std::size_t d) { return (d + 2) / 2 * 2; }
-KMBENCH_HOST_DEVICE constexpr std::size_t box_size(std::size_t d) { return 2 * d + 2; }
-
-__device__ double smaller(double a, double b) { return a < b ? a : b; }
-__device__ double larger(double a, double b) { return a > b ? a : b; }
-__device__ double as_slot(unsigned index) { return __hiloint2double(0, static_cast<int>(index)); }
-__device__ unsigned as_index(double slot) { return static_cast<unsigned>(__double2loint(slot)); }
-
-/// Each group of `width` lanes writes the box around its lanes' boxes. An index orders as its slot does.
-template <class Corner>
-__device__ void enclose(unsigned d, unsigned width, const Corner& corner, double* box) {
-  for (unsigned at = 0; at <= 2 * d; ++at) {
-    double value = corner(at);
-    for (unsigned apart = 1; apart < width; apart *= 2) {
-      const double other = __shfl_xor_sync(all_lanes, value, apart);
-      value = at >= d && at < 2 * d ? larger(value, other) : smaller(value, other);
-    }
-    if (lane() % width == at % width) box[at] = value;
-  }
-}
-
-__global__ void leaves_kernel(Points points, const std::uint32_t* order, const __grid_constant__ Tree tree) {
-  const std::size_t at = cuda::thread_index();
-  if (at - lane() >= tree.n) return;
-  const auto last = static_cast<unsigned>(min(at, std::size_t{tree.n - 1}));
-  const unsigned i = order != nullptr ? order[last] : last;
-  double* point = tree.points + at * point_size(tree.d);
-  const auto value = [&](unsigned c) {
-    return c < tree.d ? cuda::element(points, std::size_t{i} * tree.d + c) : as_slot(i);
-  };
-  for (unsigned c = 0; c <= tree.d; c += 2) *reinterpret_cast<double2*>(point + c) = {value(c), value(c + 1)};
-  enclose(
-      tree.d, leaf_points, [&](unsigned c) { return value(c < tree.d ? c : c - tree.d); },
-      tree.boxes + at / leaf_points * box_size(tree.d));
-}
-
-__global__ void parents_kernel(const __grid_constant__ Tree tree, unsigned level) {
-  const std::size_t at = cuda::thread_index();
-  if (at / fan >= tree.count[level]) return;
-  const double* child =
-      tree.boxes + (tree.first[level - 1] + min(at, std::size_t{tree.count[level - 1] - 1})) * box_size(tree.d);
-  enclose(
-      tree.d, fan, [&](unsigned c) { return child[c]; },
-      tree.boxes + (tree.first[level] + at / fan) * box_size(tree.d));
-}
-
-/// A point or a box: in registers if its size is known, and otherwise where it lies.
-template <unsigned Size>
+/// A point or a corner: in registers if d is known, and otherwise where it lies.
+template <unsigned D, class Stored>
 struct Values {
-  Pack<double, Size> values;
-  __device__ explicit Values(const double* from) : values(*reinterpret_cast<const Pack<double, Size>*>(from)) {}
-  __device__ double operator[](unsigned at) const { return values.at[at]; }
+  Pack<Stored, point_size(D)> values;
+  __device__ explicit Values(const Stored* from)
+      : values(*reinterpret_cast<const Pack<Stored, point_size(D)>*>(from)) {}
+  __device__ Stored operator[](unsigned at) const { return values.at[at]; }
 };
-template <>
-struct Values<0> {
-  const double* values;
-  __device__ explicit Values(const double* from) : values(from) {}
-  __device__ double operator[](unsigned at) const { return values[at]; }
+template <class Stored>
+struct Values<0, Stored> {
+  const Stored* values;
+  __device__ explicit Values(const Stored* from) : values(from) {}
+  __device__ Stored operator[](unsigned at) const { return values[at]; }
 };
 
 /// `D` is d, or 0 for any.
-template <unsigned D>
+template <unsigned D, class Stored>
 struct Searcher {
-  using Point = Values<D != 0 ? point_size(D) : 0>;
-  using Box = Values<D != 0 ? box_size(D) : 0>;
+  using Point = Values<D, Stored>;
+  static constexpr bool rough = std::is_same_v<Stored, float>;
 
-  const Tree& tree;
+  const Tree<Stored>& tree;
   Point own;
-  const double* own_leaves;
+  const Stored* own_box;  ///< of the first of the warp's four leaves
   double best = INFINITY;
+  Stored limit = INFINITY;  ///< nothing whose first distance is greater can be the neighbour
   unsigned nearest = 0;
 
   __device__ unsigned d() const { return D != 0 ? D : tree.d; }
-  __device__ Box box(unsigned level, unsigned node) const {
-    return Box(tree.boxes + (tree.first[level] + node) * box_size(d()));
+  __device__ const Stored* box(unsigned level, unsigned node) const {
+    return tree.boxes + std::size_t{tree.first[level] + node} * 2 * point_size(d());
   }
   __device__ bool beats(double distance, unsigned index) const {
     return distance < best || (distance == best && index < nearest);
   }
 
-  template <class Difference>
-  __device__ double squared(const Difference& difference) const {
-    double sum = difference(0) * difference(0);
-    for (unsigned c = 1; c < d(); ++c) sum += difference(c) * difference(c);
+  template <class Real, class Difference>
+  __device__ Real squared(const Difference& difference) const {
+    Real sum = difference(0) * difference(0);
+    for (unsigned c = 1; c < d(); ++c) {
+      if constexpr (std::is_same_v<Real, float>) {
+        sum = fmaf(difference(c), difference(c), sum);
+      } else {
+        sum += difference(c) * difference(c);
+      }
+    }
     return sum;
   }
 
-  template <bool Own>
-  __device__ void compare(std::size_t leaf) {
-#pragma unroll
-    for (unsigned p = 0; p < leaf_points; ++p) {
-      const Point other(tree.points + (leaf * leaf_points + p) * point_size(d()));
-      const double distance = squared([&](unsigned c) { return own[c] - other[c]; });
-      const unsigned index = as_index(other[d()]);
-      if (beats(distance, index) && !(Own && index == as_index(own[d()]))) {
-        best = distance;
-        nearest = index;
+  template <class Real, class Other>
+  __device__ Real distance_to(const Other& other) const {
+    return squared<Real>([&](unsigned c) { return static_cast<Real>(own[c]) - static_cast<Real>(other(c)); });
+  }
+
+  __device__ Point point(unsigned place) const { return Point(tree.points + std::size_t{place} * point_size(d())); }
+
+  /// Takes `Count` points' first distances, and then the exact ones of each lane's contenders. Among the warp's own
+  /// points there is no limit yet, but the closest is usually clear of the rest.
+  template <unsigned Count>
+  __device__ void compare(unsigned first, unsigned self) {
+    Stored least = INFINITY;
+    Stored second = INFINITY;
+    unsigned closest = 0;
+    unsigned open = 0;
+#pragma unroll 8
+    for (unsigned p = 0; p < Count; ++p) {
+      const Point other = point(first + p);
+      const Stored distance = distance_to<Stored>([&](unsigned c) { return other[c]; });
+      if constexpr (Count > leaf_points) {
+        if (as_index(other[d()]) == self) continue;
+        closest = distance < least ? p : closest;
+        second = fmin(second, fmax(distance, least));
+        least = fmin(least, distance);
       }
+      open |= distance <= limit ? 1U << p : 0;
     }
+    if (Count > leaf_points && second > (rough ? RoughBound(d()).beyond(least) : least)) open = 1U << closest;
+    for (; open != 0; open &= open - 1) {
+      const Point other = point(first + lowest_bit(open));
+      const double distance = distance_to<double>([&](unsigned c) { return other[c]; });
+      if (!beats(distance, as_index(other[d()]))) continue;
+      best = distance;
+      nearest = as_index(other[d()]);
+      limit = rough ? RoughBound(d()).beyond(static_cast<float>(distance)) : static_cast<Stored>(distance);
+    }
+    __syncwarp();
   }
 
   /// Whether the box might hold a better neighbour for any of the warp's points.
-  __device__ bool wanted(const Box& other) const {
-    const double distance =
-        squared([&](unsigned c) { return own[c] - smaller(larger(own[c], other[c]), other[d() + c]); });
-    return __any_sync(all_lanes, beats(distance, as_index(other[2 * d()]))) != 0;
+  __device__ bool wanted(const Stored* corners) const {
+    const Point low(corners);
+    const Point high(corners + point_size(d()));
+    const auto closest = [&](unsigned c) { return fmin(fmax(own[c], low[c]), high[c]); };
+    if constexpr (rough) {
+      const float distance = distance_to<float>(closest);
+      if (__any_sync(all_lanes, distance <= limit) == 0) return false;
+      // Entering a box is always safe, so only what may be a tie needs the exact test.
+      if (__any_sync(all_lanes, distance < 0.99F * (limit - 2 * RoughBound::tiny)) != 0) return true;
+    }
+    return __any_sync(all_lanes, beats(distance_to<double>(closest), as_index(low[d()]))) != 0;
   }
 
   /// A bit for each of a group's boxes that is within the search radius of one of the warp's four leaves.
   __device__ unsigned within_reach(unsigned level, unsigned group) const {
-    float radius = __double2float_ru(best);
+    Stored radius = limit;
     for (unsigned apart = 1; apart < leaf_points; apart *= 2)
-      radius = fmaxf(radius, __shfl_xor_sync(all_lanes, radius, apart));
+      radius = fmax(radius, __shfl_xor_sync(all_lanes, radius, apart));
     const unsigned node = group * fan + lane();
-    const Box other = box(level, min(node, tree.count[level] - 1));
+    const Stored* corners = box(level, min(node, tree.count[level] - 1));
+    const Point low(corners);
+    const Point high(corners + point_size(d()));
     bool within = false;
-#pragma unroll 1
     for (unsigned leaf = 0; leaf < 32 / leaf_points; ++leaf) {
-      const Box mine(own_leaves + leaf * box_size(d()));
-      const double distance =
-          squared([&](unsigned c) { return larger(larger(other[c] - mine[d() + c], mine[c] - other[d() + c]), 0); });
+      const Point own_low(own_box + 2 * leaf * point_size(d()));
+      const Point own_high(own_box + (2 * leaf + 1) * point_size(d()));
+      const Stored distance = squared<Stored>(
+          [&](unsigned c) { return fmax(fmax(low[c] - own_high[c], own_low[c] - high[c]), Stored{0}); });
       within |= distance <= __shfl_sync(all_lanes, radius, leaf * leaf_points);
     }
     return __ballot_sync(all_lanes, within && node < tree.count[level]);
@@ -162,11 +145,11 @@ struct Searcher {
         group /= fan;
         continue;
       }
-      const unsigned node = group * fan + __ffs(static_cast<int>(open)) - 1;
+      const unsigned node = group * fan + lowest_bit(open);
       open &= open - 1;
       if (!wanted(box(level, node))) continue;
       if (level == 0) {
-        compare<false>(node);
+        compare<leaf_points>(node * leaf_points, 0);
         continue;
       }
       if (lane() == level) left = open;
@@ -176,46 +159,38 @@ struct Searcher {
   }
 };
 
-template <unsigned D>
-__global__ void __launch_bounds__(threads, 6)
-    search_kernel(const __grid_constant__ Tree tree, std::uint32_t* neighbours, double* distances) {
-  const std::size_t at = cuda::thread_index();
+template <unsigned D, class Stored>
+__global__ void __launch_bounds__(threads, sizeof(Stored) == 4 ? 8 : 4)
+    search_kernel(const __grid_constant__ Tree<Stored> tree, std::uint32_t* neighbours, double* distances) {
+  const auto at = static_cast<unsigned>(cuda::thread_index());
   if (at - lane() >= tree.n) return;
-  auto node = static_cast<unsigned>((at - lane()) / leaf_points);
-  Searcher<D> searcher{tree, typename Searcher<D>::Point(tree.points + at * point_size(tree.d)),
-                       tree.boxes + node * box_size(tree.d)};
-#pragma unroll 1
-  for (unsigned leaf = 0; leaf < 32 / leaf_points; ++leaf) searcher.template compare<true>(node + leaf);
+  const std::size_t size = point_size(D != 0 ? D : tree.d);
+  unsigned node = (at - lane()) / leaf_points;
+  Searcher<D, Stored> searcher{tree, Values<D, Stored>(tree.points + at * size), tree.boxes + node * 2 * size};
+  const unsigned i = as_index(searcher.own[searcher.d()]);
+  searcher.template compare<32>(at - lane(), i);
   for (unsigned level = 0; level < tree.depth; ++level, node /= fan)
     searcher.descend(level, node / fan, (level == 0 ? 0xfU : 1U) << node % fan);
   if (at >= tree.n) return;
-  const unsigned i = as_index(searcher.own[searcher.d()]);
   neighbours[i] = searcher.nearest;
   distances[i] = sqrt(searcher.best);
+}
+
+template <class Stored>
+void search(const Points& points, const std::uint32_t* order, std::uint32_t* neighbours, double* distances) {
+  cuda::Buffer<Stored> memory;
+  const Tree<Stored> tree = build_tree(points, order, memory);
+  const auto kernel = points.d == 3   ? search_kernel<3, Stored>
+                      : points.d == 2 ? search_kernel<2, Stored>
+                                      : search_kernel<0, Stored>;
+  kernel<<<cuda::blocks_for(points.n, threads), threads>>>(tree, neighbours, distances);
+  cuda::check_launch("the search");
 }
 
 }  // namespace
 
 void search_in_order(const Points& points, const std::uint32_t* order, std::uint32_t* neighbours, double* distances) {
-  const std::size_t padded = std::size_t{cuda::blocks_for(points.n, 32)} * 32;
-  Tree tree{.n = static_cast<unsigned>(points.n), .d = static_cast<unsigned>(points.d)};
-  unsigned nodes = 0;
-  for (auto count = static_cast<unsigned>(padded / leaf_points); count > 1; count = cuda::blocks_for(count, fan)) {
-    tree.first[tree.depth] = nodes;
-    tree.count[tree.depth++] = count;
-    nodes += count;
-  }
-  const cuda::Buffer<double> memory(padded * point_size(points.d) + nodes * box_size(points.d));
-  tree.points = memory.get();
-  tree.boxes = tree.points + padded * point_size(points.d);
-
-  const unsigned blocks = cuda::blocks_for(points.n, threads);
-  leaves_kernel<<<blocks, threads>>>(points, order, tree);
-  for (unsigned level = 1; level < tree.depth; ++level)
-    parents_kernel<<<cuda::blocks_for(tree.count[level], threads / fan), threads>>>(tree, level);
-  const auto kernel = points.d == 3 ? search_kernel<3> : points.d == 2 ? search_kernel<2> : search_kernel<0>;
-  kernel<<<blocks, threads>>>(tree, neighbours, distances);
-  cuda::check_launch("the search");
+  (points.type == Element::float64 ? search<double> : search<float>)(points, order, neighbours, distances);
 }
 
 }  // namespace kmbench::tuned::gpu

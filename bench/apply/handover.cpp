@@ -1,0 +1,48 @@
+#include "bench/apply/handover.hpp"
+
+#include <unistd.h>
+
+#include "bench/plan/contender.hpp"
+#include "bench/support/json.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+template <class Request, class Visit>
+void for_each_option(Request& request, const Visit& visit) {
+  visit("file", request.file);
+  visit("columns", request.read.columns);
+  visit("labels", request.labels);
+  visit("centroids", request.centroids);
+  visit("json", request.json);
+  visit("k", request.fit.k);
+  visit("init", request.fit.init);
+  visit("seed", request.fit.seed);
+  visit("restarts", request.fit.restarts);
+  visit("max_iter", request.fit.max_iter);
+  visit("integer_centroids", request.fit.integer_centroids);
+  visit("threads", request.fit.threads);
+}
+
+}  // namespace
+
+void hand_over_to_mpi(const FitRequest& request) {
+  const std::vector<Outsider> all = outsiders();
+  const Outsider& worker = *std::ranges::find(all, "tuned-mpi", &Outsider::name);
+  if (!worker.missing.empty()) throw InputError(fmt::format("tuned-mpi cannot run here: {}", worker.missing));
+  Json json;
+  for_each_option(request, [&](const char* key, const auto& value) { json[key] = value; });
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / worker.program;
+  execl(program.c_str(), program.c_str(), "fit", text_of(json).c_str(), nullptr);
+  throw InputError(fmt::format("cannot start {}: {}", program.string(), data::system_reason()));
+}
+
+FitRequest parse_handover(std::string_view text) {
+  return read_json(text, "the request", [](const Json& json) {
+    FitRequest request;
+    for_each_option(request, [&](const char* key, auto& value) { read_key(json, key, value); });
+    return request;
+  });
+}
+
+}  // namespace kmbench::bench

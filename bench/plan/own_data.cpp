@@ -1,0 +1,67 @@
+#include "bench/plan/own_data.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/apply/cluster.hpp"
+#include "bench/support/hash.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// The name holds a hash of the values, so that `--resume` and `compare` cannot take one table for another.
+data::Recipe recipe_for(const RunOptions& options) {
+  const auto table = std::make_shared<data::Table>(read_input(options.data, options.read));
+  require_finite(*table, options.data);
+  const std::uint64_t hash = Hash().add(table->data, table->bytes()).value();
+  return {.dataset = fmt::format("{}#{:08x}", std::filesystem::path(options.data).filename().string(), hash >> 32),
+          .n = table->n,
+          .d = table->d,
+          .type = table->type,
+          .table = table};
+}
+
+Experiment race(const data::Recipe& recipe, const RunOptions& options) {
+  Experiment experiment{.name = "data",
+                        .title = "Every implementation on " + options.data,
+                        .baseline = "serial-onepass",
+                        .exempt = {"tuned-cpu", "tuned-cuda"},
+                        .budget = {5, 5, 5}};
+  for (const Contender& contender : known_contenders({})) {
+    if (contender.problem == Problem::kmeans && contender.name != "reference")
+      add_once(experiment.implementations, contender.name);
+  }
+  const Case whole{.data = recipe,
+                   .k = std::min<std::size_t>(8, recipe.n),
+                   .start = data::StartMethod::plus_plus,
+                   .max_iter = 20,
+                   .profile = Profile::quick};
+  // On a large table the first rows go first, to find out which designs would take too long.
+  const std::size_t most_k = options.k.empty() ? whole.k : std::ranges::max(options.k);
+  Case sample = whole;
+  sample.data.n = std::max(4 * most_k, 4'000'000 / (recipe.d * most_k));
+  if (4 * sample.data.n < recipe.n) experiment.cases.push_back(sample);
+  experiment.cases.push_back(whole);
+  return experiment;
+}
+
+}  // namespace
+
+std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const RunOptions& options) {
+  const data::Recipe recipe = recipe_for(options);
+  if (experiments.empty()) return {race(recipe, options)};
+  for (Experiment& experiment : experiments) {
+    experiment.claims = experiment.targets = experiment.context = {};
+    experiment.paper.clear();
+    experiment.title = "The implementations of " + experiment.name + " on " + options.data;
+    for (Case& job : experiment.cases) {
+      job.data = recipe;
+      job.k = std::min(job.k, recipe.n);
+      job.published.clear();
+      if (job.centres.size() != job.k * recipe.d) job.centres.clear();
+      job.integer_centroids = job.integer_centroids && is_whole(recipe.type);
+    }
+  }
+  return experiments;
+}
+
+}  // namespace kmbench::bench

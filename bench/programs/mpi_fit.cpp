@@ -1,0 +1,94 @@
+#include "bench/programs/mpi_fit.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/apply/cluster.hpp"
+#include "bench/apply/console.hpp"
+#include "bench/apply/fit.hpp"
+#include "bench/support/names.hpp"
+#include "datasets/npy.hpp"
+#include "impls/tuned/mpi/deal.hpp"
+#include "impls/tuned/mpi/rank_solver.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+data::Table read_rows(const data::Blob& file, const FitRequest& request, std::size_t first, std::size_t last) {
+  data::Table rows = data::parse_npy(file, request.file, first, last);
+  if (request.read.columns.empty()) return rows;
+  return data::take_columns(rows, data::find_columns(request.read.columns, Strings(rows.d)));
+}
+
+template <class T>
+void add_up(std::span<T> values, MPI_Datatype type) {
+  mpi::check(MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, MPI_SUM, MPI_COMM_WORLD),
+             "adding up");
+}
+
+/// Its labels are this rank's; all else is of the whole table.
+Fit fit_shard(const KMeansJob& job, std::size_t n) {
+  Fit fit{KMeansResult(job), "tuned-mpi"};
+  tuned::RankSolver solver(job, n, fit);
+  solver.load();
+  solver.solve();
+  solver.fetch();
+  fit.inertia = inertia(job.points, fit.centres, fit.labels, job.threads);
+  fit.counts = cluster_sizes(fit.labels, job.k());
+  add_up(std::span(&fit.inertia, 1), MPI_DOUBLE);
+  add_up(std::span(fit.counts), MPI_UINT64_T);
+  // A sum of floating-point numbers may differ between ranks, which must all keep the same restart.
+  mpi::broadcast(std::span(&fit.inertia, 1));
+  return fit;
+}
+
+void report_all(const FitRequest& request, Fit& fit, const KMeansJob& job, std::size_t n) {
+  const bool leads = mpi::world().rank == 0;
+  std::vector<std::byte> labels(leads && !request.labels.empty() ? n * fit.labels.width : 0);
+  if (!request.labels.empty()) tuned::Deal(n).gather(fit.labels.data, labels.data(), fit.labels.width);
+  if (!leads) return;
+  fit.labels = {labels.data(), fit.labels.width, n};
+  for (std::string& notice : notices(job, fit, fit.counts)) fit.notices.push_back(std::move(notice));
+  report_fit(request, fit, {});
+}
+
+}  // namespace
+
+void fit_across_ranks(const FitRequest& request) {
+  const FitOptions& options = request.fit;
+  const int rank = mpi::world().rank;
+  if (rank == 0) check_fit_outputs(request);
+  const data::Blob file = data::read_file(request.file);
+  if (!data::is_npy(file.bytes))
+    throw InputError(
+        fmt::format("{}: tuned-mpi reads only .npy files, of which each rank takes its own rows", request.file));
+  const std::size_t n = data::npy_shape(file, request.file).n;
+  const std::size_t first = tuned::shard_start(n, rank);
+  const data::Table shard = read_rows(file, request, first, tuned::shard_start(n, rank + 1));
+  const std::optional<data::NamedTable> given = read_start(options);
+  std::vector<double> start =
+      given ? centres_from(*given, shard.d, {}) : std::vector<double>(std::min(options.k, n + 1) * shard.d);
+  const KMeansJob job{shard, start, options.max_iter, options.integer_centroids,
+                      mpi::world().share_of(options.threads)};
+  validate_shard(job, first, n);
+  mpi::barrier();
+
+  const std::jthread progress =
+      rank == 0 ? show_progress(fmt::format("clustering {} points on {} ranks", n, mpi::world().size)) : std::jthread();
+  std::optional<Fit> best;
+  for (int attempt = 0; attempt < (given || options.init == "first" ? 1 : options.restarts); ++attempt) {
+    data::Start chosen;
+    if (rank == 0 && !given) {
+      const auto method = named<data::StartMethod>(options.init, "start");
+      chosen = data::choose_start(read_rows(file, request, 0, n), options.k, method,
+                                  options.seed + static_cast<unsigned>(attempt));
+      std::ranges::copy(chosen.centres, start.begin());
+    }
+    mpi::broadcast(std::span(start));
+    Fit fit = fit_shard(job, n);
+    if (!chosen.notice.empty()) fit.notices.push_back(chosen.notice);
+    if (!best || fit.inertia < best->inertia) best = std::move(fit);
+  }
+  report_all(request, *best, job, n);
+}
+
+}  // namespace kmbench::bench

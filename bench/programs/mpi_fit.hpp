@@ -1,0 +1,11 @@
+#pragma once
+
+#include "bench/apply/commands.hpp"
+
+namespace kmbench::bench {
+
+/// `fit` on every rank at once. Each reads only its own rows of a .npy file; rank 0 also reads a sample for the start,
+/// and reports. Throws InputError.
+void fit_across_ranks(const FitRequest& request);
+
+}  // namespace kmbench::bench

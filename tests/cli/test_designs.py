@@ -1,0 +1,72 @@
+"""What the experiments record about their data and devices."""
+
+import json
+
+import numpy as np
+import pytest
+from conftest import data_file
+
+
+def test_a_software_renderer_supports_no_claim(kmbench):
+    kmbench.env["KMBENCH_GL"] = "software"
+    claim = {"text": "t", "impl": "glsl", "rule": {"at_least": 0}}
+    done = kmbench(*kmbench.experiment(implementations=["glsl"], claims=[claim]))
+    [row] = kmbench.rows("glsl")
+    if row["status"] == "skipped":
+        pytest.skip(row["reason"])
+    assert (row["hardware"], kmbench.results()["claims"][0]["verdict"]) == ("software", "not measured")
+    assert row["device"] in done.stdout
+
+
+def test_enlarging_a_photograph_adds_colours(kmbench):
+    defaults = {"dataset": "coffee", "k": 2, "max_iter": 1, "start": "median-cut", "profile": "quick"}
+    kmbench(
+        *kmbench.experiment(defaults=defaults, cases=[{}, {"n": 600001}]),
+        "--impl",
+        "tuned-cpu",
+        "--require",
+        "tuned-cpu",
+    )
+    own, enlarged = (row["details"]["distinct_colours"] for row in kmbench.rows("tuned-cpu"))
+    assert own == 94478
+    assert enlarged > own
+
+
+def test_a_large_search_says_that_it_was_sampled(kmbench):
+    experiment = {
+        "problem": "nearest",
+        "baseline": "tuned-cpu",
+        "defaults": {"dataset": "clumps", "d": 3, "profile": "quick"},
+    }
+    if kmbench.env.get("KMBENCH_SANITIZED") == "ON":
+        pytest.skip("brute force is too slow under the sanitizers")
+    kmbench(*kmbench.experiment(**experiment, cases=[{"n": [500, 40000]}]))
+    small, large = kmbench.rows("tuned-cpu")
+    assert "details" not in small
+    assert "by brute force" in large["details"]["checked"]
+
+
+def test_the_known_answer_for_a_real_scan(kmbench):
+    kmbench("nearest", data_file("pointcloud/room_scan1-distinct.npy"), "--out", "out.csv", "--impl", "tuned-cpu")
+    distances = np.loadtxt(kmbench.path / "out.csv", delimiter=",", skiprows=1)[:, 1]
+    assert distances.sum() == pytest.approx(1759.4778484184276, rel=1e-13)
+
+
+def test_a_missing_scan_is_listed(kmbench):
+    kmbench.env.pop("KMBENCH_DATA_DIR", None)
+    assert "does not hold pointcloud" in kmbench("run", "nearest-scale", "--dry-run", "--impl", "tuned-cpu").stdout
+
+
+def test_a_race_on_your_own_table(kmbench):
+    path = kmbench.path / "my, table.csv"
+    np.savetxt(path, np.random.default_rng(2).normal(size=(300, 3)), delimiter=",", header="a,b,c", comments="")
+    command = ["run", "--data", path.name, "--k", "2,5", "--columns", "a,c", "--profile", "quick", "--repetitions", 1]
+    listed = json.loads(kmbench("list", "--json").stdout)["implementations"]
+    plan = kmbench(*command, "--dry-run").stdout
+    assert all(i["name"] in plan for i in listed if i["problem"] == "kmeans" and i["name"] != "reference")
+    kmbench(*command, "--impl", "serial-onepass,tuned-cpu")
+    rows = kmbench.rows("tuned-cpu", "data")
+    assert [(r["case"]["n"], r["case"]["d"], r["case"]["k"], r["verdict"]) for r in rows] == [
+        (300, 2, k, "exact") for k in (2, 5)
+    ]
+    assert rows[0]["case"]["dataset"].startswith(path.name)

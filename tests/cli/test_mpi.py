@@ -1,0 +1,97 @@
+"""The MPI implementations under a real mpirun."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import KMBENCH, wait_for
+
+BOTH = ["mpi-agents", "tuned-mpi"]
+
+
+@pytest.fixture(autouse=True)
+def needs_mpi():
+    if not Path(KMBENCH + "-mpi").exists():
+        pytest.skip("built without MPI")
+
+
+def test_any_number_of_ranks_gives_the_answer(kmbench):
+    cases = [{"n": 3001, "k": [6, 120]}, {"n": 3, "k": 2}, {"dataset": "brain", "d": 1, "n": 20011}]
+    kmbench(*kmbench.experiment(cases=cases, implementations=BOTH, exempt=BOTH), "--ranks", "1,2,3,5")
+    for name, verdicts in [("tuned-mpi", {"exact"}), ("mpi-agents", {"exact", "close"})]:
+        rows = kmbench.rows(name)
+        assert [row["ranks"] for row in rows] == [1, 2, 3, 5] * 4
+        assert {row["verdict"] for row in rows} <= verdicts
+        assert {row["details"]["hosts"] for row in rows} == {1}
+    # Grey pixels need one histogram from each rank, however many rounds follow.
+    assert kmbench.rows("tuned-mpi")[-1]["details"]["bytes_reduced"] == 5 * 256 * 4
+    assert kmbench.rows("mpi-agents")[-1]["details"]["bytes_sent"] > 8 * 4 * 20011
+
+
+def test_ranks_that_share_a_card_or_have_none_support_no_claim(kmbench):
+    claim = {"text": "t", "impl": "mpi-agents", "ranks": 2, "gpus": 2, "rule": {"at_least": 0}}
+    kmbench.env["CUDA_VISIBLE_DEVICES"] = ""
+    kmbench(*kmbench.experiment(implementations=["mpi-agents"], claims=[claim]))
+    [finding] = kmbench.results()["claims"]
+    assert (finding["verdict"], kmbench.rows("mpi-agents")[0]["hardware"]) == ("not measured", "cpu")
+    assert "2 GPUs" in finding["reason"]
+
+
+def rank_one(kmbench):
+    for pid in kmbench.processes():
+        try:
+            if b"OMPI_COMM_WORLD_RANK=1\0" in Path(f"/proc/{pid}/environ").read_bytes():
+                return pid
+        except OSError:
+            continue
+    return None
+
+
+@pytest.mark.parametrize(
+    ("name", "how", "status"), [("tuned-mpi", signal.SIGKILL, "failed"), ("mpi-agents", signal.SIGSTOP, "timeout")]
+)
+def test_a_lost_rank_costs_one_row(kmbench, name, how, status):
+    command = kmbench.experiment(cases=[{"n": [3000, 3001]}], implementations=[name], exempt=[name])
+    process = kmbench.start(*command, "--repetitions", 40, "--impl", name, "--timeout", 6)
+    wait_for(lambda: list(kmbench.path.glob("tmp/*/job-*/labels.npy")))
+    os.kill(rank_one(kmbench), how)
+    process.communicate(timeout=100)
+    assert process.returncode == 3
+    assert sorted(row["status"] for row in kmbench.rows(name)) == sorted([status, "ok"])
+    assert not kmbench.processes()
+
+
+def test_the_launcher_is_the_users(kmbench):
+    command = kmbench.experiment(implementations=["tuned-mpi"])
+    assert "{ranks}" in kmbench(*command, "--launcher", "srun", status=2).stderr
+    kmbench(*command, "--launcher", "sh -c 'touch launched-$0; exec mpirun -n $0 \"$@\"' {ranks}", "--ranks", 3)
+    assert (kmbench.path / "launched-3").exists()
+
+
+def fit_on(kmbench, ranks, *args):
+    env = kmbench.env | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    command = ["mpirun", "--oversubscribe", "-n", str(ranks), KMBENCH, "fit", "x.npy", "--impl", "tuned-mpi", *args]
+    return subprocess.run(command, cwd=kmbench.path, env=env, capture_output=True, text=True, timeout=100, check=False)
+
+
+@pytest.mark.parametrize("n", [2, 5003])
+def test_fit_across_ranks_is_fit(kmbench, n):
+    np.save(kmbench.path / "x.npy", np.random.default_rng(1).normal(size=(n, 5)).astype(np.float32))
+    options = ["-k", str(min(n, 7)), "--restarts", "2", "--json", "--labels"]
+    alone = json.loads(kmbench("fit", "x.npy", *options, "alone.txt").stdout)
+    across = json.loads(fit_on(kmbench, 3, *options, "across.txt").stdout)
+    assert across == alone | {"impl": "tuned-mpi", "inertia": pytest.approx(alone["inertia"], rel=1e-12)}
+    assert (kmbench.path / "across.txt").read_text() == (kmbench.path / "alone.txt").read_text()
+
+
+def test_a_bad_value_is_named_by_its_row_in_the_file(kmbench):
+    values = np.zeros((100, 2))
+    values[90, 1] = np.nan
+    np.save(kmbench.path / "x.npy", values)
+    done = fit_on(kmbench, 2, "-k", "2")
+    assert done.returncode == 2
+    assert "row 91, column 2" in done.stderr
