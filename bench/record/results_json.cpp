@@ -136,7 +136,7 @@ Row read_row(const Json& json) {
   return row;
 }
 
-Results read_results(const Json& json) {
+Results read_measured(const Json& json) {
   if (const int found = required<int>(json, "schema"); found != schema) {
     throw InputError(fmt::format("its schema is {}, and this kmbench reads {}; update kmbench", found, schema));
   }
@@ -201,6 +201,6 @@ std::string results_text(const Results& results) {
          list_text("context", results.context, finding_json) + "\n}\n";
 }
 
-Results parse_results(std::string_view text, std::string_view name) { return read_json(text, name, read_results); }
+Results parse_results(std::string_view text, std::string_view name) { return read_json(text, name, read_measured); }
 
 }  // namespace kmbench::bench

@@ -10,7 +10,7 @@
 namespace kmbench::bench {
 namespace {
 
-constexpr double tolerance = 0.02;
+constexpr double probe_tolerance = 0.02;
 constexpr std::size_t widest = 1024;
 
 std::string fault_in(const KMeansTask& task, const Judgement& judgement) {
@@ -19,7 +19,7 @@ std::string fault_in(const KMeansTask& task, const Judgement& judgement) {
   for (std::size_t at = 0; at < task.answer().centres.size(); ++at) {
     farthest = std::max(farthest, std::abs(task.answer().centres[at] - task.reference().centres[at]));
   }
-  if (farthest <= tolerance) return {};
+  if (farthest <= probe_tolerance) return {};
   return fmt::format("a centre is {} from the reference's, as when rounds or points are skipped",
                      figure_text(farthest));
 }
