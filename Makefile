@@ -64,9 +64,11 @@ perf-baseline: all
 	@scripts/setup.sh perf
 	$(PYTHON) -B scripts/gate/perf_check.py --build $(BUILD) --record
 
+# Without the drivers, which leak by design, and without the tests of the Python scripts and the packaging.
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DKMBENCH_SANITIZE=ON -DKMBENCH_CUDA=OFF \
-	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1"
+	  -DKMBENCH_MPI=OFF -DKMBENCH_OPENGL=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1" \
+	  ARGS="-E 'report|perf_check|install|own_worker|peers' $(ARGS)"
 
 clean:
 	rm -rf $(BUILD)

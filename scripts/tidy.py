@@ -7,7 +7,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-
 # Highway's files are checked for one instruction set, and not once for each.
 OPTIONS = ["--quiet", "--config-file=.clang-tidy", "--extra-arg=-DHWY_COMPILE_ONLY_STATIC", "--extra-arg=-w"]
 

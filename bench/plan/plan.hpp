@@ -57,6 +57,12 @@ struct Plan {
   std::vector<Contender> contenders;
   std::string baseline;
   Strings notices;
+
+  [[nodiscard]] std::vector<Fields> all_fields() const {
+    std::vector<Fields> all(cases.size());
+    std::ranges::transform(cases, all.begin(), [](const PlannedCase& planned) { return fields_of(planned.job); });
+    return all;
+  }
 };
 
 /// Throws InputError for anything that is wrong with the options or the experiments, before any work starts.

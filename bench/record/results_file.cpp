@@ -91,9 +91,7 @@ void ResultsFile::resume() {
 void ResultsFile::put(Row row) {
   std::vector<Row>& rows = results_.rows;
   std::erase_if(rows, [&](const Row& other) { return other.same_place(row); });
-  std::vector<Fields> cases;
-  cases.reserve(plan_->cases.size());
-  for (const PlannedCase& planned : plan_->cases) cases.push_back(fields_of(planned.job));
+  const std::vector<Fields> cases = plan_->all_fields();
   const auto place = place_of(row, *plan_, cases);
   auto after = rows.end();
   while (after != rows.begin() && place_of(*std::prev(after), *plan_, cases) > place) --after;

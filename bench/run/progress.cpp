@@ -25,12 +25,10 @@ double Progress::weight_of(const Plan& plan, const Case& job) const {
 }
 
 void Progress::begin(const Plan& plan, const Case& job) {
-  std::vector<Fields> all;
-  all.reserve(plan.cases.size());
-  for (const PlannedCase& planned : plan.cases) all.push_back(fields_of(planned.job));
   ++begun_;
   current_ = weight_of(plan, job);
-  place_ = printable(plan.experiment.name + " " + fields_text(other_fields(fields_of(job), common_fields(all))));
+  place_ = printable(plan.experiment.name + " " +
+                     fields_text(other_fields(fields_of(job), common_fields(plan.all_fields()))));
   if (!terminal_) fmt::print(stderr, "{}\n", line());
 }
 

@@ -22,6 +22,14 @@ Reply admit(Worker& worker, const Case& job, int threads) {
   return reply;
 }
 
+std::vector<Worker> workers_for(const Plan& plan, const RunOptions& options, const Janitor& janitor) {
+  std::vector<Worker> workers;
+  workers.reserve(plan.contenders.size());
+  for (const Contender& contender : plan.contenders)
+    workers.emplace_back(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
+  return workers;
+}
+
 const Row* measured_row(const Results& results, const Case& job, const Contender& contender) {
   const Row* row = results.find(fields_of(job), contender.label());
   return row != nullptr && row->status == Status::ok ? row : nullptr;
@@ -35,11 +43,8 @@ class Supervisor {
         janitor_(janitor),
         file_(file),
         progress_(progress),
-        prober_(janitor.scratch()) {
-    for (const Contender& contender : plan.contenders) {
-      workers_.emplace_back(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
-    }
-  }
+        prober_(janitor.scratch()),
+        workers_(workers_for(plan, options, janitor)) {}
 
   void leave_out(const PlannedCase& planned) {
     for (const Worker& worker : workers_) {
@@ -190,13 +195,8 @@ void supervise(const Plan& plan, const RunOptions& options, const Janitor& janit
 }
 
 std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far) {
-  std::vector<Fields> cases;
-  std::vector<Worker> workers;
-  for (const PlannedCase& planned : plan.cases) cases.push_back(fields_of(planned.job));
-  for (const Contender& contender : plan.contenders) {
-    workers.emplace_back(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
-  }
-  const Fields common = common_fields(cases);
+  std::vector<Worker> workers = workers_for(plan, options, janitor);
+  const Fields common = common_fields(plan.all_fields());
   std::vector<Strings> lines;
   Strings skips;
   for (const auto& [job, left_out] : plan.cases) {

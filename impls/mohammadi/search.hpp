@@ -17,9 +17,9 @@ using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
 /// One point's search. `Columns` is 3, as in the paper, or 0 for any d.
 template <std::size_t Columns, class T>
 struct Search {
-  const T* point;
-  std::uint32_t index;
-  std::size_t d;
+  const T* point = nullptr;
+  std::uint32_t index = 0;
+  std::size_t d = 0;
   Real<T> least = INFINITY;
   std::uint32_t nearest = index == 0 ? 1 : 0;
 

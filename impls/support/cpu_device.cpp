@@ -19,7 +19,7 @@ class CpuDevice final : public Device {
     // OpenMP's threads would otherwise spin for milliseconds, into the next worker's turn.
     omp_pause_resource_all(omp_pause_soft);
 #ifdef __GLIBC__
-    malloc_trim(0);
+    static_cast<void>(malloc_trim(0));
 #endif
   }
 };

@@ -56,8 +56,8 @@ def rank_one(kmbench):
 )
 def test_a_lost_rank_costs_one_row(kmbench, name, how, status):
     command = kmbench.experiment(cases=[{"n": [3000, 3001]}], implementations=[name], exempt=[name])
-    process = kmbench.start(*command, "--repetitions", 40, "--impl", name, "--timeout", 6)
-    wait_for(lambda: list(kmbench.path.glob("tmp/*/job-*/labels.npy")))
+    process = kmbench.start(*command[:-1], 100, "--impl", name, "--timeout", 6)
+    wait_for(lambda: list(kmbench.path.glob("tmp/*/job-1")))
     os.kill(rank_one(kmbench), how)
     process.communicate(timeout=100)
     assert process.returncode == 3

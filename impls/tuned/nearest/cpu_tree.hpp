@@ -53,7 +53,7 @@ class BoxTree {
 
  private:
   struct Level {
-    std::size_t count;
+    std::size_t count = 0;
     Scratch<Stored> boxes;
     Scratch<std::int32_t> lowest;
   };
