@@ -64,11 +64,11 @@ perf-baseline: all
 	@scripts/setup.sh perf
 	$(PYTHON) -B scripts/gate/perf_check.py --build $(BUILD) --record
 
-# Without the drivers, which leak by design, and without the tests of the Python scripts and the packaging.
+# Without the drivers, which leak by design, and with the tests that reach most of the C++ for their time.
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DKMBENCH_SANITIZE=ON -DKMBENCH_CUDA=OFF \
 	  -DKMBENCH_MPI=OFF -DKMBENCH_OPENGL=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1" \
-	  ARGS="-E 'report|perf_check|install|own_worker|peers' $(ARGS)"
+	  ARGS="-R 'unit|tuned-cpu|threads|compare|covtype|fit|quantize|run|tables' $(ARGS)"
 
 clean:
 	rm -rf $(BUILD)

@@ -8,6 +8,7 @@ from . import canvas, cases, findings, style, words
 from .model import Case, Estimate, Machine, Results, Row
 
 Bar = tuple[str, Row, Estimate]
+GPU_PEERS = {"torch", "flash-kmeans", "flashlib", "cupy"}
 
 
 def bars_for(results: Results, case: Case) -> list[Bar]:
@@ -29,12 +30,19 @@ def bars_for(results: Results, case: Case) -> list[Bar]:
     return [best[place] for place in sorted(best)]
 
 
+def fullest_then_largest(option: tuple[Results, Case, list[Bar]]) -> tuple[int, bool, float]:
+    """A case that lacks the GPU's libraries would pass off a CPU's as the best."""
+    _, case, bars = option
+    on_gpu = any(row.series.impl in GPU_PEERS for row, _ in case.times())
+    return len(bars), on_gpu, cases.work(case)
+
+
 def headline_figure(machine: Machine) -> Figure | None:
     blocks = []
     for results in machine.experiments:
         options = [(results, case, bars) for case in results.cases if (bars := bars_for(results, case))]
         if options:
-            blocks.append(max(options, key=lambda option: (len(option[2]), cases.work(option[1]))))
+            blocks.append(max(options, key=fullest_then_largest))
     # The tuned code alone says little, so such experiments appear only when there are no others.
     blocks = [block for block in blocks if block[0].paper or any(role for role, _, _ in block[2])] or blocks
     if not blocks:

@@ -180,7 +180,12 @@ def test_make_bench_ends_with_the_report(kmbench, args, error):
     (kmbench.path / "scripts/setup.sh").write_text("#!/bin/sh\n")
     command = ["make", "-f", ROOT / "Makefile", "-o", "all", "bench", f"BUILD={Path(KMBENCH).parent}"]
     command += ["PROFILE=quick", f"ARGS=mine.json --repetitions 2 {args}"]
-    done = run(command, 2 if error else 0, cwd=kmbench.path, env=kmbench.env | {"MAKEFLAGS": "", "LC_ALL": "C.UTF-8"})
+    done = run(
+        command,
+        2 if error else 0,
+        cwd=kmbench.path,
+        env=kmbench.env | {"MAKEFLAGS": "", "MAKELEVEL": "0", "LC_ALL": "C.UTF-8"},
+    )
     page = kmbench.path / "results/local/report/index.html"
     assert done.stdout.endswith(f"Report: {page}\n") == page.exists() == (args != "--dry-run")
     assert not error or error in done.stderr
