@@ -10,7 +10,8 @@ add_executable(kmbench-tests)
 kmbench_sources(kmbench-tests unit unit)
 target_link_libraries(kmbench-tests PRIVATE kmbench_harness kmbench_core kmbench_ports GTest::gtest_main)
 target_compile_options(kmbench-tests PRIVATE -O0)
-add_test(NAME unit COMMAND kmbench-tests --gtest_brief=1)
+# Unoptimised and sanitized, the sweep over instruction sets takes two minutes.
+add_test(NAME unit COMMAND kmbench-tests --gtest_brief=1 --gtest_filter=-$<$<BOOL:${KMBENCH_SANITIZE}>:*InstructionSet*>)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "${environment}")
 
 # An implementation is tested by being registered.
