@@ -32,6 +32,10 @@ target_compile_options(kmbench_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cx
                                                  "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 target_link_options(kmbench_options INTERFACE ${sanitizers})
 target_link_libraries(kmbench_options INTERFACE fmt::fmt OpenMP::OpenMP_CXX)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # The sources include fmt/core.h, which is much the lighter header in older releases, and here would lack fmt::format.
+  target_compile_definitions(kmbench_options INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 
 # CUDA. `missing_CUDA` is empty, or says why there is none and what to do.
 set(missing_CUDA "built with KMBENCH_CUDA=OFF, so configure with -DKMBENCH_CUDA=ON")
