@@ -26,8 +26,7 @@ def quantity(finding: Finding) -> str:
         "worst": "greatest growth in ",
         "steepest": "steepest rise in ",
     }.get(finding.reduce, "")
-    measure = finding.measure.replace("seconds", "time").replace("_", " ")
-    return f"{prefix}{'' if finding.phase == 'total' else finding.phase + ' '}{measure} of {finding.impl}"
+    return f"{prefix}{'' if finding.phase == 'total' else finding.phase + ' '}{finding.measure_name} of {finding.impl}"
 
 
 @dataclass
@@ -79,8 +78,8 @@ class Group:
 
 
 def impl_of(name: str) -> str:
-    """Without the number of ranks, which a finding may add to the name."""
-    return re.sub(r"[ ,(@/:×]+x?\d+( ranks?)?\)?$", "", name)
+    """Without the number of ranks, which a finding adds as in "mpi-agents@4"."""
+    return re.sub(r"@\d+$", "", name)
 
 
 def key_of(finding: Finding) -> tuple[str, ...]:

@@ -46,7 +46,6 @@ def read_row(source: Any, on_cpu: dict[str, str]) -> Row:
         ),
         status=text(source["status"]),
         reason=text(source.get("reason")),
-        left_out=bool(source.get("left_out")),
         verdict=text(source.get("verdict")),
         iterations=None if source.get("iterations") is None else int(source["iterations"]),
         seconds={text(name): time for name, phase in phases.items() if (time := estimate(phase, "median"))},

@@ -58,7 +58,6 @@ class Row:
     series: Series
     status: str
     reason: str
-    left_out: bool
     verdict: str
     iterations: int | None
     seconds: dict[str, Estimate]
@@ -85,8 +84,16 @@ class Row:
         return time.scaled(per_round / time.value) if per_round else None
 
     @property
+    def drifted(self) -> bool:
+        return self.verdict == "drifted"
+
+    @property
+    def label(self) -> str:
+        return self.series.label + (" (drifted)" if self.drifted else "")
+
+    @property
     def flags(self) -> str:
-        return ("†" if self.verdict == "drifted" else "") + ("‡" if self.disturbed else "")
+        return ("†" if self.drifted else "") + ("‡" if self.disturbed else "")
 
 
 @dataclass
@@ -122,6 +129,10 @@ class Finding:
     rule: str
     verdict: str
     reason: str
+
+    @property
+    def measure_name(self) -> str:
+        return self.measure.replace("seconds", "time").replace("_", " ")
 
     @property
     def is_ratio(self) -> bool:

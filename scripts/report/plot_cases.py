@@ -11,14 +11,10 @@ from .model import Case, Estimate, Metric, Results, Row
 PHASES = {"load": "#A9B4C2", "solve": "#36404D", "fetch": "#DDE2E8"}
 
 
-def row_label(row: Row) -> str:
-    return row.series.label + (" (drifted)" if "†" in row.flags else "")
-
-
 def ranking_figure(results: Results, case: Case) -> Figure:
     ranked = sorted(case.times(results.metric), key=lambda pair: pair[1].value)
     title = f"{results.name}: {results.metric.name}, fastest first"
-    labels = [row_label(row) for row, _ in ranked]
+    labels = [row.label for row, _ in ranked]
     figure, axes = canvas.list_frame(title, cases.full_label(results, case.fields), labels, {})
     for y, (row, time) in enumerate(ranked):
         canvas.marks(axes, [y], [time], canvas.pen(row.series.impl, bool(row.series.on_cpu)))
@@ -32,11 +28,11 @@ def strip_figure(results: Results, shown: Sequence[Case]) -> Figure:
     names = cases.varying([case.fields for case in shown]) or cases.telling(results)
     shared = cases.label(shown[0].fields, [name for name in cases.SIZES if name not in names])
     rows = [(y, row, time) for y, case in enumerate(shown) for row, time in case.times(results.metric)]
-    legend = {row_label(row): canvas.pen(row.series.impl, bool(row.series.on_cpu)) for _, row, _ in rows}
+    legend = {row.label: canvas.pen(row.series.impl, bool(row.series.on_cpu)) for _, row, _ in rows}
     labels = [cases.label(case.fields, names) for case in shown]
     figure, axes = canvas.list_frame(f"{results.name}: {results.metric.name} by case", shared, labels, legend)
     for label, pen in legend.items():
-        own = [(y, time) for y, row, time in rows if row_label(row) == label]
+        own = [(y, time) for y, row, time in rows if row.label == label]
         canvas.marks(axes, [y for y, _ in own], [time for _, time in own], pen)
     axes.yaxis.grid(True)
     canvas.log_axis(axes, "x", canvas.ends([time for _, _, time in rows]), words.seconds, results.metric.name)
@@ -49,7 +45,7 @@ def phases_figure(results: Results, case: Case) -> Figure | None:
     if all(row.seconds.get("solve", total).value > 0.99 * total.value for row, total in ranked):
         return None
     legend = {name: {"color": grey, "marker": "s", "markersize": 8, "ls": "none"} for name, grey in PHASES.items()}
-    title, labels = f"{results.name}: where the time goes", [row_label(row) for row, _ in ranked]
+    title, labels = f"{results.name}: where the time goes", [row.label for row, _ in ranked]
     figure, axes = canvas.list_frame(title, cases.full_label(results, case.fields), labels, legend)
     for y, (row, total) in enumerate(ranked):
         parts = [row.seconds.get(phase, Estimate(0)).value for phase in PHASES]

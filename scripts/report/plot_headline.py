@@ -8,7 +8,6 @@ from . import canvas, cases, findings, style, words
 from .model import Case, Estimate, Machine, Results, Row
 
 Bar = tuple[str, Row, Estimate]
-GPU_PEERS = {"torch", "flash-kmeans", "flashlib", "cupy"}
 
 
 def bars_for(results: Results, case: Case) -> list[Bar]:
@@ -33,7 +32,7 @@ def bars_for(results: Results, case: Case) -> list[Bar]:
 def fullest_then_largest(option: tuple[Results, Case, list[Bar]]) -> tuple[int, bool, float]:
     """A case that lacks the GPU's libraries would pass off a CPU's as the best."""
     _, case, bars = option
-    on_gpu = any(row.series.impl in GPU_PEERS for row, _ in case.times())
+    on_gpu = any(row.series.impl in style.PEERS and row.hardware == "gpu" for row, _ in case.times())
     return len(bars), on_gpu, cases.work(case)
 
 
@@ -66,7 +65,7 @@ def headline_figure(machine: Machine) -> Figure | None:
             y = top + (height - len(bars) + 1) / 2 + i
             axes.barh(y, speedup.value - 1, 0.78, left=1, color=style.look(row.series.impl)[0])
             axes.plot([speedup.low or speedup.value, speedup.high or speedup.value], [y, y], color=style.INK, lw=0.8)
-            label = f"{words.times(speedup.value)}  {role}{row.series.label}{' (drifted)' * ('†' in row.flags)}"
+            label = f"{words.times(speedup.value)}  {role}{row.label}"
             end = max(speedup.high or speedup.value, 1)
             canvas.note(axes, end, y, label)
             # Leave as much of the axis free as the labels need.

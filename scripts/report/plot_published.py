@@ -48,6 +48,5 @@ def published_figure(results: Results, groups: list[Group]) -> Figure:
         canvas.marks(axes, list(points), list(points.values()), pen)
         values += canvas.ends(list(points.values()))
     axes.yaxis.grid(True)
-    name = first.measure.replace("seconds", "time").replace("_", " ")
-    canvas.log_axis(axes, "x", values, words.times if first.is_ratio else words.seconds, name)
+    canvas.log_axis(axes, "x", values, words.times if first.is_ratio else words.seconds, first.measure_name)
     return figure
