@@ -68,7 +68,7 @@ def read_cases(rows: Any) -> list[Case]:
     for row in rows:
         if row.get("hardware") == "software":
             on_cpu[row["impl"]] = "software, no GPU"
-        elif row.get("hardware") == "cpu" and re.match("cuda-|mpi-agents", row["impl"]):
+        elif row.get("hardware") == "cpu" and row["impl"] == "mpi-agents":
             on_cpu[row["impl"]] = "no GPU"
     cases: dict[frozenset[Any], Case] = {}
     for source in rows:

@@ -19,7 +19,7 @@ def bars_for(results: Results, case: Case) -> list[Bar]:
         if impl in ("tuned-cpu", "tuned-cuda"):
             place, role = (2, impl), ""
         elif impl in style.PEERS:
-            place, role = (1, ""), "best library: "
+            place, role = (1, ""), "best library (GPU): " if row.hardware == "gpu" else "best library: "
         elif impl in designs and results.paper and not impl.startswith("tuned-") and not row.series.on_cpu:
             place, role = (0, ""), "paper's design: "
         else:
@@ -49,22 +49,23 @@ def headline_figure(machine: Machine) -> Figure | None:
 
     heights = [max(len(bars), 3) + 0.8 for _, _, bars in blocks]
     subtitle = (
-        "Total time, with any copies to and from a GPU, on the largest case that all finished. Lines: 95% intervals."
+        "Total time, with any copies to and from a GPU, on the largest case that has every bar. The best library is "
+        "the fastest of those that ran. Lines are 95% intervals, where there are six samples or more."
     )
-    figure, axes = canvas.frame("Speedup over each experiment's baseline", subtitle, 0.165 * sum(heights), 2.5, {}, 8.6)
+    figure, axes = canvas.frame("Speedup over each experiment's baseline", subtitle, 0.165 * sum(heights), 2.7, {}, 8.8)
     beside = {"xycoords": ("figure fraction", "data"), "va": "center", "annotation_clip": False}
     values = [1.0, *canvas.ends([speedup for _, _, bars in blocks for _, _, speedup in bars])]
     top = room = 0.0
     for (results, case, bars), height in zip(blocks, heights, strict=True):
-        setting = cases.label(case.fields, cases.SIZES)
-        lines = [results.name, setting, f"baseline: {results.baseline}"]
+        lines = [results.name, cases.full_label(results, case.fields), f"baseline: {results.baseline}"]
         for i, line in enumerate(lines):
             font = {"size": 7.5, "color": style.SLATE} if i else {"size": 9, "weight": "bold"}
-            axes.annotate(words.clipped(line, 42 if i else 26), (0.012, top + height / 2 + i - 1), **beside, **font)
+            axes.annotate(words.clipped(line, 46 if i else 26), (0.012, top + height / 2 + i - 1), **beside, **font)
         for i, (role, row, speedup) in enumerate(bars):
             y = top + (height - len(bars) + 1) / 2 + i
             axes.barh(y, speedup.value - 1, 0.78, left=1, color=style.look(row.series.impl)[0])
-            axes.plot([speedup.low or speedup.value, speedup.high or speedup.value], [y, y], color=style.INK, lw=0.8)
+            if speedup.low and speedup.high:
+                axes.plot([speedup.low, speedup.high], [y, y], color=style.INK, lw=0.8)
             label = f"{words.times(speedup.value)}  {role}{row.label}"
             end = max(speedup.high or speedup.value, 1)
             canvas.note(axes, end, y, label)

@@ -13,6 +13,7 @@ INK, SLATE, GREY = "#1A1A1A", "#555555", "#999999"
 PEERS = {
     "sklearn": (GREEN, "v"),
     "sklearn-elkan": (OLIVE, "^"),
+    "sklearn-histogram": (TEAL, "d"),
     "sklearn-intelex": (SKY, "<"),
     "faiss": (INDIGO, ">"),
     "opencv": (FOREST, "p"),

@@ -94,6 +94,24 @@ def test_figures_do_not_mislead(drawn):
     assert "n=100,000, d=2, k=32" in headline and "glsl" not in headline
 
 
+@needs_matplotlib
+def test_the_headline_names_the_best_library_and_the_whole_case(tmp_path):
+    short, long = made.case(1000, max_iter=1), made.case(1000, max_iter=10)
+    cpu = [made.row(one, "sklearn", 1) for one in (short, long)] + [made.row(long, "sklearn-histogram", 0.5)]
+    gpu = [made.row(short, "sklearn", 1), made.row(short, "torch", 0.25), *(dict(row) for row in cpu[1:])]
+    report(made.write(tmp_path / "r", made.results("a", cpu), made.results("b", gpu)), bare=False)
+    headline = words_in(tmp_path / "r/report/headline.svg")
+    assert "max_iter=10 baseline: sklearn 2× best library: sklearn-histogram" in headline
+    assert "max_iter=1 baseline: sklearn 4× best library (GPU): torch" in headline
+
+
+def test_only_a_known_gpu_design_is_said_to_lack_a_gpu(tmp_path):
+    """A user's worker that does not state its hardware is recorded as "cpu"."""
+    rows = [made.row(made.case(1000), impl, hardware="cpu") for impl in ("mpi-agents", "cuda-mine")]
+    report(made.write(tmp_path / "r", made.results("mine", rows)))
+    assert "| mpi-agents (no GPU) | cuda-mine |" in (tmp_path / "r/report/mine/times.md").read_text()
+
+
 def test_tables(drawn):
     times = (drawn / "sweeps/times.md").read_text()
     assert "| 1,000 | 8 | 800 µs | 1.6 ms (0.5×) | 160 µs (5×) | 8 µs (100×) | 10 µs |" in times
