@@ -46,6 +46,8 @@ def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
     cards = []
     for claim in findings.claims_across(machines):
         lead = max((group for _, group in claim), key=lambda group: len(group.values))
+        rules = {one.rule for one in lead.findings}
+        needs = f"; needs {lead.first.rule}" if len(rules) == 1 and lead.first.rule else ""
         outcomes = ""
         for machine, group in claim:
             where = group.hardware if group.values else group.first.reason
@@ -54,7 +56,7 @@ def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
             outcomes += f"<div><small>measured</small>{measured}{badges(group)}<p>{escape(name + where)}</div>"
         cards.append(
             f'<div class=claim><div><small><a href="#{anchors[lead.results.name]}">{escape(lead.results.name)}</a>'
-            f"</small>{escape(lead.first.text)}<p>{escape(findings.quantity(lead.first))}</div>"
+            f"</small>{escape(lead.first.text)}<p>{escape(findings.quantity(lead.first) + needs)}</div>"
             f"<div><small>published</small><b>{escape(lead.published)}</b>"
             f"<p>hardware: {escape(lead.results.paper_hardware or 'not stated')}</div>{outcomes}</div>\n"
         )

@@ -28,7 +28,7 @@ def strip_figure(results: Results, shown: Sequence[Case]) -> Figure:
     names = cases.varying([case.fields for case in shown]) or cases.telling(results)
     shared = cases.label(shown[0].fields, [name for name in cases.SIZES if name not in names])
     rows = [(y, row, time) for y, case in enumerate(shown) for row, time in case.times(results.metric)]
-    legend = {row.label: canvas.pen(row.series.impl, bool(row.series.on_cpu)) for _, row, _ in rows}
+    legend = {row.label: canvas.pen(row.series.impl, row.drifted or bool(row.series.on_cpu)) for _, row, _ in rows}
     labels = [cases.label(case.fields, names) for case in shown]
     figure, axes = canvas.list_frame(f"{results.name}: {results.metric.name} by case", shared, labels, legend)
     for label, pen in legend.items():

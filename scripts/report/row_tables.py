@@ -51,10 +51,10 @@ def time_cell(results: Results, case: Case, series: Series) -> str:
     if time is None:
         return "wrong" if row.verdict == "wrong" else words.NOTHING if row.status == "ok" else row.status
     text = words.seconds(time.value) + row.flags
-    if results.problem == "nearest" and row.mean:
-        text += f", mean {words.seconds(row.mean)}"
     speedup = case.speedup(row, results.baseline, results.metric)
-    return text + (f" ({words.times(speedup.value)})" if speedup and speedup.value != 1 else "")
+    if speedup and speedup.value != 1:
+        text += f" ({words.times(speedup.value)})"
+    return text + (f", mean {words.seconds(row.mean)}" if results.problem == "nearest" and row.mean else "")
 
 
 def summary(results: Results) -> Table:

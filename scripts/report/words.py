@@ -40,7 +40,8 @@ def scalar(value: Scalar) -> str:
         return "yes" if value else "no"
     if isinstance(value, str):
         return value
-    return f"{value:,.0f}" if abs(value) < 1e15 and value == int(value) else f"{value:.4g}"
+    whole = abs(value) < 1e15 and (abs(value) >= 1000 or value == int(value))
+    return f"{value:,.0f}" if whole else f"{value:.4g}"
 
 
 def span(values: Sequence[float], form: Format) -> str:

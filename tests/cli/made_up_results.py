@@ -76,7 +76,7 @@ def two_sweeps():
         rows[-2]["seconds"]["launch"] = phase(1e-5)
     per_round = {"measure": "speedup_per_round", "published_high": 12}
     claims = [
-        finding("Textures win", "cuda-texture", one, 4, measured, verdict, **per_round)
+        finding("Textures win", "cuda-texture", one, 4, measured, verdict, rule="at least 4", **per_round)
         for one, measured, verdict in zip(
             cases, (2, 5, 7), ("not reproduced", "reproduced", "reproduced"), strict=False
         )
@@ -92,6 +92,7 @@ def ranks():
         rows += [row(one, impl) for impl in ("serial-onepass", "cuda-tiles", "tuned-cpu", "tuned-cuda")]
         details = {"hosts": 1, "gpus": 1, "bytes_sent": one["n"]}
         rows += [row(one, impl, ranks=r, details=details) for impl in ("mpi-agents", "tuned-mpi") for r in (1, 4, 6, 8)]
+    rows[0]["published"] = {"one_node": 14862.64, "gpus_8": 781.26}
     return results("ranks", rows)
 
 

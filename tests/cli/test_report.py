@@ -117,7 +117,8 @@ def test_tables(drawn):
     assert "| 1,000 | 8 | 800 µs | 1.6 ms (0.5×) | 160 µs (5×) | 8 µs (100×) | 10 µs |" in times
     assert "cuda-texture, launch calls only" in times and "Median total time per round of 6 samples" in times
     assert r"& 160 $\mu$s (5$\times$) &" in (drawn / "sweeps/times.tex").read_text()
-    assert "mean" in (drawn / "near/times.md").read_text()
+    assert re.search(r"s \([\d.]+×\), mean [\d.]+ .s \|", (drawn / "near/times.md").read_text())
+    assert "| 14,863 | 781.3 |" in (drawn / "ranks/times.md").read_text()
     assert "| wrong |" in (drawn / "unrelated/times.md").read_text()
     rows = list(csv.DictReader((drawn / "unrelated/times.csv").open()))
     assert [row["total_seconds"] for row in rows if row["impl"] == "cheat"] == ["", ""]
@@ -157,7 +158,8 @@ def test_page_on_a_phone_and_a_desktop(drawn, tmp_path):
 def test_without_matplotlib_there_is_a_page_and_a_hint(tmp_path):
     done = report(made.write(tmp_path / "r", made.two_sweeps()), "--out", tmp_path / "out")
     assert "python3-matplotlib" in done.stderr
-    assert "Textures win" in (tmp_path / "out/index.html").read_text()
+    page = (tmp_path / "out/index.html").read_text()
+    assert "Textures win<p>speedup per round of cuda-texture; needs at least 4<" in page
 
 
 def test_a_report_replaces_only_its_own_files(tmp_path):
