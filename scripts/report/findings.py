@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import cases, words
-from .model import Finding, Machine, Results, Scalar
+from .model import Finding, Machine, Results, Row, Scalar
 from .row_tables import provenance
 from .table import Table
 
@@ -68,13 +68,22 @@ class Group:
         return ", ".join(map(self.verdict_text, self.verdicts))
 
     @property
+    def rows(self) -> list[Row]:
+        """Those of the implementations compared."""
+        names = [name for one in self.findings for name in (one.impl, one.over)]
+        impls = {*names, *map(impl_of, names)}
+        return [row for row in self.results.rows if row.series.impl in impls]
+
+    @property
+    def without_gpu(self) -> list[str]:
+        """The labels of the designs for GPUs that ran without one."""
+        return list(dict.fromkeys(row.series.label for row in self.rows if row.series.on_cpu))
+
+    @property
     def hardware(self) -> str:
         """The GPU is named only if one of the implementations compared ran on it."""
-        if not self.values:
-            return words.NOTHING
-        names = [name for one in self.findings for name in (one.impl, one.over)]
-        on_gpu = {row.series.impl for row in self.results.rows if row.hardware == "gpu"}
-        return self.results.hardware if on_gpu & {*names, *map(impl_of, names)} else self.results.cpu
+        on_gpu = any(row.hardware == "gpu" for row in self.rows)
+        return "; ".join([self.results.hardware if on_gpu else self.results.cpu, *self.without_gpu])
 
 
 def impl_of(name: str) -> str:
@@ -103,14 +112,26 @@ def claims_across(machines: Sequence[Machine]) -> list[list[tuple[Machine, Group
     return list(found.values())
 
 
+def fullest(claim: Sequence[tuple[Machine, Group]]) -> Group:
+    """From the first of the machines that measured most of it."""
+    return max((group for _, group in claim), key=lambda group: len(group.values))
+
+
 def scorecard(machines: Sequence[Machine]) -> Table:
-    """A line for each claim, from the first of the machines that measured most of it."""
+    """A line for each claim. The caption names the usual machine, and a line names its hardware only if it differs."""
+    claims = [fullest(claim) for claim in claims_across(machines)]
+    used = [group.results.hardware for group in claims if group.values]
+    usual = max(used, key=used.count, default="")
     lines = []
-    for claim in claims_across(machines):
-        group = max((group for _, group in claim), key=lambda group: len(group.values))
+    for group in claims:
+        differs = group.values and (group.results.hardware != usual or group.without_gpu)
+        hardware = group.hardware if differs else ""
         text = group.first.text + ("" if group.first.impl in group.first.text else f" ({group.first.impl})")
-        lines.append([group.results.name, text, group.published, group.measured, group.verdict, group.hardware])
-    return Table(["Experiment", "Claim", "Published", "Measured", "Verdict", "Hardware"], lines, numeric=range(2, 4))
+        lines.append([group.results.name, text, group.published, group.measured, group.verdict, hardware])
+    exception = ", except where a line names its hardware" if any(line[-1] for line in lines) else ""
+    caption = f"Measured on {usual}{exception}." if used else ""
+    head = ["Experiment", "Claim", "Published", "Measured", "Verdict", "Hardware"]
+    return Table(head, lines, caption, range(2, 4)).without_empty_columns()
 
 
 def targets(experiments: Sequence[Results]) -> Table:

@@ -45,7 +45,7 @@ def folded(summary: str, body: str, is_open: bool = False) -> str:
 def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
     cards = []
     for claim in findings.claims_across(machines):
-        lead = max((group for _, group in claim), key=lambda group: len(group.values))
+        lead = findings.fullest(claim)
         rules = {one.rule for one in lead.findings}
         needs = f"; needs {lead.first.rule}" if len(rules) == 1 and lead.first.rule else ""
         outcomes = ""

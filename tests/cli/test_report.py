@@ -215,6 +215,33 @@ def block(name):
     return f"<!-- generated:{name} -->\nold\n<!-- /generated -->\n"
 
 
+def filled(root, name):
+    """The lines that a block gets from the results under `root`, without the table's rule."""
+    (root / "README.md").write_text(block(name))
+    report("--root", root, module="report.readme")
+    return [line for line in (root / "README.md").read_text().splitlines()[1:-1] if line and "| ---" not in line]
+
+
+def test_the_scorecard_names_hardware_only_where_it_differs(tmp_path):
+    def claiming(name, impl, gpu="Test GPU", **changes):
+        one = made.case(1000)
+        rows = [made.row(one, "serial"), made.row(one, impl, **changes)]
+        return made.results(name, rows, gpu, claims=[made.finding(f"{impl} wins", impl, one, 2, 3, "reproduced")])
+
+    usual = [claiming("a", "cuda-block"), claiming("b", "threads"), claiming("c", "glsl", hardware="software")]
+    made.write(tmp_path / "results/h100", *usual)
+    made.write(tmp_path / "results/cpu-2core", claiming("d", "cuda-block", "Small GPU"))
+    *table, caption = filled(tmp_path, "scorecard")
+    assert [line.split("|")[-2].strip() for line in table] == [
+        "Hardware",
+        "",
+        "",
+        "Test CPU, 4 threads; glsl (software, no GPU)",
+        "Small GPU; Test CPU, 4 threads",
+    ]
+    assert caption == "Measured on Test GPU; Test CPU, 4 threads, except where a line names its hardware."
+
+
 def test_generated_blocks(tmp_path):
     unmeasured = made.two_sweeps()
     for claim in unmeasured["claims"]:
@@ -236,7 +263,10 @@ def test_generated_blocks(tmp_path):
     update("--check")
     text = readme.read_text()
     assert text.startswith("before\n") and text.endswith(f"<!-- /generated -->\nafter\n{example}")
-    assert "| 4× to 12× | 2× to 7× | not reproduced 1/3, reproduced 2/3 | Test GPU; Test CPU, 4 threads |" in text
+    assert (
+        "| 4× to 12× | 2× to 7× | not reproduced 1/3, reproduced 2/3 |\n\nMeasured on Test GPU; Test CPU, 4 threads.\n"
+        in text
+    )
     assert text.count("Textures win") == 1
     assert page.read_text().count("| Tuned is quick | 8 ms | met |") == 2 and "160 µs (5×)" in page.read_text()
 
