@@ -160,7 +160,8 @@ class Results:
     baseline: str
     date: str
     complete: bool
-    cpu: str
+    processor: str
+    threads: int
     gpu: str
     build: Fields
     notices: list[str]
@@ -186,6 +187,10 @@ class Results:
         findings = self.claims or self.targets
         phases = [one.phase for one in findings if one.measure.endswith("per_round") and one.phase != "launch"]
         return Metric(max(phases, key=phases.count), True) if 2 * len(phases) > len(findings) else TOTAL
+
+    @property
+    def cpu(self) -> str:
+        return f"{self.processor}, {self.threads} thread{'' if self.threads == 1 else 's'}"
 
     @property
     def hardware(self) -> str:

@@ -6,12 +6,13 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from . import findings, row_tables
-from .load import InputError, load_machine
+from . import findings, row_tables, tuned_tables
+from .load import InputError, load_file, load_machine
 from .model import Machine, Results
 from .table import Table, as_markdown
 
 MACHINES = ("h100", "cpu-2core")  # the scorecard prefers the first
+BLOCKS = "scorecard, targets MACHINE [EXPERIMENT], table MACHINE EXPERIMENT, peers MACHINE, threads FOLDER"
 OPENING = re.compile(r"<!-- generated:(.*?)-->")
 CLOSING = "<!-- /generated -->"
 
@@ -40,7 +41,12 @@ def table_for(root: Path, name: str) -> Table:
             return findings.targets([experiment_named(machine_named(root, machine), experiment)])
         case ["table", machine, experiment]:
             return row_tables.summary(experiment_named(machine_named(root, machine), experiment))
-    raise InputError(f'"{name}" is no block; use scorecard, targets MACHINE [EXPERIMENT] or table MACHINE EXPERIMENT')
+        case ["peers", machine]:
+            return tuned_tables.peers(experiment_named(machine_named(root, machine), "peers"))
+        case ["threads", folder]:
+            runs = [load_file(path) for path in sorted((root / "results" / folder).glob("*/scaling.json"))]
+            return tuned_tables.threads([run for run in runs if run])
+    raise InputError(f'"{name}" is no block; use one of: {BLOCKS}')
 
 
 def regenerated(root: Path, path: Path) -> str:

@@ -6,6 +6,12 @@ from .table import Table
 
 PHASES = ("load", "solve", "fetch")
 LAUNCH = Metric("launch")
+FOOTNOTES = {"†": "Its inertia is more than 1% from the reference's.", "‡": "The machine was disturbed."}
+
+
+def footnotes(text: str) -> list[str]:
+    """For the flags that occur in `text`."""
+    return [f"{flag} {meaning}" for flag, meaning in FOOTNOTES.items() if flag in text]
 
 
 def provenance(results: Results) -> str:
@@ -30,10 +36,7 @@ def method(results: Results) -> str:
         "Every answer was checked against a reference"
         + (f" (on large cases: {'; '.join(checked)})." if checked else "."),
     ]
-    if any("†" in row.flags for row in timed):
-        parts.append("† Its inertia is more than 1% from the reference's.")
-    if any("‡" in row.flags for row in timed):
-        parts.append("‡ The machine was disturbed.")
+    parts += footnotes("".join(row.flags for row in timed))
     if any(row.time(LAUNCH) for row in timed):
         parts.append("Launch time ends before the GPU has done the work, so it is no speedup that a user can get.")
     if any(row.published for row in timed):
@@ -43,14 +46,20 @@ def method(results: Results) -> str:
     return " ".join([*parts, f"Measured on {provenance(results)}"])
 
 
-def time_cell(results: Results, case: Case, series: Series) -> str:
-    row = case.rows.get(series)
+def time_text(row: Row | None, metric: Metric) -> str:
+    """The time with its flags, or what went wrong."""
     if row is None or row.status == "skipped":
         return words.NOTHING
-    time = row.time(results.metric)
-    if time is None:
-        return "wrong" if row.verdict == "wrong" else words.NOTHING if row.status == "ok" else row.status
-    text = words.seconds(time.value) + row.flags
+    if time := row.time(metric):
+        return words.seconds(time.value) + row.flags
+    return "wrong" if row.verdict == "wrong" else words.NOTHING if row.status == "ok" else row.status
+
+
+def time_cell(results: Results, case: Case, series: Series) -> str:
+    row = case.rows.get(series)
+    text = time_text(row, results.metric)
+    if row is None or not row.time(results.metric):
+        return text
     speedup = case.speedup(row, results.baseline, results.metric)
     if speedup and speedup.value != 1:
         text += f" ({words.times(speedup.value)})"

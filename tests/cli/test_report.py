@@ -242,6 +242,47 @@ def test_the_scorecard_names_hardware_only_where_it_differs(tmp_path):
     assert caption == "Measured on Test GPU; Test CPU, 4 threads, except where a line names its hardware."
 
 
+def test_the_threads_block(tmp_path):
+    small, large = made.case(1000, max_iter=20), made.case(2000, max_iter=20)
+    for threads in (1, 2, 16):
+        rows = [made.row(small, "tuned-cpu", 1.6 / threads), made.row(small, "serial", 9)]
+        rows += [made.row(large, "tuned-cpu", 0.0123, disturbed=["steal"])] * (threads == 2)
+        run = made.results("scaling", rows)
+        run["machine"]["threads"] = threads
+        (made.write(tmp_path / f"results/host/{threads}") / "scaling.json").write_text(json.dumps(run))
+    *table, caption = filled(tmp_path, "threads host")
+    assert table == [
+        "| Case | 1 | 2 | 16 |",
+        "| blobs, n=1,000, d=2, k=8, max_iter=20 | 1,600 | 800 | 100 |",
+        "| blobs, n=2,000, d=2, k=8, max_iter=20 | – | 12.3‡ | – |",
+    ]
+    assert caption.endswith("‡ The machine was disturbed. Measured on Test CPU.")
+
+
+def test_the_peers_block(tmp_path):
+    small, large, left_out = made.case(1000), made.case(2000), made.case(3000)
+    skipped = {"status": "skipped", "reason": "not here"}
+    cpu = [made.row(small, "sklearn", 4), made.row(small, "faiss", 3), made.row(small, "tuned-cpu", 1)]
+    cpu += [made.row(small, "opencv", 0.1, status="failed", verdict="wrong"), made.row(large, "tuned-cpu", 2)]
+    cpu += [made.row(left_out, "tuned-cpu", **skipped)]
+    gpu = [made.row(small, "torch", 0.5, verdict="drifted"), made.row(small, "tuned-cuda", 0.1)]
+    gpu += [made.row(large, "torch"), made.row(large, "tuned-cuda", status="failed", verdict="wrong")]
+    target = {"measure": "speedup_per_round", "phase": "solve", "rule": "at least 6"}
+    targets = [made.finding("Fast", "tuned-cuda", small, None, 5, "missed", **target)]
+    made.write(tmp_path / "results/both", made.results("peers", cpu + gpu, targets=targets))
+    made.write(tmp_path / "results/cpu", made.results("peers", cpu + [row | skipped for row in gpu], targets=targets))
+
+    *table, caption = filled(tmp_path, "peers both")
+    assert table == [
+        "| Case | tuned-cuda | Fastest GPU peer | Ratio | Target | tuned-cpu | Fastest CPU peer | Ratio | Target |",
+        "| blobs, n=1,000, d=2, k=8 | 6 ms | torch† | 5× | at least 6: missed | 100 ms | faiss | 3× | – |",
+        "| blobs, n=2,000, d=2, k=8 | wrong | torch | – | – | 200 ms | – | – | – |",
+    ]
+    assert "solve time per round on the GPU, and total time per round on the CPU" in caption and "† Its" in caption
+    *table, caption = filled(tmp_path, "peers cpu")
+    assert table[0] == "| Case | tuned-cpu | Fastest CPU peer | Ratio | Target |" and "on the GPU" not in caption
+
+
 def test_generated_blocks(tmp_path):
     unmeasured = made.two_sweeps()
     for claim in unmeasured["claims"]:
@@ -273,6 +314,8 @@ def test_generated_blocks(tmp_path):
     for bad, message in [
         (block("table h100 swops"), 'no experiment "swops"'),
         (block("tables"), "is no block"),
+        (block("peers h100"), 'no experiment "peers"'),
+        (block("threads nowhere"), "hold nothing for this block"),
         ("<!-- generated:scorecard -->\nprose\n" + block("scorecard"), "has no <!-- /generated -->"),
     ]:
         page.write_text(bad)
