@@ -121,8 +121,9 @@ def log_axis(axes: Axes, which: str, values: Sequence[float], form: words.Format
     high += (high - low) * room / (1 - room)
     most = 9 if which == "y" else int(axes.get_position().width * axes.figure.get_figwidth() / 0.6)
     powers = range(math.floor(low), math.ceil(high) + 1)
+    last = high - 0.02 * (high - low)  # the label of a tick at the very end would leave the figure
     for steps in ((1, 2, 5), (1, 3), (1,)):
-        ticks = [step * 10.0**power for power in powers for step in steps if low <= math.log10(step) + power <= high]
+        ticks = [step * 10.0**power for power in powers for step in steps if low <= math.log10(step) + power <= last]
         if len(ticks) <= most:
             break
     ticks = ticks[:: math.ceil(len(ticks) / most)]

@@ -57,7 +57,8 @@ def headline_figure(machine: Machine) -> Figure | None:
     values = [1.0, *canvas.ends([speedup for _, _, bars in blocks for _, _, speedup in bars])]
     top = room = 0.0
     for (results, case, bars), height in zip(blocks, heights, strict=True):
-        lines = [results.name, cases.full_label(results, case.fields), f"baseline: {results.baseline}"]
+        names = [*cases.SIZES, *{"max_iter"}.intersection(cases.telling(results))]
+        lines = [results.name, cases.label(case.fields, names), f"baseline: {results.baseline}"]
         for i, line in enumerate(lines):
             font = {"size": 7.5, "color": style.SLATE} if i else {"size": 9, "weight": "bold"}
             axes.annotate(words.clipped(line, 46 if i else 26), (0.012, top + height / 2 + i - 1), **beside, **font)
