@@ -9,7 +9,7 @@ env:
   KMBENCH_REF: main                  # best pinned to a commit
   BUILD_YOURS: make                  # these two run in each checkout of your project
   WORKER: ./my-kmeans-worker         # any command that speaks kmbench's docs/protocol.md
-  EXPERIMENT: blobs                  # a built-in name, or a file of yours such as new/cases.json
+  EXPERIMENT: peers                  # a built-in name, or a file of yours such as new/cases.json
 jobs:
   compare:
     runs-on: ubuntu-24.04

@@ -1,7 +1,7 @@
 // A complete k-means in plain C++, to race in kmbench. From the project's folder:
 //
 //   g++ -std=c++17 -O3 -Iinclude examples/worker/lloyd.cpp -o lloyd
-//   build/kmbench run blobs --external mine=./lloyd
+//   build/kmbench run covtype --external mine=./lloyd
 #include "kmbench/worker.hpp"
 
 namespace {

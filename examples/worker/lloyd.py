@@ -1,6 +1,6 @@
 """A complete k-means in NumPy, to race in kmbench. From the project's folder:
 
-build/kmbench run blobs --external mine='PYTHONPATH=scripts/peers python3 examples/worker/lloyd.py'
+build/kmbench run covtype --external mine='PYTHONPATH=scripts/peers python3 examples/worker/lloyd.py'
 """
 
 import numpy as np
