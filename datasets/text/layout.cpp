@@ -77,6 +77,7 @@ char find_delimiter(std::string_view text, const ReadOptions& options) {
   if (best != ',' && best != '\t') return best;
   // Blanks win only where they explain the other delimiter too: as a decimal comma, or as one more blank.
   const Rows spaced = first_rows(text, blanks);
+  if (spaced.empty()) return best;  // "#N/A,1" is a comment until its comma parts it
   const Row& last = spaced.back();
   const bool explained = best == '\t' ? last.words == 0 : std::ranges::all_of(last.cells, [](std::string_view cell) {
     return cell.find(',') == std::string_view::npos || number_in(cell);
@@ -173,11 +174,11 @@ Layout find_layout(std::string_view text, std::string_view name, const ReadOptio
   const std::string_view head = text.substr(0, std::size_t{1} << 24);
   char delimiter = options.delimiter ? *options.delimiter : find_delimiter(head, options);
   Rows rows = first_rows(text, delimiter);
-  if (rows.empty()) throw InputError(fmt::format("{}: it is empty, or holds only comments", name));
-  if (delimiter == blanks && rows[first_full_row(rows)].cells.size() == 1 && !options.delimiter) {
+  if (delimiter == blanks && !options.delimiter && !rows.empty() && rows[first_full_row(rows)].cells.size() == 1) {
     delimiter = no_delimiter;  // the one column's name may have a space in it
     rows = first_rows(text, delimiter);
   }
+  if (rows.empty()) throw InputError(fmt::format("{}: it is empty, or holds only comments", name));
   const std::size_t full = first_full_row(rows);
   if (rows[full].numbers == 0) {
     throw InputError(fmt::format("{}: it holds no rows of numbers; line {} starts {}", name, rows.back().start.line(),
