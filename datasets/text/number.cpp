@@ -7,6 +7,14 @@
 namespace kmbench::data {
 namespace {
 
+/// Removes a leading sign, typeset or plain, and returns whether it was a minus.
+bool take_sign(std::string_view& cell) {
+  constexpr std::string_view minus_sign = "\xe2\x88\x92";
+  const bool negative = cell.starts_with('-') || cell.starts_with(minus_sign);
+  if (negative || cell.starts_with('+')) cell.remove_prefix(cell.starts_with(minus_sign) ? minus_sign.size() : 1);
+  return negative;
+}
+
 /// Whether a number beyond float64's range is tiny, as opposed to huge.
 bool is_tiny(std::string_view text) {
   const std::size_t e = std::min(text.find_first_of("eE"), text.size());
@@ -20,9 +28,7 @@ bool is_tiny(std::string_view text) {
 }  // namespace
 
 std::optional<Number> number_in(std::string_view cell) {
-  constexpr std::string_view minus_sign = "\xe2\x88\x92";
-  const bool negative = cell.starts_with('-') || cell.starts_with(minus_sign);
-  if (negative || cell.starts_with('+')) cell.remove_prefix(cell.starts_with(minus_sign) ? minus_sign.size() : 1);
+  const bool negative = take_sign(cell);
   if (cell.empty() || (!is_digit(cell.front()) && cell.front() != '.')) return std::nullopt;
 
   Number number;
@@ -51,14 +57,14 @@ bool is_stand_in(std::string_view cell) {
                                                    "#value!", "#ref!",    "#name?", "#num!", "#null!"};
   // Sodium is a likely name for a column.
   if (cell == "Na") return false;
-  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  take_sign(cell);
   return std::ranges::any_of(words, [&](std::string_view word) {
     return std::ranges::equal(cell, word, [](unsigned char a, char b) { return std::tolower(a) == b; });
   });
 }
 
 bool may_mark_thousands(std::string_view cell) {
-  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  take_sign(cell);
   const std::size_t comma = cell.find(',');
   return comma <= 3 && cell.size() == comma + 4 && cell.front() != '0';
 }

@@ -95,6 +95,7 @@ def test_a_table_reads_the_same_however_it_was_saved(kmbench, content, names, no
         ('1,a\n2,"b\n3,c\n', ["t.csv:2", "quote"]),
         ("1.234;2,5\n", ["decimal mark"]),
         ("1,234\t5\n12,000\t6\n", ["thousands"]),
+        ("−1,234\t5\n12,000\t6\n", ["thousands"]),
         ("mass\n1,5\n2,25\n", ["--decimal", "--delimiter"]),
         ("", ["empty"]),
         ("#N/A # none\n", ["only comments"]),
