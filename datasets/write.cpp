@@ -40,21 +40,16 @@ void write_rows(const Draft& file, std::string text, std::size_t n, const Add& a
   file.write(text);
 }
 
-/// An apostrophe keeps a name text: in a spreadsheet that would run it as a formula, and in a reader that would take
-/// it for a number.
 std::string cell_of(const std::string& name) {
-  const bool guarded = name.find_first_of("=+-@\t\r") == 0 || number_in(name) || is_stand_in(name);
-  std::string cell = guarded ? "'" : "";
+  std::string cell;
   for (const char letter : name) cell.append(letter == '"' ? 2 : 1, letter);
   return cell.find_first_of(" \t\r\n,;|\"#%/") == std::string::npos ? cell : '"' + cell + '"';
 }
 
 std::string header_of(std::span<const std::string> names, char delimiter) {
   std::string text;
-  for (std::size_t c = 0; c < names.size(); ++c) {
-    text += names[c].empty() ? fmt::format("column{}", c + 1) : cell_of(names[c]);
-    text += c + 1 < names.size() ? delimiter : '\n';
-  }
+  for (const std::string& name : saved_names(names)) text += cell_of(name) + delimiter;
+  if (!text.empty()) text.back() = '\n';
   return text;
 }
 
@@ -65,6 +60,16 @@ void require_table_name(const fs::path& path) {
   if (image_format(path) == ImageFormat::none && std::ranges::count(others, extension_of(path)) == 0) return;
   throw InputError(
       fmt::format("{}: this is written as text or .npy; end its name in .csv, .tsv, .txt or .npy", path.string()));
+}
+
+std::vector<std::string> saved_names(std::span<const std::string> names) {
+  std::vector<std::string> saved(names.begin(), names.end());
+  for (std::size_t c = 0; c < saved.size(); ++c) {
+    std::string& name = saved[c];
+    if (name.empty()) name = fmt::format("column{}", c + 1);
+    if (name.find_first_of("=+-@\t\r") == 0 || number_in(name) || is_stand_in(name)) name.insert(0, 1, '\'');
+  }
+  return saved;
 }
 
 void write_table(const Draft& file, const Points& points, std::span<const std::string> names) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "datasets/files.hpp"
 #include "kmbench/kmeans.hpp"
@@ -14,8 +15,12 @@ namespace kmbench::data {
 /// Throws InputError if the name promises a format that these do not write.
 void require_table_name(const fs::path& path);
 
+/// Column names as they read back from `write_table`'s text; saving them again changes nothing. An apostrophe keeps a
+/// name text: in a spreadsheet that would run it as a formula, and in a reader that would take it for a number.
+std::vector<std::string> saved_names(std::span<const std::string> names);
+
 /// `.npy`, or text that reads back to the same bits: with tabs for `.tsv`, spaces for `.txt` and `.xyz`, else commas.
-void write_table(const Draft& file, const Points& points, std::span<const std::string> names = {});
+void write_table(const Draft& file, const Points& points, std::span<const std::string> names);
 
 /// `.npy`, with `row` labels to a row if that is not 0; or one label to a line.
 void write_labels(const Draft& file, const Labels& labels, std::size_t row = 0);

@@ -8,6 +8,7 @@
 #include "bench/plan/contender.hpp"
 #include "bench/support/names.hpp"
 #include "datasets/limits.hpp"
+#include "datasets/write.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -73,9 +74,12 @@ std::vector<double> centres_from(const data::NamedTable& start, std::size_t d, c
   if (start.d != d) {
     throw InputError(fmt::format("the centres of --init have {} columns, and the points have {}", start.d, d));
   }
-  if (names.empty() || start.names.empty() || names == start.names) return data::doubles_of(start);
-  if (std::ranges::is_permutation(names, start.names)) {
-    return data::doubles_of(data::take_columns(start, data::find_columns(names, start.names)));
+  // Either file may be one that --centroids wrote.
+  const Strings wanted = data::saved_names(names);
+  const Strings given = data::saved_names(start.names);
+  if (wanted.empty() || given.empty() || wanted == given) return data::doubles_of(start);
+  if (std::ranges::is_permutation(wanted, given)) {
+    return data::doubles_of(data::take_columns(start, data::find_columns(wanted, given)));
   }
   print_notices(Strings{"the columns of --init have other names than the points' do; they were matched by position"});
   return data::doubles_of(start);

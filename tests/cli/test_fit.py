@@ -99,6 +99,14 @@ def test_centres_are_matched_by_name_and_may_outnumber_new_points(kmbench):
     assert fit(kmbench, "p", "--init", "start", "--max-iter", 0)["counts"] == [0, 1]
 
 
+def test_saved_centres_are_matched_by_names_that_needed_an_apostrophe(kmbench):
+    write(kmbench, old="x,-log(p) 1,50 50,1", new="-log(p),x 50,1")
+    fit(kmbench, "old", "-k", 2, "--init", "first", "--centroids", "c.csv")
+    result = fit(kmbench, "new", "--init", "c.csv", "--max-iter", 0)
+    assert (result["centroids"], result["counts"]) == ([[50, 1], [1, 50]], [1, 0])
+    assert "other names" not in result["said"]
+
+
 def test_the_summary_tells_close_centres_apart(kmbench):
     write(kmbench, p="mass 3000000 3000001 3000004 3000005")
     summary = kmbench("fit", "p", "-k", 2).stdout
