@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -40,8 +41,13 @@ T converted(const Json& json, std::string_view key) {
   if constexpr (std::is_enum_v<T>) {
     return named<T>(converted<std::string>(json, key), key);
   } else {
-    if (std::is_integral_v<T> && !std::is_same_v<T, bool> && !json.is_number_unsigned()) {
-      throw InputError(fmt::format("\"{}\" is {}; it must be a whole number, 0 or more", key, text_of(json)));
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+      if (!json.is_number_unsigned()) {
+        throw InputError(fmt::format("\"{}\" is {}; it must be a whole number, 0 or more", key, text_of(json)));
+      }
+      if (constexpr std::uint64_t most = std::numeric_limits<T>::max(); json.get<std::uint64_t>() > most) {
+        throw InputError(fmt::format("\"{}\" is {}, and the limit is {}", key, text_of(json), most));
+      }
     }
     try {
       return json.get<T>();

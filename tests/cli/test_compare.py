@@ -115,6 +115,7 @@ def test_unlike_results_are_not_compared(kmbench):
         (["old", "absent"], "absent"),
         (["old", "tmp"], "no results files"),
         (["old", "zero"], "not positive"),
+        (["old", "huge"], '"iterations" is 4294967300'),
         (["old", "cut.json"], "cut.json"),
         (["old", "old", "--threshold", "nan"], "percentage"),
         (["old", "old", "--impl", "mind"], "mine"),
@@ -126,6 +127,7 @@ def test_unlike_results_are_not_compared(kmbench):
 def test_bad_input_is_named(kmbench, arguments, message):
     save(kmbench, "old", [row()])
     save(kmbench, "zero", [row([0, *STEADY])])
+    save(kmbench, "huge", [row(iterations=2**32 + 4)])
     (kmbench.path / "cut.json").write_text('{"schema": 1, "ro')
     assert message in kmbench("compare", *arguments, status=2).stderr
 
