@@ -27,7 +27,7 @@ Fit fit_from(const Implementation& implementation, const KMeansJob& job) {
   Fit result{run(implementation, job), std::string(implementation.name)};
   result.inertia = inertia(job.points, result.centres, result.labels, job.threads);
   result.counts = cluster_sizes(result.labels, job.k());
-  result.notices = notices(job, result);
+  result.notices = notices(job, result, result.counts);
   return result;
 }
 

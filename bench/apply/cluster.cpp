@@ -64,8 +64,8 @@ std::optional<data::NamedTable> read_start(const FitOptions& options) {
   }
   data::NamedTable start = read_input(options.init, {});
   if (options.k != 0 && options.k != start.n) {
-    throw InputError(fmt::format("k = {}, but {} holds {} {}, one to a row", options.k, options.init, start.n,
-                                 start.n == 1 ? "centre" : "centres"));
+    throw InputError(
+        fmt::format("k = {}, but {} holds {}, one to a row", options.k, options.init, counted(start.n, "centre")));
   }
   return start;
 }

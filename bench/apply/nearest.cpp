@@ -50,9 +50,9 @@ void nearest_command(const NearestRequest& request) {
     return;
   }
   fmt::print(
-      "{} points of {} {}, {}\ndistance to the nearest neighbour: least {:.6g}, mean {:.6g}, greatest {:.6g}\n"
+      "{} points of {}, {}\ndistance to the nearest neighbour: least {:.6g}, mean {:.6g}, greatest {:.6g}\n"
       "points with a duplicate: {}\n",
-      table.n, table.d, table.d == 1 ? "column" : "columns", implementation.name, least, mean, most, duplicates);
+      table.n, counted(table.d, "column"), implementation.name, least, mean, most, duplicates);
   if (request.out.empty()) print_notices(Strings{"--out FILE saves each point's neighbour and distance"});
 }
 

@@ -10,10 +10,6 @@ namespace {
 
 std::size_t points_in(const Fit& fit) { return std::accumulate(fit.counts.begin(), fit.counts.end(), std::size_t{0}); }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 /// Six significant digits, or more where a column's centres differ only further on.
 int digits_for(const Points& centres, std::size_t rows, std::size_t column) {
   double low = centres.at(0, column);

@@ -101,9 +101,10 @@ std::string exceptions_text(const Results& results, const Fields& common) {
   return text;
 }
 
+bool is_ratio(const Finding& finding) { return is_speedup(finding.measure) || finding.reduce >= Reduce::growth; }
+
 std::string amount_text(const Finding& finding, double value) {
-  return is_speedup(finding.measure) || finding.reduce >= Reduce::growth ? figure_text(value) + "×"
-                                                                         : seconds_text(value);
+  return is_ratio(finding) ? figure_text(value) + "×" : seconds_text(value);
 }
 
 /// Findings with one text: a table of those that were measured, and a count of the others.
@@ -115,12 +116,12 @@ std::string group_text(std::span<const Finding> group, std::string_view kind, co
       add_once(reasons, finding.reason);
       continue;
     }
-    const bool is_ratio = is_speedup(finding.measure) || finding.reduce >= Reduce::growth;
     std::string published = finding.published ? amount_text(finding, *finding.published) : "";
     if (finding.published_high) published += " to " + amount_text(finding, *finding.published_high);
     lines.push_back({"  " + fields_text(other_fields(finding.job, common)), published,
-                     amount_text(finding, finding.measured->value), is_ratio ? interval_text(*finding.measured) : "",
-                     finding.over, finding.rule, finding.verdict});
+                     amount_text(finding, finding.measured->value),
+                     is_ratio(finding) ? interval_text(*finding.measured) : "", finding.over, finding.rule,
+                     finding.verdict});
   }
   std::string text = printable(fmt::format("  {}: {}", kind, group.front().text)) + '\n';
   if (!lines.empty())
@@ -149,7 +150,7 @@ std::string ratio_text(const Estimate& ratio) {
 }
 
 std::string machine_text(const Machine& machine) {
-  return fmt::format("{}, {} thread{}, {}", machine.cpu, machine.threads, machine.threads == 1 ? "" : "s",
+  return fmt::format("{}, {}, {}", machine.cpu, counted(static_cast<std::size_t>(machine.threads), "thread"),
                      machine.gpu.empty() ? "no GPU" : machine.gpu);
 }
 

@@ -20,6 +20,10 @@ std::string joined(std::span<const std::string> parts, std::string_view separato
   return text;
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string figure_text(double value) {
   if (value == 0 || !std::isfinite(value)) return fmt::format("{}", value);
   const int decimals = 2 - static_cast<int>(std::floor(std::log10(std::abs(value) * 1.0005)));
