@@ -111,7 +111,9 @@ Table take_columns(const Table& table, std::span<const std::size_t> columns) {
   });
 }
 
-NamedTable parse_table(const Blob& file, std::string_view name, const ReadOptions& options) {
+NamedTable read_table(const fs::path& path, const ReadOptions& options) {
+  const Blob file = read_file(path);
+  const std::string name = display_name(path);
   if (is_raw(name)) return with_columns(pixels_of(file, name), name, options);
   // A growing string holds up to three times its text for a moment.
   const Blob plain = is_gzip(file.bytes) ? Blob::of(gunzip(file.bytes, name, usable_bytes() / 3)) : file;
@@ -122,10 +124,6 @@ NamedTable parse_table(const Blob& file, std::string_view name, const ReadOption
   if (is_image(plain.bytes) && !text) return with_columns(pixels_of(plain, name), name, options);
   refuse_other_formats(plain.bytes, name);
   return parse_text(plain, name, options);
-}
-
-NamedTable read_table(const fs::path& path, const ReadOptions& options) {
-  return parse_table(read_file(path), display_name(path), options);
 }
 
 }  // namespace kmbench::data

@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "datasets/files.hpp"
@@ -28,8 +27,7 @@ struct NamedTable : Table {
 
 /// Reads text, `.npy` or an image's pixels, gzipped or not, by what the file holds; "-" is standard input. Values from
 /// `.npy` are not yet checked to be finite. Throws InputError, naming the file, the place and the cause.
-NamedTable read_table(const fs::path& path, const ReadOptions& options = {});
-NamedTable parse_table(const Blob& file, std::string_view name, const ReadOptions& options = {});
+NamedTable read_table(const fs::path& path, const ReadOptions& options);
 
 /// The places of `wanted` among columns with these names, which may be empty. A name comes before a number.
 std::vector<std::size_t> find_columns(std::span<const std::string> wanted, std::span<const std::string> names);

@@ -4,8 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "bench/apply/commands.hpp"
 #include "bench/support/text.hpp"
+#include "datasets/read.hpp"
+#include "kmbench/kmbench.hpp"
 
 namespace kmbench::bench {
 

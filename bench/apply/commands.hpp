@@ -1,7 +1,6 @@
 // `fit`, `quantize` and `nearest`: the implementations at work on a user's own file. Each throws InputError.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "bench/apply/cluster.hpp"
+#include "bench/apply/commands.hpp"
 #include "bench/apply/console.hpp"
 #include "bench/apply/outputs.hpp"
 #include "datasets/limits.hpp"
@@ -27,8 +28,7 @@ void nearest_command(const NearestRequest& request) {
   data::require_table_name(request.out);
   check_outputs(request.file, {request.out});
   const data::NamedTable table = read_input(request.file, request.read);
-  const Points& points = table;
-  const NearestJob job{points, request.threads};
+  const NearestJob job{table, request.threads};
   const Implementation& implementation = request.implementation.empty()
                                              ? fastest_nearest(shape_of(job))
                                              : *find_implementation(Problem::nearest, request.implementation);

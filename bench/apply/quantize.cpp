@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "bench/apply/cluster.hpp"
+#include "bench/apply/commands.hpp"
 #include "bench/apply/console.hpp"
 #include "bench/apply/outputs.hpp"
 #include "bench/apply/segment.hpp"

@@ -3,7 +3,9 @@
 
 #include <optional>
 
-#include "bench/apply/commands.hpp"
+#include "datasets/image.hpp"
+#include "datasets/read.hpp"
+#include "kmbench/kmbench.hpp"
 
 namespace kmbench::bench {
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "bench/record/tables.hpp"
 
 namespace kmbench::bench {

@@ -48,7 +48,7 @@ void read_samples(std::string_view& rest, bool text, std::uint32_t top, std::siz
 
 bool is_pnm(std::string_view bytes) {
   if (bytes.size() < 3 || bytes[0] != 'P' || bytes[1] < '1' || bytes[1] > '6') return false;
-  // A table's header can start with "P2" as well, but no number follows it on the same line.
+  // A table's header can start with "P2" as well, but seldom with a number next.
   std::string_view rest = bytes.substr(2);
   skip_blanks(rest);
   return rest.size() < bytes.size() - 2 && !rest.empty() && rest.front() >= '0' && rest.front() <= '9';

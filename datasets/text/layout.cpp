@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
+#include <tuple>
+#include <utility>
 
 #include "datasets/limits.hpp"
 #include "datasets/text/encoding.hpp"
