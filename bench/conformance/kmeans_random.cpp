@@ -79,6 +79,11 @@ std::vector<ConformanceCase> random_kmeans_cases() {
   add({Awkward::wide, {70'001, 2, 900, Element::float32, false, 2}, 3}, true);
   add({Awkward::ties, {70'001, 4, 50, Element::uint16, true, 2}, 9}, true);
   add({Awkward::flags, {50'021, 30, 9, Element::float32, false, 2}, 7}, true);
+  // The GPU's sort into cells, in its largest tiles, of its narrowest and its widest rows.
+  add({Awkward::blobs, {2'200'003, 2, 25, Element::uint8, false, 2}, 3}, true);
+  add({Awkward::blobs, {2'200'003, 4, 25, Element::float64, false, 2}, 3}, true);
+  // Several centres tie, among so many that a whole block settles each point.
+  add({Awkward::ties, {700, 6, 600, Element::float32, false, 2}, 2}, false);
   return all;
 }
 

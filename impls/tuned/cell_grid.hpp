@@ -29,14 +29,15 @@ struct CellGrid {
 
   [[nodiscard]] KMBENCH_HOST_DEVICE unsigned key_bits() const { return axes * bits; }
 
-  /// Points outside the box go to the cells at its edge. `Axes` is `axes`, or 0 for any.
-  template <unsigned Axes, class T>
+  /// Points outside the box go to the cells at its edge. `Axes` is `axes`, or 0 for any. It works in `Real`, which must
+  /// hold `bits` bits.
+  template <unsigned Axes, class Real = double, class T>
   KMBENCH_HOST_DEVICE std::uint32_t key(const T* point) const {
     const unsigned count = Axes != 0 ? Axes : axes;
-    const double last = (1U << bits) - 1;
+    const auto last = static_cast<Real>((1U << bits) - 1);
     std::uint32_t all = 0;
     for (unsigned c = 0; c < count; ++c) {
-      double cell = (point[c] - origin[c]) * scale;
+      Real cell = (point[c] - static_cast<Real>(origin[c])) * static_cast<Real>(scale);
       cell = cell > 0 ? cell : 0;
       cell = cell < last ? cell : last;
       all |= spread(static_cast<std::uint32_t>(static_cast<std::int32_t>(cell)), count) << c;

@@ -37,6 +37,10 @@ struct FilterBound {
   float gamma = 0;
   float tiny = 0;  ///< infinite where float32 cannot filter at all: then every point is settled
 
+  /// The part of a centre's score that does not depend on the point, from |c|^2.
+  [[nodiscard]] KMBENCH_HOST_DEVICE float constant(double norm) const {
+    return static_cast<float>((1.0 - gamma) * norm);
+  }
   [[nodiscard]] KMBENCH_HOST_DEVICE float lower(float score, float q) const { return score + (1 - gamma) * q; }
   [[nodiscard]] KMBENCH_HOST_DEVICE float upper(float score, float q) const {
     return (fmaxf(lower(score, q), 0) + 7 * gamma * q) * (1 + 6 * gamma) + tiny;
@@ -55,11 +59,11 @@ struct FilterBound {
   }
 
   /// For all points of a box at once: centre j loses to centre b wherever score_j - score_b exceeds this. `reach` is at
-  /// least q anywhere in the box, and `constant` at least b's. By the bounds above a difference of 2 gamma (q + |b|^2)
-  /// is enough in real arithmetic. Evaluating its least value over the box takes 2d + 3 roundings of terms below
+  /// least q anywhere in the box, and `fixed` at least b's constant. By the bounds above 2 gamma (q + |b|^2) is enough
+  /// in real arithmetic. Evaluating the difference's least value over the box takes 2d + 3 roundings of terms below
   /// 2 (|j|^2 + |b|^2 + reach): j's part of that lies within what `lower` has to spare, and the rest adds one gamma.
-  [[nodiscard]] KMBENCH_HOST_DEVICE float margin(float reach, float constant) const {
-    return 4 * gamma * (reach + constant) + tiny;
+  [[nodiscard]] KMBENCH_HOST_DEVICE float margin(float reach, float fixed) const {
+    return 4 * gamma * (reach + fixed) + tiny;
   }
 };
 
@@ -80,11 +84,12 @@ struct FilterFrame {
     high = std::max(high, std::ilogb(farthest) + 1);
     scale = std::ldexp(1.0, 40 - high);
 
-    // The median of the starting centres lies among the points, however far they are from the origin.
+    // The median of some starting centres lies among the points, however far they are from the origin.
     const bool wide = job.points.type == Element::float64;
-    std::vector<double> column(job.k());
+    std::vector<double> column(std::min<std::size_t>(job.k(), 33));
     for (std::size_t c = 0; c < d; ++c) {
-      for (std::size_t j = 0; j < column.size(); ++j) column[j] = job.start[j * d + c] * scale;
+      for (std::size_t j = 0; j < column.size(); ++j)
+        column[j] = job.start[j * job.k() / column.size() * d + c] * scale;
       const auto middle = column.begin() + std::ssize(column) / 2;
       std::ranges::nth_element(column, middle);
       kept.push_back(static_cast<std::uint32_t>(c));
@@ -104,15 +109,19 @@ struct FilterFrame {
     const std::size_t d = job.points.d;
     std::vector<double> spreads(job.k());
     std::vector<double> squares(d);
-    for (std::size_t c = 0; c < d; ++c) {
-      ColumnRange range = columns[c];
-      for (std::size_t j = 0; j < job.k(); ++j) {
+    std::vector<ColumnRange> ranges(columns.begin(), columns.end());
+    for (std::size_t j = 0; j < spreads.size(); ++j) {
+      double spread = 0;
+      for (std::size_t c = 0; c < d; ++c) {
         const double value = job.start[j * d + c];
-        range.merge({value, value});
-        spreads[j] += (value * scale - offsets[c]) * (value * scale - offsets[c]);
+        ranges[c].merge({value, value});
+        spread += (value * scale - offsets[c]) * (value * scale - offsets[c]);
       }
+      spreads[j] = spread;
+    }
+    for (std::size_t c = 0; c < d; ++c) {
       // A mean can fall outside its points' range, by its rounding or its truncation.
-      const double width = (range.max - range.min + (job.integer_centroids ? 1 : 0)) * scale + 0x1p-10;
+      const double width = (ranges[c].max - ranges[c].min + (job.integer_centroids ? 1 : 0)) * scale + 0x1p-10;
       squares[c] = width * width;
     }
     const auto middle = spreads.begin() + std::ssize(spreads) / 2;

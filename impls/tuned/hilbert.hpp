@@ -47,19 +47,24 @@ inline constexpr auto hilbert_table = [] {
   return table;
 }();
 
+/// `table` is a `hilbert_table`, or a copy of one.
+KMBENCH_HOST_DEVICE inline std::uint32_t look_up_hilbert(std::uint32_t morton, unsigned key_bits,
+                                                         const std::uint16_t* table) {
+  std::uint32_t key = 0;
+  for (unsigned digit = (key_bits + 5) / 6, found = 0; digit-- > 0;) {
+    found = table[(found & ~63U) | (morton >> (6 * digit) & 63)];
+    key = key << 6 | (found & 63);
+  }
+  return key;
+}
+
 /// A key of the grid has as many bits on either curve. Beyond three axes it stays on Morton's.
 KMBENCH_HOST_DEVICE inline std::uint32_t hilbert_key(std::uint32_t morton, const CellGrid& grid) {
   if (grid.axes != 2 && grid.axes != 3) return morton;
 #ifdef __CUDA_ARCH__
   return grid.axes == 2 ? HilbertState<2>().descend(morton, grid.bits) : HilbertState<3>().descend(morton, grid.bits);
 #else
-  const std::uint16_t* table = grid.axes == 2 ? hilbert_table<2>.data() : hilbert_table<3>.data();
-  std::uint32_t key = 0;
-  for (unsigned digit = (grid.key_bits() + 5) / 6, found = 0; digit-- > 0;) {
-    found = table[(found & ~63U) | (morton >> (6 * digit) & 63)];
-    key = key << 6 | (found & 63);
-  }
-  return key;
+  return look_up_hilbert(morton, grid.key_bits(), grid.axes == 2 ? hilbert_table<2>.data() : hilbert_table<3>.data());
 #endif
 }
 

@@ -2,7 +2,7 @@
 // and move the rows that changed between the block's sums.
 #pragma once
 
-#include "impls/tuned/cuda/boxes.hpp"
+#include "impls/tuned/cuda/boxes.cuh"
 #include "impls/tuned/cuda/launch.cuh"
 #include "impls/tuned/cuda/pass.hpp"
 
@@ -40,8 +40,7 @@ struct BoxJob {
 
 /// A centre's row of the score table: the constant, then -2c.
 template <unsigned D>
-using Scorer = Pack < float,
-      D<4 ? 4 : 8>;
+using Scorer = Pack<float, std::bit_ceil(D + 1)>;
 
 template <unsigned D>
 __device__ float score_at(const float* point, const Scorer<D>& centre) {
@@ -76,9 +75,10 @@ struct RowMove {
 inline constexpr unsigned queue_size = 64;
 
 /// A warp's view of one round. The arrays are in shared memory.
-template <unsigned D, class Real>
+template <unsigned D, class T>
 struct BoxRound {
-  using Row = Pack<Real, row_width(D)>;
+  using Row = RowOf<D, T>;
+  using Real = Converter<T>;
 
   const BoxJob& job;
   const double* centres;
@@ -113,7 +113,7 @@ struct BoxRound {
     for (unsigned p = 0; p < per_lane; ++p) {
       const Row row = row_at(base + 32 * p);
       for (unsigned c = 0; c < D; ++c)
-        points[p][c] = to_frame(row.at[c], static_cast<Real>(job.scale), static_cast<Real>(job.offsets[c]));
+        points[p][c] = to_frame<Real>(row.at[c], static_cast<Real>(job.scale), static_cast<Real>(job.offsets[c]));
       moves[p] = first ? 0xffff0000 : unsigned{job.labels[min(base + 32 * p, job.n - 1)]} << 16;
     }
     const Box box = first ? enclose(points) : job.boxes[number];
@@ -177,7 +177,7 @@ struct BoxRound {
   __device__ Row row_at(unsigned at) const { return static_cast<const Row*>(job.rows)[min(at, job.n - 1)]; }
 
   __device__ Sum weight_of(const Row& row) const {
-    if constexpr (D == 3 && std::is_same_v<Real, float>) {
+    if constexpr (D == 3 && std::is_same_v<T, float>) {
       if (job.weighted) return __float_as_uint(row.at[3]);
     }
     return 1;

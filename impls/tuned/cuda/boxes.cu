@@ -1,4 +1,4 @@
-// All the rounds of boxes.hpp in one kernel, with one block on each multiprocessor and one grid-wide barrier a round.
+// All the rounds of boxes.cuh in one kernel, with one block on each multiprocessor and one grid-wide barrier a round.
 // Every block works out the new centres for itself, so they never leave shared memory.
 //
 // Blocks add their changes to two global tables in turn. The total is this round's table plus the other as it stood a
@@ -30,7 +30,7 @@ struct Rounds {
 };
 
 std::size_t shared_bytes(std::size_t k, std::size_t d, std::size_t stride) {
-  return k * ((d < 4 ? 4 : 8) * sizeof(float) + d * sizeof(double) + 2 * stride * sizeof(Sum));
+  return k * (std::bit_ceil(d + 1) * sizeof(float) + d * sizeof(double) + 2 * stride * sizeof(Sum));
 }
 
 template <unsigned D>
@@ -42,7 +42,7 @@ __device__ Scorer<D> scorer_for(const BoxJob& job, const double* centre) {
     norm += static_cast<double>(coordinate) * coordinate;
     scorer.at[c + 1] = -2 * coordinate;
   }
-  scorer.at[0] = static_cast<float>((1.0 - job.bound.gamma) * norm);
+  scorer.at[0] = job.bound.constant(norm);
   return scorer;
 }
 
@@ -67,7 +67,7 @@ __device__ void assign_all(Round round) {
   round.drain();
 }
 
-template <unsigned D, class Real>
+template <unsigned D, class T>
 __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constant__ BoxJob job, const Rounds rounds) {
   extern __shared__ Pack<float, 4> memory[];
   __shared__ RowMove queues[warps][queue_size];
@@ -85,8 +85,8 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
     if (threadIdx.x < job.k) table[threadIdx.x] = scorer_for<D>(job, centres + threadIdx.x * D);
     for (unsigned at = threadIdx.x; at < count; at += threads) sums[at] = 0;
     __syncthreads();
-    assign_all(BoxRound<D, Real>{job, centres, table, sums, rounds.first && outcome.rounds == 0,
-                                 outcome.rounds < rounds.most, queues[threadIdx.x / 32]});
+    assign_all(BoxRound<D, T>{job, centres, table, sums, rounds.first && outcome.rounds == 0,
+                              outcome.rounds < rounds.most, queues[threadIdx.x / 32]});
     if (outcome.rounds == rounds.most) break;
     __syncthreads();
     Sum* this_table = rounds.tables + outcome.rounds % 2 * count;
@@ -115,26 +115,27 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
   if (threadIdx.x == 0) *rounds.outcome = outcome;
 }
 
-void launch(const Points& points, BoxJob job, Rounds rounds) {
-  const std::array narrow{rounds_kernel<2, float>, rounds_kernel<3, float>, rounds_kernel<4, float>};
-  const std::array wide{rounds_kernel<2, double>, rounds_kernel<3, double>, rounds_kernel<4, double>};
-  const auto kernel = (points.type == Element::float64 ? wide : narrow).at(points.d - 2);
-  const std::size_t shared = shared_bytes(job.k, points.d, job.stride);
-  if (shared + fixed_shared_bytes > (48 << 10)) resident_blocks(kernel, threads, shared);
+void launch(const Rows& rows, std::size_t d, BoxJob job, Rounds rounds) {
+  const auto kernel = Points{nullptr, rows.type}.visit([&](const auto* typed) {
+    using T = Stored<Pointee<decltype(typed)>>;
+    return std::array{rounds_kernel<2, T>, rounds_kernel<3, T>, rounds_kernel<4, T>}.at(d - 2);
+  });
+  const std::size_t shared = shared_bytes(job.k, d, job.stride);
+  if (shared + fixed_shared_bytes > (48 << 10)) allow_shared(kernel, shared);
   void* arguments[] = {&job, &rounds};
   cuda::check(cudaLaunchCooperativeKernel(kernel, grid_for(job.n, 4 * box_rows, 1), threads, arguments, shared),
               "the rounds");
 }
 
 /// One launch a round, with the ranks' sums added and the means taken on the host.
-void run_with_ranks(const Shard& job, const BoxJob& boxes, Rounds rounds, KMeansAnswer& answer) {
+void run_with_ranks(const Shard& job, const Rows& rows, const BoxJob& boxes, Rounds rounds, KMeansAnswer& answer) {
   const std::size_t d = job.points.d;
   std::vector<double> centres(job.start.begin(), job.start.end());
   std::vector<std::uint64_t> totals(job.k() * boxes.stride);
   rounds.one_pass = true;
   for (; !answer.converged; ++answer.iterations, rounds.first = false) {
     rounds.most = job.max_iter - answer.iterations;
-    launch(job.points, boxes, rounds);
+    launch(rows, d, boxes, rounds);
     if (rounds.most == 0) return;
     download({{totals.data(), rounds.tables, totals.size() * sizeof(Sum)}}, 1);
     job.ranks->add(std::span(totals));
@@ -185,9 +186,9 @@ void cluster_rows(const Shard& job, const Resident& data, std::span<const Column
   const Rounds rounds{data.centres, tables.get(), job.max_iter, true, false, static_cast<Outcome*>(mailbox())};
   *rounds.outcome = {0, false};
   if (job.ranks != nullptr) {
-    run_with_ranks(job, box_job, rounds, answer);
+    run_with_ranks(job, rows, box_job, rounds, answer);
   } else {
-    launch(job.points, box_job, rounds);
+    launch(rows, job.points.d, box_job, rounds);
   }
   then();
   cuda::check_launch("placing the labels");

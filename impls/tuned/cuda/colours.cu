@@ -1,9 +1,9 @@
 // 8-bit RGB: count each colour, cluster the distinct ones with their counts, and label the pixels through a table.
-// Colours are numbered along a Morton curve, so they come out nearly in the order that boxes.hpp wants.
+// Colours are numbered along a Morton curve, so they come out nearly in the order that boxes.cuh wants.
 #include <cub/block/block_scan.cuh>
 
 #include "impls/tuned/cell_grid.hpp"
-#include "impls/tuned/cuda/boxes.hpp"
+#include "impls/tuned/cuda/boxes.cuh"
 #include "impls/tuned/cuda/launch.cuh"
 #include "impls/tuned/cuda/staging.hpp"
 
@@ -17,7 +17,7 @@ constexpr unsigned cache_size = 2048;
 constexpr unsigned page = 16 * threads;  // colours that a block lists
 
 using Pixels = Pack<std::uint8_t, 12>;
-using Row = Pack<float, 4>;
+using Row = RowOf<3, float>;
 
 __device__ unsigned colour_of(unsigned red, unsigned green, unsigned blue) {
   return CellGrid::spread(red, 3) | CellGrid::spread(green, 3) << 1 | CellGrid::spread(blue, 3) << 2;
@@ -107,7 +107,7 @@ bool cluster_colours(const Shard& job, const Resident& data, std::span<const Col
                      KMeansAnswer& answer) {
   const std::size_t n = data.points.n;
   const auto* pixels = static_cast<const Pixels*>(data.points.data);
-  Rows rows(std::min<std::size_t>(n / 3, all_colours), data.points);
+  Rows rows(std::min<std::size_t>(n / 3, all_colours), 3, Element::float32);
   auto* values = reinterpret_cast<Row*>(rows.values.get());
   cuda::Buffer<unsigned> counts(all_colours + 1);
   counts.zero();

@@ -1,9 +1,9 @@
 // The general strategy's host side. A round is four kernels: list the points that wake, filter them, settle and move
 // those that may have changed, and update the centres. Rounds are queued in batches; the stop test runs on the GPU, and
 // kernels queued after it has passed return at once.
-#include "impls/support/cuda.hpp"
-
 #include <cstring>
+
+#include "impls/support/cuda.hpp"
 #include "impls/tuned/cuda/pass.hpp"
 #include "impls/tuned/cuda/staging.hpp"
 #include "impls/tuned/cuda/strategies.hpp"

@@ -11,17 +11,19 @@ using Prefix = HistogramLine::Prefix;
 constexpr unsigned threads = 512;
 constexpr unsigned max_shared_bins = 4096;
 
-/// A block counts in shared memory where the bins fit there, and straight into `counts` otherwise.
+/// A block counts in shared memory where the bins fit there, and straight into `counts` otherwise. Bytes leave room for
+/// a copy for each lane, so that no two lanes meet in a bank.
 template <bool Shared, class T>
 __global__ void count_kernel(const T* __restrict__ x, std::size_t n, ValueGrid grid, unsigned* counts) {
   constexpr unsigned count = 16 / sizeof(T);
-  __shared__ unsigned own[Shared ? max_shared_bins : 1];
+  constexpr unsigned copies = sizeof(T) == 1 ? 32 : 1;
+  __shared__ unsigned own[!Shared ? 1 : sizeof(T) == 1 ? 256 * copies : max_shared_bins];
   const auto add = [&](T value) {
     const unsigned bin = std::is_integral_v<T> ? static_cast<unsigned>(value) : grid.bin(value);
-    atomicAdd(Shared ? &own[bin] : &counts[bin], 1U);
+    atomicAdd(Shared ? &own[bin * copies + threadIdx.x % copies] : &counts[bin], 1U);
   };
   if constexpr (Shared) {
-    for (unsigned bin = threadIdx.x; bin < grid.bins; bin += threads) own[bin] = 0;
+    for (unsigned at = threadIdx.x; at < grid.bins * copies; at += threads) own[at] = 0;
     __syncthreads();
   }
 #pragma unroll 2
@@ -33,7 +35,9 @@ __global__ void count_kernel(const T* __restrict__ x, std::size_t n, ValueGrid g
   if constexpr (Shared) {
     __syncthreads();
     for (unsigned bin = threadIdx.x; bin < grid.bins; bin += threads) {
-      if (own[bin] != 0) atomicAdd(&counts[bin], own[bin]);
+      unsigned total = 0;
+      for (unsigned copy = 0; copy < copies; ++copy) total += own[bin * copies + (bin + copy) % copies];
+      if (total != 0) atomicAdd(&counts[bin], total);
     }
   }
 }

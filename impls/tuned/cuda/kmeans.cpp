@@ -79,7 +79,8 @@ Needs needs(const Shape& shape) {
   const std::size_t limbs = worst_limb_count(shape.type, shape.n);
   const std::size_t arrays = shape.point_bytes() + shape.label_bytes() + (2 * limbs + 8) * shape.centre_bytes();
   std::size_t per_point = 20;
-  if (shape.d <= 4) per_point = std::max(per_point, 4 * size_of(shape.type) + 8 + (shape.d == 1 ? limbs / 2 : 4));
+  if (shape.d <= 4) per_point = std::max(per_point, row_bytes(shape.d, shape.type) + 9);
+  if (shape.d == 1) per_point = std::max(per_point, 4 * size_of(shape.type) + 8 + limbs / 2);
   if (shape.d == 1 && is_whole(shape.type) && shape.k <= max_interval_centres) per_point = 0;
   return {.host_bytes = 4 * mailbox_bytes, .device_bytes = arrays + shape.n * per_point};
 }

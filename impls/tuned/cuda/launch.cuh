@@ -48,11 +48,17 @@ inline unsigned grid_for(std::size_t items, std::size_t per_block, int per_multi
   return std::clamp(cuda::blocks_for(items, per_block), 1U, most);
 }
 
+/// A kernel must ask for more than 48 KB.
+template <class Kernel>
+void allow_shared(Kernel kernel, std::size_t shared_bytes) {
+  cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)),
+              "reserving shared memory");
+}
+
 /// How many blocks of a kernel one multiprocessor holds. Also allows the kernel that much shared memory.
 template <class Kernel>
 int resident_blocks(Kernel kernel, int threads, std::size_t shared_bytes) {
-  cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)),
-              "reserving shared memory");
+  allow_shared(kernel, shared_bytes);
   int blocks = 0;
   cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes), "sizing a grid");
   return std::max(blocks, 1);

@@ -1,4 +1,4 @@
-// One pass of the general strategy, as its kernels see it. filtered.cu has the order in which they run.
+// One pass of the general strategy, as its kernels see it. filtered.cpp has the order in which they run.
 #pragma once
 
 #include <cstddef>

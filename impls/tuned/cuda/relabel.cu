@@ -32,29 +32,49 @@ __device__ unsigned settle_pair(const Pass& pass, const T* point, const Change& 
   return distances[1] < distances[0] ? centres[1] : centres[0];
 }
 
-/// For a whole warp, with the centres shared out among the lanes.
+struct Nearest {
+  double distance;
+  unsigned centre;
+
+  __device__ void merge(const Nearest& other) {
+    if (other.distance < distance || (other.distance == distance && other.centre < centre)) *this = other;
+  }
+};
+
+/// For a whole warp, as one of `warps` that share the centres out among their lanes.
 template <class T>
-__device__ unsigned settle_all(const Pass& pass, const T* point) {
-  double least = INFINITY;
-  unsigned nearest = 0;
-  for (unsigned j = lane(); j < pass.k; j += 64) {
+__device__ Nearest settle_share(const Pass& pass, const T* point, unsigned warps) {
+  Nearest nearest{INFINITY, pass.k};
+  for (unsigned j = threadIdx.x / 32 % warps * 64 + lane(); j < pass.k; j += 64 * warps) {
     const unsigned centres[2] = {j, min(j + 32, pass.k - 1)};
     double distances[2] = {};
     measure(pass, point, centres, distances);
-    for (unsigned at = 0; at < 2; ++at) {
-      nearest = distances[at] < least ? centres[at] : nearest;
-      least = distances[at] < least ? distances[at] : least;
-    }
+    for (unsigned at = 0; at < 2; ++at) nearest.merge({distances[at], centres[at]});
   }
-  for (unsigned apart = 1; apart < 32; apart *= 2) {
-    const double other_least = __shfl_xor_sync(all_lanes, least, apart);
-    const unsigned other = __shfl_xor_sync(all_lanes, nearest, apart);
-    if (other_least < least || (other_least == least && other < nearest)) {
-      least = other_least;
-      nearest = other;
-    }
-  }
+  for (unsigned apart = 1; apart < 32; apart *= 2)
+    nearest.merge(
+        {__shfl_xor_sync(all_lanes, nearest.distance, apart), __shfl_xor_sync(all_lanes, nearest.centre, apart)});
   return nearest;
+}
+
+/// For the whole block: settles the changes that any centre might win. They are few, and the round waits for the
+/// slowest, so where there are many centres all the warps work on each.
+template <class T>
+__device__ void settle_open(const Pass& pass, const T* x, Change* changes, unsigned size) {
+  __shared__ Nearest shares[threads / 32];
+  const unsigned warps = pass.k > threads ? threads / 32 : 1;
+  for (unsigned at = threadIdx.x / 32 / warps; at < size; at += threads / 32 / warps) {
+    if (changes[at].rival != Change::any) continue;
+    Nearest nearest = settle_share(pass, x + changes[at].row * pass.points.d, warps);
+    if (warps > 1) {
+      if (lane() == 0) shares[threadIdx.x / 32] = nearest;
+      __syncthreads();
+      for (const Nearest& share : shares) nearest.merge(share);
+      __syncthreads();
+    }
+    if (threadIdx.x % (32 * warps) == 0) changes[at].nearest = nearest.centre;
+  }
+  __syncthreads();
 }
 
 struct Move {
@@ -128,14 +148,7 @@ __global__ void __launch_bounds__(threads, 4)
       changes[threadIdx.x] = own;
     }
     if (threadIdx.x == 0) moving = 0;
-    if (__syncthreads_or(own.rival == Change::any) != 0) {
-      for (unsigned at = threadIdx.x / 32; at < size; at += threads / 32) {
-        if (changes[at].rival != Change::any) continue;
-        const unsigned nearest = settle_all(pass, x + changes[at].row * pass.points.d);
-        if (lane() == 0) changes[at].nearest = nearest;
-      }
-      __syncthreads();
-    }
+    if (__syncthreads_or(own.rival == Change::any) != 0) settle_open(pass, x, changes, size);
     const Move move{own.row, old, threadIdx.x < size ? changes[threadIdx.x].nearest : 0};
     const bool changed = threadIdx.x < size && (pass.first || move.to != old);
     const unsigned place = append(&moving, changed && pass.summing);

@@ -32,7 +32,11 @@ bool cluster_histogram(const Shard& job, const Resident& data, const ColumnRange
                        KMeansAnswer& answer);
 bool cluster_sorted(const KMeansJob& job, const Resident& data, const ColumnRange& range, KMeansAnswer& answer);
 
-/// For the next two.
+/// The next two work on a copy of the points, with three columns padded to four so that a row is one load.
+constexpr std::size_t row_width(std::size_t d) { return d == 3 ? 4 : d; }
+constexpr std::size_t row_bytes(std::size_t d, Element type) {
+  return row_width(d) * (type == Element::uint16 ? sizeof(float) : size_of(type));
+}
 bool suits_boxes(const Shard& job, std::span<const ColumnRange> columns);
 /// Returns false, having done no round, if too few colours repeat.
 bool cluster_colours(const Shard& job, const Resident& data, std::span<const ColumnRange> columns,

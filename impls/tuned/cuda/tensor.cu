@@ -189,9 +189,12 @@ void choose_tensor_cores(Pass& pass, const KMeansJob& job, const FilterFrame& fr
   const auto framed = [&](double value, std::size_t c) { return std::abs(value * frame.scale - frame.offsets[c]); };
   std::vector<double> centres(job.k());
   double reach = 0x1p-20;
-  for (const std::size_t c : frame.kept) {
-    for (std::size_t j = 0; j < centres.size(); ++j) centres[j] = std::max(centres[j], framed(job.start[j * d + c], c));
+  for (const std::size_t c : frame.kept)
     reach = std::max({reach, framed(columns[c].min, c), framed(columns[c].max, c)});
+  for (std::size_t j = 0; j < centres.size(); ++j) {
+    double farthest = 0;
+    for (const std::size_t c : frame.kept) farthest = std::max(farthest, framed(job.start[j * d + c], c));
+    centres[j] = farthest;
   }
   std::ranges::sort(centres);
   // A mean can fall outside its points' range, by its rounding or its truncation.

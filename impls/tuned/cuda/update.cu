@@ -54,7 +54,7 @@ __device__ void update_centres(const Pass& pass) {
       move += __shfl_xor_sync(all_lanes, move, apart);
     }
     if (slot % lanes != 0) continue;
-    pass.scores[j] = j < pass.k ? static_cast<float>((1.0 - pass.bound.gamma) * norm) : INFINITY;
+    pass.scores[j] = j < pass.k ? pass.bound.constant(norm) : INFINITY;
     pass.moves[j] = __fsqrt_ru(__double2float_ru(move * (1 + 0x1p-20)));
   }
 }

@@ -6,22 +6,29 @@
 #include <cstdint>
 
 #include "impls/support/cuda.hpp"
+#include "impls/tuned/cuda/launch.cuh"
 #include "impls/tuned/cuda/strategies.hpp"
+#include "impls/tuned/filter.hpp"
 
 namespace kmbench::tuned::gpu {
 
-/// Three columns are padded to four, so that a row is one load.
-constexpr std::size_t row_width(std::size_t d) { return d == 3 ? 4 : d; }
+/// Bytes stay as they are, and the other types become those that they are converted in.
+template <class T>
+using Stored = std::conditional_t<sizeof(T) == 1, T, Converter<T>>;
+
+template <unsigned D, class T>
+using RowOf = Pack<Stored<T>, row_width(D)>;
 
 /// A working copy of the points, in any order. It is fast if near ones lie together.
 struct Rows {
   std::size_t n;
-  cuda::Buffer<std::byte> values;      ///< rows of Converter<T>
+  Element type;                        ///< that the rows were made from
+  cuda::Buffer<std::byte> values;      ///< RowOf<d, type>
   cuda::Buffer<std::uint16_t> labels;  ///< the result
   bool weighted = false;               ///< the fourth float's bits count the points that the row stands for
 
-  Rows(std::size_t count, const Points& like)
-      : n(count), values(count * row_width(like.d) * std::max(size_of(like.type), sizeof(float))), labels(count) {}
+  Rows(std::size_t count, std::size_t d, Element from)
+      : n(count), type(from), values(count * row_bytes(d, from)), labels(count) {}
 };
 
 /// Runs the job's rounds on the rows. It queues `then`, which is to put the labels in their places, before it waits.
