@@ -30,11 +30,19 @@ struct Trunk {
   std::array<std::int32_t, fan * fan> owners;  ///< the label of all of a leaf's points, or -1
 };
 
+/// A leaf that must be read. It waits behind a few others while it comes from memory.
+struct Waiting {
+  std::size_t first = 0;
+  float reach = 0;
+  std::vector<std::uint32_t> candidates;
+};
+
 /// One thread's lists of centres, at each level.
 struct Lists {
   std::vector<std::uint32_t> all;
   Sieve branches;
   Sieve leaves;
+  std::array<Waiting, 4> queue;
 
   explicit Lists(std::size_t k) : all(k), branches(k), leaves(k) { std::iota(all.begin(), all.end(), 0); }
 };
@@ -63,6 +71,10 @@ void plant(Trunk<D>& trunk, const Rows& rows, std::size_t first, const FilterFra
 template <std::size_t D, class Real>
 void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, const Pass& pass, Lists& lists,
                   std::uint64_t* sums) {
+  const auto serve = [&](const Waiting& leaf) HWY_ATTR {
+    leaf_at<D, Real>(rows, leaf.first).assign(leaf.candidates, leaf.reach, pass, sums);
+  };
+  std::size_t queued = 0;
   lists.branches.sift(trunk.branches, lists.all, pass);
   for (std::size_t branch = 0, first = start; branch < fan && first < rows.n; ++branch, first += fan * leaf_points) {
     const std::span<std::int32_t> owners = std::span(trunk.owners).subspan(branch * fan, fan);
@@ -75,17 +87,19 @@ void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, const Pa
     for (std::size_t leaf = 0; leaf < fan && first + leaf * leaf_points < rows.n; ++leaf) {
       open |= owners[leaf] < 0 || lists.leaves.only(leaf) != owners[leaf] ? 1U << leaf : 0;
     }
-    const auto lowest = [&](std::uint32_t bits) HWY_ATTR {
-      return leaf_at<D, Real>(rows, first + static_cast<std::size_t>(std::countr_zero(bits)) * leaf_points);
-    };
-    if (open != 0) lowest(open).prefetch();
-    for (; open != 0; open &= open - 1) {
-      if (const std::uint32_t later = open & (open - 1); later != 0) lowest(later).prefetch();
+    for (; open != 0; open &= open - 1, ++queued) {
       const auto leaf = static_cast<std::size_t>(std::countr_zero(open));
+      leaf_at<D, Real>(rows, first + leaf * leaf_points).prefetch();
       owners[leaf] = lists.leaves.only(leaf);
-      lowest(open).assign(lists.leaves.candidates(leaf), trunk.leaves[branch].reach[leaf], pass, sums);
+      Waiting& place = lists.queue[queued % lists.queue.size()];
+      if (queued >= lists.queue.size()) serve(place);
+      const std::span<const std::uint32_t> candidates = lists.leaves.candidates(leaf);
+      place.first = first + leaf * leaf_points;
+      place.reach = trunk.leaves[branch].reach[leaf];
+      place.candidates.assign(candidates.begin(), candidates.end());
     }
   }
+  for (const Waiting& leaf : std::span(lists.queue).first(std::min(queued, lists.queue.size()))) serve(leaf);
 }
 
 template <std::size_t D, class Real>

@@ -21,7 +21,7 @@ namespace kmbench::tuned::cpu::HWY_NAMESPACE {
 
 template <unsigned D, class T>
 void write_keys(const T* HWY_RESTRICT x, std::size_t n, const CellGrid grid, std::uint32_t* HWY_RESTRICT keys) {
-  for (std::size_t i = 0; i < n; ++i) keys[i] = grid.key<D>(x + i * D);
+  for (std::size_t i = 0; i < n; ++i) keys[i] = grid.key<D, Converter<T>>(x + i * D);
 }
 
 /// A counting sort, with the cells in the order of `path`. `places` ends with where each point went.
@@ -111,7 +111,9 @@ void cluster_cells(const Shard& job, std::span<const ColumnRange> columns, KMean
   const int threads = team_size(job.threads, points.n, shortest_stretch);
   const auto parts = static_cast<std::size_t>(threads);
   const std::size_t stretches = (points.n + parts * longest_stretch - 1) / (parts * longest_stretch) * parts;
-  const CellGrid grid = grid_over(points, static_cast<unsigned>(std::bit_width(points.n / stretches * 3 / 2)) - 3);
+  // About eight points to a cell, for as long as the counts stay in the cache.
+  const CellGrid grid =
+      grid_over(points, std::min(static_cast<unsigned>(std::bit_width(points.n / stretches * 3 / 2)) - 3, 17U));
   const std::size_t cells = std::size_t{1} << grid.key_bits();
   const auto counts = scratch<std::uint32_t>(parts * cells);
   const auto path = scratch<std::uint32_t>(cells);

@@ -1,147 +1,236 @@
 // 8-bit RGB: count each colour, cluster the distinct ones with their counts, and label the pixels through a table.
-// Colours are numbered along a Morton curve, so they come out in the order that boxes.hpp wants. A picture uses little
-// of the colour cube, so the tables hold only the pages of 8 by 8 by 8 colours that it touches.
+// A picture uses little of the colour cube, so the tables hold only the pages of 8 by 8 by 8 colours that it touches.
+// The distinct colours are listed along a Morton curve, which is the order that boxes.hpp wants.
 #include <array>
 #include <atomic>
 #include <numeric>
 
 #include "impls/tuned/cell_grid.hpp"
 #include "impls/tuned/cpu/boxes.hpp"
+#include "impls/tuned/cpu/simd.hpp"
 #include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
 
-namespace kmbench::tuned::cpu {
-namespace {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "impls/tuned/cpu/colours.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
-constexpr std::size_t page_size = 512;
-constexpr std::size_t all_pages = (std::size_t{1} << 24) / page_size;
-constexpr std::uint32_t absent = UINT32_MAX;
+HWY_BEFORE_NAMESPACE();
+namespace kmbench::tuned::cpu::HWY_NAMESPACE {
 
-constexpr auto spread = [] {
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t level = 0; level < table.size(); ++level) table.at(level) = CellGrid::spread(level, 3);
-  return table;
-}();
-
-std::uint32_t colour_of(const std::uint8_t* pixel) {
-  return spread[pixel[0]] + 2 * spread[pixel[1]] + 4 * spread[pixel[2]];
+/// A page is numbered by the channels' five high bits, and a place in it by their three low bits. The loop vectorises.
+void locate(const std::uint8_t* HWY_RESTRICT pixels, std::size_t n, std::uint16_t* HWY_RESTRICT pages,
+            std::uint16_t* HWY_RESTRICT places) {
+  for (std::size_t i = 0; i < n; ++i) {
+    const std::uint16_t red = pixels[3 * i];
+    const std::uint16_t green = pixels[3 * i + 1];
+    const std::uint16_t blue = pixels[3 * i + 2];
+    pages[i] = static_cast<std::uint16_t>(red >> 3 | (green & 0xf8) << 2 | (blue & 0xf8) << 7);
+    places[i] = static_cast<std::uint16_t>((red & 7) | (green & 7) << 3 | (blue & 7) << 6);
+  }
 }
 
+}  // namespace kmbench::tuned::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kmbench::tuned::cpu {
+
+HWY_EXPORT(locate);
+
+namespace {
+
+constexpr std::uint32_t page_size = 512;
+constexpr std::uint32_t all_pages = (1U << 24) / page_size;
+constexpr std::uint32_t absent = UINT32_MAX;
+
+/// The page or place, of so many bits for each channel, that lies at a step of the Morton curve.
+constexpr std::uint32_t from_curve(std::uint32_t step, unsigned bits) {
+  return CellGrid::every_third(step) | CellGrid::every_third(step >> 1) << bits |
+         CellGrid::every_third(step >> 2) << (2 * bits);
+}
+
+constexpr auto places_on_curve = [] {
+  std::array<std::uint16_t, page_size> places{};
+  for (std::uint32_t step = 0; step < page_size; ++step)
+    places.at(step) = static_cast<std::uint16_t>(from_curve(step, 3));
+  return places;
+}();
+
+/// Calls visit(i, page, place) for pixels from `first` to `last`, for as long as it returns true.
+template <class Visit>
+bool for_pixels(const Points& pixels, std::size_t first, std::size_t last, Visit visit) {
+  constexpr std::size_t block = 1024;
+  constexpr std::size_t stretch = 16;
+  std::array<std::uint16_t, block> pages{};
+  std::array<std::uint16_t, block> places{};
+  for (; first < last; first += block) {
+    const std::size_t size = std::min(block, last - first);
+    const std::uint8_t* x = static_cast<const std::uint8_t*>(pixels.data) + 3 * first;
+    HWY_DYNAMIC_DISPATCH(locate)(x, size, pages.data(), places.data());
+    std::size_t i = 0;
+    // The next block comes from memory meanwhile.
+    for (; first + 2 * block <= last && i < block; i += stretch) {
+      __builtin_prefetch(x + 3 * (block + i));
+#pragma GCC unroll 16
+      for (std::size_t at = 0; at < stretch; ++at) {
+        if (!visit(first + i + at, pages[i + at], places[i + at])) return false;
+      }
+    }
+    for (; i < size; ++i) {
+      if (!visit(first + i, pages[i], places[i])) return false;
+    }
+  }
+  return true;
+}
+
+/// One thread's counts, in bytes so that they stay in its cache.
 struct Histogram {
-  std::vector<std::uint32_t> starts = std::vector<std::uint32_t>(all_pages, absent);  ///< of each page in `counts`
-  Scratch<std::uint32_t> counts;
+  static constexpr std::uint32_t spill_worth = 255;
+
+  std::vector<std::uint32_t> starts;  ///< of each page in `counts`
+  Scratch<std::uint8_t> counts;
+  std::vector<std::uint32_t> spills;  ///< page * page_size + place, each time that a byte overflowed
 
   /// Returns false if the pixels touch more than `room` pages.
-  bool count(const std::uint8_t* pixels, std::size_t n, std::size_t room) {
-    std::uint32_t* __restrict page_starts = starts.data();
-    std::uint32_t* __restrict bins = counts.get();
+  bool count(const Points& pixels, std::size_t first, std::size_t last, std::size_t room) {
+    starts.assign(all_pages, absent);
     std::size_t used = 0;
-    for (std::size_t i = 0; i < n; ++i) {
-      const std::uint32_t colour = colour_of(pixels + 3 * i);
-      std::uint32_t& start = page_starts[colour / page_size];
-      if (start == absent) [[unlikely]] {
-        if (used == room) return false;
-        start = static_cast<std::uint32_t>(used++ * page_size);
-        std::fill_n(bins + start, page_size, 0);
-      }
-      ++bins[start + colour % page_size];
-    }
-    return true;
+    return for_pixels(
+        pixels, first, last,
+        [&, page_starts = starts.data(), bins = counts.get()](std::size_t /*i*/, std::size_t page, std::size_t place) {
+          if (page_starts[page] == absent) [[unlikely]] {
+            if (used == room) return false;
+            page_starts[page] = static_cast<std::uint32_t>(used++ * page_size);
+            std::fill_n(bins + page_starts[page], page_size, 0);
+          }
+          if (std::uint8_t& bin = bins[page_starts[page] + place]; ++bin == 0) [[unlikely]] {
+            bin = 1;
+            spills.push_back(static_cast<std::uint32_t>(page * page_size + place));
+          }
+          return true;
+        });
   }
 };
 
-/// All the threads' histograms as one, with its pages in order.
+/// All the threads' histograms as one, with its pages along the curve.
 class Palette {
  public:
-  Palette(std::span<const Histogram> parts, int threads) : threads_(threads) {
-    for (std::uint32_t page = 0; page < all_pages; ++page) {
-      if (std::ranges::all_of(parts, [&](const Histogram& part) { return part.starts[page] == absent; })) continue;
-      all_.starts[page] = static_cast<std::uint32_t>(pages_.size() * page_size);
+  Palette(std::span<const Histogram> parts, int threads) : threads_(threads), starts_(all_pages, absent) {
+    std::vector<std::uint32_t> touched(all_pages, absent);
+    for (const Histogram& part : parts) std::ranges::transform(touched, part.starts, touched.begin(), std::bit_and());
+    for (std::uint32_t step = 0; step < all_pages; ++step) {
+      const std::uint32_t page = from_curve(step, 5);
+      if (touched[page] == absent) continue;
+      starts_[page] = static_cast<std::uint32_t>(bins());
       pages_.push_back(page);
     }
-    all_.counts = scratch<std::uint32_t>(pages_.size() * page_size);
-    first_rows_.resize(pages_.size() + 1);
-    for_slices(threads, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-      for (std::size_t p = first; p < last; ++p) first_rows_[p + 1] = merge_page(parts, p);
-    });
-    std::partial_sum(first_rows_.begin(), first_rows_.end(), first_rows_.begin());
   }
 
-  [[nodiscard]] std::size_t colours() const { return first_rows_.back(); }
+  [[nodiscard]] std::size_t bins() const { return pages_.size() * page_size; }
 
-  void write(Rows& rows) const {
-    rows.weights = scratch<std::uint32_t>(rows.n + leaf_points);
-    for_each_colour([&](std::size_t row, std::size_t bin) {
-      const std::size_t colour = pages_[bin / page_size] * page_size + bin % page_size;
-      for (std::size_t c = 0; c < 3; ++c)
-        rows.as<float>()[3 * row + c] =
-            static_cast<float>(CellGrid::every_third(static_cast<std::uint32_t>(colour >> c)));
-      rows.weights[row] = all_.counts[bin];
+  /// Returns how many colours occur.
+  std::size_t merge(std::span<const Histogram> parts) {
+    counts_ = scratch<std::uint32_t>(bins());
+    first_rows_.resize(pages_.size() + 1);
+    for_slices(threads_, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+      for (std::size_t p = first; p < last; ++p) first_rows_[p + 1] = merge_page(parts, p);
     });
+    for (const Histogram& part : parts) {
+      for (const std::uint32_t at : part.spills)
+        counts_[starts_[at / page_size] + at % page_size] += Histogram::spill_worth;
+    }
+    std::partial_sum(first_rows_.begin(), first_rows_.end(), first_rows_.begin());
+    return first_rows_.back();
+  }
+
+  void write(Rows& rows) {
+    rows.weights = scratch<std::uint32_t>(rows.n + leaf_points);
+    bin_of_ = scratch<std::uint32_t>(rows.n);
+    for_slices(threads_, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+      for (std::size_t p = first; p < last; ++p) write_page(p, rows);
+    });
+    counts_.reset();
   }
 
   template <class Label>
   void label(const Points& pixels, const Rows& rows, Label* labels) const {
-    const auto table = scratch<Label>(pages_.size() * page_size);
-    for_each_colour([&](std::size_t row, std::size_t bin) { table[bin] = static_cast<Label>(rows.labels[row]); });
+    const auto table = scratch<Label>(bins());
+    for_slices(threads_, rows.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+      for (std::size_t row = first; row < last; ++row) table[bin_of_[row]] = static_cast<Label>(rows.labels[row]);
+    });
     for_slices(threads_, pixels.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-      const auto* __restrict x = static_cast<const std::uint8_t*>(pixels.data);
-      const std::uint32_t* __restrict starts = all_.starts.data();
-      const Label* __restrict lookup = table.get();
-      Label* __restrict to = labels;
-      for (std::size_t i = first; i < last; ++i) {
-        const std::uint32_t colour = colour_of(x + 3 * i);
-        to[i] = lookup[starts[colour / page_size] + colour % page_size];
-      }
+      for_pixels(
+          pixels, first, last,
+          [labels, starts = starts_.data(), lookup = table.get()](std::size_t i, std::size_t page, std::size_t place) {
+            labels[i] = lookup[starts[page] + place];
+            return true;
+          });
     });
   }
 
  private:
   /// Returns how many of the page's colours occur.
   std::size_t merge_page(std::span<const Histogram> parts, std::size_t p) {
-    const std::span<std::uint32_t> page(&all_.counts[p * page_size], page_size);
-    std::ranges::fill(page, 0);
+    std::array<std::uint32_t, page_size> page{};
     for (const Histogram& part : parts) {
       const std::uint32_t start = part.starts[pages_[p]];
       if (start != absent) std::transform(page.begin(), page.end(), &part.counts[start], page.begin(), std::plus());
     }
-    return page_size - static_cast<std::size_t>(std::ranges::count(page, 0U));
+    std::ranges::copy(page, &counts_[p * page_size]);
+    return std::accumulate(page.begin(), page.end(), 0U,
+                           [](std::uint32_t sum, std::uint32_t count) { return sum + (count != 0 ? 1U : 0U); });
   }
 
-  template <class Body>
-  void for_each_colour(const Body& body) const {
-    for_slices(threads_, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-      for (std::size_t bin = first * page_size, row = first_rows_[first]; bin < last * page_size; ++bin) {
-        if (all_.counts[bin] != 0) body(row++, bin);
-      }
-    });
+  void write_page(std::size_t p, const Rows& rows) {
+    const std::uint32_t* counts = &counts_[p * page_size];
+    std::array<std::uint16_t, page_size> found{};
+    std::size_t size = 0;
+    for (const std::uint16_t place : places_on_curve) {
+      found[size] = place;
+      size += counts[place] != 0 ? 1 : 0;
+    }
+    std::size_t row = first_rows_[p];
+    for (const std::uint32_t place : std::span(found).first(size)) {
+      for (std::size_t c = 0; c < 3; ++c)
+        rows.as<float>()[3 * row + c] = static_cast<float>((pages_[p] >> (5 * c) & 31) << 3 | (place >> (3 * c) & 7));
+      rows.weights[row] = counts[place];
+      bin_of_[row++] = static_cast<std::uint32_t>(p * page_size + place);
+    }
   }
 
   int threads_;
-  Histogram all_;
+  std::vector<std::uint32_t> starts_;  ///< of each page in the tables
   std::vector<std::uint32_t> pages_;
   std::vector<std::size_t> first_rows_;
+  Scratch<std::uint32_t> counts_;
+  Scratch<std::uint32_t> bin_of_;  ///< each row
 };
 
 }  // namespace
 
 bool cluster_colours(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer) {
   const Points& pixels = job.points;
-  const int threads = team_size(job.threads, pixels.n, std::size_t{1} << 18);
+  const int threads = team_size(job.threads, pixels.n, std::size_t{1} << 17);
   std::vector<Histogram> parts(static_cast<std::size_t>(threads));
-  // Six bytes a pixel. Noise runs out of that at once, and has no repeated colours to gain from.
-  const std::size_t room = std::min(all_pages, 6 * pixels.n / parts.size() / (page_size * sizeof(std::uint32_t)));
-  for (Histogram& part : parts) part.counts = scratch<std::uint32_t>(room * page_size);
+  // The threads' tables get ten bytes a pixel, and the merged one as many. Noise runs out of that, and has no repeated
+  // colours to gain from.
+  const std::size_t bytes = 10 * pixels.n;
+  const std::size_t room = std::min<std::size_t>(all_pages, bytes / parts.size() / page_size);
+  for (Histogram& part : parts) part.counts = scratch<std::uint8_t>(room * page_size);
   std::atomic<bool> fits = true;
   for_slices(threads, pixels.n, [&](std::size_t part, std::size_t first, std::size_t last) {
-    if (!parts[part].count(static_cast<const std::uint8_t*>(pixels.data) + 3 * first, last - first, room)) fits = false;
+    if (!parts[part].count(pixels, first, last, room)) fits = false;
   });
   if (!fits) return false;
-  const Palette palette(parts, threads);
+  Palette palette(parts, threads);
+  if (palette.bins() * sizeof(std::uint32_t) > bytes) return false;
+  const std::size_t colours = palette.merge(parts);
   parts.clear();
-  if (palette.colours() > pixels.n / 2) return false;
+  if (colours > pixels.n / 2) return false;
 
-  Rows rows(palette.colours(), pixels);
+  Rows rows(colours, pixels);
   palette.write(rows);
   cluster_rows(job, columns, rows, answer);
   answer.labels.visit([&](auto* labels) { palette.label(pixels, rows, labels); });
@@ -149,3 +238,4 @@ bool cluster_colours(const Shard& job, std::span<const ColumnRange> columns, KMe
 }
 
 }  // namespace kmbench::tuned::cpu
+#endif

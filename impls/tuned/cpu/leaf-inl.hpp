@@ -127,25 +127,28 @@ struct Leaf {
     return changed;
   }
 
-  HWY_INLINE void move(std::size_t i, std::size_t to, const Pass& pass, std::uint64_t* sums) const {
+  HWY_INLINE void move(std::size_t i, std::size_t to, const Pass& pass, std::uint64_t* HWY_RESTRICT sums) const {
     const std::size_t last = pass.layout.anchors.size();
     const double* anchors = pass.layout.anchors.data();
     const std::uint64_t weight = weights != nullptr ? weights[i] : 1;
     std::uint64_t* gains = sums + to * (last + 1);
     std::uint64_t* losses = sums + labels[i] * (last + 1);
-    const bool leaves = !pass.first;
+    const std::uint64_t leaves = pass.first ? 0 : ~std::uint64_t{0};
+    const auto transfer = [&](std::size_t at, std::uint64_t limb) HWY_ATTR {
+      gains[at] += weight * limb;
+      losses[at] -= weight * limb & leaves;
+    };
+    transfer(last, 1);
     for (std::size_t c = 0; c < D; ++c) {
       double rest = values[c * leaf_points + i];
-      std::size_t at = last + c;
-      do {
+      std::size_t at = last + c - D;
+      transfer(at, static_cast<std::uint64_t>(take_limb(rest, anchors[at])));
+      // Most values lie in the highest limb alone.
+      while (bits_of(rest) << 1 != 0 && at >= D) [[unlikely]] {
         at -= D;
-        const std::uint64_t limb = weight * static_cast<std::uint64_t>(take_limb(rest, anchors[at]));
-        gains[at] += limb;
-        if (leaves) losses[at] -= limb;
-      } while (at >= D && rest != 0);
+        transfer(at, static_cast<std::uint64_t>(take_limb(rest, anchors[at])));
+      }
     }
-    gains[last] += weight;
-    if (leaves) losses[last] -= weight;
   }
 
   /// All the points to one cluster, in loops that vectorise.

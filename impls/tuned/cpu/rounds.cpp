@@ -17,7 +17,7 @@ void fill_scorer(Pass& pass, std::size_t j) {
     norm += static_cast<double>(coordinate) * coordinate;
     *++weight = -2 * coordinate;
   }
-  scorer[0] = static_cast<float>((1.0 - pass.frame.bound.gamma) * norm);
+  scorer[0] = pass.frame.bound.constant(norm);
 }
 
 /// A point's own centre may have moved straight away from it, and the farthest-moving other centre straight at it.
