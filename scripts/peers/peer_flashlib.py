@@ -1,22 +1,11 @@
-"""flashlib's kernels. With tol=0 it makes every round, and returns the labels from before the last update."""
+"""flashlib's kernels."""
 
 from importlib.metadata import version
 
 from flashlib.primitives.kmeans.triton.kmeans import batch_kmeans_Euclid
-from peer_torch import OnTorch
+from peer_torch import Flash
 
 
-class Flashlib(OnTorch):
+class Flashlib(Flash):
     source = f"flashlib {version('flashlib')}"
-    summary = "batch_kmeans_Euclid from float32, multiplying in TF32"
-
-    def solve(self) -> None:
-        # It takes a batch of problems, and pads the columns itself.
-        labels, centres, self.iterations = batch_kmeans_Euclid(
-            self.points.float()[None],
-            self.job.k,
-            max_iters=self.job.max_iter,
-            tol=0.0,
-            init_centroids=self.start.float()[None],
-        )
-        self.centres, self.labels = centres[0], labels[0]
+    cluster = staticmethod(batch_kmeans_Euclid)

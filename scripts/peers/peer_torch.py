@@ -1,4 +1,4 @@
-"""Lloyd's algorithm in PyTorch's own operations, and the transfers that every peer built on PyTorch makes."""
+"""Lloyd's algorithm in PyTorch's own operations, and what the peers built on PyTorch share."""
 
 from typing import Any, ClassVar
 
@@ -36,6 +36,24 @@ class OnTorch(KMeans):
     def fetch(self) -> Clusters:
         labels = self.labels.to(torch.uint8 if self.job.k <= 256 else torch.int32)  # fewer bytes to copy
         return Clusters(self.centres.cpu().numpy(), labels.cpu().numpy(), self.iterations)
+
+
+class Flash(OnTorch):
+    """With tol=0 both flash libraries make every round, and return the labels from before the last update."""
+
+    summary = "batch_kmeans_Euclid from float32, multiplying in TF32"
+    cluster: ClassVar[Any]
+
+    def solve(self) -> None:
+        # It takes a batch of problems, and pads the columns itself.
+        labels, centres, self.iterations = self.cluster(
+            self.points.float()[None],
+            self.job.k,
+            max_iters=self.job.max_iter,
+            tol=0.0,
+            init_centroids=self.start.float()[None],
+        )
+        self.centres, self.labels = centres[0], labels[0]
 
 
 def assign(points: Any, centres: Any) -> Any:
