@@ -15,7 +15,7 @@ namespace {
 
 NearestResult search(const Implementation& implementation, const NearestJob& job) {
   const std::string doing = fmt::format("searching {} points on {}", job.points.n, implementation.name);
-  const std::size_t answer = job.points.n * (sizeof(std::uint32_t) + sizeof(double));
+  const std::size_t answer = shape_of(job).neighbour_bytes();
   data::require_memory(static_cast<double>(answer + implementation.needs(shape_of(job)).host_bytes), doing);
   const std::jthread progress = show_progress(doing);
   return run(implementation, job);

@@ -54,7 +54,7 @@ std::vector<ConformanceCase> nearest_cases() {
     if (shape.d > 4) shape.n = std::min<std::size_t>(shape.n, 1025);
     all.push_back(random_case(kind, shape, seed, false));
   }
-  // Past the sizes at which the tuned code leaves brute force, and within those that the judge checks whole.
+  // Past the sizes at which the tuned code starts to use threads, and within those that the judge checks whole.
   for (std::uint64_t seed = 0; seed < 24; ++seed) {
     const auto kind = static_cast<Awkward>(seed % words<Awkward>.size());
     const Shape shape{.n = 9001 + 100 * seed,

@@ -44,8 +44,7 @@ class CudaSearch final : public Solver {
 };
 
 inline Needs search_needs(const Shape& shape) {
-  return {.device_bytes = shape.point_bytes() + shape.n * (sizeof(std::uint32_t) + sizeof(double)),
-          .work = all_pairs(shape).work};
+  return {.device_bytes = shape.point_bytes() + shape.neighbour_bytes(), .work = all_pairs(shape).work};
 }
 
 }  // namespace kmbench::mohammadi

@@ -67,7 +67,7 @@ void search_in(const Real* x, const NearestJob& job, NearestAnswer& answer) {
 #endif
 #pragma omp parallel for num_threads(job.threads) schedule(dynamic, 1024)
   for (std::size_t at = 0; at < cloud.n; ++at) {
-    NearestOther<Real> found{order[at]};
+    NearestOther<Real> found{order[at], order[at] == 0 ? 1U : 0U};
     tree.findNeighbors(found, cloud.row(found.self), {});
     answer.neighbours[found.self] = found.index;
     answer.distances[found.self] = std::sqrt(static_cast<double>(found.least));

@@ -16,17 +16,14 @@ namespace kmbench::shalom {
 /// Of the least square that holds `count` texels.
 inline int side_for(std::size_t count) { return static_cast<int>(std::ceil(std::sqrt(static_cast<double>(count)))); }
 
-/// `granule` is what the smallest texture costs.
-inline std::size_t texture_bytes(const Shape& shape, std::size_t granule) {
-  const auto side = static_cast<std::size_t>(side_for(shape.n));
-  return (shape.d + 2 * shape.k + 6) * (side * side * sizeof(float) + granule);
-}
-
 inline Needs texture_needs(const Shape& shape, int longest_side) {
   if (side_for(std::max(shape.n, shape.k * shape.d)) > longest_side)
     return {"its textures would be wider than the device allows"};
   if (shape.k > 0x1000000) return {"it holds labels as float32, so k is at most 16777216"};
-  return {.host_bytes = 2 * shape.n * sizeof(float), .device_bytes = texture_bytes(shape, 0x4000)};
+  constexpr std::size_t smallest_texture = 0x4000;
+  const auto side = static_cast<std::size_t>(side_for(shape.n));
+  return {.host_bytes = 2 * shape.n * sizeof(float),
+          .device_bytes = (shape.d + 2 * shape.k + 6) * (side * side * sizeof(float) + smallest_texture)};
 }
 
 template <class Passes>

@@ -34,6 +34,7 @@ struct Shape {
 
   [[nodiscard]] std::size_t point_bytes() const { return n * d * size_of(type); }
   [[nodiscard]] std::size_t label_bytes() const { return n * label_width(k); }
+  [[nodiscard]] std::size_t neighbour_bytes() const { return n * (sizeof(std::uint32_t) + sizeof(double)); }
   [[nodiscard]] std::size_t centre_bytes() const { return k * d * sizeof(double); }
 };
 

@@ -71,7 +71,7 @@ def test_the_cuda_example_conforms_or_says_why_not(kmbench):
     if not (BUILD / "example-all-pairs").exists():
         pytest.skip("built without CUDA")
     out = kmbench("check", "--small", "--external", "mine=" + shlex.quote(str(BUILD / "example-all-pairs"))).stdout
-    assert re.search(r"mine \(nearest\): (\d+ passed|skipped: it needs an NVIDIA GPU)", out)
+    assert re.search(r"mine \(nearest\): ([1-9]\d* passed|skipped: it needs an NVIDIA GPU)", out)
 
 
 def test_each_run_gets_fresh_input_after_a_warm_up_of_one_round(job):

@@ -39,7 +39,8 @@ TEST(Contract, AnEmptyClusterGetsANotice) {
 }
 
 TEST(Contract, EveryStartRepeatsCentreZeroWhenDistinctRowsRunOut) {
-  for (const auto method : {data::StartMethod::first, data::StartMethod::random, data::StartMethod::plus_plus}) {
+  for (const auto method : {data::StartMethod::first, data::StartMethod::random, data::StartMethod::plus_plus,
+                            data::StartMethod::median_cut}) {
     const data::Start start = data::choose_start(data::table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, method, 1);
     EXPECT_EQ(start.centres[0] + start.centres[1], 16);
     EXPECT_EQ(start.centres[2], start.centres[0]);

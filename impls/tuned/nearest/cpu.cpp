@@ -1,7 +1,6 @@
 // `tuned-cpu` for nearest neighbours.
 #include "impls/tuned/nearest/cpu.hpp"
 
-#include "impls/tuned/cpu/slices.hpp"
 #include "kmbench/registry.hpp"
 
 namespace kmbench::tuned::cpu {
