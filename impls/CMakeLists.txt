@@ -10,7 +10,7 @@ target_compile_options(kmbench_core PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-falign-fu
 
 # The reference and the papers' designs.
 add_library(kmbench_ports OBJECT)
-target_link_libraries(kmbench_ports PUBLIC kmbench_options)
+target_link_libraries(kmbench_ports PUBLIC kmbench_options PkgConfig::highway)
 
 if(missing_CUDA)
   target_sources(kmbench_core PRIVATE support/no_cuda.cpp)
@@ -69,6 +69,7 @@ add_implementation(kmeans cuda-atomic toscano/cuda_atomic.cu)
 add_implementation(kmeans cuda-tiles fakhi/cuda_tiles.cpp fakhi/gpu_team_leader.cu)
 add_implementation(kmeans mpi-agents fakhi/mpi_agents.cpp IN kmbench_mpi SPARE_RANKS 1)
 add_implementation(kmeans tuned-cpu ${tuned_cpu} IN kmbench_core)
+add_implementation(kmeans tuned-cpu-avx2 tuned/avx2.cpp)
 add_implementation(kmeans tuned-cuda ${tuned_cuda} IN kmbench_core)
 add_implementation(kmeans tuned-mpi ${tuned_mpi} IN kmbench_mpi SPARE_RANKS 0)
 

@@ -39,6 +39,7 @@ LOOKS = PEERS | {
     "cuda-global": (SKY, "P"),
     "cuda-tiled": (BLUE, "p"),
     "tuned-cpu": (ORANGE, "o"),
+    "tuned-cpu-avx2": (ORANGE, "8"),
     "tuned-cuda": (VERMILION, "D"),
     "tuned-mpi": (WINE, "s"),
 }
