@@ -1,5 +1,6 @@
 """The MPI implementations under a real mpirun."""
 
+import ctypes
 import json
 import os
 import signal
@@ -62,6 +63,46 @@ def test_a_lost_rank_costs_one_row(kmbench, name, how, status):
     process.communicate(timeout=100)
     assert process.returncode == 3
     assert sorted(row["status"] for row in kmbench.rows(name)) == sorted([status, "ok"])
+    assert not kmbench.processes()
+
+
+def gpu_driver():
+    """The driver, with a context on the first card."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        pytest.skip("no NVIDIA driver")
+    context = ctypes.c_void_p()
+    if driver.cuInit(0) or driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) or driver.cuCtxSetCurrent(context):
+        pytest.skip("no GPU")
+    return driver
+
+
+@pytest.mark.skipif("KMBENCH_OWNS_GPU" not in os.environ, reason="it fills the GPU; KMBENCH_OWNS_GPU=1 allows that")
+def test_a_rank_out_of_gpu_memory_costs_one_row(kmbench):
+    driver, taken = gpu_driver(), []
+    cases = [{"dataset": "brain", "d": 1, "n": 100_000_000, "max_iter": 1}, {"n": 3000}]
+    command = kmbench.experiment(cases=cases, implementations=["tuned-mpi"], exempt=["tuned-mpi"])
+    process = kmbench.start(*command[:-1], 50, "--impl", "tuned-mpi", "--timeout", 20)
+    wait_for(lambda: list(kmbench.path.glob("tmp/*/job-*/labels.npy")) and rank_one(kmbench))
+    rank = rank_one(kmbench)
+
+    def fill_until_it_ends():
+        for size in (1 << 32, 1 << 28, 1 << 24):
+            while not driver.cuMemAlloc_v2(ctypes.byref(block := ctypes.c_void_p()), ctypes.c_size_t(size)):
+                taken.append(block)
+        return not Path(f"/proc/{rank}").exists()
+
+    try:
+        wait_for(fill_until_it_ends)
+    finally:
+        for block in taken:
+            driver.cuMemFree_v2(block)
+    process.communicate(timeout=100)
+    assert process.returncode == 3
+    lost, after = kmbench.rows("tuned-mpi")
+    assert (lost["status"], after["status"]) == ("failed", "ok")
+    assert "out of memory" in lost["reason"]
     assert not kmbench.processes()
 
 
