@@ -46,4 +46,4 @@ endforeach()
 
 # Nothing here is timed, and it compiles in half the time this way.
 target_compile_options(kmbench_harness PRIVATE $<$<CONFIG:Release>:-O1>)
-target_compile_options(kmbench PRIVATE -O0)
+target_compile_options(kmbench PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -66,8 +66,9 @@ std::vector<double> sample_of(const Points& points, std::size_t count, Random& r
 
 /// Each row's weight, were the row `centre` to become a centre. Returns their sum.
 double reweigh(std::span<const double> sample, std::size_t centre, std::span<const double> weights,
-               std::span<double> result) {
+               std::span<double> result, int threads) {
   const std::size_t d = sample.size() / weights.size();
+#pragma omp parallel for num_threads(threads) if (sample.size() > 100'000)
   for (std::size_t i = 0; i < weights.size(); ++i) {
     double distance = 0;
     for (std::size_t c = 0; c < d && distance < weights[i]; ++c) {
@@ -91,20 +92,21 @@ std::size_t draw(std::span<const double> weights, double total, Random& random) 
 
 /// Arthur and Vassilvitskii (2007), keeping the best of about 2 + ln k draws at each step, or of fewer on a large job.
 /// Stops early if no weight is left.
-std::vector<double> plus_plus(std::span<const double> sample, std::size_t d, std::size_t k, Random& random) {
+std::vector<double> plus_plus(std::span<const double> sample, std::size_t d, std::size_t k, Random& random,
+                              int threads) {
   const std::size_t affordable = (std::size_t{1} << 31) / sample.size() / k;
   const std::size_t draws = std::clamp<std::size_t>(affordable, 1, 2 + std::bit_width(k) * 2 / 3);
   std::vector<double> weights(sample.size() / d, HUGE_VAL);
   std::vector<double> tried(weights.size());
   std::vector<double> best(weights.size());
   std::vector<double> centres(sample.data(), sample.data() + d);
-  double total = reweigh(sample, 0, weights, weights);
+  double total = reweigh(sample, 0, weights, weights, threads);
   while (centres.size() < k * d && total > 0) {
     double least = HUGE_VAL;
     std::size_t chosen = 0;
     for (std::size_t attempt = 0; attempt < draws; ++attempt) {
       const std::size_t row = draw(weights, total, random);
-      if (const double sum = reweigh(sample, row, weights, tried); sum < least) {
+      if (const double sum = reweigh(sample, row, weights, tried, threads); sum < least) {
         least = sum;
         chosen = row;
         best.swap(tried);
@@ -119,7 +121,7 @@ std::vector<double> plus_plus(std::span<const double> sample, std::size_t d, std
 
 }  // namespace
 
-Start choose_start(const Points& points, std::size_t k, StartMethod method, std::uint64_t seed) {
+Start choose_start(const Points& points, std::size_t k, StartMethod method, std::uint64_t seed, int threads) {
   if (k == 0 || k > points.n) {
     throw InputError(fmt::format("k = {} must be from 1 to the n = {} points; choose another k", k, points.n));
   }
@@ -127,7 +129,7 @@ Start choose_start(const Points& points, std::size_t k, StartMethod method, std:
   if (method != StartMethod::first) {
     Random random(seed);
     std::vector<double> rows = sample_of(points, start_sample_rows(points.n, k), random);
-    if (method == StartMethod::plus_plus) rows = plus_plus(rows, points.d, k, random);
+    if (method == StartMethod::plus_plus) rows = plus_plus(rows, points.d, k, random, threads);
     if (method == StartMethod::median_cut) rows = median_cut(rows, points.d, k);
     if (is_whole(points.type)) std::ranges::transform(rows, rows.begin(), [](double x) { return std::round(x); });
     chosen.take_from(table_of(std::move(rows), points.d));

@@ -31,7 +31,7 @@ constexpr std::size_t start_sample_rows(std::size_t n, std::size_t k) {
   return std::min(n, std::max<std::size_t>(16384, 2 * k));
 }
 
-/// Throws InputError unless 1 <= k <= n.
-Start choose_start(const Points& points, std::size_t k, StartMethod method, std::uint64_t seed);
+/// The same on any number of threads. Throws InputError unless 1 <= k <= n.
+Start choose_start(const Points& points, std::size_t k, StartMethod method, std::uint64_t seed, int threads = 1);
 
 }  // namespace kmbench::data

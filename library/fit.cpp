@@ -54,9 +54,9 @@ Fit fit(const Points& points, const FitOptions& options) {
                                              : implementation_named(Problem::kmeans, options.implementation);
   std::optional<Fit> best;
   for (int attempt = 0; attempt < restarts; ++attempt) {
-    const data::Start start =
-        given ? data::Start{}
-              : data::choose_start(points, options.k, method, options.seed + static_cast<unsigned>(attempt));
+    const data::Start start = given ? data::Start{}
+                                    : data::choose_start(points, options.k, method,
+                                                         options.seed + static_cast<unsigned>(attempt), job.threads);
     if (!given) job.start = start.centres;
     Fit result = fit_from(implementation, job);
     if (!start.notice.empty()) result.notices.insert(result.notices.begin(), start.notice);

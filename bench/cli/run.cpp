@@ -23,7 +23,7 @@ Strings faults_in(const std::vector<ResultsFile>& files, const RunOptions& optio
       }
     }
   }
-  if (failed > 0) faults.push_back(fmt::format("{} row{} failed or timed out", failed, failed == 1 ? "" : "s"));
+  if (failed > 0) faults.push_back(counted(failed, "row") + " failed or timed out");
   if (measured == 0) faults.emplace_back("nothing was measured; the tables above say why");
   return faults;
 }

@@ -52,11 +52,7 @@ void introduce(Candidate& candidate, const data::fs::path& scratch) {
     candidate.unavailable = reply.reason;
     return;
   }
-  if (reply.status == Status::ok) {
-    const bool takes_floats = candidate.worker.offer({10'007, 2, 3, Element::float32}, 4).status != Status::skipped;
-    reply = Prober(scratch).probe(candidate.worker,
-                                  {.d = 2, .type = takes_floats ? Element::float32 : Element::uint8, .threads = 2});
-  }
+  if (reply.status == Status::ok) reply = Prober(scratch).probe(candidate.worker);
   if (!reply.reason.empty()) candidate.fail("the probe", reply.reason);
 }
 

@@ -7,12 +7,11 @@
 
 #include "bench/support/hash.hpp"
 #include "bench/support/text.hpp"
+#include "datasets/limits.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
 namespace {
-
-constexpr std::size_t max_columns = 0x10000;
 
 /// Calls `f(name, member, always)` for each field. `always` is false for one that results name only when it is set.
 template <class C, class F>
@@ -97,8 +96,8 @@ std::string resolve(Case& job, bool may_download) {
   if (job.data.dataset.empty()) throw InputError("a case names no \"dataset\"");
   std::string notice = data::resolve(job.data, may_download);
   if (!job.data.missing.empty()) return notice;
-  if (job.data.d > max_columns)
-    throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, max_columns));
+  if (job.data.d > data::max_columns)
+    throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, data::max_columns));
   if ((job.data.dataset == "blobs" || job.data.dataset == "offset") && job.data.clusters == 0)
     job.data.clusters = std::max<std::size_t>(job.k, 1);
   if (job.problem == Problem::nearest) {

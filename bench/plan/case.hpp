@@ -6,6 +6,7 @@
 
 #include "bench/plan/fields.hpp"
 #include "bench/support/names.hpp"
+#include "bench/support/text.hpp"
 #include "datasets/recipe.hpp"
 
 namespace kmbench::bench {
@@ -22,6 +23,7 @@ struct Case {
   bool integer_centroids = false;
 
   Profile profile = Profile::standard;  ///< the least that runs it
+  Strings exempt;                       ///< never skipped as over budget here, besides the experiment's own
   Fields published;                     ///< a paper's figures for this case, which claims refer to by name
 };
 

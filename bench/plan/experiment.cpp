@@ -21,6 +21,20 @@ void require_keys(const Json& object, const Strings& known, std::string_view wha
   for (const auto& item : object.items()) index_of(item.key(), known, "key");
 }
 
+/// Returns false unless the key is one whose value is a list or an object in itself.
+bool set_compound(Case& job, const std::string& key, const Json& value) {
+  if (key == "centres") {
+    job.centres = converted<std::vector<double>>(value, key);
+  } else if (key == "exempt") {
+    job.exempt = converted<Strings>(value, key);
+  } else if (key == "published") {
+    job.published = fields_of(value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 /// A list in place of a value sweeps over it. The first list in the entry varies slowest.
 std::vector<Case> expand(const Json& entry, std::vector<Case> cases) {
   if (!entry.is_object()) throw InputError("a case must be a JSON object");
@@ -28,9 +42,7 @@ std::vector<Case> expand(const Json& entry, std::vector<Case> cases) {
     const std::string& key = item.key();
     std::vector<Case> next;
     for (Case job : cases) {
-      if (key == "centres" || key == "published") {
-        if (key == "centres") job.centres = converted<std::vector<double>>(item.value(), key);
-        if (key == "published") job.published = fields_of(item.value());
+      if (set_compound(job, key, item.value())) {
         next.push_back(job);
         continue;
       }
@@ -130,6 +142,10 @@ Experiment read_experiment(const Json& json) {
   read_key(json, "ceilings", experiment.ceilings);
   read_key(json, "runs", experiment.runs);
   experiment.cases = read_cases(json, experiment.problem);
+  for (const Case& job : experiment.cases) {
+    for (const std::string& name : job.exempt)
+      index_of(name, experiment.implementations, "implementation in this experiment");
+  }
   for (const auto& [key, list] :
        {std::pair{"claims", &experiment.claims}, {"targets", &experiment.targets}, {"context", &experiment.context}}) {
     for (const Json& claim : json.value(key, Json::array())) {

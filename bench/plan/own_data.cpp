@@ -57,6 +57,7 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
       job.data = recipe;
       job.k = std::min(job.k, recipe.n);
       job.published.clear();
+      job.exempt.clear();
       if (job.centres.size() != job.k * recipe.d) job.centres.clear();
       job.integer_centroids = job.integer_centroids && is_whole(recipe.type);
     }

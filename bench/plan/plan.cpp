@@ -46,6 +46,7 @@ std::vector<Case> with_values(const std::vector<Case>& cases, const std::string&
       if (!listed) {
         set_field(job, field, wanted.front().second);
         job.published.clear();
+        job.exempt.clear();
         if (field == "k") job.centres.clear();
       }
       result.push_back(std::move(job));

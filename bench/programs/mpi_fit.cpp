@@ -74,13 +74,14 @@ void fit_across_ranks(const FitRequest& request) {
 
   const std::jthread progress =
       rank == 0 ? show_progress(fmt::format("clustering {} points on {} ranks", n, mpi::world().size)) : std::jthread();
+  const bool chooses = rank == 0 && !given;
+  const data::Table whole = chooses ? read_rows(file, request, 0, n) : data::Table();
   std::optional<Fit> best;
   for (int attempt = 0; attempt < (given || options.init == "first" ? 1 : options.restarts); ++attempt) {
     data::Start chosen;
-    if (rank == 0 && !given) {
+    if (chooses) {
       const auto method = named<data::StartMethod>(options.init, "start");
-      chosen = data::choose_start(read_rows(file, request, 0, n), options.k, method,
-                                  options.seed + static_cast<unsigned>(attempt));
+      chosen = data::choose_start(whole, options.k, method, options.seed + static_cast<unsigned>(attempt), job.threads);
       std::ranges::copy(chosen.centres, start.begin());
     }
     mpi::broadcast(std::span(start));

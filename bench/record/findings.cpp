@@ -120,24 +120,34 @@ Finding finding_for(const std::vector<Fields>& jobs, std::optional<double> publi
   return finding;
 }
 
-/// A stand-in for missing data takes the real data's claims, and the findings name it.
-bool concerns(const Claim& claim, const Case& job) {
-  Case real = job;
-  real.data.dataset = job.data.dataset.substr(0, job.data.dataset.rfind("-synthetic"));
-  return matches(fields_of(job), claim.where) || matches(fields_of(real), claim.where);
+/// A case as claims look at it.
+struct Subject {
+  Fields fields;
+  Fields as_real;  ///< a stand-in for missing data takes the real data's claims, and the findings name it
+  const Fields* published;
+};
+
+std::vector<Subject> subjects_of(const Experiment& experiment) {
+  std::vector<Subject> subjects;
+  for (const Case& job : experiment.cases) {
+    Case real = job;
+    real.data.dataset = job.data.dataset.substr(0, job.data.dataset.rfind("-synthetic"));
+    subjects.push_back({fields_of(job), fields_of(real), &job.published});
+  }
+  return subjects;
 }
 
-std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& kind, const Experiment& experiment,
-                                  const Results& results) {
+std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& kind,
+                                  const std::vector<Subject>& subjects, const Results& results) {
   std::vector<Finding> findings;
   for (const Claim& claim : claims) {
     std::vector<Fields> jobs;
-    for (const Case& job : experiment.cases) {
-      if (!concerns(claim, job)) continue;
-      if (std::ranges::any_of(jobs, [&](const Fields& seen) { return same_fields(seen, fields_of(job)); })) continue;
-      jobs.push_back(fields_of(job));
+    for (const Subject& job : subjects) {
+      if (!matches(job.fields, claim.where) && !matches(job.as_real, claim.where)) continue;
+      if (std::ranges::any_of(jobs, [&](const Fields& seen) { return same_fields(seen, job.fields); })) continue;
+      jobs.push_back(job.fields);
       if (claim.reduce != Reduce::each) continue;
-      const auto* figure = std::get_if<double>(find_field(job.published, claim.published_field));
+      const auto* figure = std::get_if<double>(find_field(*job.published, claim.published_field));
       if (!claim.published_field.empty() && figure == nullptr) continue;
       findings.push_back(
           finding_for({jobs.back()}, figure != nullptr ? *figure : claim.published, claim, kind, results));
@@ -151,10 +161,10 @@ std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& 
 }  // namespace
 
 void add_findings(const Experiment& experiment, Results& results) {
-  results.claims =
-      findings_for(experiment.claims, {"reproduced", "not reproduced", Verdict::close}, experiment, results);
-  results.targets = findings_for(experiment.targets, {"met", "missed", Verdict::drifted}, experiment, results);
-  results.context = findings_for(experiment.context, {{}, {}, Verdict::close}, experiment, results);
+  const std::vector<Subject> subjects = subjects_of(experiment);
+  results.claims = findings_for(experiment.claims, {"reproduced", "not reproduced", Verdict::close}, subjects, results);
+  results.targets = findings_for(experiment.targets, {"met", "missed", Verdict::drifted}, subjects, results);
+  results.context = findings_for(experiment.context, {{}, {}, Verdict::close}, subjects, results);
 }
 
 }  // namespace kmbench::bench

@@ -49,6 +49,7 @@ data::Descriptor claim_folder(const data::fs::path& folder) {
 
 ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Machine& machine, const Build& build)
     : plan_(&plan),
+      cases_(plan.all_fields()),
       path_(options.out / (plan.experiment.name + ".json")),
       results_{.experiment = plan.experiment.name,
                .title = plan.experiment.title,
@@ -91,20 +92,27 @@ void ResultsFile::resume() {
 void ResultsFile::put(Row row) {
   std::vector<Row>& rows = results_.rows;
   std::erase_if(rows, [&](const Row& other) { return other.same_place(row); });
-  const std::vector<Fields> cases = plan_->all_fields();
-  const auto place = place_of(row, *plan_, cases);
+  const auto place = place_of(row, *plan_, cases_);
   auto after = rows.end();
-  while (after != rows.begin() && place_of(*std::prev(after), *plan_, cases) > place) --after;
+  while (after != rows.begin() && place_of(*std::prev(after), *plan_, cases_) > place) --after;
   rows.insert(after, std::move(row));
 }
 
-void ResultsFile::save(bool complete) {
-  results_.complete = complete;
+void ResultsFile::save() { write(false); }
+
+void ResultsFile::finish() {
+  Strings labels;
+  for (const Row& row : results_.rows) add_once(labels, row.label());
+  results_.complete = results_.rows.size() == labels.size() * results_.cases().size();
+  write(true);
+}
+
+void ResultsFile::write(bool durable) {
   add_findings(plan_->experiment, results_);
   const std::string text = results_text(results_);
   if (!owns_file_ && data::fs::is_regular_file(path_)) data::fs::rename(path_, path_.string() + ".previous");
   owns_file_ = true;
-  data::write_file(path_, {text}, complete);
+  data::write_file(path_, {text}, durable);
 }
 
 }  // namespace kmbench::bench

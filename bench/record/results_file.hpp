@@ -21,15 +21,19 @@ class ResultsFile {
   void put(Row row);
 
   /// A file from an earlier run is first renamed to NAME.json.previous.
-  void save(bool complete = false);
+  void save();
+  /// The last save. The file is complete unless it was resumed, and an implementation that it holds still lacks a case.
+  void finish();
 
   [[nodiscard]] const Results& results() const { return results_; }
   [[nodiscard]] const data::fs::path& path() const { return path_; }
 
  private:
   void resume();
+  void write(bool durable);
 
   const Plan* plan_;
+  std::vector<Fields> cases_;
   data::fs::path path_;
   Results results_;
   bool owns_file_ = false;

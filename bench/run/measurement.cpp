@@ -21,7 +21,7 @@ Strings disturbances(const Row& row) {
 }  // namespace
 
 void Measurement::visit(Task& task, std::size_t gpu_workers) {
-  auto [reply, judgement, wall_seconds] = task.run(*worker_, sampler_.next_runs(), sampler_.warms_up());
+  auto [reply, judgement, wall_seconds] = task.run(*worker_, sampler_.next_runs(), warms_up_ && sampler_.is_new());
   if (reply.status != Status::ok) {
     row_.status = reply.status;
     row_.reason = reply.reason;
@@ -38,7 +38,7 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
     if (judgement.verdict < Verdict::close) row_.reason = judgement.reason;
     if (judgement.verdict == Verdict::wrong) row_.status = Status::failed;
   }
-  if (sampler_.warms_up()) {
+  if (sampler_.is_new()) {
     row_.details = task.facts();
     row_.details.insert(row_.details.end(), reply.details.begin(), reply.details.end());
   }

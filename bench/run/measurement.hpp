@@ -10,8 +10,12 @@ namespace kmbench::bench {
 class Measurement {
  public:
   /// `probe_fault` is empty if the worker passed the probe.
-  Measurement(Row row, Worker& worker, const Allowance& allowance, std::string probe_fault)
-      : row_(std::move(row)), worker_(&worker), sampler_(allowance), probe_fault_(std::move(probe_fault)) {}
+  Measurement(Row row, Worker& worker, const Allowance& allowance, std::string probe_fault, bool warms_up)
+      : row_(std::move(row)),
+        worker_(&worker),
+        sampler_(allowance),
+        probe_fault_(std::move(probe_fault)),
+        warms_up_(warms_up) {}
 
   /// One visit to the worker, with its answer judged. `gpu_workers` is how many of this run's are on the card.
   void visit(Task& task, std::size_t gpu_workers);
@@ -19,13 +23,13 @@ class Measurement {
   [[nodiscard]] bool done() const { return row_.status != Status::ok || sampler_.next_runs() == 0; }
   /// Once it is done.
   [[nodiscard]] Row row() const;
-  [[nodiscard]] Worker& worker() const { return *worker_; }
 
  private:
   Row row_;
   Worker* worker_;
   Sampler sampler_;
   std::string probe_fault_;
+  bool warms_up_;
 };
 
 }  // namespace kmbench::bench

@@ -10,6 +10,8 @@
 namespace kmbench::bench {
 namespace {
 
+constexpr Shape probe_shape{.n = 10'007, .d = 2, .k = 3, .type = Element::float32, .threads = 2};
+constexpr int probe_rounds = 4;
 constexpr double probe_tolerance = 0.02;
 constexpr std::size_t widest = 1024;
 
@@ -24,12 +26,10 @@ std::string fault_in(const KMeansTask& task, const Judgement& judgement) {
                      figure_text(farthest));
 }
 
-}  // namespace
-
 KMeansInput probe_input(std::size_t d, Element type, int threads) {
-  constexpr std::size_t n = 10'007;
+  const std::size_t n = probe_shape.n;
   data::Random random(1);
-  KMeansInput input{.max_iter = 4, .threads = threads};
+  KMeansInput input{.max_iter = probe_rounds, .threads = threads};
   input.points = data::make_table(type, n, d, [&](auto* x) {
     for (std::size_t i = 0; i < n; ++i) {
       const std::uint64_t u = random.below(16);
@@ -39,6 +39,8 @@ KMeansInput probe_input(std::size_t d, Element type, int threads) {
   for (const double value : {13, 16, 23}) input.start.insert(input.start.end(), d, value);
   return input;
 }
+
+}  // namespace
 
 Reply Prober::probe(Worker& worker, const Shape& shape) {
   if (worker.contender().problem != Problem::kmeans) return {};
@@ -52,6 +54,12 @@ Reply Prober::probe(Worker& worker, const Shape& shape) {
     faults_[key] = reply.status == Status::ok ? fault_in(task, outcome.judgement) : "it declined it: " + reply.reason;
   }
   return Reply::of(Status::ok, faults_[key]);
+}
+
+Reply Prober::probe(Worker& worker) {
+  Shape shape = probe_shape;
+  if (worker.offer(shape, probe_rounds).status == Status::skipped) shape.type = Element::uint8;
+  return probe(worker, shape);
 }
 
 }  // namespace kmbench::bench

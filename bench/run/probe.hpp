@@ -7,11 +7,8 @@
 #include <tuple>
 
 #include "bench/run/worker.hpp"
-#include "bench/verify/kmeans_input.hpp"
 
 namespace kmbench::bench {
-
-KMeansInput probe_input(std::size_t d, Element type, int threads);
 
 /// Probes each worker once for each width and element type, since those choose an implementation's code path.
 class Prober {
@@ -20,6 +17,8 @@ class Prober {
 
   /// Not ok if the worker broke down. Otherwise the reason says why it failed the probe, and is empty if it passed.
   Reply probe(Worker& worker, const Shape& shape);
+  /// The same with no job in view: on two columns of float32, or of bytes if it takes no floats.
+  Reply probe(Worker& worker);
 
  private:
   data::fs::path scratch_;

@@ -14,7 +14,7 @@ class Sampler {
 
   /// For the next visit; 0 when the row is done.
   [[nodiscard]] std::size_t next_runs() const;
-  [[nodiscard]] bool warms_up() const { return run_seconds_ == 0; }
+  [[nodiscard]] bool is_new() const { return run_seconds_ == 0; }
 
   /// Takes a visit's timings.
   void add(const Timings& runs, double wall_seconds);

@@ -16,8 +16,8 @@ Reply admit(Worker& worker, const Case& job, int threads) {
   Reply reply = worker.offer(shape_of(job, threads), job.max_iter);
   const std::size_t needed = task_bytes(job) + reply.host_bytes;
   if (const std::size_t free = usable_bytes(); reply.status == Status::ok && needed > free) {
-    return Reply::of(Status::skipped,
-                     fmt::format("it needs {} of memory, and {} is free", bytes_text(needed), bytes_text(free)));
+    reply.status = Status::skipped;
+    reply.reason = fmt::format("it needs {} of memory, and {} is free", bytes_text(needed), bytes_text(free));
   }
   return reply;
 }
@@ -34,6 +34,19 @@ const Row* measured_row(const Results& results, const Case& job, const Contender
   const Row* row = results.find(fields_of(job), contender.label());
   return row != nullptr && row->status == Status::ok ? row : nullptr;
 }
+
+/// A worker that has taken a case.
+struct Taker {
+  Worker* worker;
+  double work;  ///< its own measure of the case; 0 if it gave none
+
+  [[nodiscard]] double work_in(const Case& job, int rounds) const {
+    return job.problem == Problem::nearest && work > 0 ? work : work_of(job) * (rounds + 1);
+  }
+};
+
+/// A plain k-means loop for the CPU has nothing to warm up that would show in a run this long.
+constexpr double long_run_seconds = 0.5;
 
 class Supervisor {
  public:
@@ -58,23 +71,24 @@ class Supervisor {
   /// Returns whether there was anything to measure.
   bool run(const Case& job) {
     std::unique_ptr<Task> task;
-    std::list<Measurement> open;
-    for (Worker* worker : admitted(job)) {
+    std::list<std::pair<Taker, Measurement>> open;
+    for (const Taker& taker : admitted(job)) {
       if (!task) {
         progress_.step("making the data and the reference's answer");
         task = make_task(job, points_for(job), options_.threads, janitor_.scratch());
         if (plan_.experiment.ceilings) task->ask_for_ceilings();
       }
-      if (auto measurement = prepare(job, *task, *worker)) open.push_back(std::move(*measurement));
+      if (auto measurement = prepare(job, *task, taker)) open.emplace_back(taker, std::move(*measurement));
     }
     file_.save();
     while (!open.empty()) {
-      Measurement& next = open.front();
-      progress_.step(next.worker().contender().label());
-      next.visit(*task, gpu_workers());
-      if (next.done()) {
-        learn(job, next.worker(), next.row());
-        file_.put(next.row());
+      auto& [taker, measurement] = open.front();
+      progress_.step(taker.worker->contender().label());
+      measurement.visit(*task, gpu_workers());
+      if (measurement.done()) {
+        Row row = measurement.row();
+        learn(job, taker, row);
+        file_.put(std::move(row));
         file_.save();
         open.pop_front();
       } else {
@@ -115,39 +129,39 @@ class Supervisor {
     return count;
   }
 
-  static double work_for(const Case& job, Worker& worker, int rounds) {
-    const double own = worker.offered_work();
-    return job.problem == Problem::nearest && own > 0 ? own : work_of(job) * (rounds + 1);
-  }
-
-  void learn(const Case& job, Worker& worker, const Row& row) {
+  void learn(const Case& job, const Taker& taker, const Row& row) {
     if (row.has("total"))
-      forecasts_[&worker].add(work_for(job, worker, row.iterations.value_or(0)), row.time("total").value);
+      forecasts_[taker.worker].add(taker.work_in(job, row.iterations.value_or(0)), row.time("total").value);
   }
 
-  /// The workers that have yet to measure the case, and can.
-  std::vector<Worker*> admitted(const Case& job) {
-    std::vector<Worker*> takers;
+  /// The workers that have yet to measure the case, and can. Each has answered, so none is still starting up.
+  std::vector<Taker> admitted(const Case& job) {
     for (Worker& worker : workers_) {
+      // The libraries take seconds to import. A user's command or a launcher may want the machine to itself.
+      if (worker.contender().peer) worker.start_early();
+    }
+    std::vector<Taker> takers;
+    for (Worker& worker : workers_) {
+      const Reply reply = admit(worker, job, options_.threads);
       if (const Row* kept = measured_row(file_.results(), job, worker.contender())) {
-        worker.offer(shape_of(job, options_.threads), job.max_iter);
-        learn(job, worker, *kept);
-      } else if (const Reply reply = admit(worker, job, options_.threads); reply.status != Status::ok) {
+        learn(job, {&worker, reply.work}, *kept);
+      } else if (reply.status != Status::ok) {
         refuse(blank_row(job, worker), reply);
       } else {
-        takers.push_back(&worker);
+        takers.push_back({&worker, reply.work});
       }
     }
     return takers;
   }
 
   /// Nothing if the row is over budget, or the worker broke down in the probe.
-  std::optional<Measurement> prepare(const Case& job, const Task& task, Worker& worker) {
+  std::optional<Measurement> prepare(const Case& job, const Task& task, const Taker& taker) {
+    Worker& worker = *taker.worker;
     const std::string& name = worker.contender().name;
-    const bool exempt = contains(plan_.experiment.exempt, name);
+    const bool exempt = contains(plan_.experiment.exempt, name) || contains(job.exempt, name);
     const Allowance allowance = allowance_of(options_, plan_.experiment);
     Row row = blank_row(job, worker);
-    const double predicted = forecasts_[&worker].seconds_for(work_for(job, worker, task.rounds())).value_or(0);
+    const double predicted = forecasts_[&worker].seconds_for(taker.work_in(job, task.rounds())).value_or(0);
     if (!exempt && !contains(options_.required, name) && predicted > allowance.seconds) {
       row.details = {{"predicted_seconds", predicted}};
       const std::string reason = fmt::format(
@@ -160,10 +174,13 @@ class Supervisor {
       refuse(std::move(row), probe);
       return std::nullopt;
     }
-    row.hardware = worker.description().hardware;
-    row.device = worker.description().device;
-    row.self_timed = worker.description().timer != "kmbench";
-    return Measurement(std::move(row), worker, allowance, probe.reason);
+    const Reply& described = worker.description();
+    row.hardware = described.hardware;
+    row.device = described.device;
+    row.self_timed = described.timer != "kmbench";
+    const bool plain = job.problem == Problem::kmeans && described.hardware == Hardware::cpu &&
+                       described.promise != Verdict::exact && !worker.contender().peer && !worker.contender().external;
+    return Measurement(std::move(row), worker, allowance, probe.reason, !plain || predicted < long_run_seconds);
   }
 
   const Plan& plan_;
@@ -191,7 +208,7 @@ void supervise(const Plan& plan, const RunOptions& options, const Janitor& janit
     progress.begin(plan, planned.job);
     progress.end(supervisor.run(planned.job));
   }
-  file.save(true);
+  file.finish();
 }
 
 std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far) {

@@ -47,15 +47,17 @@ void Task::read_values(const std::string& name, std::span<double> values) const 
 void Task::read_indices(const std::string& name, std::size_t limit, const Labels& indices) const {
   read_output(request_, name, indices.n).visit([&](const auto* values) {
     indices.visit([&](auto* index) {
+      std::size_t bad = indices.n;
+#pragma omp parallel for num_threads(request_.shape.threads) reduction(min : bad) if (indices.n > 1'000'000)
       for (std::size_t i = 0; i < indices.n; ++i) {
         const double value = values[i];
         const bool in_range = value >= 0 && value < static_cast<double>(limit);
         if (in_range) index[i] = static_cast<Pointee<decltype(index)>>(values[i]);
-        if (!in_range || index[i] != value) {
-          throw InputError(
-              fmt::format("its {} give point {} the index {}, which is not from 0 to {}", name, i, value, limit - 1));
-        }
+        if (!in_range || index[i] != value) bad = std::min(bad, i);
       }
+      if (bad == indices.n) return;
+      throw InputError(fmt::format("its {} give point {} the index {}, which is not from 0 to {}", name, bad,
+                                   static_cast<double>(values[bad]), limit - 1));
     });
   });
 }
@@ -104,16 +106,15 @@ data::fs::path Task::save(const data::fs::path& folder) const {
 
 std::size_t task_bytes(const Case& job) {
   const Shape shape = shape_of(job, 1);
-  const std::size_t output =
-      job.problem == Problem::kmeans ? shape.label_bytes() : shape.n * (sizeof(std::uint32_t) + sizeof(double));
-  return 2 * shape.point_bytes() + 4 * output;
+  return 2 * shape.point_bytes() + 4 * output_bytes(job.problem, shape);
 }
 
 std::unique_ptr<Task> make_task(const Case& job, const data::Table& points, int threads,
                                 const data::fs::path& scratch) {
   if (job.problem == Problem::nearest) return std::make_unique<NearestTask>(points, threads, scratch);
   KMeansInput input{points, job.centres, job.max_iter, job.integer_centroids, threads};
-  if (input.start.empty()) input.start = data::choose_start(input.points, job.k, job.start, job.data.seed).centres;
+  if (input.start.empty())
+    input.start = data::choose_start(input.points, job.k, job.start, job.data.seed, threads).centres;
   auto task = std::make_unique<KMeansTask>(std::move(input), scratch);
   if (points.type == Element::uint8 && points.d <= 3)
     task->add_fact("distinct_colours", static_cast<double>(data::distinct_colours(points)));

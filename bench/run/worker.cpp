@@ -2,29 +2,40 @@
 
 #include <fmt/core.h>
 
+#include <system_error>
+
 namespace kmbench::bench {
 
-Reply Worker::exchange(const Request& request) {
-  if (!process_) {
-    Strings settings;
-    for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LP_NUM_THREADS"}) {
-      settings.push_back(fmt::format("{}={}", name, threads_));
-    }
-    if (contender_.ranks > 0) {
-      // The user asked for this many ranks, whatever the cores, and as whoever runs kmbench.
-      settings.insert(settings.end(),
-                      {"OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
-                       "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"});
-    }
-    process_ = std::make_unique<Process>(contender_.command, settings, *janitor_);
+void Worker::start() {
+  if (process_) return;
+  Strings settings;
+  for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LP_NUM_THREADS"}) {
+    settings.push_back(fmt::format("{}={}", name, threads_));
   }
-  const auto start = Clock::now();
+  if (contender_.ranks > 0) {
+    // The user asked for this many ranks, whatever the cores, and as whoever runs kmbench.
+    settings.insert(settings.end(),
+                    {"OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
+                     "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"});
+  }
+  process_ = std::make_unique<Process>(contender_.command, settings, *janitor_);
+}
+
+void Worker::start_early() try {
+  if (contender_.missing.empty() && !description_) start();
+} catch (const std::system_error&) {
+  process_.reset();
+}
+
+Reply Worker::exchange(const Request& request) {
+  start();
+  const auto asked = Clock::now();
   process_->write(line_of(request));
-  while (const std::optional<std::string> line = process_->read_line(start, timeout_)) {
+  while (const std::optional<std::string> line = process_->read_line(asked, timeout_)) {
     // Libraries print things of their own.
     if (line->starts_with('{')) return parse_reply(*line, request);
   }
-  if (seconds_since(start) >= timeout_) {
+  if (seconds_since(asked) >= timeout_) {
     process_->end(0);
     return Reply::of(Status::timeout, fmt::format("no answer within {} s; --timeout allows more", timeout_));
   }
@@ -55,9 +66,7 @@ const Reply& Worker::description() {
 
 Reply Worker::offer(const Shape& shape, int max_iter) {
   if (const Reply& described = description(); described.status != Status::ok) return described;
-  Reply reply = ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .max_iter = max_iter});
-  offered_work_ = reply.work;
-  return reply;
+  return ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .max_iter = max_iter});
 }
 
 }  // namespace kmbench::bench

@@ -16,6 +16,9 @@ class Worker {
   Worker(Contender contender, const Janitor& janitor, int threads, double timeout)
       : contender_(std::move(contender)), janitor_(&janitor), threads_(threads), timeout_(timeout) {}
 
+  /// Lets it get ready while others do. A failure is left for `ask` to report.
+  void start_early();
+
   /// Never throws for the worker's sake: a crash, a hang or nonsense comes back as a failed reply.
   Reply ask(const Request& request);
 
@@ -25,20 +28,17 @@ class Worker {
   /// Whether it can run here and will take the job.
   Reply offer(const Shape& shape, int max_iter);
 
-  /// Its own measure of the last job that it was offered; 0 if it gave none.
-  [[nodiscard]] double offered_work() const { return offered_work_; }
-
   [[nodiscard]] const Contender& contender() const { return contender_; }
   [[nodiscard]] bool on_gpu() const { return process_ && description_ && description_->hardware == Hardware::gpu; }
 
  private:
+  void start();
   Reply exchange(const Request& request);
 
   Contender contender_;
   const Janitor* janitor_;
   int threads_;
   double timeout_;
-  double offered_work_ = 0;
   std::unique_ptr<Process> process_;
   std::optional<Reply> description_;
 };

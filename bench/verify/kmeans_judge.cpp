@@ -19,12 +19,21 @@ constexpr double close_within = 0.01;
 std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& answer) {
   const std::size_t d = job.points.d;
   std::vector<double> means(answer.centres.size());
+  // A fixed number of slices, so that a verdict does not depend on the threads.
+  const std::size_t slices = job.points.n > 1000 * job.k() ? 16 : 1;
+  std::vector<std::vector<double>> parts(slices);
   job.points.visit([&](const auto* x) {
-    for (std::size_t i = 0; i < job.points.n; ++i) {
-      const std::size_t first = answer.labels.at(i) * d;
-      for (std::size_t c = 0; c < d; ++c) means[first + c] += x[i * d + c] - answer.centres[first + c];
+#pragma omp parallel for num_threads(job.threads) if (slices > 1)
+    for (std::size_t slice = 0; slice < slices; ++slice) {
+      std::vector<double> sums(means.size());
+      for (std::size_t i = job.points.n * slice / slices; i < job.points.n * (slice + 1) / slices; ++i) {
+        const std::size_t first = answer.labels.at(i) * d;
+        for (std::size_t c = 0; c < d; ++c) sums[first + c] += x[i * d + c] - answer.centres[first + c];
+      }
+      parts[slice] = std::move(sums);
     }
   });
+  for (const std::vector<double>& sums : parts) std::ranges::transform(means, sums, means.begin(), std::plus());
   const std::vector<std::size_t> sizes = cluster_sizes(answer.labels, job.k());
   for (std::size_t at = 0; at < means.size(); ++at) {
     const auto size = static_cast<double>(sizes[at / d]);
@@ -57,6 +66,7 @@ const Judgement& KMeansJudge::judge(const KMeansAnswer& answer) {
 double KMeansJudge::share_differing(const Labels& labels) {
   if (!reference_labels_) reference_labels_ = nearest_labels(job_, reference_.centres);
   std::size_t count = 0;
+#pragma omp parallel for num_threads(job_.threads) reduction(+ : count) if (labels.n > 1'000'000)
   for (std::size_t i = 0; i < labels.n; ++i) count += labels.at(i) != reference_labels_->labels.at(i) ? 1 : 0;
   return static_cast<double>(count) / static_cast<double>(labels.n);
 }

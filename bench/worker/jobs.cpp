@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <set>
+#include <thread>
 
 #include "bench/support/hash.hpp"
 #include "bench/worker/timing.hpp"
@@ -15,8 +16,18 @@ namespace {
 /// Timers start from ordinary memory whose pages have been touched, and a mapped file is not that.
 data::Table read_points(const Request& request) {
   const data::Table mapped = data::read_npy(request.files.at("points"));
-  return data::make_table(mapped.type, mapped.n, mapped.d,
-                          [&](void* x) { std::memcpy(x, mapped.data, mapped.bytes()); });
+  const auto parts = static_cast<std::size_t>(mapped.bytes() > (std::size_t{8} << 20) ? request.shape.threads : 1);
+  return data::make_table(mapped.type, mapped.n, mapped.d, [&](void* x) {
+    const auto copy = [&](std::size_t part) {
+      const std::size_t first = mapped.bytes() * part / parts;
+      std::memcpy(static_cast<char*>(x) + first, static_cast<const char*>(mapped.data) + first,
+                  mapped.bytes() * (part + 1) / parts - first);
+    };
+    // Not OpenMP's threads, which would spin on into the timers.
+    std::vector<std::jthread> others;
+    for (std::size_t part = 1; part < parts; ++part) others.emplace_back(copy, part);
+    copy(0);
+  });
 }
 
 /// Either problem's answer is an array of indices and one of real numbers.

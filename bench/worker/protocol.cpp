@@ -51,6 +51,7 @@ Request parse_request(std::string_view line) {
     read_key(json, "type", request.shape.type);
     read_key(json, "integer_centroids", request.shape.integer_centroids);
     read_key(json, "threads", request.shape.threads);
+    if (request.shape.threads < 1) throw InputError(R"("threads" must be 1 or more)");
     read_key(json, "max_iter", request.max_iter);
     read_key(json, "files", request.files);
     read_key(json, "runs", request.runs);

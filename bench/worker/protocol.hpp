@@ -32,6 +32,11 @@ struct Request {
   bool ceilings = false;  ///< a tuned worker also measures its device's memory
 };
 
+/// The labels; or the neighbours and their distances.
+inline std::size_t output_bytes(Problem problem, const Shape& shape) {
+  return problem == Problem::kmeans ? shape.label_bytes() : shape.neighbour_bytes();
+}
+
 /// For each phase, the seconds of each run.
 using Timings = std::map<std::string, std::vector<double>>;
 

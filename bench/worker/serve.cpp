@@ -1,9 +1,9 @@
 #include "bench/worker/serve.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <unistd.h>
 
-#include <malloc.h>
 #include <iostream>
 
 #include "bench/support/text.hpp"
@@ -37,6 +37,26 @@ Reply consider(const Implementation& implementation, const Shape& shape) {
   return {.host_bytes = needs.host_bytes, .work = needs.work};
 }
 
+Reply run_request(const Implementation& implementation, const Request& request) {
+  Device& device = implementation.device();
+  const Shape& shape = request.shape;
+  device.wake();
+  const std::size_t before = device.peak_bytes();
+  Reply reply = std::visit([&](auto make) { return run_job(make, request); }, implementation.make);
+  if (implementation.promise == Verdict::exact && request.warm_up) {
+    if (const std::size_t peak = device.peak_bytes(); peak > 0) {
+      const std::size_t given = before + shape.point_bytes() + output_bytes(request.problem, shape);
+      reply.details.emplace_back("extra_bytes", static_cast<double>(peak - std::min(peak, given)));
+    }
+    if (request.ceilings) {
+      for (const auto& ceiling : device.ceilings(shape.point_bytes(), shape.threads))
+        reply.details.emplace_back(ceiling);
+    }
+  }
+  device.rest();
+  return reply;
+}
+
 }  // namespace
 
 Reply answer(std::string_view implementation, const Request& request) {
@@ -47,14 +67,7 @@ Reply answer(std::string_view implementation, const Request& request) {
   try {
     if (Reply reply = describe(*found); request.op == Op::describe || reply.status != Status::ok) return reply;
     if (request.op == Op::offer) return consider(*found, request.shape);
-    found->device().wake();
-    Reply reply = std::visit([&](auto make) { return run_job(make, request); }, found->make);
-    if (request.ceilings && found->promise == Verdict::exact) {
-      for (const auto& ceiling : found->device().ceilings(request.shape.point_bytes(), request.shape.threads))
-        reply.details.emplace_back(ceiling);
-    }
-    found->device().rest();
-    return reply;
+    return run_request(*found, request);
   } catch (const Declined& declined) {
     found->device().rest();
     return Reply::of(Status::skipped, declined.what());

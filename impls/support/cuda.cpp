@@ -79,6 +79,14 @@ class CudaDevice final : public Device {
     return free;
   }
 
+  std::size_t peak_bytes() override {
+    std::uint64_t peak = 0;
+    if (memory_pool() != nullptr)
+      cuda::check(cudaMemPoolGetAttribute(memory_pool(), cudaMemPoolAttrUsedMemHigh, &peak),
+                  "asking about the memory pool");
+    return peak;
+  }
+
   std::map<std::string, double> ceilings(std::size_t bytes, int /*threads*/) override { return gpu_ceilings(bytes); }
 
   void rest() override {
@@ -137,7 +145,10 @@ void* allocate(std::size_t bytes) {
 // Destructors call these two, so they cannot throw. An error here is sticky, and the next checked call reports it.
 void empty_pool() {
   cudaStreamSynchronize(nullptr);
-  if (memory_pool() != nullptr) cudaMemPoolTrimTo(memory_pool(), 0);
+  if (memory_pool() == nullptr) return;
+  cudaMemPoolTrimTo(memory_pool(), 0);
+  std::uint64_t none = 0;
+  cudaMemPoolSetAttribute(memory_pool(), cudaMemPoolAttrUsedMemHigh, &none);
 }
 
 void Release::operator()(void* memory) const {

@@ -60,6 +60,8 @@ class Device : Immovable {
   virtual DeviceStatus status() = 0;
   /// Free memory of the device's own.
   virtual std::size_t free_bytes() { return SIZE_MAX; }
+  /// The most of its memory that this process has held since it last rested; 0 if that is not known.
+  virtual std::size_t peak_bytes() { return 0; }
   /// What the memory allows at best, measured now on so many bytes: "read_seconds", and on the CPU "copy_seconds".
   virtual std::map<std::string, double> ceilings(std::size_t /*bytes*/, int /*threads*/) { return {}; }
   /// Undoes `rest`, before anything is timed.

@@ -1,6 +1,7 @@
 """What the experiments record about their data and devices."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def test_a_large_search_says_that_it_was_sampled(kmbench):
         pytest.skip("brute force is too slow under the sanitizers")
     kmbench(*kmbench.experiment(**experiment, cases=[{"n": [500, 40000]}]))
     small, large = kmbench.rows("tuned-cpu")
-    assert "details" not in small
+    assert "checked" not in small["details"]
     assert "by brute force" in large["details"]["checked"]
 
 
@@ -62,7 +63,7 @@ def test_a_race_on_your_own_table(kmbench):
     np.savetxt(path, np.random.default_rng(2).normal(size=(300, 3)), delimiter=",", header="a,b,c", comments="")
     command = ["run", "--data", path.name, "--k", "2,5", "--columns", "a,c", "--profile", "quick", "--repetitions", 1]
     listed = json.loads(kmbench("list", "--json").stdout)["implementations"]
-    plan = kmbench(*command, "--dry-run").stdout
+    plan = re.findall(r"[\w-]+", kmbench(*command, "--dry-run").stdout)
     assert all(i["name"] in plan for i in listed if i["problem"] == "kmeans" and i["name"] != "reference")
     kmbench(*command, "--impl", "serial-onepass,tuned-cpu")
     rows = kmbench.rows("tuned-cpu", "data")

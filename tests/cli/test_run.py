@@ -3,6 +3,7 @@ import os
 import statistics
 
 import pytest
+from conftest import SANITIZED
 
 
 def test_list_says_why_something_cannot_run(kmbench):
@@ -54,6 +55,29 @@ def test_a_profile_lists_what_it_leaves_out(kmbench):
     assert "--profile full runs it" in done.stdout
 
 
+def test_a_case_can_exempt_an_implementation_from_the_budget(kmbench):
+    cases = [{"n": 50000}, {"n": 60000}, {"n": 70000, "exempt": ["serial"]}]
+    kmbench(*kmbench.experiment(cases=cases, implementations=["serial"], budget={"quick": 1e-9}))
+    assert [row["status"] for row in kmbench.rows("serial")] == ["ok", "skipped", "ok"]
+
+
+def test_resuming_with_fewer_implementations_leaves_the_file_incomplete(kmbench):
+    kmbench(*kmbench.experiment())
+    more = [*kmbench.experiment(cases=[{"n": [3000, 3001]}]), "--resume"]
+    kmbench(*more, "--impl", "tuned-cpu")
+    assert not kmbench.results()["complete"]
+    kmbench(*more)
+    assert kmbench.results()["complete"]
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer has a heap of its own")
+def test_tuned_rows_record_their_extra_memory(kmbench):
+    n = 2_000_000
+    kmbench(*kmbench.experiment(cases=[{"n": n, "k": 20, "max_iter": 4}]), "--impl", "tuned-cpu")
+    # It sorts a copy of the points, and promises to stay under twice the input and 16 bytes a point.
+    assert 8 * n < kmbench.rows("tuned-cpu")[0]["details"]["extra_bytes"] < (2 * 8 + 16) * n
+
+
 def test_dry_run_writes_nothing(kmbench):
     assert "tuned-cpu" in kmbench("run", "--dry-run").stdout
     assert not (kmbench.path / "results").exists()
@@ -98,6 +122,7 @@ def test_bad_usage_is_named(kmbench, arguments, message):
         ({"cases": [{"n": 10, "kk": 2}]}, 'did you mean "k"'),
         ({"cases": [{"n": 1.5}]}, "whole number"),
         ({"cases": []}, "empty"),
+        ({"cases": [{"n": 10, "exempt": ["tuned_cpu"]}]}, 'did you mean "tuned-cpu"'),
         ({"name": "../escape"}, "only letters"),
         ({"schema": 2}, "update kmbench"),
         ({"claims": [{"text": "t", "impl": "tuned-cpu", "rule": {}}]}, "nothing to compare"),

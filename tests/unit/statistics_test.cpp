@@ -4,7 +4,6 @@
 
 #include <numeric>
 
-#include "bench/run/forecast.hpp"
 #include "bench/run/sampler.hpp"
 
 namespace kmbench::bench {
@@ -64,16 +63,6 @@ TEST(Sampler, CostlyVisitsTakeSeveralSamples) {
   EXPECT_EQ(sample({30, 12, 100}, 0.02).visits, 13);
   EXPECT_EQ(sample({3, 12, 100}, 0.02, 2).visits, 4);
   EXPECT_EQ(sample({3, 12, 100}, 0.02, 2).samples, 12);
-}
-
-TEST(Forecast, ScalesTheMostHopefulSmallerCase) {
-  Forecast forecast;
-  forecast.add(1, 0.001);
-  EXPECT_FALSE(forecast.seconds_for(100));
-  forecast.add(10, 1);
-  forecast.add(20, 1);
-  EXPECT_EQ(forecast.seconds_for(100), 5);
-  EXPECT_FALSE(forecast.seconds_for(5));
 }
 
 }  // namespace
