@@ -40,8 +40,8 @@ struct Taker {
   Worker* worker;
   double work;  ///< its own measure of the case; 0 if it gave none
 
-  [[nodiscard]] double work_in(const Case& job, int rounds) const {
-    return job.problem == Problem::nearest && work > 0 ? work : work_of(job) * (rounds + 1);
+  [[nodiscard]] Forecast::Size size_of(const Case& job, int rounds) const {
+    return {job.problem == Problem::nearest && work > 0 ? work : work_of(job) * (rounds + 1), job.data.d, job.k};
   }
 };
 
@@ -131,7 +131,7 @@ class Supervisor {
 
   void learn(const Case& job, const Taker& taker, const Row& row) {
     if (row.has("total"))
-      forecasts_[taker.worker].add(taker.work_in(job, row.iterations.value_or(0)), row.time("total").value);
+      forecasts_[taker.worker].add(taker.size_of(job, row.iterations.value_or(0)), row.time("total").value);
   }
 
   /// The workers that have yet to measure the case, and can. Each has answered, so none is still starting up.
@@ -161,7 +161,7 @@ class Supervisor {
     const bool exempt = contains(plan_.experiment.exempt, name) || contains(job.exempt, name);
     const Allowance allowance = allowance_of(options_, plan_.experiment);
     Row row = blank_row(job, worker);
-    const double predicted = forecasts_[&worker].seconds_for(taker.work_in(job, task.rounds())).value_or(0);
+    const double predicted = forecasts_[&worker].seconds_for(taker.size_of(job, task.rounds())).value_or(0);
     if (!exempt && !contains(options_.required, name) && predicted > allowance.seconds) {
       row.details = {{"predicted_seconds", predicted}};
       const std::string reason = fmt::format(
