@@ -21,6 +21,10 @@ constexpr double fewest_visits = 3;
 
 }  // namespace
 
+std::size_t Sampler::batch_for(double run_seconds) const {
+  return allowance_.batches ? static_cast<std::size_t>(std::clamp(sample_seconds / run_seconds, 1.0, most_runs)) : 1;
+}
+
 double Sampler::samples_wanted() const {
   const auto left = static_cast<double>(allowance_.samples - count_);
   if (allowance_.fixed) return left;
@@ -55,10 +59,15 @@ void Sampler::add(const Timings& runs, double wall_seconds) {
   run_seconds_ = median(totals);
   overhead_ = std::max(wall_seconds - timed, 0.0);
   wall_ += wall_seconds;
-  if (first && run_seconds_ < short_seconds) {
+  // One stall in the run that sized the batch would leave every sample open to the next stall, so the row starts
+  // afresh.
+  const bool misjudged = !first && !allowance_.paired && batch_for(run_seconds_) > 3 * batch_;
+  if ((first && run_seconds_ < short_seconds) || misjudged) {
     rehearsals_ = 1;
-    if (allowance_.batches)
-      batch_ = static_cast<std::size_t>(std::clamp(sample_seconds / run_seconds_, 1.0, most_runs));
+    batch_ = batch_for(run_seconds_);
+    samples_.clear();
+    count_ = 0;
+    timed_ = 0;
     return;
   }
   timed_ += timed;

@@ -23,6 +23,7 @@ class Sampler {
   [[nodiscard]] std::size_t runs_per_sample() const { return batch_; }
 
  private:
+  [[nodiscard]] std::size_t batch_for(double run_seconds) const;
   [[nodiscard]] double samples_wanted() const;
 
   Allowance allowance_;

@@ -65,5 +65,15 @@ TEST(Sampler, CostlyVisitsTakeSeveralSamples) {
   EXPECT_EQ(sample({3, 12, 100}, 0.02, 2).samples, 12);
 }
 
+TEST(Sampler, StartsAfreshIfAStallSizedTheBatch) {
+  Sampler sampler({3, 12, 100});
+  for (int visit = 0; sampler.next_runs() > 0; ++visit) {
+    const double seconds = visit < 2 ? 0.008 : 0x1p-11;
+    sampler.add({{"total", std::vector(sampler.next_runs(), seconds)}}, 0.01);
+  }
+  EXPECT_EQ(sampler.runs_per_sample(), 20);
+  EXPECT_EQ(sampler.samples().at("total"), std::vector(12, 0x1p-11));
+}
+
 }  // namespace
 }  // namespace kmbench::bench
