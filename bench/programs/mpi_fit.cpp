@@ -19,6 +19,15 @@ data::Table read_rows(const data::Blob& file, const FitRequest& request, std::si
   return data::take_columns(rows, data::find_columns(request.read.columns, Strings(rows.d)));
 }
 
+/// All at once, so that a table which had to be copied is read once, and is gone before the clustering.
+std::vector<data::Start> choose_starts(const Points& points, const FitOptions& options, int attempts, int threads) {
+  const auto method = named<data::StartMethod>(options.init, "start");
+  std::vector<data::Start> starts(static_cast<std::size_t>(attempts));
+  for (std::size_t attempt = 0; attempt < starts.size(); ++attempt)
+    starts[attempt] = data::choose_start(points, options.k, method, options.seed + attempt, threads);
+  return starts;
+}
+
 template <class T>
 void add_up(std::span<T> values, MPI_Datatype type) {
   mpi::check(MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, MPI_SUM, MPI_COMM_WORLD),
@@ -74,16 +83,13 @@ void fit_across_ranks(const FitRequest& request) {
 
   const std::jthread progress =
       rank == 0 ? show_progress(fmt::format("clustering {} points on {} ranks", n, mpi::world().size)) : std::jthread();
-  const bool chooses = rank == 0 && !given;
-  const data::Table whole = chooses ? read_rows(file, request, 0, n) : data::Table();
+  const int attempts = given || options.init == "first" ? 1 : options.restarts;
+  std::vector<data::Start> starts;
+  if (rank == 0 && !given) starts = choose_starts(read_rows(file, request, 0, n), options, attempts, job.threads);
   std::optional<Fit> best;
-  for (int attempt = 0; attempt < (given || options.init == "first" ? 1 : options.restarts); ++attempt) {
-    data::Start chosen;
-    if (chooses) {
-      const auto method = named<data::StartMethod>(options.init, "start");
-      chosen = data::choose_start(whole, options.k, method, options.seed + static_cast<unsigned>(attempt), job.threads);
-      std::ranges::copy(chosen.centres, start.begin());
-    }
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    const data::Start chosen = starts.empty() ? data::Start() : std::move(starts[static_cast<std::size_t>(attempt)]);
+    std::ranges::copy(chosen.centres, start.begin());
     mpi::broadcast(std::span(start));
     Fit fit = fit_shard(job, n);
     if (!chosen.notice.empty()) fit.notices.push_back(chosen.notice);
