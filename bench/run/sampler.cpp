@@ -26,26 +26,26 @@ std::size_t Sampler::batch_for(double run_seconds) const {
 }
 
 double Sampler::samples_wanted() const {
-  const auto left = static_cast<double>(allowance_.samples - count_);
+  const auto left = static_cast<double>(allowance_.samples - count());
   if (allowance_.fixed) return left;
   const double each = run_seconds_ * static_cast<double>(batch_);
-  const double for_interval = static_cast<double>(enough_samples) - static_cast<double>(count_);
+  const double for_interval = static_cast<double>(enough_samples) - static_cast<double>(count());
   // Samples beyond those that give an interval narrow it slowly, so they get a tenth of the budget. A row that cannot
   // reach an interval at all gets no more than that either.
   const double least = for_interval * each <= allowance_.seconds - timed_ ? for_interval : 0;
   return std::min(left,
-                  std::max({least, std::floor((allowance_.seconds / 10 - timed_) / each), count_ == 0 ? 1.0 : 0.0}));
+                  std::max({least, std::floor((allowance_.seconds / 10 - timed_) / each), count() == 0 ? 1.0 : 0.0}));
 }
 
 std::size_t Sampler::next_runs() const {
-  if (run_seconds_ == 0) return 1;
+  if (is_new()) return 1;
   const double wanted = samples_wanted();
   if (wanted == 0) return 0;
   if (allowance_.paired) return rehearsals_ + batch_;
   // Where a visit costs much besides its runs, as with a large input, each takes several samples.
   const double each = run_seconds_ * static_cast<double>(batch_);
   const double visits = std::clamp(std::floor((allowance_.seconds / 10 - wall_) / (overhead_ + each)), 1.0, wanted);
-  const double most = std::min(std::ceil((wanted + static_cast<double>(count_)) / fewest_visits),
+  const double most = std::min(std::ceil((wanted + static_cast<double>(count())) / fewest_visits),
                                std::floor(allowance_.timeout / 4 / each));
   const double samples =
       allowance_.fixed && overhead_ < 0.1 + each ? 1 : std::clamp(std::ceil(wanted / visits), 1.0, std::max(most, 1.0));
@@ -55,7 +55,7 @@ std::size_t Sampler::next_runs() const {
 void Sampler::add(const Timings& runs, double wall_seconds) {
   const auto totals = std::span(runs.at("total")).subspan(rehearsals_);
   const double timed = std::accumulate(totals.begin(), totals.end(), 0.0);
-  const bool first = run_seconds_ == 0;
+  const bool first = is_new();
   run_seconds_ = median(totals);
   overhead_ = std::max(wall_seconds - timed, 0.0);
   wall_ += wall_seconds;
@@ -66,7 +66,6 @@ void Sampler::add(const Timings& runs, double wall_seconds) {
     rehearsals_ = 1;
     batch_ = batch_for(run_seconds_);
     samples_.clear();
-    count_ = 0;
     timed_ = 0;
     return;
   }
@@ -75,7 +74,6 @@ void Sampler::add(const Timings& runs, double wall_seconds) {
     for (std::size_t at = rehearsals_; at < times.size(); at += batch_)
       samples_[phase].push_back(median(std::span(times).subspan(at, batch_)));
   }
-  count_ = samples_.at("total").size();
 }
 
 }  // namespace kmbench::bench

@@ -23,12 +23,12 @@ class Sampler {
   [[nodiscard]] std::size_t runs_per_sample() const { return batch_; }
 
  private:
+  [[nodiscard]] std::size_t count() const { return samples_.empty() ? 0 : samples_.at("total").size(); }
   [[nodiscard]] std::size_t batch_for(double run_seconds) const;
   [[nodiscard]] double samples_wanted() const;
 
   Allowance allowance_;
   Timings samples_;
-  std::size_t count_ = 0;
   std::size_t batch_ = 1;
   std::size_t rehearsals_ = 0;  ///< runs at the start of each visit that do not count
   double run_seconds_ = 0;      ///< 0 before the first visit
