@@ -42,7 +42,8 @@ std::string_view Scanner::take_comment() {
 
 bool Scanner::end_cell(const char* at) {
   const char* next = after_padding(at);
-  if (delimiter_ == blanks && next != at && std::string_view(next, end_).starts_with("# ")) {
+  if ((delimiter_ == blanks || delimiter_ == no_delimiter) && next != at &&
+      std::string_view(next, end_).starts_with("# ")) {
     while (!ends_line(next)) ++next;
   }
   if (ends_line(next)) {
@@ -75,6 +76,11 @@ std::string_view Scanner::take_cell() {
     }
   }
   if (last == at_ && first == at_) {
+    if (delimiter_ == no_delimiter) {
+      // A comment may follow a number; in a name, # is one more letter.
+      while (!ends_line(last) && !is_padding(*last)) ++last;
+      if (number_in({first, last}) && end_cell(last)) return {first, last};
+    }
     while (!ends_line(last) && *last != delimiter_ && (delimiter_ != blanks || *last != '\t')) ++last;
     end_cell(last);
   }

@@ -74,6 +74,12 @@ def test_a_table_reads_the_same_however_it_was_saved(kmbench, content, names, no
     assert notice in said if notice else said == ""
 
 
+@pytest.mark.parametrize("header", ["", "order # total\n"])
+def test_a_comment_may_follow_the_number_of_a_single_column(kmbench, header):
+    rows, columns, said = read(kmbench, header + "1.5 # first\n+3e1  # last one\n")
+    assert (rows, columns, said) == ([[1.5], [30]], header.splitlines(), "")
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [
