@@ -24,6 +24,24 @@ void for_each_option(Request& request, const Visit& visit) {
   visit("threads", request.fit.threads);
 }
 
+template <class T>
+Json packed(const T& value) {
+  return value;
+}
+
+/// A file's name need not be UTF-8, as JSON's text must be.
+Json packed(const std::string& name) { return std::vector<std::uint8_t>(name.begin(), name.end()); }
+
+template <class T>
+void unpack(const Json& json, const char* key, T& value) {
+  read_key(json, key, value);
+}
+
+void unpack(const Json& json, const char* key, std::string& name) {
+  const auto bytes = required<std::vector<std::uint8_t>>(json, key);
+  name.assign(bytes.begin(), bytes.end());
+}
+
 }  // namespace
 
 void hand_over_to_mpi(const FitRequest& request) {
@@ -31,7 +49,7 @@ void hand_over_to_mpi(const FitRequest& request) {
   const Outsider& worker = *std::ranges::find(all, "tuned-mpi", &Outsider::name);
   if (!worker.missing.empty()) throw InputError(fmt::format("tuned-mpi cannot run here: {}", worker.missing));
   Json json;
-  for_each_option(request, [&](const char* key, const auto& value) { json[key] = value; });
+  for_each_option(request, [&](const char* key, const auto& value) { json[key] = packed(value); });
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / worker.program;
   execl(program.c_str(), program.c_str(), "fit", text_of(json).c_str(), nullptr);
   throw InputError(fmt::format("cannot start {}: {}", program.string(), data::system_reason()));
@@ -40,7 +58,7 @@ void hand_over_to_mpi(const FitRequest& request) {
 FitRequest parse_handover(std::string_view text) {
   return read_json(text, "the request", [](const Json& json) {
     FitRequest request;
-    for_each_option(request, [&](const char* key, auto& value) { read_key(json, key, value); });
+    for_each_option(request, [&](const char* key, auto& value) { unpack(json, key, value); });
     return request;
   });
 }

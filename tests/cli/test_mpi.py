@@ -124,9 +124,10 @@ def test_fit_across_ranks_is_fit(kmbench, n):
     np.save(kmbench.path / "x.npy", np.random.default_rng(1).normal(size=(n, 5)).astype(np.float32))
     options = ["-k", str(min(n, 7)), "--restarts", "2", "--json", "--labels"]
     alone = json.loads(kmbench("fit", "x.npy", *options, "alone.txt").stdout)
-    across = json.loads(fit_on(kmbench, 3, *options, "across.txt").stdout)
+    not_utf8 = os.fsdecode(b"caf\xe9.txt")
+    across = json.loads(fit_on(kmbench, 3, *options, not_utf8).stdout)
     assert across == alone | {"impl": "tuned-mpi", "inertia": pytest.approx(alone["inertia"], rel=1e-12)}
-    assert (kmbench.path / "across.txt").read_text() == (kmbench.path / "alone.txt").read_text()
+    assert (kmbench.path / not_utf8).read_text() == (kmbench.path / "alone.txt").read_text()
 
 
 def test_a_bad_value_is_named_by_its_row_in_the_file(kmbench):
