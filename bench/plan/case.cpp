@@ -76,6 +76,11 @@ void set_field(Case& job, std::string_view name, const Scalar& value) {
   if (name == "dataset") index_of(job.data.dataset, data::dataset_names(), "data set");
 }
 
+void make_users_own(Case& job, const std::string& baseline) {
+  job.published.clear();
+  std::erase_if(job.exempt, [&](const std::string& name) { return name != baseline; });
+}
+
 Fields fields_of(const Case& job) {
   const Case blank{.problem = job.problem};
   Fields defaults;

@@ -30,6 +30,10 @@ struct Case {
 /// Throws InputError if there is no such field, or the value does not suit it.
 void set_field(Case& job, std::string_view name, const Scalar& value);
 
+/// For a case whose data or size the user has changed: drops the published figures, and every exemption from the budget
+/// but the baseline's.
+void make_users_own(Case& job, const std::string& baseline);
+
 /// All that tells this case from another. Optional fields appear only when they are not at their defaults.
 Fields fields_of(const Case& job);
 

@@ -56,8 +56,7 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
     for (Case& job : experiment.cases) {
       job.data = recipe;
       job.k = std::min(job.k, recipe.n);
-      job.published.clear();
-      job.exempt.clear();
+      make_users_own(job, experiment.baseline);
       if (job.centres.size() != job.k * recipe.d) job.centres.clear();
       job.integer_centroids = job.integer_centroids && is_whole(recipe.type);
     }

@@ -34,7 +34,7 @@ std::vector<Contender> choose_contenders(const Experiment& experiment, const Run
 
 /// For each value, the cases that have it; or, if none does, all the cases changed to have it.
 std::vector<Case> with_values(const std::vector<Case>& cases, const std::string& field,
-                              const std::vector<std::size_t>& values) {
+                              const std::vector<std::size_t>& values, const std::string& baseline) {
   if (values.empty()) return cases;
   std::vector<Case> result;
   for (const std::size_t value : values) {
@@ -45,8 +45,7 @@ std::vector<Case> with_values(const std::vector<Case>& cases, const std::string&
       if (listed && !has_it(job)) continue;
       if (!listed) {
         set_field(job, field, wanted.front().second);
-        job.published.clear();
-        job.exempt.clear();
+        make_users_own(job, baseline);
         if (field == "k") job.centres.clear();
       }
       result.push_back(std::move(job));
@@ -62,8 +61,9 @@ void choose_cases(Plan& plan, const RunOptions& options) {
     }
   };
   resolve_all(plan.experiment.cases);
-  std::vector<Case> cases = with_values(plan.experiment.cases, "n", options.n);
-  if (plan.experiment.problem == Problem::kmeans) cases = with_values(cases, "k", options.k);
+  const std::string& baseline = plan.experiment.baseline;
+  std::vector<Case> cases = with_values(plan.experiment.cases, "n", options.n, baseline);
+  if (plan.experiment.problem == Problem::kmeans) cases = with_values(cases, "k", options.k, baseline);
   resolve_all(cases);
 
   for (Case& job : cases) {

@@ -61,6 +61,14 @@ def test_a_case_can_exempt_an_implementation_from_the_budget(kmbench):
     assert [row["status"] for row in kmbench.rows("serial")] == ["ok", "skipped", "ok"]
 
 
+def test_only_the_baseline_stays_exempt_at_a_size_of_the_users(kmbench):
+    cases = [{"n": 100, "exempt": ["serial", "serial-onepass"]}]
+    command = kmbench.experiment(cases=cases, implementations=["serial"], exempt=[], budget={"quick": 1e-9})
+    kmbench(*command, "--n", "200000,210000")
+    assert [row["status"] for row in kmbench.rows("serial")] == ["ok", "skipped"]
+    assert [row["status"] for row in kmbench.rows("serial-onepass")] == ["ok", "ok"]
+
+
 def test_resuming_with_fewer_implementations_leaves_the_file_incomplete(kmbench):
     kmbench(*kmbench.experiment())
     more = [*kmbench.experiment(cases=[{"n": [3000, 3001]}]), "--resume"]
