@@ -16,7 +16,7 @@ std::map<std::string, double> host_ceilings(std::size_t bytes, int threads) {
     double least = HUGE_VAL;
     for (int trial = 0; trial < 4; ++trial) {
       const auto start = std::chrono::steady_clock::now();
-      for_slices(threads, bytes,
+      for_slices(Team(threads), bytes,
                  [&](std::size_t /*part*/, std::size_t first, std::size_t last) { work(first, last - first); });
       least = std::min(least, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     }

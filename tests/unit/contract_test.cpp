@@ -5,6 +5,7 @@
 
 #include "bench/conformance/awkward.hpp"
 #include "bench/verify/nearest_judge.hpp"
+#include "datasets/random.hpp"
 #include "datasets/start.hpp"
 #include "kmbench/registry.hpp"
 #include "tests/unit/helpers.hpp"
@@ -16,6 +17,12 @@ using Doubles = std::vector<double>;
 
 KMeansResult run_named(std::string_view name, const KMeansJob& job) {
   return run(*find_implementation(Problem::kmeans, name), job);
+}
+
+bool is_the_references(const KMeansResult& answer, const KMeansJob& job) {
+  const KMeansResult right = run_named("reference", job);
+  return answer.iterations == right.iterations && std::ranges::equal(answer.centres, right.centres) &&
+         std::memcmp(answer.labels.data, right.labels.data, right.labels.bytes()) == 0;
 }
 
 TEST(Contract, BadInputIsNamed) {
@@ -48,6 +55,22 @@ TEST(Contract, EveryStartRepeatsCentreZeroWhenDistinctRowsRunOut) {
   }
 }
 
+/// A few values, each repeated, are nothing like the even spread that the 1-D rounds are rehearsed on.
+TEST(Contract, AMisleadingRehearsalChangesNoBit) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    data::Random random(seed);
+    Doubles values(9000);
+    for (double& value : values) {
+      data::Random kind(seed, random.below(100 + 20 * seed));
+      value = std::exp(static_cast<double>(1 + seed % 3) * kind.gaussian());
+    }
+    const data::Table points = data::table_of(values, 1);
+    const Doubles start = data::choose_start(points, 2 + seed % 9, data::StartMethod::first, 1).centres;
+    const KMeansJob job{points, start, 25};
+    EXPECT_TRUE(is_the_references(run_named("tuned-cpu", job), job)) << "seed " << seed;
+  }
+}
+
 /// The conformance suite sees only the best instruction set of the machine that it runs on.
 TEST(Contract, EveryInstructionSetGivesTheReferencesBits) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
@@ -62,10 +85,7 @@ TEST(Contract, EveryInstructionSetGivesTheReferencesBits) {
       EXPECT_EQ(bench::NearestJudge({points}).judge(neighbours).verdict, Verdict::exact)
           << hwy::TargetName(target) << ", seed " << seed;
       const KMeansJob job{points, start, 5};
-      const KMeansResult right = run_named("reference", job);
-      const KMeansResult tuned = run_named("tuned-cpu", job);
-      EXPECT_TRUE(std::ranges::equal(tuned.centres, right.centres)) << hwy::TargetName(target) << ", seed " << seed;
-      EXPECT_EQ(std::memcmp(tuned.labels.data, right.labels.data, right.labels.bytes()), 0);
+      EXPECT_TRUE(is_the_references(run_named("tuned-cpu", job), job)) << hwy::TargetName(target) << ", seed " << seed;
     }
   }
   hwy::SetSupportedTargetsForTest(0);

@@ -20,9 +20,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace kmbench::tuned::cpu::HWY_NAMESPACE {
 
-constexpr std::size_t trunk_points = fan * fan * leaf_points;
+constexpr std::size_t branch_points = fan * leaf_points;
 
-/// The piece that a thread takes: 16 branches of 16 leaves.
+/// The piece that a thread takes: up to 16 branches of 16 leaves.
 template <std::size_t D>
 struct Trunk {
   Boxes<D> branches;
@@ -54,10 +54,10 @@ Leaf<D, Real> leaf_at(const Rows& rows, std::size_t first) {
 }
 
 template <std::size_t D, class Real>
-void plant(Trunk<D>& trunk, const Rows& rows, std::size_t first, const FilterFrame& frame) {
+void plant(Trunk<D>& trunk, const Rows& rows, std::size_t first, std::size_t end, const FilterFrame& frame) {
   trunk = {};
   trunk.owners.fill(-1);
-  for (std::size_t branch = 0; branch < fan && first < rows.n; ++branch) {
+  for (std::size_t branch = 0; first < end; ++branch) {
     Extent<D> whole;
     for (std::size_t leaf = 0; leaf < fan && first < rows.n; ++leaf, first += leaf_points) {
       const Extent<D> extent = leaf_at<D, Real>(rows, first).arrange(frame);
@@ -69,14 +69,14 @@ void plant(Trunk<D>& trunk, const Rows& rows, std::size_t first, const FilterFra
 }
 
 template <std::size_t D, class Real>
-void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, const Pass& pass, Lists& lists,
+void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, std::size_t end, const Pass& pass, Lists& lists,
                   std::uint64_t* sums) {
   const auto serve = [&](const Waiting& leaf) HWY_ATTR {
     leaf_at<D, Real>(rows, leaf.first).assign(leaf.candidates, leaf.reach, pass, sums);
   };
   std::size_t queued = 0;
   lists.branches.sift(trunk.branches, lists.all, pass);
-  for (std::size_t branch = 0, first = start; branch < fan && first < rows.n; ++branch, first += fan * leaf_points) {
+  for (std::size_t branch = 0, first = start; first < end; ++branch, first += branch_points) {
     const std::span<std::int32_t> owners = std::span(trunk.owners).subspan(branch * fan, fan);
     const std::span<const std::uint32_t> near = lists.branches.candidates(branch);
     const auto only = static_cast<std::int32_t>(near.front());
@@ -104,16 +104,18 @@ void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, const Pa
 
 template <std::size_t D, class Real>
 void cluster_trunks(const Shard& job, std::span<const ColumnRange> columns, const Rows& rows, KMeansAnswer& answer) {
-  const std::size_t count = (rows.n + trunk_points - 1) / trunk_points;
-  const int threads = team_size(job.threads, count, 1);
+  const Team team(job.threads, rows.n, 4 * branch_points);
+  // Each trunk sifts all the centres, so trunks are as large as leaves every thread a few.
+  const std::size_t step = std::clamp<std::size_t>(rows.n / branch_points / (4 * team.parts), 2, fan) * branch_points;
+  const std::size_t count = (rows.n + step - 1) / step;
   const auto trunks = scratch<Trunk<D>>(count);
-  std::vector<Lists> lists(static_cast<std::size_t>(threads), Lists(job.k()));
+  std::vector<Lists> lists(team.parts, Lists(job.k()));
   const auto assign = [&](const Pass& pass, std::size_t piece, Workspace& workspace) HWY_ATTR {
-    if (pass.first) plant<D, Real>(trunks[piece], rows, piece * trunk_points, pass.frame);
-    assign_trunk<D, Real>(trunks[piece], rows, piece * trunk_points, pass, lists[workspace.thread],
-                          workspace.sums.data());
+    const std::size_t end = std::min(rows.n, (piece + 1) * step);
+    if (pass.first) plant<D, Real>(trunks[piece], rows, piece * step, end, pass.frame);
+    assign_trunk<D, Real>(trunks[piece], rows, piece * step, end, pass, lists[workspace.thread], workspace.sums.data());
   };
-  run_passes(job, columns, FilterFrame(job, columns), threads, count, assign, answer);
+  run_passes(job, columns, FilterFrame(job, columns), team, count, assign, answer);
 }
 
 void cluster_any(const Shard& job, std::span<const ColumnRange> columns, const Rows& rows, KMeansAnswer& answer) {

@@ -90,15 +90,15 @@ CellGrid grid_over(const Points& points, unsigned key_bits) {
 void cluster_unsorted(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer) {
   const Points& points = job.points;
   const Rows rows(points.n, points);
-  const int parts = team_size(job.threads, points.n, 16384);
-  for_slices(parts, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  const Team team(job.threads, points.n, 16384);
+  for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     points.visit([&](const auto* x) {
       std::copy(x + first * points.d, x + last * points.d,
                 rows.as<Converter<Pointee<decltype(x)>>>() + first * points.d);
     });
   });
   cluster_rows(job, columns, rows, answer);
-  for_slices(parts, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     answer.labels.visit([&](auto* labels) { std::copy(&rows.labels[first], &rows.labels[last], labels + first); });
   });
 }
@@ -108,8 +108,8 @@ void cluster_unsorted(const Shard& job, std::span<const ColumnRange> columns, KM
 void cluster_cells(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer) {
   const Points& points = job.points;
   if (!worth_sorting(job) || points.n < 2048) return cluster_unsorted(job, columns, answer);
-  const int threads = team_size(job.threads, points.n, shortest_stretch);
-  const auto parts = static_cast<std::size_t>(threads);
+  const Team team(job.threads, points.n, shortest_stretch);
+  const std::size_t parts = team.parts;
   const std::size_t stretches = (points.n + parts * longest_stretch - 1) / (parts * longest_stretch) * parts;
   // About eight points to a cell, for as long as the counts stay in the cache.
   const CellGrid grid =
@@ -117,13 +117,13 @@ void cluster_cells(const Shard& job, std::span<const ColumnRange> columns, KMean
   const std::size_t cells = std::size_t{1} << grid.key_bits();
   const auto counts = scratch<std::uint32_t>(parts * cells);
   const auto path = scratch<std::uint32_t>(cells);
-  for_slices(threads, cells, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  for_slices(team, cells, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     for (auto cell = static_cast<std::uint32_t>(first); cell < last; ++cell) path[hilbert_key(cell, grid)] = cell;
   });
   const auto places = scratch<std::uint32_t>(points.n);
   const Rows rows(points.n, points);
   const auto for_stretches = [&](const auto& body) {
-    for_slices(threads, stretches, [&](std::size_t part, std::size_t first, std::size_t last) {
+    for_slices(team, stretches, [&](std::size_t part, std::size_t first, std::size_t last) {
       for (std::size_t s = first; s < last; ++s) body(part, points.n * s / stretches, points.n * (s + 1) / stretches);
     });
   };

@@ -117,7 +117,7 @@ struct Histogram {
 /// All the threads' histograms as one, with its pages along the curve.
 class Palette {
  public:
-  Palette(std::span<const Histogram> parts, int threads) : threads_(threads), starts_(all_pages, absent) {
+  Palette(std::span<const Histogram> parts, const Team& team) : team_(team), starts_(all_pages, absent) {
     std::vector<std::uint32_t> touched(all_pages, absent);
     for (const Histogram& part : parts) std::ranges::transform(touched, part.starts, touched.begin(), std::bit_and());
     for (std::uint32_t step = 0; step < all_pages; ++step) {
@@ -134,7 +134,7 @@ class Palette {
   std::size_t merge(std::span<const Histogram> parts) {
     counts_ = scratch<std::uint32_t>(bins());
     first_rows_.resize(pages_.size() + 1);
-    for_slices(threads_, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for_slices(team_, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       for (std::size_t p = first; p < last; ++p) first_rows_[p + 1] = merge_page(parts, p);
     });
     for (const Histogram& part : parts) {
@@ -148,7 +148,7 @@ class Palette {
   void write(Rows& rows) {
     rows.weights = scratch<std::uint32_t>(rows.n + leaf_points);
     bin_of_ = scratch<std::uint32_t>(rows.n);
-    for_slices(threads_, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for_slices(team_, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       for (std::size_t p = first; p < last; ++p) write_page(p, rows);
     });
     counts_.reset();
@@ -157,10 +157,10 @@ class Palette {
   template <class Label>
   void label(const Points& pixels, const Rows& rows, Label* labels) const {
     const auto table = scratch<Label>(bins());
-    for_slices(threads_, rows.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for_slices(team_, rows.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       for (std::size_t row = first; row < last; ++row) table[bin_of_[row]] = static_cast<Label>(rows.labels[row]);
     });
-    for_slices(threads_, pixels.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for_slices(team_, pixels.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       for_pixels(
           pixels, first, last,
           [labels, starts = starts_.data(), lookup = table.get()](std::size_t i, std::size_t page, std::size_t place) {
@@ -200,7 +200,7 @@ class Palette {
     }
   }
 
-  int threads_;
+  Team team_;
   std::vector<std::uint32_t> starts_;  ///< of each page in the tables
   std::vector<std::uint32_t> pages_;
   std::vector<std::size_t> first_rows_;
@@ -212,19 +212,19 @@ class Palette {
 
 bool cluster_colours(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer) {
   const Points& pixels = job.points;
-  const int threads = team_size(job.threads, pixels.n, std::size_t{1} << 17);
-  std::vector<Histogram> parts(static_cast<std::size_t>(threads));
+  const Team team(job.threads, pixels.n, std::size_t{1} << 17);
+  std::vector<Histogram> parts(team.parts);
   // The threads' tables get ten bytes a pixel, and the merged one as many. Noise runs out of that, and has no repeated
   // colours to gain from.
   const std::size_t bytes = 10 * pixels.n;
   const std::size_t room = std::min<std::size_t>(all_pages, bytes / parts.size() / page_size);
   for (Histogram& part : parts) part.counts = scratch<std::uint8_t>(room * page_size);
   std::atomic<bool> fits = true;
-  for_slices(threads, pixels.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+  for_slices(team, pixels.n, [&](std::size_t part, std::size_t first, std::size_t last) {
     if (!parts[part].count(pixels, first, last, room)) fits = false;
   });
   if (!fits) return false;
-  Palette palette(parts, threads);
+  Palette palette(parts, team);
   if (palette.bins() * sizeof(std::uint32_t) > bytes) return false;
   const std::size_t colours = palette.merge(parts);
   parts.clear();

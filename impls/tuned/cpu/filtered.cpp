@@ -245,13 +245,12 @@ std::size_t wake(const Label* labels, const float* wake_at, const float* wear, s
 
 void cluster(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer) {
   const Points& points = job.points;
-  const int threads = team_size(job.threads, points.n * (points.d + 4) * (job.k() + 16), 400'000);
-  const std::size_t step =
-      std::clamp(points.n / (4 * static_cast<std::size_t>(threads)), 4 * tile_points, piece_points);
+  const Team team(job.threads);
+  const std::size_t step = std::clamp(points.n / (4 * team.parts), 4 * tile_points, piece_points);
   const auto wake_at = scratch<float>(points.n);
   std::vector<Bench> benches;
-  benches.reserve(static_cast<std::size_t>(threads));
-  for (int thread = 0; thread < threads; ++thread) benches.emplace_back(job.k(), points.d);
+  benches.reserve(team.parts);
+  for (std::size_t thread = 0; thread < team.parts; ++thread) benches.emplace_back(job.k(), points.d);
 
   const auto assign = [&](const Pass& pass, std::size_t piece, Workspace& workspace) HWY_ATTR {
     Bench& bench = benches[workspace.thread];
@@ -272,7 +271,7 @@ void cluster(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswe
   };
   FilterFrame frame(job, columns);
   frame.drop_narrow_columns(job, columns);
-  run_passes(job, columns, frame, threads, (points.n + step - 1) / step, assign, answer);
+  run_passes(job, columns, frame, team, (points.n + step - 1) / step, assign, answer);
 }
 
 }  // namespace kmbench::tuned::cpu::HWY_NAMESPACE

@@ -132,15 +132,15 @@ Scratch<HistogramLine::Prefix> prefix_totals(std::uint32_t* counts, std::size_t 
 }
 
 template <class Bin, class Label>
-void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& intervals, const KMeansJob& job, int parts,
-                Label* labels) {
+void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& intervals, const KMeansJob& job,
+                const Team& team, Label* labels) {
   const auto table = scratch<Label>(grid.bins);
   for (std::size_t rank = 0; rank < job.k(); ++rank) {
     std::fill(table.get() + grid.bins_below(intervals.starts[rank]),
               table.get() + grid.bins_below(intervals.starts[rank + 1]),
               static_cast<Label>(intervals.centres[rank].index));
   }
-  for_slices(parts, job.points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  for_slices(team, job.points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     const Label* HWY_RESTRICT lookup = table.get();
     const Bin* HWY_RESTRICT from = bins;
     Label* HWY_RESTRICT to = labels;
@@ -156,22 +156,22 @@ void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& interva
 bool cluster_histogram(const Shard& job, const ColumnRange& range, const ValueGrid& grid, KMeansAnswer& answer) {
   const Points& points = job.points;
   // Each thread clears and merges a histogram of its own, which must not cost more than its share of the points.
-  const int parts = team_size(job.threads, points.n, std::max<std::size_t>(8192, grid.bins));
-  const auto counts = scratch<std::uint32_t>(static_cast<std::size_t>(parts) * grid.bins);
+  const Team team(job.threads, points.n, std::max<std::size_t>(8192, grid.bins));
+  const auto counts = scratch<std::uint32_t>(team.parts * grid.bins);
   const auto bins = scratch<std::uint16_t>(is_whole(points.type) ? 0 : points.n);
-  for_slices(parts, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+  for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
     HWY_DYNAMIC_DISPATCH(count_slice)(points, first, last, grid, bins.get(), &counts[part * grid.bins]);
   });
-  const auto below = prefix_totals(counts.get(), static_cast<std::size_t>(parts), grid.bins, job.ranks);
+  const auto below = prefix_totals(counts.get(), team.parts, grid.bins, job.ranks);
 
   const auto intervals = run_interval_rounds(HistogramLine{grid, below.get()}, job, range, answer);
   if (!intervals) return false;
   answer.labels.visit([&](auto* labels) {
     if (points.type == Element::uint8) {
-      label_bins(static_cast<const std::uint8_t*>(points.data), grid, *intervals, job, parts, labels);
+      label_bins(static_cast<const std::uint8_t*>(points.data), grid, *intervals, job, team, labels);
     } else {
       const void* wide = points.type == Element::uint16 ? points.data : bins.get();
-      label_bins(static_cast<const std::uint16_t*>(wide), grid, *intervals, job, parts, labels);
+      label_bins(static_cast<const std::uint16_t*>(wide), grid, *intervals, job, team, labels);
     }
   });
   return true;

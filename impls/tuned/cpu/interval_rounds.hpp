@@ -31,10 +31,12 @@ struct Intervals {
   }
 };
 
-/// Runs rounds on the answer's centres. Returns the final intervals, or nothing if it had to stop early.
-template <class Line>
-std::optional<Intervals> run_interval_rounds(const Line& line, const KMeansJob& job, const ColumnRange& range,
-                                             KMeansAnswer& answer) {
+/// Runs rounds on the answer's centres, for as long as `may_total` accepts their intervals. Returns the final
+/// intervals, or nothing if it had to stop early.
+template <class Line, class Check = bool (*)(const Intervals&)>
+std::optional<Intervals> run_interval_rounds(
+    const Line& line, const KMeansJob& job, const ColumnRange& range, KMeansAnswer& answer,
+    Check may_total = [](const Intervals&) { return true; }) {
   const std::size_t k = job.k();
   const double gap = least_gap(range, job.start);
   Intervals intervals{std::vector<RankedCentre>(k), std::vector<double>(k + 1, HUGE_VAL)};
@@ -43,6 +45,7 @@ std::optional<Intervals> run_interval_rounds(const Line& line, const KMeansJob& 
   while (!answer.converged) {
     if (!intervals.cut(gap)) return std::nullopt;
     if (answer.iterations == job.max_iter) break;
+    if (!may_total(intervals)) return std::nullopt;
     bool moved = false;
     for (std::size_t rank = 0; rank < k; ++rank) {
       const IntervalTotal total = line.between(intervals.starts[rank], intervals.starts[rank + 1]);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "impls/tuned/cpu/boxes.hpp"
+#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
 
 namespace kmbench::tuned::cpu {
@@ -30,7 +31,10 @@ void cluster(const Shard& job, KMeansAnswer& answer) {
 
 class TunedCpu final : public Solver {
  public:
-  TunedCpu(const Shard& job, KMeansAnswer& answer) : job_(job), answer_(answer) {}
+  TunedCpu(const Shard& job, KMeansAnswer& answer) : job_(job), answer_(answer) {
+    const std::size_t work = job.points.n * (job.points.d + 4) * (job.k() + 16);
+    job_.threads = static_cast<int>(Team(job.threads, work, 400'000).parts);
+  }
   void solve() override { cluster(job_, answer_); }
 
  private:
@@ -59,7 +63,7 @@ Needs needs(const Shape& shape) {
   const std::size_t tables =
       static_cast<std::size_t>(shape.threads + 2) * (limbs * shape.centre_bytes() + 256 * (shape.k + shape.d));
   std::size_t per_point = sizeof(float);
-  if (shape.d == 1) per_point = is_whole(shape.type) ? 0 : size_of(shape.type) + limbs / 2;
+  if (shape.d == 1) per_point = is_whole(shape.type) ? 0 : size_of(shape.type) + 6 + limbs / 2;
   if (suits_boxes(shape.d, shape.k)) per_point = shape.d * std::max(size_of(shape.type), sizeof(float)) + 8;
   return {.host_bytes = tables + shape.n * per_point};
 }

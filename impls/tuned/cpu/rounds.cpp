@@ -1,8 +1,7 @@
 #include "impls/tuned/cpu/rounds.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 namespace kmbench::tuned::cpu {
@@ -37,39 +36,40 @@ bool update(const Shard& job, std::span<const Workspace> workspaces, Pass& pass,
   const std::size_t d = pass.d;
   const std::size_t stride = pass.layout.stride();
   std::vector<std::uint64_t> totals(pass.k * stride);
-  // All the threads or one: OpenMP starts and ends threads whenever the size of the team changes.
-  const int threads = totals.size() > 2048 ? static_cast<int>(workspaces.size()) : 1;
-#pragma omp parallel for num_threads(threads)
-  for (std::size_t j = 0; j < pass.k; ++j) {
+  const Team team(job.threads, totals.size(), 1024);
+  for_slices(team, totals.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     for (const Workspace& workspace : workspaces) {
-      for (std::size_t at = j * stride; at < (j + 1) * stride; ++at) totals[at] += workspace.sums[at];
+      for (std::size_t at = first; at < last; ++at) totals[at] += workspace.sums[at];
     }
-  }
+  });
   if (job.ranks != nullptr) job.ranks->add(std::span(totals));
 
   std::vector<double> moves(pass.k);
-  bool moved = false;
-#pragma omp parallel for reduction(|| : moved) num_threads(threads)
-  for (std::size_t j = 0; j < pass.k; ++j) {
-    const auto* limbs = reinterpret_cast<const std::int64_t*>(&totals[j * stride]);
-    double squares = 0;
-    for (std::size_t c = 0; c < d; ++c) {
-      const double old = centres[j * d + c];
-      const double sum = round_limbs(limbs + c, d, pass.layout.format, pass.layout.bases[c]);
-      moved = move_to_mean(centres[j * d + c], sum, totals[(j + 1) * stride - 1], job.integer_centroids) || moved;
-      const double step = (centres[j * d + c] - old) * pass.frame.scale;
-      squares += step * step;
+  std::atomic<bool> any_moved = false;
+  for_slices(team, pass.k, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    bool moved = false;
+    for (std::size_t j = first; j < last; ++j) {
+      const auto* limbs = reinterpret_cast<const std::int64_t*>(&totals[j * stride]);
+      double squares = 0;
+      for (std::size_t c = 0; c < d; ++c) {
+        const double old = centres[j * d + c];
+        const double sum = round_limbs(limbs + c, d, pass.layout.format, pass.layout.bases[c]);
+        moved |= move_to_mean(centres[j * d + c], sum, totals[(j + 1) * stride - 1], job.integer_centroids);
+        const double step = (centres[j * d + c] - old) * pass.frame.scale;
+        squares += step * step;
+      }
+      moves[j] = std::sqrt(squares);
+      fill_scorer(pass, j);
     }
-    moves[j] = std::sqrt(squares);
-    fill_scorer(pass, j);
-  }
+    if (moved) any_moved = true;
+  });
   add_wear(moves, pass.wear);
-  return moved;
+  return any_moved;
 }
 
 }  // namespace
 
-void run_passes(const Shard& job, std::span<const ColumnRange> columns, const FilterFrame& frame, int threads,
+void run_passes(const Shard& job, std::span<const ColumnRange> columns, const FilterFrame& frame, const Team& team,
                 std::size_t pieces, const AssignPiece& assign, KMeansAnswer& answer) {
   const std::size_t k = job.k();
   const std::size_t d = job.points.d;
@@ -83,16 +83,12 @@ void run_passes(const Shard& job, std::span<const ColumnRange> columns, const Fi
   for (std::size_t j = 0; j < k; ++j) fill_scorer(pass, j);
   for (std::size_t j = k; j < k + Pass::centre_multiple; ++j) pass.scores[j * (frame.kept.size() + 1)] = INFINITY;
   // The spare words keep threads out of each other's cache lines.
-  std::vector<Workspace> workspaces(static_cast<std::size_t>(threads),
-                                    {0, std::vector<std::uint64_t>(k * pass.layout.stride() + 16)});
+  std::vector<Workspace> workspaces(team.parts, {0, std::vector<std::uint64_t>(k * pass.layout.stride() + 16)});
   for (std::size_t thread = 0; thread < workspaces.size(); ++thread) workspaces[thread].thread = thread;
-  const std::size_t at_once = std::max<std::size_t>(1, pieces / (16 * workspaces.size()));
 
   for (; !answer.converged; pass.first = false) {
     pass.summing = answer.iterations < job.max_iter;
-#pragma omp parallel for schedule(dynamic, at_once) num_threads(threads)
-    for (std::size_t piece = 0; piece < pieces; ++piece)
-      assign(pass, piece, workspaces[static_cast<std::size_t>(omp_get_thread_num())]);
+    for_pieces(team, pieces, [&](std::size_t part, std::size_t piece) { assign(pass, piece, workspaces[part]); });
     if (!pass.summing) break;
     answer.converged = !update(job, workspaces, pass, answer.centres);
     ++answer.iterations;

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/filter.hpp"
 #include "impls/tuned/ranks.hpp"
 
@@ -60,8 +61,8 @@ struct Workspace {
 /// Brings the labels and sums of one piece of the points up to date.
 using AssignPiece = std::function<void(const Pass&, std::size_t piece, Workspace&)>;
 
-/// Goes on from the centres and the round count in the answer. Threads take the pieces as they come free.
-void run_passes(const Shard& job, std::span<const ColumnRange> columns, const FilterFrame& frame, int threads,
+/// Goes on from the centres and the round count in the answer.
+void run_passes(const Shard& job, std::span<const ColumnRange> columns, const FilterFrame& frame, const Team& team,
                 std::size_t pieces, const AssignPiece& assign, KMeansAnswer& answer);
 
 }  // namespace kmbench::tuned::cpu

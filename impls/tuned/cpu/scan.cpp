@@ -90,9 +90,9 @@ const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 std::vector<ColumnRange> scan_columns(const Points& points, int threads) {
   const std::size_t d = points.d;
   if (is_whole(points.type)) return {d, range_of_type(points.type)};
-  const int parts = team_size(threads, points.n, std::max<std::size_t>(1, 8192 / d));
-  std::vector<ColumnRange> columns(static_cast<std::size_t>(parts) * d);
-  for_slices(parts, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+  const Team team(threads, points.n, std::max<std::size_t>(1, 8192 / d));
+  std::vector<ColumnRange> columns(team.parts * d);
+  for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
     HWY_DYNAMIC_DISPATCH(scan_slice)(points, first, last, &columns[part * d]);
   });
   for (std::size_t at = d; at < columns.size(); ++at) columns[at % d].merge(columns[at]);

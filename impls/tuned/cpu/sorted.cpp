@@ -1,86 +1,263 @@
-// 1-D, any values: sort once, then each round is two binary searches for each centre. Every thread sorts a run of its
-// own, and the runs are never merged: searching them all costs less.
-#include <hwy/contrib/sort/vqsort.h>
-
+// 1-D, any values: sort only the points that a boundary between clusters comes near.
+//
+// One pass totals the points in buckets of equal width. The rounds are rehearsed on those totals, guessing within a
+// bucket, to learn which buckets the boundaries will cut. Those are opened: their points are taken out and sorted. The
+// true rounds then add closed buckets to sorted points, and stop if a boundary meets a closed bucket after all. So a
+// bad guess costs time, and never changes the answer.
 #include <array>
+#include <bit>
+#include <numeric>
 
+#include "impls/tuned/cpu/bucket_totals.hpp"
 #include "impls/tuned/cpu/interval_rounds.hpp"
-#include "impls/tuned/cpu/scratch.hpp"
-#include "impls/tuned/cpu/slices.hpp"
+#include "impls/tuned/cpu/simd.hpp"
+#include "impls/tuned/cpu/sorted_line.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "impls/tuned/cpu/sorted.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace kmbench::tuned::cpu::HWY_NAMESPACE {
+
+/// Writes each value's bucket to `keys`, and adds the values to `totals`. The loops that fill a block vectorise.
+template <class T>
+void total_values(const T* HWY_RESTRICT x, std::size_t n, const Buckets buckets, const SumLayout& layout,
+                  std::uint16_t* HWY_RESTRICT keys, std::int64_t* HWY_RESTRICT totals) {
+  constexpr std::size_t block = 256;
+  const std::size_t stride = layout.stride();
+  std::array<double, block> rest{};
+  std::array<std::int64_t, block> taken{};
+  for (std::size_t first = 0; first < n; first += block) {
+    const std::size_t size = std::min(block, n - first);
+    for (std::size_t i = 0; i < size; ++i) {
+      rest[i] = x[first + i];
+      keys[first + i] = static_cast<std::uint16_t>(static_cast<std::int32_t>(buckets.place_of_point(rest[i])));
+    }
+    std::int64_t left = 1;
+    for (std::size_t limb = stride - 1; limb-- > 0 && left != 0;) {
+      const double anchor = layout.anchors[limb];
+      left = 0;
+      for (std::size_t i = 0; i < size; ++i) {
+        taken[i] = take_limb(rest[i], anchor);
+        left |= bits_of(rest[i]);
+      }
+      // The highest limb lies next to the count.
+      const std::int64_t counted = limb + 2 == stride ? 1 : 0;
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < size; ++i) {
+        std::int64_t* total = totals + keys[first + i] * stride + limb;
+        total[0] += taken[i];
+        total[1] += counted;
+      }
+    }
+  }
+}
+
+void total_slice(const Points& points, std::size_t first, std::size_t last, const Buckets& buckets,
+                 const SumLayout& layout, std::uint16_t* keys, std::int64_t* totals) {
+  if (points.type == Element::float32) {
+    total_values(static_cast<const float*>(points.data) + first, last - first, buckets, layout, keys + first, totals);
+  } else {
+    total_values(static_cast<const double*>(points.data) + first, last - first, buckets, layout, keys + first, totals);
+  }
+}
+
+}  // namespace kmbench::tuned::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace kmbench::tuned::cpu {
+
+HWY_EXPORT(total_slice);
+
 namespace {
 
-template <class T>
-class SortedLine {
- public:
-  SortedLine(const T* x, std::size_t n, const ColumnRange& range, int parts)
-      : layout_({&range, 1}, n),
-        values_(scratch<T>(n)),
-        sums_(static_cast<std::size_t>(parts)),
-        runs_(static_cast<std::size_t>(parts)) {
-    for_slices(parts, n, [&](std::size_t part, std::size_t first, std::size_t last) {
-      std::copy(x + first, x + last, &values_[first]);
-      hwy::Sorter()(&values_[first], last - first, hwy::SortAscending());
-      runs_[part] = {.values = &values_[first], .n = last - first, .row = SortedRun<T>::checkpoints(last - first)};
-      sums_[part] = checkpoint_sums(runs_[part]);
-      runs_[part].sums = sums_[part].get();
-    });
-  }
+/// 1 or 0 for each bucket.
+using Marks = std::vector<std::uint8_t>;
+
+/// Takes the points of a bucket to be evenly spread.
+struct GuessedLine {
+  const BucketTotals& totals;
 
   [[nodiscard]] IntervalTotal between(double from, double to) const {
-    std::array<std::int64_t, max_limbs> limbs{};
-    std::size_t count = 0;
-    for (const SortedRun<T>& run : runs_) {
-      count += run.add_between(from, to, layout_.anchors.data(), layout_.format.count, limbs.data());
-    }
-    return {count, round_limbs(limbs.data(), 1, layout_.format, layout_.bases.front())};
+    const IntervalTotal whole = totals.between(from, to).rounded(totals.layout());
+    const IntervalTotal before = share_below(from);
+    const IntervalTotal after = share_below(to);
+    return {whole.count + after.count - before.count, whole.sum + after.sum - before.sum};
   }
 
- private:
-  [[nodiscard]] Scratch<std::uint64_t> checkpoint_sums(const SortedRun<T>& run) const {
-    const auto count = static_cast<std::size_t>(layout_.format.count);
-    auto sums = scratch<std::uint64_t>(count * run.row);
-    std::array<std::int64_t, max_limbs> limbs{};
-    for (std::size_t at = 0; at < run.row; ++at) {
-      for (std::size_t limb = 0; limb < count; ++limb)
-        sums[limb * run.row + at] = static_cast<std::uint64_t>(limbs[limb]);
-      const std::size_t first = at * run.stride;
-      run.add_values(first, std::min(run.n, first + run.stride), 1, layout_.anchors.data(), layout_.format.count,
-                     limbs.data());
-    }
-    return sums;
+  [[nodiscard]] IntervalTotal share_below(double x) const {
+    const Buckets& buckets = totals.buckets();
+    const double place = buckets.place_of(x);
+    const double share = place - std::floor(place);
+    const double count = std::round(share * static_cast<double>(totals.count_in(buckets.of(x))));
+    return {static_cast<std::size_t>(count), count * (buckets.low + (place - share / 2) / buckets.scale)};
   }
-
-  SumLayout layout_;
-  Scratch<T> values_;
-  std::vector<Scratch<std::uint64_t>> sums_;
-  std::vector<SortedRun<T>> runs_;
 };
 
 template <class T>
-bool cluster(const T* x, const KMeansJob& job, const ColumnRange& range, KMeansAnswer& answer) {
-  const std::size_t n = job.points.n;
-  const int parts = team_size(job.threads, n, std::max<std::size_t>(8192, 1024 * job.k()));
-  const auto intervals = run_interval_rounds(SortedLine<T>(x, n, range, parts), job, range, answer);
-  if (!intervals) return false;
-  answer.labels.visit([&](auto* labels) {
-    for_slices(team_size(job.threads, n, 8192), n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-      for (std::size_t i = first; i < last; ++i)
-        labels[i] = static_cast<Pointee<decltype(labels)>>(intervals->label_of(x[i]));
-    });
-  });
-  return true;
+struct MixedLine {
+  const BucketTotals& closed;
+  const SortedLine<T>& open;
+
+  [[nodiscard]] IntervalTotal between(double from, double to) const {
+    return open.between(from, to, closed.between(from, to));
+  }
+};
+
+std::span<const double> boundaries(const Intervals& intervals) {
+  return std::span(intervals.starts).subspan(1, intervals.centres.size() - 1);
 }
+
+/// Opens the buckets within `margin` of any boundary of the rounds that are left.
+Marks rehearse(const BucketTotals& totals, std::size_t margin, const KMeansJob& job, const ColumnRange& range,
+               KMeansAnswer rehearsal) {
+  std::vector<double> centres(rehearsal.centres.begin(), rehearsal.centres.end());
+  rehearsal.centres = centres;
+  Marks open(totals.buckets().count + 1);
+  const auto open_near = [&](const Intervals& intervals) {
+    for (const double boundary : boundaries(intervals)) {
+      const std::size_t bucket = totals.buckets().of(boundary);
+      std::fill(open.data() + bucket - std::min(bucket, margin),
+                open.data() + std::min(bucket + margin + 1, open.size()), 1);
+    }
+    return true;
+  };
+  run_interval_rounds(GuessedLine{totals}, job, range, rehearsal, open_near);
+  return open;
+}
+
+template <class T>
+class BucketedColumn {
+ public:
+  BucketedColumn(const KMeansJob& job, const ColumnRange& range, const Buckets& buckets, const Team& team)
+      : job_(job),
+        range_(range),
+        team_(team),
+        keys_(scratch<std::uint16_t>(job.points.n)),
+        totals_(buckets, SumLayout({&range, 1}, job.points.n)) {
+    const std::size_t size = buckets.count * totals_.layout().stride();
+    tables_.resize(team.parts);
+    for_slices(team, job.points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+      tables_[part].resize(size);
+      HWY_DYNAMIC_DISPATCH(total_slice)(job.points, first, last, buckets, totals_.layout(), keys_.get(),
+                                        tables_[part].data());
+    });
+    totals_.add(tables_, team);
+  }
+
+  /// Returns false if the clusters may not be intervals.
+  bool cluster(KMeansAnswer& answer) const {
+    const std::size_t buckets = totals_.buckets().count;
+    // With few buckets to a centre, the boundaries would cut most of them.
+    if (buckets >= 32 * job_.k()) {
+      for (const std::size_t margin : {1U, 16U}) {
+        if (cluster_with(rehearse(totals_, margin, job_, range_, answer), answer)) return true;
+      }
+    }
+    return cluster_with(Marks(buckets + 1, 1), answer);
+  }
+
+ private:
+  /// Returns whether it got to the end of the rounds, and labelled the points.
+  bool cluster_with(const Marks& open, KMeansAnswer& answer) const {
+    const std::vector<std::size_t> places = places_for(open);
+    const SortedLine<T> sorted(take_out(open, places), places.back(), totals_.layout(), job_);
+    const BucketTotals closed = totals_.without(open);
+    const auto cuts_no_closed_bucket = [&](const Intervals& intervals) {
+      return std::ranges::all_of(boundaries(intervals),
+                                 [&](double x) { return closed.count_in(closed.buckets().of(x)) == 0; });
+    };
+    const auto intervals =
+        run_interval_rounds(MixedLine<T>{closed, sorted}, job_, range_, answer, cuts_no_closed_bucket);
+    if (intervals) answer.labels.visit([&](auto* labels) { label(*intervals, labels); });
+    return intervals.has_value();
+  }
+
+  [[nodiscard]] const T* values() const { return static_cast<const T*>(job_.points.data); }
+
+  /// Where each thread's points of the open buckets go, and then their number.
+  [[nodiscard]] std::vector<std::size_t> places_for(const Marks& open) const {
+    const std::size_t stride = totals_.layout().stride();
+    std::vector<std::size_t> places(team_.parts + 1);
+    for (std::size_t bucket = 0; bucket < totals_.buckets().count; ++bucket) {
+      for (std::size_t part = 0; open[bucket] != 0 && part < team_.parts; ++part)
+        places[part + 1] += static_cast<std::size_t>(tables_[part][(bucket + 1) * stride - 1]);
+    }
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    return places;
+  }
+
+  /// Calls visit(i) for the points of a slice whose bucket is marked. Most are not, and cost no branch and no store.
+  template <class Visit>
+  void for_marked(const Marks& marks, std::size_t first, std::size_t last, const Visit& visit) const {
+    constexpr std::size_t block = 32;
+    const std::uint8_t* marked = marks.data();
+    const std::uint16_t* keys = keys_.get();
+    for (; first + block <= last; first += block) {
+      std::uint32_t found = 0;
+#pragma GCC unroll 32
+      for (std::size_t i = 1; i <= block; ++i) found = 2 * found + marked[keys[first + block - i]];
+      for (; found != 0; found &= found - 1) visit(first + static_cast<std::size_t>(std::countr_zero(found)));
+    }
+    for (; first < last; ++first) {
+      if (marked[keys[first]] != 0) visit(first);
+    }
+  }
+
+  [[nodiscard]] Scratch<T> take_out(const Marks& open, const std::vector<std::size_t>& places) const {
+    auto taken = scratch<T>(places.back());
+    for_slices(team_, job_.points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+      T* to = &taken[places[part]];
+      for_marked(open, first, last, [&to, x = values()](std::size_t i) { *to++ = x[i]; });
+    });
+    return taken;
+  }
+
+  template <class Label>
+  void label(const Intervals& intervals, Label* labels) const {
+    const Buckets& buckets = totals_.buckets();
+    std::vector<Label> table(buckets.count + 1);
+    for (std::size_t rank = 0; rank < job_.k(); ++rank) {
+      std::fill(&table[buckets.of(intervals.starts[rank])], &table[buckets.of(intervals.starts[rank + 1])],
+                static_cast<Label>(intervals.centres[rank].index));
+    }
+    Marks cut(table.size());
+    for (const double boundary : boundaries(intervals)) cut[buckets.of(boundary)] = 1;
+    for_slices(team_, job_.points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+      const Label* HWY_RESTRICT lookup = table.data();
+      const std::uint16_t* HWY_RESTRICT keys = keys_.get();
+      Label* to = labels;
+#pragma GCC unroll 8
+      for (std::size_t i = first; i < last; ++i) to[i] = lookup[keys[i]];
+      for_marked(cut, first, last, [&](std::size_t i) { to[i] = static_cast<Label>(intervals.label_of(values()[i])); });
+    });
+  }
+
+  const KMeansJob& job_;
+  ColumnRange range_;
+  Team team_;
+  Scratch<std::uint16_t> keys_;                    ///< each point's bucket
+  std::vector<std::vector<std::int64_t>> tables_;  ///< each thread's totals
+  BucketTotals totals_;
+};
 
 }  // namespace
 
 bool cluster_sorted(const KMeansJob& job, const ColumnRange& range, KMeansAnswer& answer) {
+  if (range.max - range.min < 0x1p-500) return false;
+  // A thread's totals must fit its cache, and cost far less than its points.
+  const std::size_t n = job.points.n;
+  const std::size_t stride = SumLayout({&range, 1}, n).stride();
+  const Buckets buckets(range, std::min({512 * job.k(), n / (8 * stride) + 1, 0x8000 / stride}));
+  const Team team(job.threads, n, std::max<std::size_t>(8192, 4 * buckets.count * stride));
   // Whole-number types always have a grid.
-  if (job.points.type == Element::float32)
-    return cluster(static_cast<const float*>(job.points.data), job, range, answer);
-  return cluster(static_cast<const double*>(job.points.data), job, range, answer);
+  if (job.points.type == Element::float32) return BucketedColumn<float>(job, range, buckets, team).cluster(answer);
+  return BucketedColumn<double>(job, range, buckets, team).cluster(answer);
 }
 
 }  // namespace kmbench::tuned::cpu
+#endif

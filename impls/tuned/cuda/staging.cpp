@@ -42,9 +42,8 @@ std::vector<Copy> cut_into_pieces(std::initializer_list<Copy> copies) {
 }
 
 void copy_on_host(const Copy& copy, int threads) {
-  // One size of team or none: OpenMP starts and ends threads whenever the size changes.
-  const int parts = copy.bytes < (std::size_t{192} << 10) ? 1 : std::min(threads, 16);
-  cpu::for_slices(parts, copy.bytes, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  const cpu::Team team(copy.bytes < (std::size_t{192} << 10) ? 1 : std::min(threads, 16));
+  cpu::for_slices(team, copy.bytes, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     std::memcpy(static_cast<std::byte*>(copy.to) + first, static_cast<const std::byte*>(copy.from) + first,
                 last - first);
   });

@@ -80,9 +80,9 @@ Scratch<std::uint64_t> spatial_order(const Points& points, int threads) {
   auto entries = scratch<std::uint64_t>(points.n);
   const bool small = points.n < 16 * buckets;
   const auto bucket_of = [&](std::uint64_t entry) { return entry >> (32 + grid.key_bits() - bucket_bits); };
-  std::vector<std::array<std::uint32_t, buckets>> places(static_cast<std::size_t>(small ? 1 : threads));
-  const auto parts = static_cast<int>(places.size());
-  for_slices(parts, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+  const Team team(small ? 1 : threads);
+  std::vector<std::array<std::uint32_t, buckets>> places(team.parts);
+  for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
     const CellGrid own_grid = grid;
     const Points own_points = points;
     for (std::size_t i = first; i < last; ++i)
@@ -100,7 +100,7 @@ Scratch<std::uint64_t> spatial_order(const Points& points, int threads) {
     for (auto& counts : places) total += std::exchange(counts[bucket], total);
   }
   auto order = scratch<std::uint64_t>(points.n);
-  for_slices(parts, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+  for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) order[places[part][bucket_of(entries[i])]++] = entries[i];
   });
 #pragma omp parallel num_threads(threads)

@@ -24,12 +24,13 @@ class BoxTree {
     for (std::size_t count = leaves; levels_.empty() || levels_.back().count > fan; count = (count + fan - 1) / fan) {
       const std::size_t level = levels_.size();
       levels_.push_back({count, scratch<Stored>((count + fan) * 2 * d_), scratch<std::int32_t>(count + fan)});
-      for_slices(count > 512 ? threads : 1, count, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-        for (std::size_t node = first; node < last; ++node) {
-          if (level == 0) fill_leaf(x, points.n, order, node);
-          enclose(level, node, node);
-        }
-      });
+      for_slices(Team(count > 512 ? threads : 1), count,
+                 [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+                   for (std::size_t node = first; node < last; ++node) {
+                     if (level == 0) fill_leaf(x, points.n, order, node);
+                     enclose(level, node, node);
+                   }
+                 });
       // A short group is made up with copies of its last node.
       for (std::size_t node = count; node % fan != 0; ++node) enclose(level, count - 1, node);
     }
