@@ -51,12 +51,16 @@ constexpr std::uint32_t from_curve(std::uint32_t step, unsigned bits) {
          CellGrid::every_third(step >> 2) << (2 * bits);
 }
 
-constexpr auto places_on_curve = [] {
-  std::array<std::uint16_t, page_size> places{};
-  for (std::uint32_t step = 0; step < page_size; ++step)
-    places.at(step) = static_cast<std::uint16_t>(from_curve(step, 3));
-  return places;
-}();
+template <unsigned Bits>
+const auto& curve() {
+  static const auto order = [] {
+    std::array<std::uint16_t, 1U << (3 * Bits)> steps{};
+    for (std::uint32_t step = 0; step < steps.size(); ++step)
+      steps.at(step) = static_cast<std::uint16_t>(from_curve(step, Bits));
+    return steps;
+  }();
+  return order;
+}
 
 /// Calls visit(i, page, place) for pixels from `first` to `last`, for as long as it returns true.
 template <class Visit>
@@ -86,23 +90,24 @@ bool for_pixels(const Points& pixels, std::size_t first, std::size_t last, Visit
 }
 
 /// One thread's counts, in bytes so that they stay in its cache.
-struct Histogram {
+struct alignas(64) Histogram {
   static constexpr std::uint32_t spill_worth = 255;
 
   std::vector<std::uint32_t> starts;  ///< of each page in `counts`
+  std::vector<std::uint16_t> pages;   ///< that it has
   Scratch<std::uint8_t> counts;
   std::vector<std::uint32_t> spills;  ///< page * page_size + place, each time that a byte overflowed
 
   /// Returns false if the pixels touch more than `room` pages.
   bool count(const Points& pixels, std::size_t first, std::size_t last, std::size_t room) {
     starts.assign(all_pages, absent);
-    std::size_t used = 0;
     return for_pixels(
         pixels, first, last,
         [&, page_starts = starts.data(), bins = counts.get()](std::size_t /*i*/, std::size_t page, std::size_t place) {
           if (page_starts[page] == absent) [[unlikely]] {
-            if (used == room) return false;
-            page_starts[page] = static_cast<std::uint32_t>(used++ * page_size);
+            if (pages.size() == room) return false;
+            page_starts[page] = static_cast<std::uint32_t>(pages.size() * page_size);
+            pages.push_back(static_cast<std::uint16_t>(page));
             std::fill_n(bins + page_starts[page], page_size, 0);
           }
           if (std::uint8_t& bin = bins[page_starts[page] + place]; ++bin == 0) [[unlikely]] {
@@ -118,11 +123,11 @@ struct Histogram {
 class Palette {
  public:
   Palette(std::span<const Histogram> parts, const Team& team) : team_(team), starts_(all_pages, absent) {
-    std::vector<std::uint32_t> touched(all_pages, absent);
-    for (const Histogram& part : parts) std::ranges::transform(touched, part.starts, touched.begin(), std::bit_and());
-    for (std::uint32_t step = 0; step < all_pages; ++step) {
-      const std::uint32_t page = from_curve(step, 5);
-      if (touched[page] == absent) continue;
+    for (const Histogram& part : parts) {
+      for (const std::uint16_t page : part.pages) starts_[page] = 0;
+    }
+    for (const std::uint16_t page : curve<5>()) {
+      if (starts_[page] == absent) continue;
       starts_[page] = static_cast<std::uint32_t>(bins());
       pages_.push_back(page);
     }
@@ -187,7 +192,7 @@ class Palette {
     const std::uint32_t* counts = &counts_[p * page_size];
     std::array<std::uint16_t, page_size> found{};
     std::size_t size = 0;
-    for (const std::uint16_t place : places_on_curve) {
+    for (const std::uint16_t place : curve<3>()) {
       found[size] = place;
       size += counts[place] != 0 ? 1 : 0;
     }

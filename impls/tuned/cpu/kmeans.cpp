@@ -63,7 +63,7 @@ Needs needs(const Shape& shape) {
   const std::size_t tables =
       static_cast<std::size_t>(shape.threads + 2) * (limbs * shape.centre_bytes() + 256 * (shape.k + shape.d));
   std::size_t per_point = sizeof(float);
-  if (shape.d == 1) per_point = is_whole(shape.type) ? 0 : size_of(shape.type) + 6 + limbs / 2;
+  if (shape.d == 1) per_point = is_whole(shape.type) ? 0 : size_of(shape.type) + 12 + limbs / 2;
   if (suits_boxes(shape.d, shape.k)) per_point = shape.d * std::max(size_of(shape.type), sizeof(float)) + 8;
   return {.host_bytes = tables + shape.n * per_point};
 }

@@ -227,7 +227,8 @@ class BucketedColumn {
     }
     Marks cut(table.size());
     for (const double boundary : boundaries(intervals)) cut[buckets.of(boundary)] = 1;
-    for_slices(team_, job_.points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    const std::size_t n = job_.points.n;
+    for_slices(Team(job_.threads, n, 8192), n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       const Label* HWY_RESTRICT lookup = table.data();
       const std::uint16_t* HWY_RESTRICT keys = keys_.get();
       Label* to = labels;
@@ -249,11 +250,11 @@ class BucketedColumn {
 
 bool cluster_sorted(const KMeansJob& job, const ColumnRange& range, KMeansAnswer& answer) {
   if (range.max - range.min < 0x1p-500) return false;
-  // A thread's totals must fit its cache, and cost far less than its points.
+  // A thread's totals must fit its cache, and cost less than its points.
   const std::size_t n = job.points.n;
   const std::size_t stride = SumLayout({&range, 1}, n).stride();
   const Buckets buckets(range, std::min({512 * job.k(), n / (8 * stride) + 1, 0x8000 / stride}));
-  const Team team(job.threads, n, std::max<std::size_t>(8192, 4 * buckets.count * stride));
+  const Team team(job.threads, n, std::max<std::size_t>(8192, buckets.count * stride));
   // Whole-number types always have a grid.
   if (job.points.type == Element::float32) return BucketedColumn<float>(job, range, buckets, team).cluster(answer);
   return BucketedColumn<double>(job, range, buckets, team).cluster(answer);
