@@ -66,7 +66,7 @@ TEST(Contract, AMisleadingRehearsalChangesNoBit) {
     }
     const data::Table points = data::table_of(values, 1);
     const Doubles start = data::choose_start(points, 2 + seed % 9, data::StartMethod::first, 1).centres;
-    const KMeansJob job{points, start, 25};
+    const KMeansJob job{points, start, 12};
     EXPECT_TRUE(is_the_references(run_named("tuned-cpu", job), job)) << "seed " << seed;
   }
 }

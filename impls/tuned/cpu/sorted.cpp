@@ -112,21 +112,23 @@ std::span<const double> boundaries(const Intervals& intervals) {
   return std::span(intervals.starts).subspan(1, intervals.centres.size() - 1);
 }
 
-/// Opens the buckets within `margin` of any boundary of the rounds that are left.
-Marks rehearse(const BucketTotals& totals, std::size_t margin, const KMeansJob& job, const ColumnRange& range,
-               KMeansAnswer rehearsal) {
+/// Opens the buckets within `margin` of any boundary of the rounds that are left. Nothing if the rehearsal breaks
+/// off: it may cycle where the true rounds end, and must cost less than the sort that it saves.
+std::optional<Marks> rehearse(const BucketTotals& totals, std::size_t margin, const KMeansJob& job,
+                              const ColumnRange& range, KMeansAnswer rehearsal) {
   std::vector<double> centres(rehearsal.centres.begin(), rehearsal.centres.end());
   rehearsal.centres = centres;
   Marks open(totals.buckets().count + 1);
+  std::size_t rounds_left = job.points.n / (64 * job.k());
   const auto open_near = [&](const Intervals& intervals) {
     for (const double boundary : boundaries(intervals)) {
       const std::size_t bucket = totals.buckets().of(boundary);
       std::fill(open.data() + bucket - std::min(bucket, margin),
                 open.data() + std::min(bucket + margin + 1, open.size()), 1);
     }
-    return true;
+    return rounds_left-- > 0;
   };
-  run_interval_rounds(GuessedLine{totals}, job, range, rehearsal, open_near);
+  if (!run_interval_rounds(GuessedLine{totals}, job, range, rehearsal, open_near)) return std::nullopt;
   return open;
 }
 
@@ -155,7 +157,9 @@ class BucketedColumn {
     // With few buckets to a centre, the boundaries would cut most of them.
     if (buckets >= 32 * job_.k()) {
       for (const std::size_t margin : {1U, 16U}) {
-        if (cluster_with(rehearse(totals_, margin, job_, range_, answer), answer)) return true;
+        const std::optional<Marks> open = rehearse(totals_, margin, job_, range_, answer);
+        if (!open) break;
+        if (cluster_with(*open, answer)) return true;
       }
     }
     return cluster_with(Marks(buckets + 1, 1), answer);
