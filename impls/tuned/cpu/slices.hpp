@@ -23,10 +23,13 @@ struct Team {
 /// Calls body(part, first, last) for each of the team's even slices of [0, n), in parallel.
 template <class Body>
 void for_slices(const Team& team, std::size_t n, const Body& body) {
+  // With a single call of the body, the compiler inlines into it what it would not into two copies.
+  const auto slice = [&](std::size_t part)
+                         __attribute__((noinline)) { body(part, n * part / team.parts, n * (part + 1) / team.parts); };
   // Even a team of one costs OpenMP a system call.
-  if (team.parts == 1) return body(std::size_t{0}, std::size_t{0}, n);
+  if (team.parts == 1) return slice(0);
 #pragma omp parallel for num_threads(team.threads)
-  for (std::size_t part = 0; part < team.parts; ++part) body(part, n * part / team.parts, n * (part + 1) / team.parts);
+  for (std::size_t part = 0; part < team.parts; ++part) slice(part);
 }
 
 /// Calls body(part, piece) for each of [0, pieces), where they differ in cost. A thread starts on its own slice, which
