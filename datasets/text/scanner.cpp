@@ -57,6 +57,17 @@ bool Scanner::end_cell(const char* at) {
   return true;
 }
 
+const char* Scanner::unquoted_end() const {
+  const char* last = at_;
+  if (delimiter_ == no_delimiter) {
+    // A comment may follow a number; in a name, # is one more letter.
+    while (!ends_line(last) && !is_padding(*last)) ++last;
+    if (number_in({at_, last}) && Scanner(*this).end_cell(last)) return last;
+  }
+  while (!ends_line(last) && *last != delimiter_ && (delimiter_ != blanks || *last != '\t')) ++last;
+  return last;
+}
+
 std::string_view Scanner::take_cell() {
   const char* first = at_;
   const char* last = at_;
@@ -76,12 +87,7 @@ std::string_view Scanner::take_cell() {
     }
   }
   if (last == at_ && first == at_) {
-    if (delimiter_ == no_delimiter) {
-      // A comment may follow a number; in a name, # is one more letter.
-      while (!ends_line(last) && !is_padding(*last)) ++last;
-      if (number_in({first, last}) && end_cell(last)) return {first, last};
-    }
-    while (!ends_line(last) && *last != delimiter_ && (delimiter_ != blanks || *last != '\t')) ++last;
+    last = unquoted_end();
     end_cell(last);
   }
   while (last > first && is_padding(last[-1])) --last;

@@ -54,6 +54,7 @@ class Scanner {
   [[nodiscard]] bool is_padding(char letter) const { return letter == ' ' || (letter == '\t' && delimiter_ != '\t'); }
   [[nodiscard]] const char* after_padding(const char* at) const;
   [[nodiscard]] bool ends_line(const char* at) const { return at == end_ || *at == '\n' || *at == '\r'; }
+  [[nodiscard]] const char* unquoted_end() const;
   /// Moves on to the next cell or the row's end, if that is all that follows `at`.
   bool end_cell(const char* at);
 
