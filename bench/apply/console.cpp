@@ -31,8 +31,10 @@ std::jthread show_progress(std::string doing) {
     std::condition_variable_any alarm;
     constexpr int first = 2;
     int seconds = first;
-    for (; !alarm.wait_until(lock, stop, start + std::chrono::seconds(seconds), [&] { return stop.stop_requested(); });
-         seconds += terminal ? 1 : 10) {
+    for (;; seconds += terminal ? 1 : 10) {
+      // Its result is no guide: libstdc++ can report a stop as a time-out.
+      alarm.wait_until(lock, stop, start + std::chrono::seconds(seconds), [] { return false; });
+      if (stop.stop_requested()) break;
       const std::string line = fmt::format("{}: {} s so far", printable(doing), seconds);
       say(terminal ? "\r\x1b[K" + line : line + '\n');
     }

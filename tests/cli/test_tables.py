@@ -71,7 +71,7 @@ def npy(array):
 def test_a_table_reads_the_same_however_it_was_saved(kmbench, content, names, notice):
     rows, columns, said = read(kmbench, content)
     assert (rows, columns) == (ROWS, names)
-    assert notice in said if notice else said == ""
+    assert notice in said if notice else said == "", said
 
 
 @pytest.mark.parametrize("header", ["", "order # total\n"])
