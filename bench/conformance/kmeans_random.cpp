@@ -84,6 +84,10 @@ std::vector<ConformanceCase> random_kmeans_cases() {
   add({Awkward::blobs, {2'200'003, 4, 25, Element::float64, false, 2}, 3}, true);
   // Several centres tie, among so many that a whole block settles each point.
   add({Awkward::ties, {700, 6, 600, Element::float32, false, 2}, 2}, false);
+  // A few points of each box tie, among so many candidates that a whole warp settles each.
+  add({Awkward::uniform, {3001, 2, 300, Element::uint8, true, 2}, 1}, false);
+  // More boxes than the blocks of a GPU with 132 multiprocessors can look at in one turn.
+  add({Awkward::uniform, {17'400'001, 2, 3, Element::uint8, false, 2}, 2}, true);
   return all;
 }
 

@@ -1,42 +1,10 @@
-// One box of 128 rows, taken by a warp: find its candidate centres, score the rows against them, settle the near-ties,
-// and move the rows that changed between the block's sums.
+// One box of 128 rows, taken by a warp: find its candidate centres, score the rows against them, and settle the
+// near-ties. With a few hundred thousand rows a round lasts as long as its slowest box, so the steps are kept short.
 #pragma once
 
-#include "impls/tuned/cuda/boxes.cuh"
-#include "impls/tuned/cuda/launch.cuh"
-#include "impls/tuned/cuda/pass.hpp"
+#include "impls/tuned/cuda/box_moves.cuh"
 
 namespace kmbench::tuned::gpu {
-
-inline constexpr unsigned per_lane = 4;
-inline constexpr unsigned box_rows = 32 * per_lane;
-inline constexpr unsigned most_box_centres = 1024;
-inline constexpr int most_box_limbs = 8;
-
-/// In the filter's frame.
-struct alignas(16) Box {
-  float middle[4];
-  float half[4];
-};
-
-/// What every round needs. The pointers are to device memory.
-struct BoxJob {
-  const void* rows;
-  std::uint16_t* labels;
-  Box* boxes;
-  int* owners;  ///< for each box, the label of all its rows, or -1
-  unsigned n;
-  unsigned k;
-  bool weighted;
-  bool integer_centroids;
-  double scale;
-  double offsets[4];
-  FilterBound bound;
-  LimbFormat format;
-  unsigned stride;
-  int bases[4];
-  double anchors[4 * most_box_limbs];
-};
 
 /// A centre's row of the score table: the constant, then -2c.
 template <unsigned D>
@@ -68,12 +36,6 @@ __device__ float least_lead(const Box& box, const Scorer<D>& centre, const Score
   return least;
 }
 
-struct RowMove {
-  unsigned row;
-  unsigned labels;  ///< the old one in the high half, and the new one in the low
-};
-inline constexpr unsigned queue_size = 64;
-
 /// A warp's view of one round. The arrays are in shared memory.
 template <unsigned D, class T>
 struct BoxRound {
@@ -83,26 +45,25 @@ struct BoxRound {
   const BoxJob& job;
   const double* centres;
   const Scorer<D>* table;
-  Sum* sums;
   bool first;
   bool summing;
-  RowMove* queue;  ///< a box has few moves, so they wait until there is one for each lane
-  unsigned queued = 0;
+  BoxMoves<D, T> mover;
 
-  /// For one lane: whether the box's owner is still the only centre that can win in it.
-  __device__ bool is_settled(unsigned number) const {
+  /// For a whole warp, with a box for each group of `lanes`: whether its owner is still the only centre that can win.
+  __device__ bool is_settled(unsigned number, unsigned lanes) const {
     const int owner = job.owners[number];
     const Box box = job.boxes[number];
-    if (owner < 0) return false;
-    const Scorer<D> winner = table[owner];
+    const Scorer<D> winner = table[max(owner, 0)];
     const float margin = job.bound.margin(reach_of<D>(box), winner.at[0]);
+    const unsigned own = lane() & (lanes - 1);
     unsigned candidates = 0;
 #pragma unroll 4
-    for (unsigned j = 0; j < job.k; ++j) {
+    for (unsigned j = own; j < job.k; j += lanes) {
       const Scorer<D> centre = table[j];
       candidates += least_lead<D>(box, centre, winner) <= margin ? 1 : 0;
     }
-    return candidates == 1;
+    const unsigned expected = (owner & (lanes - 1)) == own ? 1 : 0;
+    return count_in_group(owner < 0 || candidates != expected, lanes) == 0;
   }
 
   /// For a whole warp.
@@ -111,7 +72,7 @@ struct BoxRound {
     float points[per_lane][D];
     unsigned moves[per_lane];  // the old label in the high half, and the new one in the low
     for (unsigned p = 0; p < per_lane; ++p) {
-      const Row row = row_at(base + 32 * p);
+      const Row row = job.row_at<Row>(base + 32 * p);
       for (unsigned c = 0; c < D; ++c)
         points[p][c] = to_frame<Real>(row.at[c], static_cast<Real>(job.scale), static_cast<Real>(job.offsets[c]));
       moves[p] = first ? 0xffff0000 : unsigned{job.labels[min(base + 32 * p, job.n - 1)]} << 16;
@@ -125,11 +86,10 @@ struct BoxRound {
     unsigned nearest[per_lane] = {};
     for (unsigned p = 0; p < per_lane; ++p) best[p] = second[p] = INFINITY;
     float constant = 0;
-    int owner = -2;
-    for_each(candidates, [&](unsigned j) {
-      const Scorer<D> centre = table[j];
+    unsigned count = 0;
+    for_each(candidates, [&](unsigned j, const Scorer<D>& centre) {
       constant = fmaxf(constant, centre.at[0]);
-      owner = owner == -2 ? static_cast<int>(j) : -1;
+      ++count;
       for (unsigned p = 0; p < per_lane; ++p) {
         const float score = score_at<D>(points[p], centre);
         nearest[p] = score < best[p] ? j : nearest[p];
@@ -137,52 +97,30 @@ struct BoxRound {
         best[p] = fminf(best[p], score);
       }
     });
-    if (lane() == 0) job.owners[number] = owner;
+    if (lane() == 0) job.owners[number] = count == 1 ? static_cast<int>(nearest[0]) : -1;
 
     const float margin = job.bound.margin(reach_of<D>(box), constant);
+    unsigned close = 0;
+    for (unsigned p = 0; p < per_lane; ++p) close |= second[p] - best[p] <= margin ? 1U << p : 0;
+#pragma unroll 1
+    for (unsigned left = warp_or(close); left != 0; left &= left - 1) {
+      const unsigned p = lowest_bit(left);
+      const bool needs = (close >> p & 1) != 0;
+      const unsigned found = settle(job.row_at<Row>(base + 32 * p), needs, candidates, count);
+      for (unsigned q = 0; q < per_lane; ++q) nearest[q] = needs && q == p ? found : nearest[q];
+    }
+
     unsigned changed = 0;
-#pragma unroll
     for (unsigned p = 0; p < per_lane; ++p) {
-      if (__any_sync(all_lanes, second[p] - best[p] <= margin) != 0)
-        nearest[p] = settle(row_at(base + 32 * p), candidates);
       moves[p] |= nearest[p];
       if (moves[p] >> 16 == nearest[p] || base + 32 * p >= job.n) continue;
       job.labels[base + 32 * p] = static_cast<std::uint16_t>(nearest[p]);
       changed |= 1U << p;
     }
-    if (summing) move(base, changed, moves);
-  }
-
-  /// Makes up to 32 of the queued moves.
-  __device__ void drain() {
-    const unsigned count = min(queued, 32U);
-    queued -= count;
-    __syncwarp();
-    if (lane() < count) {
-      const RowMove own = queue[queued + lane()];
-      const Row row = row_at(own.row);
-      transfer(own.labels, job.stride - 1, weight_of(row));
-      for (unsigned c = 0; c < D; ++c) {
-        double rest = row.at[c];
-        for (unsigned at = job.stride - 1 + c; at >= D && rest != 0;) {
-          at -= D;
-          transfer(own.labels, at, weight_of(row) * static_cast<Sum>(take_limb(rest, job.anchors[at])));
-        }
-      }
-    }
-    __syncwarp();
+    if (summing) mover.move(base, changed, moves);
   }
 
  private:
-  __device__ Row row_at(unsigned at) const { return static_cast<const Row*>(job.rows)[min(at, job.n - 1)]; }
-
-  __device__ Sum weight_of(const Row& row) const {
-    if constexpr (D == 3 && std::is_same_v<T, float>) {
-      if (job.weighted) return __float_as_uint(row.at[3]);
-    }
-    return 1;
-  }
-
   __device__ static Box enclose(const float (&points)[per_lane][D]) {
     Box box{};
     for (unsigned c = 0; c < D; ++c) {
@@ -198,103 +136,77 @@ struct BoxRound {
     return box;
   }
 
-  /// Lane l returns a bit for each of the centres from 32 l on that can win in the box. Any centre will do to measure
-  /// the others against, so the one that is best at the middle is found only roughly, with its index in its score.
+  /// Lane l returns bit i if centre 32 i + l can win in the box. Any centre will do to measure the others against, so
+  /// the one that is best at the middle is found only roughly, with its index in its score.
   __device__ unsigned sift(const Box& box) const {
     float least = INFINITY;
-    for (unsigned j = lane(); j < job.k; j += 32) {
+#pragma unroll 2
+    for (unsigned row = 0; row < job.k; row += 32) {
+      const unsigned j = min(row + lane(), job.k - 1);
       const Scorer<D> centre = table[j];
       least = fminf(least, __uint_as_float((__float_as_uint(score_at<D>(box.middle, centre)) & -most_box_centres) | j));
     }
-    for (unsigned apart = 1; apart < 32; apart *= 2) least = fminf(least, __shfl_xor_sync(all_lanes, least, apart));
-    const Scorer<D> winner = table[__float_as_uint(least) % most_box_centres];
+    const Scorer<D> winner = table[__float_as_uint(warp_min(least)) % most_box_centres];
     const float margin = job.bound.margin(reach_of<D>(box), winner.at[0]);
     unsigned own = 0;
-    for (unsigned j = lane(); j - lane() < job.k; j += 32) {
-      const Scorer<D> centre = table[min(j, job.k - 1)];
-      const unsigned bits = __ballot_sync(all_lanes, j < job.k && least_lead<D>(box, centre, winner) <= margin);
-      own = lane() == j / 32 ? bits : own;
+#pragma unroll 2
+    for (unsigned row = 0, bit = 1; row < job.k; row += 32, bit *= 2) {
+      const Scorer<D> centre = table[min(row + lane(), job.k - 1)];
+      const bool can_win = least_lead<D>(box, centre, winner) <= margin;
+      own |= can_win && row + lane() < job.k ? bit : 0;
     }
     return own;
   }
 
+  /// In ascending order. The next one's row of the table is read while this one is visited.
   template <class Visit>
-  __device__ static void for_each(unsigned candidates, const Visit& visit) {
-    for (unsigned words = __ballot_sync(all_lanes, candidates != 0); words != 0; words &= words - 1) {
-      for (unsigned bits = __shfl_sync(all_lanes, candidates, lowest_bit(words)); bits != 0; bits &= bits - 1) {
-        visit(lowest_bit(words) * 32 + lowest_bit(bits));
+  __device__ void for_each(unsigned candidates, const Visit& visit) const {
+    for (unsigned words = warp_or(candidates); words != 0; words &= words - 1) {
+      const unsigned word = lowest_bit(words);
+      unsigned bits = __ballot_sync(all_lanes, candidates >> word & 1);
+      unsigned next = word * 32 + lowest_bit(bits);
+      for (Scorer<D> ahead = table[next]; bits != 0;) {
+        const unsigned j = next;
+        const Scorer<D> centre = ahead;
+        bits &= bits - 1;
+        next = bits != 0 ? word * 32 + lowest_bit(bits) : j;
+        ahead = table[next];
+        visit(j, centre);
       }
     }
   }
 
-  /// The contract's own assignment.
-  __device__ unsigned settle(const Row& row, unsigned candidates) const {
-    double least = INFINITY;
-    unsigned nearest = 0;
-    for_each(candidates, [&](unsigned j) {
-      double distance = 0;
-      for (unsigned c = 0; c < D; ++c) distance += (row.at[c] - centres[j * D + c]) * (row.at[c] - centres[j * D + c]);
-      nearest = distance < least ? j : nearest;
-      least = distance < least ? distance : least;
-    });
-    return nearest;
+  struct Nearest {
+    double distance = INFINITY;
+    unsigned centre = 0;
+  };
+
+  /// The contract's own comparison, given the centres in ascending order.
+  __device__ void consider(const Row& row, unsigned j, Nearest& nearest) const {
+    double distance = 0;
+    for (unsigned c = 0; c < D; ++c) distance += (row.at[c] - centres[j * D + c]) * (row.at[c] - centres[j * D + c]);
+    if (distance < nearest.distance) nearest = {distance, j};
   }
 
-  __device__ void transfer(unsigned move, unsigned at, Sum value) const {
-    add_shared(sums + (move & 0xffff) * job.stride + at, value);
-    if (!first) add_shared(sums + (move >> 16) * job.stride + at, -value);
-  }
-
-  __device__ static unsigned pick(const unsigned (&moves)[per_lane], unsigned bits) {
-    return (bits & 1) != 0 ? moves[0] : (bits & 2) != 0 ? moves[1] : (bits & 4) != 0 ? moves[2] : moves[3];
-  }
-
-  /// Rows that all make the same move would queue at one address, so where there are many the warp adds them up first.
-  __device__ void move(unsigned base, unsigned changed, const unsigned (&moves)[per_lane]) {
-    constexpr int many = 12;
-    for (unsigned lanes = 0; __popc(lanes = __ballot_sync(all_lanes, changed != 0)) >= many;) {
-      const unsigned common = __shfl_sync(all_lanes, pick(moves, changed), lowest_bit(lanes));
-      unsigned alike = 0;
-      for (unsigned p = 0; p < per_lane; ++p) alike |= moves[p] == common ? changed & 1U << p : 0;
-      if (__popc(__ballot_sync(all_lanes, alike != 0)) < many) break;
-      move_together(base, alike, common);
-      changed &= ~alike;
+  /// The nearest centre, for each lane that `needs` it. The warp goes through the rows or the candidates, whichever
+  /// is quicker, and its lanes share out the others.
+  __device__ unsigned settle(const Row& row, bool needs, unsigned candidates, unsigned count) const {
+    Nearest nearest;
+    unsigned waiting = __ballot_sync(all_lanes, needs);
+    if (__popc(waiting) * (3 + count / 16) >= count) {
+      for_each(candidates, [&](unsigned j, const Scorer<D>& /*centre*/) { consider(row, j, nearest); });
+      return nearest.centre;
     }
-    for (unsigned lanes = 0; (lanes = __ballot_sync(all_lanes, changed != 0)) != 0; changed &= changed - 1) {
-      if (changed != 0) queue[queued + lanes_before(lanes)] = {base + 32 * lowest_bit(changed), pick(moves, changed)};
-      queued += __popc(lanes);
-      if (queued >= 32) drain();
+    for (; waiting != 0; waiting &= waiting - 1) {
+      Row theirs{};
+      for (unsigned c = 0; c < D; ++c) theirs.at[c] = __shfl_sync(all_lanes, row.at[c], lowest_bit(waiting));
+      Nearest share;
+      for (unsigned bits = candidates; bits != 0; bits &= bits - 1)
+        consider(theirs, 32 * lowest_bit(bits) + lane(), share);
+      const unsigned winner = warp_min(share.distance == warp_min(share.distance) ? share.centre : most_box_centres);
+      if (lane() == lowest_bit(waiting)) nearest.centre = winner;
     }
-  }
-
-  __device__ void move_together(unsigned base, unsigned bits, unsigned common) const {
-    const auto transfer_sum = [&](unsigned at, Sum value) {
-      for (unsigned apart = 1; apart < 32; apart *= 2) value += __shfl_xor_sync(all_lanes, value, apart);
-      if (lane() == 0) transfer(common, at, value);
-    };
-    Row rows[per_lane];
-    Sum weight = 0;
-    for (unsigned p = 0; p < per_lane; ++p) {
-      rows[p] = (bits >> p & 1) != 0 ? row_at(base + 32 * p) : Row{};
-      weight += (bits >> p & 1) * weight_of(rows[p]);
-    }
-    transfer_sum(job.stride - 1, weight);
-#pragma unroll
-    for (unsigned c = 0; c < D; ++c) {
-      double rest[per_lane];
-      for (unsigned p = 0; p < per_lane; ++p) rest[p] = rows[p].at[c];
-      bool left = true;
-      for (unsigned at = job.stride - 1 + c; at >= D && __any_sync(all_lanes, left) != 0;) {
-        at -= D;
-        Sum total = 0;
-        left = false;
-        for (unsigned p = 0; p < per_lane; ++p) {
-          total += weight_of(rows[p]) * static_cast<Sum>(take_limb(rest[p], job.anchors[at]));
-          left |= rest[p] != 0;
-        }
-        transfer_sum(at, total);
-      }
-    }
+    return nearest.centre;
   }
 };
 

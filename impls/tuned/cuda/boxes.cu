@@ -46,56 +46,70 @@ __device__ Scorer<D> scorer_for(const BoxJob& job, const double* centre) {
   return scorer;
 }
 
-/// Each thread looks at one box, and the warps then share out those that need them. With a box for each warp the look
-/// would only delay.
+/// Groups of lanes look at a box each, and the warps then share out those that need them. With a box for each warp the
+/// look would only delay. `count` must be 0 and visible to all.
 template <class Round>
-__device__ void assign_all(Round round) {
+__device__ void assign_all(Round round, unsigned& count) {
   __shared__ unsigned open[threads];
-  __shared__ unsigned count;
   const unsigned boxes = (round.job.n + box_rows - 1) / box_rows;
   const bool looks = !round.first && boxes > gridDim.x * warps;
-  for (unsigned first = blockIdx.x; first < boxes; first += gridDim.x * threads) {
+  const unsigned shift = round.job.look_shift;
+  for (unsigned first = blockIdx.x;;) {
+    const unsigned own = first + (threadIdx.x >> shift) * gridDim.x;
+    if (__any_sync(all_lanes, own < boxes) != 0) {
+      const bool settled = looks && round.is_settled(own < boxes ? own : first, 1U << shift);
+      const bool opens = own < boxes && !settled && (threadIdx.x & ((1U << shift) - 1)) == 0;
+      if (const unsigned place = append(&count, opens); opens) open[place] = own;
+    }
+    __syncthreads();
+    const unsigned length = uniform(count);
+    for (unsigned at = uniform(threadIdx.x / 32); at < length; at += warps) round.assign(uniform(open[at]));
+    first += gridDim.x * (threads >> shift);
+    if (first >= boxes) break;
+    __syncthreads();
     if (threadIdx.x == 0) count = 0;
     __syncthreads();
-    const unsigned own = first + threadIdx.x * gridDim.x;
-    const bool opens = own < boxes && !(looks && round.is_settled(own));
-    if (const unsigned place = append(&count, opens); opens) open[place] = own;
-    __syncthreads();
-    for (unsigned at = threadIdx.x / 32; at < count; at += warps) round.assign(open[at]);
-    if (first + gridDim.x * threads < boxes) __syncthreads();
   }
-  round.drain();
+  if (round.mover.queued != 0) round.mover.drain();
 }
 
 template <unsigned D, class T>
 __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constant__ BoxJob job, const Rounds rounds) {
   extern __shared__ Pack<float, 4> memory[];
   __shared__ RowMove queues[warps][queue_size];
+  __shared__ unsigned open_count;
   const unsigned count = job.k * job.stride;
   auto* table = reinterpret_cast<Scorer<D>*>(memory);
   auto* centres = reinterpret_cast<double*>(table + job.k);
   auto* sums = reinterpret_cast<Sum*>(centres + job.k * D);
   Sum* other_table = sums + count;
+#pragma unroll 1
   for (unsigned at = threadIdx.x; at < job.k * D; at += threads) centres[at] = rounds.centres[at];
+#pragma unroll 1
   for (unsigned at = threadIdx.x; at < count; at += threads) other_table[at] = 0;
   __syncthreads();
 
   Outcome outcome{0, false};
   while (!outcome.converged) {
     if (threadIdx.x < job.k) table[threadIdx.x] = scorer_for<D>(job, centres + threadIdx.x * D);
+#pragma unroll 1
     for (unsigned at = threadIdx.x; at < count; at += threads) sums[at] = 0;
+    if (threadIdx.x == 0) open_count = 0;
     __syncthreads();
-    assign_all(BoxRound<D, T>{job, centres, table, sums, rounds.first && outcome.rounds == 0,
-                              outcome.rounds < rounds.most, queues[threadIdx.x / 32]});
+    const bool first = rounds.first && outcome.rounds == 0;
+    const BoxMoves<D, T> mover{job, sums, first, queues[threadIdx.x / 32]};
+    assign_all(BoxRound<D, T>{job, centres, table, first, outcome.rounds < rounds.most, mover}, open_count);
     if (outcome.rounds == rounds.most) break;
     __syncthreads();
     Sum* this_table = rounds.tables + outcome.rounds % 2 * count;
+#pragma unroll 1
     for (unsigned at = threadIdx.x; at < count; at += threads) {
       if (sums[at] != 0) atomicAdd(this_table + at, sums[at]);
     }
     if (rounds.one_pass) return;
     cooperative_groups::this_grid().sync();
 
+#pragma unroll 1
     for (unsigned at = threadIdx.x; at < count; at += threads) {
       const Sum now = __ldcg(this_table + at);
       sums[at] = now + other_table[at];
@@ -103,6 +117,7 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
     }
     __syncthreads();
     bool moved = false;
+#pragma unroll 1
     for (unsigned at = threadIdx.x; at < job.k * D; at += threads) {
       const auto* limbs = reinterpret_cast<const std::int64_t*>(sums + at / D * job.stride);
       moved |= move_to_mean(centres[at], round_limbs(limbs + at % D, D, job.format, job.bases[at % D]),
@@ -111,6 +126,7 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
     outcome = {outcome.rounds + 1, __syncthreads_or(moved) == 0};
   }
   if (blockIdx.x != 0 || outcome.rounds == 0) return;
+#pragma unroll 1
   for (unsigned at = threadIdx.x; at < job.k * D; at += threads) rounds.centres[at] = centres[at];
   if (threadIdx.x == 0) *rounds.outcome = outcome;
 }
@@ -122,9 +138,11 @@ void launch(const Rows& rows, std::size_t d, BoxJob job, Rounds rounds) {
   });
   const std::size_t shared = shared_bytes(job.k, d, job.stride);
   if (shared + fixed_shared_bytes > (48 << 10)) allow_shared(kernel, shared);
+  const unsigned blocks = grid_for(job.n, 4 * box_rows, 1);
+  const unsigned boxes_each = cuda::blocks_for(job.n, std::size_t{blocks} * box_rows);
+  job.look_shift = std::bit_width(std::clamp(threads / boxes_each, 1U, 32U)) - 1;
   void* arguments[] = {&job, &rounds};
-  cuda::check(cudaLaunchCooperativeKernel(kernel, grid_for(job.n, 4 * box_rows, 1), threads, arguments, shared),
-              "the rounds");
+  cuda::check(cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, shared), "the rounds");
 }
 
 /// One launch a round, with the ranks' sums added and the means taken on the host.
@@ -155,7 +173,7 @@ bool suits_boxes(const Shard& job, std::span<const ColumnRange> columns) {
   const std::size_t d = job.points.d;
   if (d < 2 || d > 4 || job.k() > most_box_centres || cuda::properties().cooperativeLaunch == 0) return false;
   const SumLayout layout(columns, job.all_points());
-  return layout.format.count <= most_box_limbs &&
+  return layout.stride() <= most_box_stride &&
          shared_bytes(job.k(), d, layout.stride()) + fixed_shared_bytes <= cuda::properties().sharedMemPerBlockOptin;
 }
 

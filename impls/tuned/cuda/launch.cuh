@@ -35,6 +35,20 @@ __device__ inline void add_shared(unsigned long long* sum, unsigned long long va
   if (const unsigned high = static_cast<unsigned>(value >> 32) + carry; high != 0) atomicAdd(&halves[1], high);
 }
 
+/// The same, and takes the value from another sum. The two wait for their carries together.
+__device__ inline void move_shared(unsigned long long* to, unsigned long long* from, unsigned long long value) {
+  auto* gaining = reinterpret_cast<unsigned*>(to);
+  auto* losing = reinterpret_cast<unsigned*>(from);
+  __builtin_assume(__isShared(gaining));
+  __builtin_assume(__isShared(losing));
+  const auto low = static_cast<unsigned>(value);
+  const auto high = static_cast<unsigned>(value >> 32);
+  const unsigned had = atomicAdd(&gaining[0], low);
+  const unsigned held = atomicSub(&losing[0], low);
+  if (const unsigned rest = high + (had + low < low ? 1 : 0); rest != 0) atomicAdd(&gaining[1], rest);
+  if (const unsigned rest = high + (held < low ? 1 : 0); rest != 0) atomicSub(&losing[1], rest);
+}
+
 /// The least power of two that covers the columns, up to a warp.
 KMBENCH_HOST_DEVICE inline unsigned lanes_for(std::size_t columns) {
   unsigned lanes = 1;
