@@ -84,7 +84,7 @@ bool cluster_histogram(const Shard& job, const Resident& data, const ColumnRange
     }
     if (job.ranks != nullptr) add_across<std::uint32_t>(*job.ranks, counts.get(), counts.get(), grid.bins);
     prefix_kernel<<<cuda::blocks_for(below.size(), threads), threads>>>(counts.get(), grid.bins, below.get());
-    return run_interval_rounds(HistogramLine{grid, below.get()}, x, job, data, range, answer);
+    return run_interval_rounds(HistogramLine{grid, below.get()}, 1, x, job, data, range, answer);
   });
 }
 

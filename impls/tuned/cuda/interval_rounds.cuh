@@ -1,5 +1,5 @@
-// The rounds of the 1-D strategies, over any line that can total an interval: all of them in one block, with a thread
-// for each centre. Then one pass labels the points.
+// The rounds of the 1-D strategies, over any line that can total an interval: all of them in one block, with a group
+// of lanes for each centre. Then one pass labels the points.
 #pragma once
 
 #include "impls/tuned/cuda/launch.cuh"
@@ -32,13 +32,15 @@ __device__ inline void sort_centres(RankedCentre* sorted, unsigned k) {
   __syncthreads();
 }
 
+/// Whole warps call `line.between`, with the same interval in each group of `lanes`.
 template <class Line>
 __global__ void __launch_bounds__(max_interval_centres)
-    interval_rounds_kernel(Line line, double* centres, unsigned k, double gap, int max_iter, bool integer_centroids,
-                           Intervals* intervals, IntervalOutcome* outcome) {
+    interval_rounds_kernel(const __grid_constant__ Line line, unsigned lanes, double* centres, unsigned k, double gap,
+                           int max_iter, bool integer_centroids, Intervals* intervals, IntervalOutcome* outcome) {
   __shared__ RankedCentre sorted[max_interval_centres];
   __shared__ double starts[max_interval_centres + 1];
   const unsigned t = threadIdx.x;
+  const unsigned group = min(t / lanes, k - 1);
   if (t < k) sorted[t] = {centres[t], t};
   if (t == 0) starts[k] = HUGE_VAL;
   __syncthreads();
@@ -49,11 +51,9 @@ __global__ void __launch_bounds__(max_interval_centres)
     if (t < k) starts[t] = interval_start(sorted, k, t, gap);
     state.labelled = __syncthreads_or(t < k && isnan(starts[t])) == 0;
     if (!state.labelled || state.iterations == max_iter) break;
-    bool moved = false;
-    if (t < k) {
-      const IntervalTotal total = line.between(starts[t], starts[t + 1]);
-      moved = move_to_mean(sorted[t].value, total.sum, total.count, integer_centroids);
-    }
+    const IntervalTotal total = line.between(starts[group], starts[group + 1]);
+    const bool moved =
+        t == group * lanes && move_to_mean(sorted[group].value, total.sum, total.count, integer_centroids);
     state.converged = __syncthreads_or(moved) == 0;
     ++state.iterations;
   }
@@ -101,15 +101,15 @@ __global__ void label_kernel(const T* __restrict__ x, std::size_t n, const Inter
 
 /// Returns false if it had to stop early.
 template <class Line, class T>
-bool run_interval_rounds(const Line& line, const T* x, const KMeansJob& job, const Resident& data,
+bool run_interval_rounds(const Line& line, unsigned lanes, const T* x, const KMeansJob& job, const Resident& data,
                          const ColumnRange& range, KMeansAnswer& answer) {
   const auto k = static_cast<unsigned>(job.k());
   const std::size_t n = data.points.n;
   const cuda::Buffer<Intervals> intervals(1);
   auto* outcome = static_cast<IntervalOutcome*>(mailbox());
-  interval_rounds_kernel<<<1, 32 * cuda::blocks_for(k, 32)>>>(line, data.centres, k, least_gap(range, job.start),
-                                                              job.max_iter, job.integer_centroids, intervals.get(),
-                                                              outcome);
+  interval_rounds_kernel<<<1, 32 * cuda::blocks_for(k * lanes, 32)>>>(line, lanes, data.centres, k,
+                                                                      least_gap(range, job.start), job.max_iter,
+                                                                      job.integer_centroids, intervals.get(), outcome);
   const unsigned grid = grid_for(n * sizeof(T), 16 * label_threads, 8);
   if (data.labels.width == 1) {
     label_kernel<<<grid, label_threads>>>(x, n, intervals.get(), k, static_cast<std::uint8_t*>(data.labels.data));
