@@ -31,11 +31,10 @@ struct Buckets {
 
 class BucketTotals {
  public:
-  BucketTotals(const Buckets& buckets, SumLayout layout)
-      : buckets_(buckets), layout_(std::move(layout)), below_((buckets.count + 2) * layout_.stride()) {}
-
-  /// Call it once. Each table is [bucket][SumLayout::stride].
-  void add(std::span<const std::vector<std::int64_t>> tables, const Team& team) {
+  /// Each table is [bucket][SumLayout::stride].
+  BucketTotals(const Buckets& buckets, const SumLayout& layout, std::span<const std::vector<std::int64_t>> tables,
+               const Team& team)
+      : BucketTotals(buckets, layout) {
     const std::size_t stride = layout_.stride();
     for_slices(team, buckets_.count * stride, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       for (const std::vector<std::int64_t>& table : tables) {
@@ -67,6 +66,9 @@ class BucketTotals {
   [[nodiscard]] const SumLayout& layout() const { return layout_; }
 
  private:
+  BucketTotals(const Buckets& buckets, SumLayout layout)
+      : buckets_(buckets), layout_(std::move(layout)), below_((buckets.count + 2) * layout_.stride()) {}
+
   [[nodiscard]] std::size_t count_below(std::size_t bucket) const {
     return static_cast<std::size_t>(below_[(bucket + 1) * layout_.stride() - 1]);
   }

@@ -135,11 +135,7 @@ template <class Bin, class Label>
 void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& intervals, const KMeansJob& job,
                 const Team& team, Label* labels) {
   const auto table = scratch<Label>(grid.bins);
-  for (std::size_t rank = 0; rank < job.k(); ++rank) {
-    std::fill(table.get() + grid.bins_below(intervals.starts[rank]),
-              table.get() + grid.bins_below(intervals.starts[rank + 1]),
-              static_cast<Label>(intervals.centres[rank].index));
-  }
+  intervals.fill_table(table.get(), [&](double x) { return grid.bins_below(x); });
   for_slices(team, job.points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     const Label* HWY_RESTRICT lookup = table.get();
     const Bin* HWY_RESTRICT from = bins;

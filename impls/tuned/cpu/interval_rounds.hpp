@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "impls/tuned/intervals.hpp"
@@ -14,6 +15,10 @@ namespace kmbench::tuned::cpu {
 struct Intervals {
   std::vector<RankedCentre> centres;
   std::vector<double> starts;
+
+  explicit Intervals(std::span<const double> values) : centres(values.size()), starts(values.size() + 1, HUGE_VAL) {
+    for (std::uint32_t j = 0; j < values.size(); ++j) centres[j] = {values[j], j};
+  }
 
   /// Returns false if the clusters may not be intervals.
   bool cut(double gap) {
@@ -29,6 +34,15 @@ struct Intervals {
   [[nodiscard]] std::uint32_t label_of(double x) const {
     return centres[interval_of(x, starts.data(), centres.size())].index;
   }
+
+  /// Writes each interval's label from the place of its start up to that of the next.
+  template <class Label, class Place>
+  void fill_table(Label* table, const Place& place_of) const {
+    for (std::size_t rank = 0; rank < centres.size(); ++rank) {
+      std::fill(table + place_of(starts[rank]), table + place_of(starts[rank + 1]),
+                static_cast<Label>(centres[rank].index));
+    }
+  }
 };
 
 /// Runs rounds on the answer's centres, for as long as `may_total` accepts their intervals. Returns the final
@@ -39,8 +53,7 @@ std::optional<Intervals> run_interval_rounds(
     Check may_total = [](const Intervals&) { return true; }) {
   const std::size_t k = job.k();
   const double gap = least_gap(range, job.start);
-  Intervals intervals{std::vector<RankedCentre>(k), std::vector<double>(k + 1, HUGE_VAL)};
-  for (std::uint32_t j = 0; j < k; ++j) intervals.centres[j] = {answer.centres[j], j};
+  Intervals intervals(answer.centres);
 
   while (!answer.converged) {
     if (!intervals.cut(gap)) return std::nullopt;

@@ -132,24 +132,27 @@ std::optional<Marks> rehearse(const BucketTotals& totals, std::size_t margin, co
   return open;
 }
 
+/// Each thread's totals. Writes each point's bucket to `keys`.
+std::vector<std::vector<std::int64_t>> total_slices(const Points& points, const Team& team, const Buckets& buckets,
+                                                    const SumLayout& layout, std::uint16_t* keys) {
+  std::vector<std::vector<std::int64_t>> tables(team.parts);
+  for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+    tables[part].resize(buckets.count * layout.stride());
+    HWY_DYNAMIC_DISPATCH(total_slice)(points, first, last, buckets, layout, keys, tables[part].data());
+  });
+  return tables;
+}
+
 template <class T>
 class BucketedColumn {
  public:
-  BucketedColumn(const KMeansJob& job, const ColumnRange& range, const Buckets& buckets, const Team& team)
+  BucketedColumn(const KMeansJob& job, const ColumnRange& range, const Buckets& buckets, const SumLayout& layout)
       : job_(job),
         range_(range),
-        team_(team),
+        team_(job.threads, job.points.n, std::max<std::size_t>(8192, buckets.count * layout.stride())),
         keys_(scratch<std::uint16_t>(job.points.n)),
-        totals_(buckets, SumLayout({&range, 1}, job.points.n)) {
-    const std::size_t size = buckets.count * totals_.layout().stride();
-    tables_.resize(team.parts);
-    for_slices(team, job.points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
-      tables_[part].resize(size);
-      HWY_DYNAMIC_DISPATCH(total_slice)(job.points, first, last, buckets, totals_.layout(), keys_.get(),
-                                        tables_[part].data());
-    });
-    totals_.add(tables_, team);
-  }
+        tables_(total_slices(job.points, team_, buckets, layout, keys_.get())),
+        totals_(buckets, layout, tables_, team_) {}
 
   /// Returns false if the clusters may not be intervals.
   bool cluster(KMeansAnswer& answer) const {
@@ -225,10 +228,7 @@ class BucketedColumn {
   void label(const Intervals& intervals, Label* labels) const {
     const Buckets& buckets = totals_.buckets();
     std::vector<Label> table(buckets.count + 1);
-    for (std::size_t rank = 0; rank < job_.k(); ++rank) {
-      std::fill(&table[buckets.of(intervals.starts[rank])], &table[buckets.of(intervals.starts[rank + 1])],
-                static_cast<Label>(intervals.centres[rank].index));
-    }
+    intervals.fill_table(table.data(), [&](double x) { return buckets.of(x); });
     Marks cut(table.size());
     for (const double boundary : boundaries(intervals)) cut[buckets.of(boundary)] = 1;
     const std::size_t n = job_.points.n;
@@ -253,15 +253,15 @@ class BucketedColumn {
 }  // namespace
 
 bool cluster_sorted(const KMeansJob& job, const ColumnRange& range, KMeansAnswer& answer) {
-  if (range.max - range.min < 0x1p-500) return false;
+  if (range.max - range.min < 0x1p-500 || !Intervals(answer.centres).cut(least_gap(range, job.start))) return false;
   // A thread's totals must fit its cache, and cost less than its points.
   const std::size_t n = job.points.n;
-  const std::size_t stride = SumLayout({&range, 1}, n).stride();
+  const SumLayout layout({&range, 1}, n);
+  const std::size_t stride = layout.stride();
   const Buckets buckets(range, std::min({512 * job.k(), n / (8 * stride) + 1, 0x8000 / stride}));
-  const Team team(job.threads, n, std::max<std::size_t>(8192, buckets.count * stride));
   // Whole-number types always have a grid.
-  if (job.points.type == Element::float32) return BucketedColumn<float>(job, range, buckets, team).cluster(answer);
-  return BucketedColumn<double>(job, range, buckets, team).cluster(answer);
+  if (job.points.type == Element::float32) return BucketedColumn<float>(job, range, buckets, layout).cluster(answer);
+  return BucketedColumn<double>(job, range, buckets, layout).cluster(answer);
 }
 
 }  // namespace kmbench::tuned::cpu
