@@ -12,7 +12,7 @@ from .model import Machine, Results
 from .table import Table, as_markdown
 
 MACHINES = ("h100", "cpu-2core")  # the scorecard prefers the first
-BLOCKS = "scorecard, targets MACHINE [EXPERIMENT], table MACHINE EXPERIMENT, peers MACHINE, threads FOLDER"
+BLOCKS = "scorecard, targets MACHINE [EXPERIMENT...], table MACHINE EXPERIMENT, peers MACHINE [cpu|gpu], threads FOLDER"
 OPENING = re.compile(r"<!-- generated:(.*?)-->")
 CLOSING = "<!-- /generated -->"
 
@@ -37,12 +37,12 @@ def table_for(root: Path, name: str) -> Table:
             return findings.scorecard([machine_named(root, machine) for machine in present or MACHINES])
         case ["targets", machine]:
             return findings.targets(machine_named(root, machine).experiments)
-        case ["targets", machine, experiment]:
-            return findings.targets([experiment_named(machine_named(root, machine), experiment)])
+        case ["targets", machine, *experiments]:
+            return findings.targets([experiment_named(machine_named(root, machine), one) for one in experiments])
         case ["table", machine, experiment]:
             return row_tables.summary(experiment_named(machine_named(root, machine), experiment))
-        case ["peers", machine]:
-            return tuned_tables.peers(experiment_named(machine_named(root, machine), "peers"))
+        case ["peers", machine, *only] if only in ([], ["cpu"], ["gpu"]):
+            return tuned_tables.peers(experiment_named(machine_named(root, machine), "peers"), *only)
         case ["threads", folder]:
             runs = [load_file(path) for path in sorted((root / "results" / folder).glob("*/scaling.json"))]
             return tuned_tables.threads([run for run in runs if run])

@@ -33,9 +33,10 @@ def against_peers(results: Results, case: Case, device: str) -> list[str]:
     return [time_text(row, metric), name, ratio, "; ".join(targets) or words.NOTHING]
 
 
-def peers(results: Results) -> Table:
+def peers(results: Results, only: str | None = None) -> Table:
     tried = [row for row in results.rows if row.status != "skipped"]
-    devices = [device for device, (tuned, _) in DEVICES.items() if any(row.series == tuned for row in tried)]
+    wanted = [only] if only else list(DEVICES)
+    devices = [device for device in wanted if any(row.series == DEVICES[device][0] for row in tried)]
     head, measures = ["Case"], []
     for device in devices:
         tuned, metric = DEVICES[device]

@@ -281,6 +281,20 @@ def test_the_peers_block(tmp_path):
     assert "solve time per round on the GPU, and total time per round on the CPU" in caption and "† Its" in caption
     *table, caption = filled(tmp_path, "peers cpu")
     assert table[0] == "| Case | tuned-cpu | Fastest CPU peer | Ratio | Target |" and "on the GPU" not in caption
+    assert filled(tmp_path, "peers both cpu")[:-1] == table
+    assert filled(tmp_path, "peers both gpu")[:2] == [
+        "| Case | tuned-cuda | Fastest GPU peer | Ratio | Target |",
+        "| blobs, n=1,000, d=2, k=8 | 6 ms | torch† | 5× | at least 6: missed |",
+    ]
+
+
+def test_the_targets_block_takes_the_experiments_named(tmp_path):
+    one = made.case(1000)
+    targets = [made.finding("Fast", "tuned-cpu", one, None, 5, "met")]
+    runs = [made.results(name, [made.row(one, "tuned-cpu")], targets=targets) for name in "abc"]
+    made.write(tmp_path / "results/host", *runs)
+    _, *lines, _ = filled(tmp_path, "targets host c a")
+    assert [line.split("|")[1].strip() for line in lines] == ["c", "a"]
 
 
 def test_generated_blocks(tmp_path):
