@@ -34,11 +34,6 @@ struct Shard : KMeansJob {
 /// The GPU's 1-D rounds give each centre a thread of one block. Ranks must choose alike, so CPU shards keep to it too.
 inline constexpr std::size_t max_interval_centres = 1024;
 
-/// Sorting points into cells costs about as much as scoring each against a hundred centres.
-inline bool worth_sorting(const KMeansJob& job) {
-  return (static_cast<std::size_t>(job.max_iter) + 1) * job.k() >= 100;
-}
-
 namespace cpu {
 std::unique_ptr<Solver> shard_solver(const Shard& shard, KMeansAnswer& answer);
 Needs needs(const Shape& shape);

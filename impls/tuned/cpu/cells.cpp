@@ -72,6 +72,12 @@ namespace {
 constexpr std::size_t longest_stretch = std::size_t{1} << 20;
 constexpr std::size_t shortest_stretch = std::size_t{1} << 15;
 
+/// Sorting a point costs about as much as scoring it against a hundred centres. Leaving it unsorted costs k scores for
+/// each assignment, and the visit itself about sixteen more.
+bool worth_sorting(const KMeansJob& job) {
+  return job.points.n >= 2048 && (static_cast<std::size_t>(job.max_iter) + 1) * (job.k() + 16) >= 100;
+}
+
 /// Over the bulk of a sample, so that a few far points do not put all the others in one cell.
 CellGrid grid_over(const Points& points, unsigned key_bits) {
   std::array<double, 4> low{};
@@ -107,7 +113,7 @@ void cluster_unsorted(const Shard& job, std::span<const ColumnRange> columns, KM
 
 void cluster_cells(const Shard& job, std::span<const ColumnRange> columns, KMeansAnswer& answer) {
   const Points& points = job.points;
-  if (!worth_sorting(job) || points.n < 2048) return cluster_unsorted(job, columns, answer);
+  if (!worth_sorting(job)) return cluster_unsorted(job, columns, answer);
   const Team team(job.threads, points.n, shortest_stretch);
   const std::size_t parts = team.parts;
   const std::size_t stretches = (points.n + parts * longest_stretch - 1) / (parts * longest_stretch) * parts;

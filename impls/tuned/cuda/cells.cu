@@ -22,6 +22,9 @@ constexpr unsigned most_each = 8;
 constexpr std::size_t fewest_sorted = 32768;
 constexpr std::size_t fixed_shared_bytes = (most_buckets + 64) * sizeof(unsigned);
 
+/// Sorting points into cells costs about as much as scoring each against a hundred centres.
+bool worth_sorting(const KMeansJob& job) { return (static_cast<std::size_t>(job.max_iter) + 1) * job.k() >= 100; }
+
 /// How many rows a thread holds.
 template <class Row>
 constexpr unsigned each = sizeof(Row) > 16 ? most_each / 2 : most_each;
