@@ -6,6 +6,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 ARGS ?=
 REPORT ?=
+CUDA_VERSIONS ?= 12.0 13.0
 PYTHON ?= $(shell scripts/find-python.sh)
 
 .PHONY: all configure bench fetch test lint sanitize clean
@@ -42,6 +43,7 @@ fetch: all
 
 .PHONY: peers
 peers:
+	@scripts/setup.sh peers
 	@GPU="$(GPU)" scripts/peers/install.sh "$(BUILD)" "$(VENV)"
 
 test:
@@ -69,6 +71,10 @@ sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DKMBENCH_SANITIZE=ON -DKMBENCH_CUDA=OFF \
 	  -DKMBENCH_MPI=OFF -DKMBENCH_OPENGL=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1" \
 	  ARGS="-R 'unit|tuned-cpu|compare|covtype|fit|quantize|run|tables' $(ARGS)"
+
+.PHONY: cuda-builds
+cuda-builds:
+	scripts/cuda-builds.sh $(BUILD) $(JOBS) $(CUDA_VERSIONS)
 
 clean:
 	rm -rf $(BUILD)

@@ -1,9 +1,9 @@
 # Object libraries, because a static archive would drop the implementations' self-registering objects.
-pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy libhwy-contrib)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy>=1.0 libhwy-contrib)
 
 # The contract and the tuned code.
 add_library(kmbench_core OBJECT registry.cpp contract.cpp support/cpu_device.cpp support/host_ceilings.cpp)
-target_link_libraries(kmbench_core PUBLIC kmbench_options PkgConfig::highway)
+target_link_libraries(kmbench_core PUBLIC kmbench_threads PkgConfig::highway)
 set_target_properties(kmbench_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Otherwise a change elsewhere in the program shifts the hot loops across cache lines, and their time by up to 15%.
 target_compile_options(kmbench_core PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64>)
@@ -15,11 +15,18 @@ target_link_libraries(kmbench_ports PUBLIC kmbench_options PkgConfig::highway)
 if(missing_CUDA)
   target_sources(kmbench_core PRIVATE support/no_cuda.cpp)
   target_sources(kmbench_ports PRIVATE reference/no_gpu.cpp)
-  set_source_files_properties(support/no_cuda.cpp PROPERTIES COMPILE_DEFINITIONS "KMBENCH_NO_CUDA=\"${missing_CUDA}\"")
+  file(CONFIGURE OUTPUT no_cuda_reason.hpp CONTENT [[#define KMBENCH_NO_CUDA "@missing_CUDA@"]] @ONLY)
+  set_property(SOURCE support/no_cuda.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 else()
   target_sources(kmbench_core PRIVATE support/cuda.cpp support/gpu_ceilings.cu)
   target_sources(kmbench_ports PRIVATE reference/assign_gpu.cu)
-  set_source_files_properties(support/cuda.cpp PROPERTIES COMPILE_DEFINITIONS KMBENCH_OLDEST_SM=${oldest_sm})
+  architectures_without(machine_code -virtual)
+  architectures_without(ptx -real)
+  set_property(SOURCE support/cuda.cpp PROPERTY COMPILE_DEFINITIONS KMBENCH_MACHINE_CODE=${machine_code} KMBENCH_PTX=${ptx})
+  if(cuda_without_card)
+    # sm_75's PTX lacks the tensor-core instruction that this file uses.
+    set_property(SOURCE tuned/cuda/tensor.cu PROPERTY COMPILE_OPTIONS --generate-code=arch=compute_80,code=compute_80)
+  endif()
 endif()
 
 if(KMBENCH_OPENGL)

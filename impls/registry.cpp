@@ -33,6 +33,10 @@ Registration::Registration(const Implementation& implementation) {
   if (find_implementation(implementation.problem(), implementation.name) != nullptr) {
     throw std::logic_error("two implementations of one problem are named " + std::string(implementation.name));
   }
+  if (std::visit([](auto make) { return make == nullptr; }, implementation.make)) {
+    throw std::logic_error(std::string(implementation.name) +
+                           " has no `make`; for nvcc 12.0, a registration must name every field");
+  }
   registered().push_back(implementation);
   std::ranges::sort(registered(), {}, [](const Implementation& i) { return std::pair(i.problem(), i.name); });
 }

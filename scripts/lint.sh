@@ -11,6 +11,12 @@ if [[ ! -x $tools/bin/mypy ]]; then
 fi
 
 files '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format-19 --dry-run --Werror
+# nvcc 12.0 silently drops the designators that follow a skipped member. A registration names every member.
+if files '*.cu' | xargs g++ -MM -MG -x c++ -std=c++20 -I. -Iinclude | grep -oE '\b(impls|library|include|examples)/\S+' |
+  sort -u | xargs grep -Pzl ',\s*\.(?!(source|summary|device|precision|promise|needs|make)\b)\w+ *[={]'; then
+  echo "nvcc compiles these files, so a braced list in them may have only one designator." >&2
+  exit 1
+fi
 files '*.sh' .ci/run | xargs shellcheck
 "$tools/bin/ruff" format --check --quiet
 "$tools/bin/ruff" check --quiet

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: setup.sh GROUP...    Installs the Debian or Ubuntu packages that are missing for the groups below.
 # It asks before it uses sudo, unless KMBENCH_ASSUME_YES is set. If nothing gets installed the caller goes on, since
-# the libraries may have come from elsewhere.
+# the libraries may have come from elsewhere. It fails, having installed nothing, if the system's libraries are too old.
 set -euo pipefail
 
 declare -A packages=(
@@ -11,6 +11,7 @@ declare -A packages=(
   [test]="libgtest-dev python3-jsonschema python3-numpy python3-pil python3-pytest"
   [report]="python3-matplotlib"
   [perf]="python3 valgrind"
+  [peers]="python3-venv python3-dev"
   [browser]="chromium"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
 )
@@ -21,6 +22,28 @@ if ! command -v apt-get >/dev/null; then
   echo "This is not Debian or Ubuntu. If the build lacks a library, use environment.yml (see README.md)." >&2
   exit 0
 fi
+
+# The package, pkg-config's name for it, and the least version.
+floors=("libbenchmark-dev benchmark 1.7" "libhwy-dev libhwy 1.0")
+
+refuse_old_libraries() {
+  [[ " $* " == *" build "* && -z ${CMAKE_PREFIX_PATH:-} && ! ${CMAKE_FLAGS:-} =~ PREFIX_PATH|_DIR=|_ROOT= ]] || return 0
+  local floor package module least offered old=
+  for floor in "${floors[@]}"; do
+    read -r package module least <<<"$floor"
+    if pkg-config --atleast-version="$least" "$module" 2>/dev/null; then continue; fi
+    offered=$(LC_ALL=C apt-cache policy "$package" 2>/dev/null | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p') || true
+    if [[ $offered ]] && dpkg --compare-versions "$offered" lt "$least"; then
+      echo "This system's $package is ${offered%%-*}, and kmbench needs $least or later." >&2
+      old=yes
+    fi
+  done
+  [[ $old ]] || return 0
+  echo "Nothing was installed. conda has all that is needed, without root:" >&2
+  echo "  conda env create -f environment.yml && conda activate kmbench" >&2
+  exit 1
+}
+refuse_old_libraries "$@"
 
 missing=()
 for group in "$@"; do
@@ -47,4 +70,5 @@ if ((EUID != 0)); then
 fi
 apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Acquire::Retries=1 -o Acquire::http::Timeout=15)
 "${apt[@]}" update || true
+refuse_old_libraries "$@"  # a new system has had no package lists until now
 "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null || go_on "apt-get failed."

@@ -34,7 +34,7 @@ struct Worker {
 };
 
 const Worker& worker_for(std::size_t tile) {
-  static const std::array<Worker, workers_per_leader> workers;
+  static const std::array<Worker, workers_per_leader> workers{};
   return workers.at(tile % workers_per_leader);
 }
 

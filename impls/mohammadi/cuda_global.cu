@@ -27,6 +27,7 @@ const Registration registration({
     .summary = "a thread per point, reading the others from global memory",
     .device = cuda::device,
     .precision = Precision::float32,
+    .promise = Verdict::close,
     .needs = search_needs,
     .make = nearest_solver<CudaSearch<launch>>,
 });

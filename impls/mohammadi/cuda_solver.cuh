@@ -44,7 +44,9 @@ class CudaSearch final : public Solver {
 };
 
 inline Needs search_needs(const Shape& shape) {
-  return {.device_bytes = shape.point_bytes() + shape.neighbour_bytes(), .work = all_pairs(shape).work};
+  Needs all = all_pairs(shape);
+  all.device_bytes = shape.point_bytes() + shape.neighbour_bytes();
+  return all;
 }
 
 }  // namespace kmbench::mohammadi

@@ -46,6 +46,7 @@ const Registration registration({
     .summary = "a thread per point, with tiles of 320 staged through shared memory",
     .device = cuda::device,
     .precision = Precision::float32,
+    .promise = Verdict::close,
     .needs = needs,
     .make = nearest_solver<CudaSearch<launch>>,
 });

@@ -140,6 +140,8 @@ const Registration registration({
     .source = "Lukyanau and Bohush",
     .summary = "a block per point to assign; one thread per cluster to sum",
     .device = cuda::device,
+    .precision = Precision::float64,
+    .promise = Verdict::close,
     .needs = needs,
     .make = kmeans_solver<CudaBlock>,
 });

@@ -85,7 +85,7 @@ struct Kernels {
   }
 
   static Inputs inputs_of(std::span<const Texture> textures, const Texture* carry) {
-    Inputs inputs{.count = static_cast<unsigned>(textures.size()), .carry = carry != nullptr ? carry->input() : 0};
+    Inputs inputs{{}, {}, static_cast<unsigned>(textures.size()), carry != nullptr ? carry->input() : 0};
     std::ranges::transform(textures, inputs.at, &Texture::input);
     return inputs;
   }
@@ -132,6 +132,7 @@ const Registration registration({
     .summary = "the same passes as glsl, on CUDA texture and surface objects",
     .device = cuda::device,
     .precision = Precision::float32,
+    .promise = Verdict::close,
     .needs = needs,
     .make = kmeans_solver<TextureSolver<Kernels>>,
 });

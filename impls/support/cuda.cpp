@@ -10,6 +10,7 @@
 
 #include "impls/support/ceilings.hpp"
 #include "impls/support/cuda_card.hpp"
+#include "impls/support/cuda_support.hpp"
 
 namespace kmbench {
 namespace {
@@ -41,11 +42,11 @@ CudaCard find_card() {
   const cudaDeviceProp& card = cuda::properties();
   std::array<char, 32> bus{};
   cuda::check(cudaDeviceGetPCIBusId(bus.data(), bus.size(), ordinal()), "reading the GPU's address");
-  CudaCard found{.model = static_cast<const char*>(card.name), .pci_bus_id = bus.data()};
-  if (const int architecture = card.major * 10 + card.minor; architecture < KMBENCH_OLDEST_SM) {
-    found.unavailable = fmt::format("this build has no code for sm_{}; run `make clean` and build here", architecture);
-  }
-  return found;
+  int driver = 0;
+  cuda::check(cudaDriverGetVersion(&driver), "reading the driver's version");
+  const CudaBuild build{{KMBENCH_MACHINE_CODE}, {KMBENCH_PTX}, CUDART_VERSION};
+  return {static_cast<const char*>(card.name), bus.data(),
+          why_unsupported(build, card.major * 10 + card.minor, driver)};
 }
 
 bool& has_context() {

@@ -1,5 +1,6 @@
 // What stands in for the CUDA code in a build without the CUDA Toolkit.
 #include "impls/support/cuda_card.hpp"
+#include "no_cuda_reason.hpp"
 
 namespace kmbench {
 

@@ -194,6 +194,7 @@ const Registration registration({
     .summary = "a thread per point; centres in constant memory; global atomic sums",
     .device = cuda::device,
     .precision = Precision::float32,
+    .promise = Verdict::close,
     .needs = needs,
     .make = make,
 });

@@ -5,6 +5,11 @@
 // define KMBENCH_WORKER_CUDA to have that from another compiler.
 #pragma once
 
+// nvcc 12.0 cannot compile nlohmann/json's support for C++20 ranges.
+#if defined(__CUDACC__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0 && !defined(JSON_HAS_RANGES)
+#define JSON_HAS_RANGES 0
+#endif
+
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,12 +1,20 @@
 #!/usr/bin/env bash
 # usage: install.sh BUILD [VENV]    Installs the peers into a virtual environment, where BUILD/kmbench-peer finds it.
-# The GPU's peers take gigabytes, so they come only where nvidia-smi works. GPU=1 or GPU=0 decides instead.
+# The GPU's peers take gigabytes, so they come only where the driver can run them. GPU=1 or GPU=0 decides instead.
 set -euo pipefail
 here=$(dirname "$0")
 link=$1/peers-venv
 venv=${2:-$link}
 
-if [[ -z ${GPU:-} ]] && nvidia-smi >/dev/null 2>&1; then GPU=1; fi
+least_driver=580  # for the CUDA 13 builds in requirements-gpu.txt
+driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || driver=
+driver=${driver%%$'\n'*}
+if [[ ${GPU:-} != 0 && $driver =~ ^([0-9]+) ]] && ((BASH_REMATCH[1] < least_driver)); then
+  echo "The NVIDIA driver is $driver, and the GPU's peers need $least_driver or later. Update it, or name in" \
+    "KMBENCH_PYTHON a Python that has PyTorch and CuPy for your driver." >&2
+elif [[ -z ${GPU:-} && $driver ]]; then
+  GPU=1
+fi
 lists=(-r "$here/requirements-cpu.txt")
 case ${GPU:-0} in
   1) lists+=(-r "$here/requirements-gpu.txt") ;;

@@ -22,7 +22,7 @@ class OnTorch(KMeans):
         require_rounds(shape)
         if cls.device == "cuda":
             if not torch.cuda.is_available():
-                raise Declined("this build of PyTorch cannot use the GPU: run `make peers`")
+                raise Declined(f"PyTorch {torch.__version__} cannot use this GPU or its driver; run `make peers`")
             # The input, two working copies, labels and their sort, and a block of scores.
             item = np.dtype(shape.type).itemsize
             needed = shape.n * (shape.d * (item + 2 * max(item, 4)) + 48) + 8 * min(shape.n * shape.k, SCORES_AT_ONCE)

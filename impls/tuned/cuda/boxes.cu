@@ -142,7 +142,9 @@ void launch(const Rows& rows, std::size_t d, BoxJob job, Rounds rounds) {
   const unsigned boxes_each = cuda::blocks_for(job.n, std::size_t{blocks} * box_rows);
   job.look_shift = std::bit_width(std::clamp(threads / boxes_each, 1U, 32U)) - 1;
   void* arguments[] = {&job, &rounds};
-  cuda::check(cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, shared), "the rounds");
+  // Before CUDA 12.6 the typed overload takes no function pointer.
+  const auto* untyped = reinterpret_cast<const void*>(kernel);
+  cuda::check(cudaLaunchCooperativeKernel(untyped, blocks, threads, arguments, shared), "the rounds");
 }
 
 /// One launch a round, with the ranks' sums added and the means taken on the host.
@@ -185,18 +187,19 @@ void cluster_rows(const Shard& job, const Resident& data, std::span<const Column
   const cuda::Buffer<int> owners(boxes.size());
   cuda::Buffer<Sum> tables(2 * job.k() * layout.stride());
   tables.zero();
-  BoxJob box_job{.rows = rows.values.get(),
-                 .labels = rows.labels.get(),
-                 .boxes = boxes.get(),
-                 .owners = owners.get(),
-                 .n = static_cast<unsigned>(rows.n),
-                 .k = static_cast<unsigned>(job.k()),
-                 .weighted = rows.weighted,
-                 .integer_centroids = job.integer_centroids,
-                 .scale = frame.scale,
-                 .bound = frame.bound,
-                 .format = layout.format,
-                 .stride = static_cast<unsigned>(layout.stride())};
+  BoxJob box_job{};
+  box_job.rows = rows.values.get();
+  box_job.labels = rows.labels.get();
+  box_job.boxes = boxes.get();
+  box_job.owners = owners.get();
+  box_job.n = static_cast<unsigned>(rows.n);
+  box_job.k = static_cast<unsigned>(job.k());
+  box_job.weighted = rows.weighted;
+  box_job.integer_centroids = job.integer_centroids;
+  box_job.scale = frame.scale;
+  box_job.bound = frame.bound;
+  box_job.format = layout.format;
+  box_job.stride = static_cast<unsigned>(layout.stride());
   std::ranges::copy(frame.offsets, box_job.offsets);
   std::ranges::copy(layout.bases, box_job.bases);
   std::ranges::copy(layout.anchors, box_job.anchors);

@@ -84,7 +84,7 @@ template <class Stored>
 Tree<Stored> build_tree(const Points& points, const std::uint32_t* order, cuda::Buffer<Stored>& memory) {
   constexpr unsigned threads = 256;
   const std::size_t padded = std::size_t{cuda::blocks_for(points.n, 32)} * 32;
-  Tree<Stored> tree{.n = static_cast<unsigned>(points.n), .d = static_cast<unsigned>(points.d)};
+  Tree<Stored> tree{nullptr, nullptr, static_cast<unsigned>(points.n), static_cast<unsigned>(points.d)};
   std::size_t nodes = 0;
   for (auto count = static_cast<unsigned>(padded / leaf_points); count > 1; count = cuda::blocks_for(count, fan)) {
     tree.first[tree.depth] = static_cast<unsigned>(nodes);
