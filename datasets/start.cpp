@@ -12,6 +12,7 @@
 #include "datasets/random.hpp"
 #include "datasets/table.hpp"
 #include "kmbench/error.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench::data {
 namespace {
@@ -64,19 +65,27 @@ std::vector<double> sample_of(const Points& points, std::size_t count, Random& r
   return sample;
 }
 
-/// Each row's weight, were the row `centre` to become a centre. Returns their sum.
-double reweigh(std::span<const double> sample, std::size_t centre, std::span<const double> weights,
-               std::span<double> result, int threads) {
-  const std::size_t d = sample.size() / weights.size();
-#pragma omp parallel for num_threads(threads) if (sample.size() > 100'000)
-  for (std::size_t i = 0; i < weights.size(); ++i) {
+void reweigh_rows(std::span<const double> rows, std::span<const double> centre, const double* weights, double* result) {
+  const std::size_t d = centre.size();
+  for (std::size_t i = 0; i < rows.size() / d; ++i) {
     double distance = 0;
     for (std::size_t c = 0; c < d && distance < weights[i]; ++c) {
-      const double difference = sample[i * d + c] - sample[centre * d + c];
+      const double difference = rows[i * d + c] - centre[c];
       distance += difference * difference;
     }
     result[i] = std::min(weights[i], distance);
   }
+}
+
+/// Each row's weight, were the row `centre` to become a centre. Returns their sum.
+double reweigh(std::span<const double> sample, std::size_t centre, std::span<const double> weights,
+               std::span<double> result, int threads) {
+  const std::size_t d = sample.size() / weights.size();
+  const Team team(sample.size() > 100'000 ? threads : 1);
+  for_slices(team, weights.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    reweigh_rows(sample.subspan(first * d, (last - first) * d), sample.subspan(centre * d, d), weights.data() + first,
+                 result.data() + first);
+  });
   return std::accumulate(result.begin(), result.end(), 0.0);
 }
 

@@ -8,6 +8,7 @@
 #include "kmbench/error.hpp"
 #include "kmbench/kmeans.hpp"
 #include "kmbench/nearest.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench {
 namespace {
@@ -79,8 +80,7 @@ double inertia(const Points& points, std::span<const double> centres, const Labe
   constexpr std::size_t block = 4096;
   std::vector<double> partial((points.n + block - 1) / block);
   points.visit([&](const auto* x) {
-#pragma omp parallel for num_threads(threads) if (partial.size() > 16)
-    for (std::size_t b = 0; b < partial.size(); ++b) {
+    for_pieces(Team(threads, partial.size(), 4), partial.size(), [&](std::size_t /*part*/, std::size_t b) {
       double sum = 0;
       for (std::size_t i = b * block; i < std::min(points.n, (b + 1) * block); ++i) {
         const double* centre = &centres[labels.at(i) * points.d];
@@ -90,7 +90,7 @@ double inertia(const Points& points, std::span<const double> centres, const Labe
         }
       }
       partial[b] = sum;
-    }
+    });
   });
   return std::accumulate(partial.begin(), partial.end(), 0.0);
 }

@@ -1,11 +1,14 @@
+add_library(kmbench_threads STATIC core/threads.cpp)
+target_link_libraries(kmbench_threads PUBLIC kmbench_options)
+
 # The starts belong to datasets/, but the library needs them without that folder's dependencies.
 add_library(kmbench_start STATIC ../datasets/start.cpp ../datasets/median_cut.cpp)
 add_library(kmbench_fit OBJECT fit.cpp fastest.cpp)
-target_link_libraries(kmbench_start PUBLIC kmbench_options)
+target_link_libraries(kmbench_start PUBLIC kmbench_threads)
 target_link_libraries(kmbench_fit PUBLIC kmbench_start)
-set_target_properties(kmbench_start kmbench_fit PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(kmbench_threads kmbench_start kmbench_fit PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # A project that fetches this one often sets no build type.
-foreach(target kmbench_core kmbench_start)
+foreach(target kmbench_core kmbench_threads kmbench_start)
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)
 endforeach()
 

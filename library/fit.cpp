@@ -10,7 +10,11 @@
 namespace kmbench {
 namespace {
 
-int threads_for(int wanted) { return wanted == 0 ? omp_get_max_threads() : wanted; }
+/// By default, as many as an OpenMP region would get here.
+int threads_for(int wanted) {
+  if (wanted != 0) return wanted;
+  return omp_get_active_level() < omp_get_max_active_levels() ? omp_get_max_threads() : 1;
+}
 
 const Implementation& implementation_named(Problem problem, const std::string& name) {
   if (const Implementation* found = find_implementation(problem, name)) return *found;

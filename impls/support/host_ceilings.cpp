@@ -4,7 +4,7 @@
 
 #include "impls/support/ceilings.hpp"
 #include "impls/tuned/cpu/scratch.hpp"
-#include "impls/tuned/cpu/slices.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench {
 

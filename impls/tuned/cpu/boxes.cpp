@@ -6,7 +6,7 @@
 
 #include "impls/tuned/cpu/rounds.hpp"
 #include "impls/tuned/cpu/simd.hpp"
-#include "impls/tuned/cpu/slices.hpp"
+#include "library/core/slices.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "impls/tuned/cpu/boxes.cpp"

@@ -6,10 +6,10 @@
 
 #include "impls/tuned/cpu/boxes.hpp"
 #include "impls/tuned/cpu/simd.hpp"
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
 #include "impls/tuned/filter.hpp"
 #include "impls/tuned/hilbert.hpp"
+#include "library/core/slices.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "impls/tuned/cpu/cells.cpp"

@@ -8,8 +8,8 @@
 #include "impls/tuned/cell_grid.hpp"
 #include "impls/tuned/cpu/boxes.hpp"
 #include "impls/tuned/cpu/simd.hpp"
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
+#include "library/core/slices.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "impls/tuned/cpu/colours.cpp"

@@ -7,8 +7,8 @@
 #include "impls/tuned/cpu/rounds.hpp"
 #include "impls/tuned/cpu/scratch.hpp"
 #include "impls/tuned/cpu/simd.hpp"
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
+#include "library/core/slices.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "impls/tuned/cpu/filtered.cpp"

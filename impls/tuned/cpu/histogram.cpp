@@ -4,8 +4,8 @@
 #include "impls/tuned/cpu/interval_rounds.hpp"
 #include "impls/tuned/cpu/scratch.hpp"
 #include "impls/tuned/cpu/simd.hpp"
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
+#include "library/core/slices.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "impls/tuned/cpu/histogram.cpp"

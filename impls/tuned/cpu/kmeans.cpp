@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "impls/tuned/cpu/boxes.hpp"
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench::tuned::cpu {
 namespace {
@@ -45,7 +45,7 @@ class TunedCpu final : public Solver {
 const Registration registration({
     .name = "tuned-cpu",
     .source = "kmbench",
-    .summary = "OpenMP and SIMD; skips what cannot change, filters in float32, settles in float64, sums in integers",
+    .summary = "threads and SIMD; skips what cannot change, filters in float32, settles in float64, sums in integers",
     .precision = Precision::exact,
     .promise = Verdict::exact,
     .needs = needs,

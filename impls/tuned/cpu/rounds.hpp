@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/filter.hpp"
 #include "impls/tuned/ranks.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench::tuned::cpu {
 

@@ -1,7 +1,7 @@
 // Each column's least and greatest value and its finest bit, in one vectorised pass.
 #include "impls/tuned/cpu/simd.hpp"
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
+#include "library/core/slices.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "impls/tuned/cpu/scan.cpp"

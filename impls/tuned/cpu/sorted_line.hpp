@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "impls/tuned/cpu/scratch.hpp"
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/intervals.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench::tuned::cpu {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "impls/support/cuda.hpp"
-#include "impls/tuned/cpu/slices.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench::tuned::gpu {
 namespace {
@@ -42,8 +42,8 @@ std::vector<Copy> cut_into_pieces(std::initializer_list<Copy> copies) {
 }
 
 void copy_on_host(const Copy& copy, int threads) {
-  const cpu::Team team(copy.bytes < (std::size_t{192} << 10) ? 1 : std::min(threads, 16));
-  cpu::for_slices(team, copy.bytes, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  const Team team(copy.bytes < (std::size_t{192} << 10) ? 1 : std::min(threads, 16));
+  for_slices(team, copy.bytes, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     std::memcpy(static_cast<std::byte*>(copy.to) + first, static_cast<const std::byte*>(copy.from) + first,
                 last - first);
   });

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "impls/tuned/cpu/slices.hpp"
 #include "impls/tuned/cpu/strategies.hpp"
 #include "impls/tuned/hilbert.hpp"
 #include "impls/tuned/nearest/cpu.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench::tuned::cpu {
 namespace {
@@ -103,15 +103,11 @@ Scratch<std::uint64_t> spatial_order(const Points& points, int threads) {
   for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) order[places[part][bucket_of(entries[i])]++] = entries[i];
   });
-#pragma omp parallel num_threads(threads)
-  {
-    const hwy::Sorter sorter;
-#pragma omp for schedule(dynamic)
-    for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
-      sort_and_refine(points, {&order[bucket > 0 ? places.back()[bucket - 1] : 0], &order[places.back()[bucket]]},
-                      sorter, 0);
-    }
-  }
+  const std::vector<hwy::Sorter> sorters(team.parts);
+  for_pieces(team, buckets, [&](std::size_t part, std::size_t bucket) {
+    sort_and_refine(points, {&order[bucket > 0 ? places.back()[bucket - 1] : 0], &order[places.back()[bucket]]},
+                    sorters[part], 0);
+  });
   return order;
 }
 

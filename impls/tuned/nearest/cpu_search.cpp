@@ -248,9 +248,9 @@ template <class Stored, class Search>
 void search_all(const BoxTree<Stored>& tree, Search search, int threads, const NearestAnswer& answer) {
   const std::size_t leaves = tree.nodes(0);
   const std::size_t step = std::clamp<std::size_t>(leaves / (16 * static_cast<std::size_t>(threads)), 1, 512);
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (std::size_t first = 0; first < leaves; first += step)
-    search(tree, first, std::min(leaves, first + step), answer);
+  for_pieces(Team(threads), (leaves + step - 1) / step, [&](std::size_t /*part*/, std::size_t piece) {
+    search(tree, piece * step, std::min(leaves, (piece + 1) * step), answer);
+  });
 }
 
 void search_all(const BoxTree<float>& tree, int threads, const NearestAnswer& answer) {

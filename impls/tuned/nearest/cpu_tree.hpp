@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "impls/tuned/cpu/scratch.hpp"
-#include "impls/tuned/cpu/slices.hpp"
 #include "kmbench/points.hpp"
+#include "library/core/slices.hpp"
 
 namespace kmbench::tuned::cpu {
 

@@ -1,5 +1,4 @@
-// Sharing work among OpenMP's threads. OpenMP starts and ends threads whenever a team's size differs from the last
-// one's, which costs more than a small job. So every parallel step of a job takes all the job's threads, or only one.
+// Sharing a loop among threads.
 #pragma once
 
 #include <algorithm>
@@ -7,17 +6,18 @@
 #include <cstddef>
 #include <vector>
 
-namespace kmbench::tuned::cpu {
+#include "library/core/threads.hpp"
 
-/// Threads, of which the first `parts` have work.
+namespace kmbench {
+
+/// How many threads share a loop.
 struct Team {
-  int threads;
   std::size_t parts;
 
-  explicit Team(int all) : threads(all), parts(static_cast<std::size_t>(all)) {}
+  explicit Team(int threads) : parts(static_cast<std::size_t>(threads)) {}
   /// As many parts as have `grain` units of work each: handing one out costs more than a small task.
-  Team(int all, std::size_t work, std::size_t grain)
-      : threads(all), parts(std::clamp<std::size_t>(work / grain, 1, static_cast<std::size_t>(all))) {}
+  Team(int threads, std::size_t work, std::size_t grain)
+      : parts(std::clamp<std::size_t>(work / grain, 1, static_cast<std::size_t>(std::max(threads, 1)))) {}
 };
 
 /// Calls body(part, first, last) for each of the team's even slices of [0, n), in parallel.
@@ -26,10 +26,9 @@ void for_slices(const Team& team, std::size_t n, const Body& body) {
   // With a single call of the body, the compiler inlines into it what it would not into two copies.
   const auto slice = [&](std::size_t part)
                          __attribute__((noinline)) { body(part, n * part / team.parts, n * (part + 1) / team.parts); };
-  // Even a team of one costs OpenMP a system call.
   if (team.parts == 1) return slice(0);
-#pragma omp parallel for num_threads(team.threads)
-  for (std::size_t part = 0; part < team.parts; ++part) slice(part);
+  run_parts(
+      team.parts, [](const void* call, std::size_t part) { (*static_cast<decltype(&slice)>(call))(part); }, &slice);
 }
 
 /// Calls body(part, piece) for each of [0, pieces), where they differ in cost. A thread starts on its own slice, which
@@ -55,4 +54,4 @@ void for_pieces(const Team& team, std::size_t pieces, const Body& body) {
   });
 }
 
-}  // namespace kmbench::tuned::cpu
+}  // namespace kmbench
