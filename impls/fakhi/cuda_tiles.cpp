@@ -6,9 +6,18 @@
 namespace kmbench::fakhi {
 namespace {
 
-void cluster(const KMeansJob& job, KMeansAnswer& answer) {
-  run_main_agent(job, answer, *gpu_team_leader(shape_of(job)), 1);
-}
+class CudaTiles final : public Solver {
+ public:
+  CudaTiles(const KMeansJob& job, KMeansAnswer& answer) : job_(job), answer_(answer) {}
+
+  void solve() override { phases_ = run_main_agent(job_, answer_, *gpu_team_leader(shape_of(job_)), 1); }
+  [[nodiscard]] std::map<std::string, double> extra_seconds() const override { return phases_; }
+
+ private:
+  const KMeansJob& job_;
+  KMeansAnswer& answer_;
+  std::map<std::string, double> phases_;
+};
 
 const Registration registration({
     .name = "cuda-tiles",
@@ -17,7 +26,7 @@ const Registration registration({
     .device = cuda::device,
     .precision = Precision::float32,
     .needs = team_needs,
-    .make = kmeans_function<cluster>,
+    .make = kmeans_solver<CudaTiles>,
 });
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 
 #include "impls/fakhi/team_leader.hpp"
 #include "impls/support/rounds.hpp"
@@ -25,7 +26,10 @@ inline void rearrange(const KMeansJob& job, std::size_t first, std::span<const f
   });
 }
 
-inline void run_main_agent(const KMeansJob& job, KMeansAnswer& answer, Team& team, std::size_t leaders) {
+/// Returns the "sum" phase: the seconds in Algorithm 2, which one CPU thread does however many GPUs there are.
+inline std::map<std::string, double> run_main_agent(const KMeansJob& job, KMeansAnswer& answer, Team& team,
+                                                    std::size_t leaders) {
+  std::chrono::duration<double> summing{};
   const Points& points = job.points;
   const std::size_t step = tile_points(shape_of(job), leaders);
   for (std::size_t first = 0; first < points.n; first += step) {
@@ -37,7 +41,11 @@ inline void run_main_agent(const KMeansJob& job, KMeansAnswer& answer, Team& tea
     std::size_t first = 0;
     team.assign(
         std::vector<float>(answer.centres.begin(), answer.centres.end()), [&](std::span<const float> membership) {
-          if (totals != nullptr) rearrange(job, first, membership, *totals);
+          if (totals != nullptr) {
+            const auto before = std::chrono::steady_clock::now();
+            rearrange(job, first, membership, *totals);
+            summing += std::chrono::steady_clock::now() - before;
+          }
           answer.labels.visit([&](auto* labels) {
             std::ranges::transform(membership, labels + first,
                                    [](float j) { return static_cast<Pointee<decltype(labels)>>(static_cast<int>(j)); });
@@ -55,6 +63,7 @@ inline void run_main_agent(const KMeansJob& job, KMeansAnswer& answer, Team& tea
   };
   std::ranges::copy(job.start, answer.centres.begin());
   run_rounds(job, answer, round, [&] { assign(nullptr); });
+  return {{"sum", summing.count()}};
 }
 
 }  // namespace kmbench::fakhi

@@ -148,9 +148,11 @@ class MpiAgents final : public Solver {
   void load() override { mpi::lead(job_); }
 
   void solve() override {
-    run_main_agent(job_, answer_, dispatcher_, leaders());
+    phases_ = run_main_agent(job_, answer_, dispatcher_, leaders());
     exchange(Query::finish);
   }
+
+  [[nodiscard]] std::map<std::string, double> extra_seconds() const override { return phases_; }
 
   [[nodiscard]] std::map<std::string, double> details() const override {
     std::map<std::string, double> all = mpi::world().census(1);
@@ -162,6 +164,7 @@ class MpiAgents final : public Solver {
   const KMeansJob& job_;
   KMeansAnswer& answer_;
   Dispatcher dispatcher_;
+  std::map<std::string, double> phases_;
 };
 
 Needs needs(const Shape& shape) {

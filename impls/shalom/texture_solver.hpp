@@ -22,8 +22,9 @@ inline Needs texture_needs(const Shape& shape, int longest_side) {
   if (shape.k > 0x1000000) return {"it holds labels as float32, so k is at most 16777216"};
   constexpr std::size_t smallest_texture = 0x4000;
   const auto side = static_cast<std::size_t>(side_for(shape.n));
-  return {.host_bytes = 2 * shape.n * sizeof(float),
-          .device_bytes = (shape.d + 2 * shape.k + 6) * (side * side * sizeof(float) + smallest_texture)};
+  Needs all{.host_bytes = 2 * shape.n * sizeof(float)};
+  all.device_bytes = (shape.d + 2 * shape.k + 6) * (side * side * sizeof(float) + smallest_texture);
+  return all;
 }
 
 template <class Passes>
@@ -65,6 +66,8 @@ class TextureSolver final : public Solver {
     std::copy_n(centres_.begin(), answer_.centres.size(), answer_.centres.begin());
   }
 
+  [[nodiscard]] std::map<std::string, double> details() const override { return {{"passes", passes_}}; }
+
  private:
   /// Splitting the columns is work on the data, so it is part of `solve`, and the upload with it.
   void upload_columns() {
@@ -87,6 +90,7 @@ class TextureSolver final : public Solver {
       const std::size_t count = std::min(inputs.size() - first, Passes::most_inputs() - (first > 0 ? 1 : 0));
       pass(inputs.subspan(first, count), first, first > 0 ? &spare : nullptr, result);
       first += count;
+      ++passes_;
     }
   }
 
@@ -111,6 +115,7 @@ class TextureSolver final : public Solver {
       Texture* to = from == ping_pong_.data() ? &ping_pong_[1] : ping_pong_.data();
       if (size <= 2 && last != nullptr) to = last;
       Passes::reduce(*from, size, *to);
+      ++passes_;
       from = to;
       size = (size + 1) / 2;
     } while (size > 1);
@@ -130,6 +135,7 @@ class TextureSolver final : public Solver {
         Passes::divide(reduce(ping_pong_[0], nullptr), count_, job_.integer_centroids, j * d + c, centre_texture_);
       }
     }
+    passes_ += job_.k() * (1 + 2 * d);  // group, pick and divide
     const std::vector<float> before = centres_;
     centre_texture_.download(centres_);
     return centres_ != before;
@@ -146,6 +152,7 @@ class TextureSolver final : public Solver {
   Texture count_;
   Texture centre_texture_;
   std::vector<float> centres_;
+  std::size_t passes_ = 0;
 };
 
 }  // namespace kmbench::shalom

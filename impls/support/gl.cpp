@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <stdexcept>
@@ -30,6 +31,25 @@ class GlDevice final : public Device {
     cpu_device().rest();
   }
 };
+
+/// What the context has bound, so that a pass changes only what differs from the pass before.
+struct Bindings {
+  GLuint program = 0;
+  GLuint framebuffer = 0;
+  std::size_t active_unit = 0;
+  std::array<GLuint, most_units> textures{};
+  std::array<int, 3> viewport{};
+};
+Bindings bound;
+
+template <class T>
+bool changes(T& state, const T& wanted) {
+  return std::exchange(state, wanted) != wanted;
+}
+
+void bind_framebuffer(GLuint name) {
+  if (changes(bound.framebuffer, name)) glBindFramebuffer(GL_FRAMEBUFFER, name);
+}
 
 GLuint generated(void (*generate)(GLsizei, GLuint*)) {
   GLuint name = 0;
@@ -71,44 +91,62 @@ int limit(GLenum name) {
   return value;
 }
 
+// A deleted name may be given out again, so it must not pass for bound.
+void delete_texture(GLuint name) {
+  std::ranges::replace(bound.textures, name, 0U);
+  glDeleteTextures(1, &name);
+}
+
+void delete_framebuffer(GLuint name) {
+  if (bound.framebuffer == name) bound.framebuffer = 0;
+  glDeleteFramebuffers(1, &name);
+}
+
+void delete_program(GLuint name) {
+  if (bound.program == name) bound.program = 0;
+  glDeleteProgram(name);
+}
+
 Texture::Texture(int side, int channels)
     : side_(side),
       format_(channels == 1 ? GL_RED : GL_RG),
       texture_(generated(glGenTextures)),
       framebuffer_(generated(glGenFramebuffers)) {
-  bind_input(0);
+  bind_input(bound.active_unit);
   glTexImage2D(GL_TEXTURE_RECTANGLE, 0, channels == 1 ? GL_R32F : GL_RG32F, side, side, 0, format_, GL_FLOAT, nullptr);
   glTexParameteri(GL_TEXTURE_RECTANGLE, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
   glTexParameteri(GL_TEXTURE_RECTANGLE, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer_.get());
+  bind_framebuffer(framebuffer_.get());
   glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_RECTANGLE, texture_.get(), 0);
   check("making a texture");
 }
 
 void Texture::upload(std::span<const float> values) const {
-  bind_input(0);
+  bind_input(bound.active_unit);
   glTexSubImage2D(GL_TEXTURE_RECTANGLE, 0, 0, 0, side_, side_, format_, GL_FLOAT, values.data());
   check("uploading a texture");
 }
 
 void Texture::download(std::span<float> values) const {
-  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer_.get());
+  bind_framebuffer(framebuffer_.get());
   glReadPixels(0, 0, side_, side_, format_, GL_FLOAT, values.data());
   check("drawing or reading a texture");
 }
 
 void Texture::bind_input(std::size_t unit) const {
-  glActiveTexture(GL_TEXTURE0 + static_cast<GLenum>(unit));
+  if (!changes(bound.textures.at(unit), texture_.get())) return;
+  if (changes(bound.active_unit, unit)) glActiveTexture(GL_TEXTURE0 + static_cast<GLenum>(unit));
   glBindTexture(GL_TEXTURE_RECTANGLE, texture_.get());
 }
 
 void Texture::draw(int size, int x, int y) const {
-  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer_.get());
-  glViewport(x, y, size, size);
+  bind_framebuffer(framebuffer_.get());
+  if (changes(bound.viewport, {x, y, size})) glViewport(x, y, size, size);
   glDrawArrays(GL_TRIANGLES, 0, 3);
 }
 
-Program::Program(const std::string& vertex, const std::string& fragment, std::size_t inputs)
+Program::Program(const std::string& vertex, const std::string& fragment, std::size_t inputs,
+                 std::span<const char* const> uniforms)
     : program_(glCreateProgram()) {
   // The core profile draws nothing without a vertex array, even an empty one.
   static const GLuint no_vertices = generated(glGenVertexArrays);
@@ -120,7 +158,12 @@ Program::Program(const std::string& vertex, const std::string& fragment, std::si
   std::vector<GLint> units(inputs);
   std::iota(units.begin(), units.end(), 0);
   glUniform1iv(glGetUniformLocation(program_.get(), "inputs"), static_cast<GLsizei>(inputs), units.data());
+  for (const char* name : uniforms) locations_.push_back(glGetUniformLocation(program_.get(), name));
   check("linking a program");
+}
+
+void Program::use() const {
+  if (changes(bound.program, program_.get())) glUseProgram(program_.get());
 }
 
 }  // namespace kmbench::gl

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "kmbench/solver.hpp"
 
@@ -18,6 +19,9 @@ void check(const char* what);
 
 Device& device();
 int limit(GLenum name);
+
+/// The most textures that one pass reads here.
+inline constexpr std::size_t most_units = 32;
 
 /// Owns an OpenGL name.
 template <void (*Delete)(GLuint)>
@@ -39,9 +43,9 @@ class Name {
   GLuint name_;
 };
 
-inline void delete_texture(GLuint name) { glDeleteTextures(1, &name); }
-inline void delete_framebuffer(GLuint name) { glDeleteFramebuffers(1, &name); }
-inline void delete_program(GLuint name) { glDeleteProgram(name); }
+void delete_texture(GLuint name);
+void delete_framebuffer(GLuint name);
+void delete_program(GLuint name);
 
 /// A square rectangle texture of one or two channels, which can be drawn to.
 class Texture {
@@ -67,17 +71,20 @@ class Texture {
 /// Its array of samplers `inputs` reads texture units 0, 1, and so on.
 class Program {
  public:
-  /// Throws std::runtime_error with the compiler's log.
-  Program(const std::string& vertex, const std::string& fragment, std::size_t inputs);
+  /// `uniforms` names the others, which `set` then takes by their place in that list. Throws std::runtime_error with
+  /// the compiler's log.
+  Program(const std::string& vertex, const std::string& fragment, std::size_t inputs,
+          std::span<const char* const> uniforms);
 
-  void use() const { glUseProgram(program_.get()); }
-  void set(const char* uniform, int value) const { glUniform1i(glGetUniformLocation(program_.get(), uniform), value); }
-  void set(const char* uniform, std::span<const float> values) const {
-    glUniform1fv(glGetUniformLocation(program_.get(), uniform), static_cast<GLsizei>(values.size()), values.data());
+  void use() const;
+  void set(std::size_t uniform, int value) const { glUniform1i(locations_[uniform], value); }
+  void set(std::size_t uniform, std::span<const float> values) const {
+    glUniform1fv(locations_[uniform], static_cast<GLsizei>(values.size()), values.data());
   }
 
  private:
   Name<delete_program> program_;
+  std::vector<GLint> locations_;
 };
 
 }  // namespace kmbench::gl

@@ -17,6 +17,10 @@ def test_a_software_renderer_supports_no_claim(kmbench):
         pytest.skip(row["reason"])
     assert (row["hardware"], kmbench.results()["claims"][0]["verdict"]) == ("software", "not measured")
     assert row["device"] in done.stdout
+    # 3000 points have a side of 55, which six passes reduce. A round has k distances, a minimum, and for each cluster
+    # a group and its count, and for each of its two columns a pick, a sum and a division.
+    rounds, k = row["iterations"], 6
+    assert row["details"]["passes"] in [rounds * (k + 1 + k * (7 + 2 * 8)) + last for last in (0, k + 1)]
 
 
 def test_enlarging_a_photograph_adds_colours(kmbench):
