@@ -21,23 +21,6 @@ namespace {
 
 namespace fs = data::fs;
 
-/// The living ones. MPI's ranks leave their launcher's process group, but not its session.
-std::vector<pid_t> members_of(pid_t session) {
-  std::vector<pid_t> members;
-  std::error_code error;
-  for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    pid_t pid = 0;
-    std::istringstream(entry->path().filename()) >> pid;
-    if (pid <= 0 || getsid(pid) != session) continue;
-    std::string stat;
-    std::getline(std::ifstream(entry->path() / "stat"), stat);
-    if (const std::size_t end = stat.rfind(") "); end != std::string::npos && stat[end + 2] != 'Z')
-      members.push_back(pid);
-  }
-  return members;
-}
-
 [[noreturn]] void tidy_after_parent(int pipe, const fs::path& scratch) {
   setsid();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) static_cast<void>(std::signal(signal, SIG_IGN));
@@ -54,6 +37,22 @@ std::vector<pid_t> members_of(pid_t session) {
 }
 
 }  // namespace
+
+std::vector<pid_t> members_of(pid_t session) {
+  std::vector<pid_t> members;
+  std::error_code error;
+  for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    pid_t pid = 0;
+    std::istringstream(entry->path().filename()) >> pid;
+    if (pid <= 0 || getsid(pid) != session) continue;
+    std::string stat;
+    std::getline(std::ifstream(entry->path() / "stat"), stat);
+    if (const std::size_t end = stat.rfind(") "); end != std::string::npos && stat[end + 2] != 'Z')
+      members.push_back(pid);
+  }
+  return members;
+}
 
 void end_session(pid_t session) {
   constexpr int polite = 200;

@@ -2,10 +2,15 @@
 
 #include <sys/types.h>
 
+#include <vector>
+
 #include "datasets/files.hpp"
 #include "kmbench/solver.hpp"
 
 namespace kmbench::bench {
+
+/// The living ones. MPI's ranks leave their launcher's process group, but not its session.
+std::vector<pid_t> members_of(pid_t session);
 
 /// Ends every process of a session. They get two seconds to end by themselves, as `mpirun` needs to stop its ranks.
 void end_session(pid_t session);

@@ -7,11 +7,14 @@ namespace {
 
 /// Beyond this ratio between the ends of the median's interval, something else had the machine.
 constexpr double widest_spread = 2;
+/// The share of its visits for which a worker may wait for a core.
+constexpr double most_kept_off = 0.25;
 
-Strings disturbances(const Row& row) {
+Strings disturbances(const Row& row, double kept_off) {
   Strings found = row.gpu ? row.gpu->throttling : Strings();
   if (row.gpu && row.gpu->other_processes > 0)
     found.push_back(fmt::format("{} more on the GPU", row.gpu->other_processes));
+  if (kept_off > most_kept_off) found.push_back(fmt::format("kept off its cores {:.0f}% of the time", 100 * kept_off));
   if (const Estimate total = row.time("total"); total.low && total.high && *total.high > widest_spread * *total.low) {
     found.emplace_back("wide spread");
   }
@@ -21,11 +24,13 @@ Strings disturbances(const Row& row) {
 }  // namespace
 
 void Measurement::visit(Task& task, std::size_t gpu_workers) {
-  auto [reply, judgement, wall_seconds] = task.run(*worker_, sampler_.next_runs(), warms_up_ && sampler_.is_new());
+  auto [reply, judgement, wall_seconds, contention] =
+      task.run(*worker_, sampler_.next_runs(), warms_up_ && sampler_.is_new());
   if (reply.status != Status::ok) {
     row_.status = reply.status;
     row_.reason = reply.reason;
     row_.judgement.reset();
+    short_of_gpu_memory_ = reply.short_of_gpu_memory;
     return;
   }
   if (!probe_fault_.empty() && judgement.verdict != Verdict::exact) {
@@ -43,6 +48,7 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
     row_.details.insert(row_.details.end(), reply.details.begin(), reply.details.end());
   }
   sampler_.add(reply.seconds, wall_seconds);
+  contention_ += contention;
 
   if (const auto state = worker_->on_gpu() ? gpu_state(gpu_workers) : std::nullopt) {
     if (!row_.gpu) row_.gpu = state;
@@ -55,7 +61,7 @@ Row Measurement::row() const {
   if (row.status != Status::ok) return row;
   row.seconds = sampler_.samples();
   row.runs_per_sample = sampler_.runs_per_sample();
-  row.disturbed = disturbances(row);
+  row.disturbed = disturbances(row, contention_.share_kept_off());
   return row;
 }
 

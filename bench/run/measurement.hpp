@@ -21,6 +21,7 @@ class Measurement {
   void visit(Task& task, std::size_t gpu_workers);
 
   [[nodiscard]] bool done() const { return row_.status != Status::ok || sampler_.next_runs() == 0; }
+  [[nodiscard]] bool short_of_gpu_memory() const { return short_of_gpu_memory_; }
   /// Once it is done.
   [[nodiscard]] Row row() const;
 
@@ -30,6 +31,8 @@ class Measurement {
   Sampler sampler_;
   std::string probe_fault_;
   bool warms_up_;
+  bool short_of_gpu_memory_ = false;
+  Contention contention_;
 };
 
 }  // namespace kmbench::bench

@@ -50,6 +50,7 @@ Reply Prober::probe(Worker& worker, const Shape& shape) {
     Outcome outcome{worker.offer(task.request().shape, task.request().max_iter)};
     if (outcome.reply.status == Status::ok) outcome = task.run(worker, 1, false);
     const Reply& reply = outcome.reply;
+    if (reply.short_of_gpu_memory) return reply;
     if (reply.status > Status::skipped) return Reply::of(reply.status, "in the probe: " + reply.reason);
     faults_[key] = reply.status == Status::ok ? fault_in(task, outcome.judgement) : "it declined it: " + reply.reason;
   }

@@ -30,12 +30,6 @@ Pipe make_pipe() {
   return {data::Descriptor(ends[0]), data::Descriptor(ends[1])};
 }
 
-std::vector<char*> pointers_to(Strings& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
 void add_inherited(Strings& settings) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
@@ -66,6 +60,12 @@ pid_t spawn(Strings& command, Strings& settings, int input, int output, const da
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(Strings& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
+}
 
 Process::Process(Strings command, Strings settings, const Janitor& janitor) : janitor_(janitor) {
   static int started = 0;

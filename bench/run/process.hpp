@@ -15,6 +15,9 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+/// As `exec` takes them, with a null at the end.
+std::vector<char*> pointers_to(Strings& strings);
+
 /// A child in a session of its own, with pipes to its standard input and output. Its standard error goes to a log.
 class Process : Immovable {
  public:
@@ -31,6 +34,12 @@ class Process : Immovable {
   /// Gives the child `patience` seconds to end by itself, then ends its session. Returns how it ended, in words.
   std::string end(double patience);
 
+  /// The processes of its session, as they were when this was first asked.
+  const std::vector<pid_t>& members() {
+    if (members_.empty()) members_ = members_of(pid_);
+    return members_;
+  }
+
   /// The last lines that it logged.
   [[nodiscard]] std::string last_words() const;
 
@@ -43,6 +52,7 @@ class Process : Immovable {
   data::Descriptor output_;
   std::string unread_;
   pid_t pid_ = -1;
+  std::vector<pid_t> members_;
 };
 
 }  // namespace kmbench::bench

@@ -1,7 +1,6 @@
 #include "bench/run/progress.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -40,8 +39,7 @@ std::string Progress::line() const {
 
 void Progress::step(std::string_view doing) const {
   if (!terminal_) return;
-  winsize size{};
-  const std::size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  const std::size_t width = terminal_width(STDERR_FILENO).value_or(80);
   fmt::print(stderr, "\r{}\033[K", (line() + ": " + printable(doing)).substr(0, width - 1));
 }
 

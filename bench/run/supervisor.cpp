@@ -12,10 +12,10 @@
 namespace kmbench::bench {
 namespace {
 
-Reply admit(Worker& worker, const Case& job, int threads) {
+Reply admit(Worker& worker, const Case& job, int threads, std::size_t free) {
   Reply reply = worker.offer(shape_of(job, threads), job.max_iter);
   const std::size_t needed = task_bytes(job) + reply.host_bytes;
-  if (const std::size_t free = usable_bytes(); reply.status == Status::ok && needed > free) {
+  if (reply.status == Status::ok && needed > free) {
     reply.status = Status::skipped;
     reply.reason = fmt::format("it needs {} of memory, and {} is free", bytes_text(needed), bytes_text(free));
   }
@@ -64,30 +64,67 @@ class Supervisor {
       if (measured_row(file_.results(), planned.job, worker.contender()) != nullptr) continue;
       Row row = blank_row(planned.job, worker);
       row.left_out = true;
-      refuse(std::move(row), Reply::of(Status::skipped, planned.left_out));
+      row.status = Status::skipped;
+      row.reason = planned.left_out;
+      file_.put(std::move(row));
     }
   }
 
   /// Returns whether there was anything to measure.
   bool run(const Case& job) {
-    std::unique_ptr<Task> task;
-    std::list<std::pair<Taker, Measurement>> open;
-    for (const Taker& taker : admitted(job)) {
-      if (!task) {
-        progress_.step("making the data and the reference's answer");
-        task = make_task(job, points_for(job), options_.threads, janitor_.scratch());
-        if (plan_.experiment.ceilings) task->ask_for_ceilings();
+    Turn turn{job, usable_bytes()};
+    std::vector<Worker*> together;
+    std::vector<Worker*> apart;
+    for (Worker& worker : workers_) (runs_apart(worker) ? apart : together).push_back(&worker);
+    measure(turn, together);
+    for (Worker* worker : apart) measure_alone(turn, *worker);
+    for (Worker* worker : std::exchange(turn.crowded_out, {})) {
+      for (Worker& other : workers_) {
+        if (other.on_gpu() || &other == worker) other.stop();
       }
-      if (auto measurement = prepare(job, *task, taker)) open.emplace_back(taker, std::move(*measurement));
+      measure_alone(turn, *worker);
+    }
+    return turn.task != nullptr;
+  }
+
+ private:
+  /// One case while it is being measured.
+  struct Turn {
+    const Case& job;
+    std::size_t free_bytes;            ///< of the host, before the task was made
+    std::unique_ptr<Task> task;        ///< made when a worker first takes the case
+    std::vector<Worker*> crowded_out;  ///< skipped for want of GPU memory; each gets a second try, alone on the card
+  };
+
+  /// Every MPI rank holds a CUDA context of hundreds of megabytes, so such a worker lives for one row only.
+  [[nodiscard]] bool runs_apart(const Worker& worker) const { return worker.contender().ranks > 0 && !options_.paired; }
+
+  void measure_alone(Turn& turn, Worker& worker) {
+    progress_.step(worker.contender().label());
+    measure(turn, {&worker});
+    if (runs_apart(worker)) worker.stop();
+  }
+
+  /// Visits the workers in turn, until each has its row.
+  void measure(Turn& turn, const std::vector<Worker*>& workers) {
+    std::list<std::pair<Taker, Measurement>> open;
+    for (const Taker& taker : admitted(turn, workers)) {
+      if (!turn.task) {
+        progress_.step("making the data and the reference's answer");
+        turn.task = make_task(turn.job, points_for(turn.job), options_.threads, janitor_.scratch());
+        if (plan_.experiment.ceilings) turn.task->ask_for_ceilings();
+      }
+      if (auto measurement = prepare(turn, taker)) open.emplace_back(taker, std::move(*measurement));
     }
     file_.save();
     while (!open.empty()) {
       auto& [taker, measurement] = open.front();
       progress_.step(taker.worker->contender().label());
-      measurement.visit(*task, gpu_workers());
+      measurement.visit(*turn.task, gpu_workers());
       if (measurement.done()) {
+        if (measurement.short_of_gpu_memory()) turn.crowded_out.push_back(taker.worker);
         Row row = measurement.row();
-        learn(job, taker, row);
+        learn(turn.job, taker, row);
         file_.put(std::move(row));
         file_.save();
         open.pop_front();
@@ -95,10 +132,8 @@ class Supervisor {
         open.splice(open.end(), open, open.begin());
       }
     }
-    return task != nullptr;
   }
 
- private:
   /// Neighbouring cases often share their data.
   const data::Table& points_for(const Case& job) {
     if (recipe_ != job.data) {
@@ -116,10 +151,13 @@ class Supervisor {
             .published = job.published};
   }
 
-  void refuse(Row row, const Reply& reply) {
+  void refuse(Turn& turn, Worker& worker, const Reply& reply, Fields details = {}) {
+    Row row = blank_row(turn.job, worker);
     row.status = reply.status;
     row.reason = reply.reason;
+    row.details = std::move(details);
     file_.put(std::move(row));
+    if (reply.short_of_gpu_memory) turn.crowded_out.push_back(&worker);
   }
 
   [[nodiscard]] std::size_t gpu_workers() const {
@@ -134,53 +172,67 @@ class Supervisor {
       forecasts_[taker.worker].add(taker.size_of(job, row.iterations.value_or(0)), row.time("total").value);
   }
 
+  [[nodiscard]] double predicted_seconds(const Turn& turn, const Taker& taker) {
+    return forecasts_[taker.worker].seconds_for(taker.size_of(turn.job, turn.task->rounds())).value_or(0);
+  }
+
+  /// Skips the row, and returns true, if one run is predicted to overrun.
+  bool skip_over_budget(Turn& turn, const Taker& taker) {
+    const std::string& name = taker.worker->contender().name;
+    const bool exempt = contains(plan_.experiment.exempt, name) || contains(turn.job.exempt, name);
+    const double allowed = allowance_of(options_, plan_.experiment).seconds;
+    const double predicted = predicted_seconds(turn, taker);
+    if (exempt || contains(options_.required, name) || predicted <= allowed) return false;
+    const std::string reason =
+        fmt::format("over budget: a run is predicted to take more than {:.3g} s; --require {} runs it", allowed, name);
+    refuse(turn, *taker.worker, Reply::of(Status::skipped, reason), {{"predicted_seconds", predicted}});
+    return true;
+  }
+
   /// The workers that have yet to measure the case, and can. Each has answered, so none is still starting up.
-  std::vector<Taker> admitted(const Case& job) {
-    for (Worker& worker : workers_) {
+  std::vector<Taker> admitted(Turn& turn, const std::vector<Worker*>& workers) {
+    for (Worker* worker : workers) {
       // The libraries take seconds to import. A user's command or a launcher may want the machine to itself.
-      if (worker.contender().peer) worker.start_early();
+      if (worker->contender().peer) worker->start_early();
     }
     std::vector<Taker> takers;
-    for (Worker& worker : workers_) {
-      const Reply reply = admit(worker, job, options_.threads);
-      if (const Row* kept = measured_row(file_.results(), job, worker.contender())) {
-        learn(job, {&worker, reply.work}, *kept);
+    for (Worker* worker : workers) {
+      const Row* kept = measured_row(file_.results(), turn.job, worker->contender());
+      // Ranks take seconds to start, so they are not asked when the answer would change nothing.
+      const bool costly = runs_apart(*worker);
+      if (costly && kept == nullptr && turn.task && skip_over_budget(turn, {worker, 0})) continue;
+      const Reply reply =
+          costly && kept != nullptr ? Reply() : admit(*worker, turn.job, options_.threads, turn.free_bytes);
+      if (kept != nullptr) {
+        learn(turn.job, {worker, reply.work}, *kept);
       } else if (reply.status != Status::ok) {
-        refuse(blank_row(job, worker), reply);
+        refuse(turn, *worker, reply);
       } else {
-        takers.push_back({&worker, reply.work});
+        takers.push_back({worker, reply.work});
       }
     }
     return takers;
   }
 
   /// Nothing if the row is over budget, or the worker broke down in the probe.
-  std::optional<Measurement> prepare(const Case& job, const Task& task, const Taker& taker) {
+  std::optional<Measurement> prepare(Turn& turn, const Taker& taker) {
+    if (skip_over_budget(turn, taker)) return std::nullopt;
+    const Case& job = turn.job;
     Worker& worker = *taker.worker;
-    const std::string& name = worker.contender().name;
-    const bool exempt = contains(plan_.experiment.exempt, name) || contains(job.exempt, name);
-    const Allowance allowance = allowance_of(options_, plan_.experiment);
-    Row row = blank_row(job, worker);
-    const double predicted = forecasts_[&worker].seconds_for(taker.size_of(job, task.rounds())).value_or(0);
-    if (!exempt && !contains(options_.required, name) && predicted > allowance.seconds) {
-      row.details = {{"predicted_seconds", predicted}};
-      const std::string reason = fmt::format(
-          "over budget: a run is predicted to take more than {:.3g} s; --require {} runs it", allowance.seconds, name);
-      refuse(std::move(row), Reply::of(Status::skipped, reason));
-      return std::nullopt;
-    }
-    const Reply probe = prober_.probe(worker, task.request().shape);
+    const Reply probe = prober_.probe(worker, turn.task->request().shape);
     if (probe.status != Status::ok) {
-      refuse(std::move(row), probe);
+      refuse(turn, worker, probe);
       return std::nullopt;
     }
+    Row row = blank_row(job, worker);
     const Reply& described = worker.description();
     row.hardware = described.hardware;
     row.device = described.device;
     row.self_timed = described.timer != "kmbench";
     const bool plain = job.problem == Problem::kmeans && described.hardware == Hardware::cpu &&
                        described.promise != Verdict::exact && !worker.contender().peer && !worker.contender().external;
-    return Measurement(std::move(row), worker, allowance, probe.reason, !plain || predicted < long_run_seconds);
+    return Measurement(std::move(row), worker, allowance_of(options_, plan_.experiment), probe.reason,
+                       !plain || predicted_seconds(turn, taker) < long_run_seconds);
   }
 
   const Plan& plan_;
@@ -212,23 +264,26 @@ void supervise(const Plan& plan, const RunOptions& options, const Janitor& janit
 }
 
 std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far) {
-  std::vector<Worker> workers = workers_for(plan, options, janitor);
-  const Fields common = common_fields(plan.all_fields());
-  std::vector<Strings> lines;
+  std::vector<Strings> takers(plan.cases.size());
   Strings skips;
-  for (const auto& [job, left_out] : plan.cases) {
-    Strings takers;
-    for (Worker& worker : workers) {
-      const Contender& contender = worker.contender();
+  for (const Contender& contender : plan.contenders) {
+    Worker worker(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
+    for (std::size_t at = 0; at < plan.cases.size(); ++at) {
+      const auto& [job, left_out] = plan.cases[at];
       if (!left_out.empty() || measured_row(so_far, job, contender) != nullptr) continue;
-      const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads);
-      if (reply.status == Status::ok) takers.push_back(contender.label());
+      const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads, usable_bytes());
+      if (reply.status == Status::ok) takers[at].push_back(contender.label());
       if (reply.status != Status::ok)
         add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');
     }
+  }
+  const Fields common = common_fields(plan.all_fields());
+  std::vector<Strings> lines;
+  for (std::size_t at = 0; at < plan.cases.size(); ++at) {
+    const auto& [job, left_out] = plan.cases[at];
     const std::string nobody = left_out.empty() ? "nothing" : left_out;
     lines.push_back(
-        {fields_text(other_fields(fields_of(job), common)), takers.empty() ? nobody : joined(takers, ", ")});
+        {fields_text(other_fields(fields_of(job), common)), takers[at].empty() ? nobody : joined(takers[at], ", ")});
   }
   return printable(plan.experiment.name + ": " + fields_text(common)) + '\n' +
          table_text({"case", "would run, within the time budget"}, "ll", lines) + joined(skips, "");

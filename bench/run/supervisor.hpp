@@ -1,5 +1,5 @@
 // Runs one experiment: decides who takes each case, visits the workers in turn so that the machine's drift falls on
-// all alike, and saves each row as it is finished.
+// all alike, and saves each row as it is finished. MPI's workers, and any that find the GPU full, take a case alone.
 #pragma once
 
 #include "bench/record/results_file.hpp"

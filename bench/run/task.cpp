@@ -70,9 +70,11 @@ Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) 
   request_.ceilings = warm_up && ceilings_;
   const Verdict promise = std::min(worker.description().promise, most);
   cpu_device().rest();
+  const CoreUse before = worker.core_use();
   const auto start = Clock::now();
   Outcome outcome{worker.ask(request_)};
   outcome.wall_seconds = seconds_since(start);
+  outcome.contention = {before, worker.core_use(), outcome.wall_seconds};
   if (outcome.reply.status != Status::ok) return outcome;
 
   Judgement& judgement = outcome.judgement;

@@ -14,6 +14,7 @@ struct Outcome {
   Reply reply;
   Judgement judgement;
   double wall_seconds = 0;
+  Contention contention;
 };
 
 class Task : Immovable {

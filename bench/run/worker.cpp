@@ -2,9 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <system_error>
 
 namespace kmbench::bench {
+namespace {
+
+/// CUDA, OpenGL, PyTorch and CuPy all use these words, and a rank that dies of it can leave nothing else.
+bool tells_of_full_gpu(std::string reason, bool on_gpu) {
+  std::ranges::transform(reason, reason.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const auto says = [&](std::string_view words) { return reason.find(words) != std::string::npos; };
+  return says("of device memory") || (says("out of memory") && (on_gpu || says("cuda")));
+}
+
+}  // namespace
 
 void Worker::start() {
   if (process_) return;
@@ -25,6 +36,11 @@ void Worker::start_early() try {
   if (contender_.missing.empty() && !description_) start();
 } catch (const std::system_error&) {
   process_.reset();
+}
+
+void Worker::stop() {
+  process_.reset();
+  description_.reset();
 }
 
 Reply Worker::exchange(const Request& request) {
@@ -52,8 +68,13 @@ Reply Worker::ask(const Request& request) {
   } catch (const std::exception& error) {
     reply = Reply::of(Status::failed, error.what());
   }
+  if (reply.status != Status::ok &&
+      tells_of_full_gpu(reply.reason, description_ && description_->hardware == Hardware::gpu)) {
+    reply = {Status::skipped, "it does not fit on the GPU: " + reply.reason, true};
+  }
   const bool unusable = request.op == Op::describe && reply.status == Status::skipped;
-  if (reply.status == Status::failed || reply.status == Status::timeout || unusable) process_.reset();
+  if (reply.status == Status::failed || reply.status == Status::timeout || unusable || reply.short_of_gpu_memory)
+    process_.reset();
   return reply;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "bench/plan/contender.hpp"
+#include "bench/run/contention.hpp"
 #include "bench/run/process.hpp"
 #include "bench/worker/protocol.hpp"
 
@@ -19,7 +20,11 @@ class Worker {
   /// Lets it get ready while others do. A failure is left for `ask` to report.
   void start_early();
 
-  /// Never throws for the worker's sake: a crash, a hang or nonsense comes back as a failed reply.
+  /// Ends the process, which frees its share of the GPU.
+  void stop();
+
+  /// Never throws for the worker's sake: a crash, a hang or nonsense comes back as a failed reply. One that
+  /// finds too little GPU memory is stopped, and its reply is a skip.
   Reply ask(const Request& request);
 
   /// Asked once, unless it fails.
@@ -28,6 +33,7 @@ class Worker {
   /// Whether it can run here and will take the job.
   Reply offer(const Shape& shape, int max_iter);
 
+  [[nodiscard]] CoreUse core_use() const { return process_ ? bench::core_use(process_->members()) : CoreUse(); }
   [[nodiscard]] const Contender& contender() const { return contender_; }
   [[nodiscard]] bool on_gpu() const { return process_ && description_ && description_->hardware == Hardware::gpu; }
 

@@ -43,6 +43,7 @@ using Timings = std::map<std::string, std::vector<double>>;
 struct Reply {
   Status status = Status::ok;
   std::string reason;
+  bool short_of_gpu_memory = false;  ///< the supervisor's reading of the reason
 
   // To `describe`. The defaults are what is assumed of a worker that does not say.
   std::string source;

@@ -1,4 +1,6 @@
 // The reference's assignment step as a float64 kernel: the same two loops, a thread per point.
+#include <stdexcept>
+
 #include "impls/reference/assign_gpu.hpp"
 #include "impls/support/cuda.hpp"
 #include "impls/support/cuda_card.hpp"
@@ -57,11 +59,15 @@ class GpuAssigner final : public Assigner {
 
 }  // namespace
 
-std::unique_ptr<Assigner> gpu_assigner(const KMeansJob& job) {
+std::unique_ptr<Assigner> gpu_assigner(const KMeansJob& job) try {
   if (!cuda_card().unavailable.empty()) return nullptr;
   const std::size_t bytes = job.points.bytes() + job.points.n * label_width(job.k()) + job.start.size_bytes();
   if (bytes > cuda::device().free_bytes() / 2) return nullptr;
   return std::make_unique<GpuAssigner>(job);
+} catch (const std::runtime_error&) {
+  // A card can be too full even for a context. The CPU gives the same answer.
+  cudaGetLastError();
+  return nullptr;
 }
 
 }  // namespace kmbench::reference

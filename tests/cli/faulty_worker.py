@@ -4,6 +4,7 @@ With "none" it follows the contract to the bit, and so checks `reference` from o
 n is 2000.
 """
 
+import fcntl
 import json
 import math
 import os
@@ -79,6 +80,15 @@ def run(request):
     return {"seconds": {"solve": seconds}, "iterations": iterations}
 
 
+def take_card(request):
+    """As a GPU with room for one process, until it ends, and for no job of 2000 points."""
+    try:
+        fcntl.lockf(os.open("card", os.O_CREAT | os.O_WRONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return request["n"] != 2000
+
+
 for line in sys.stdin:
     request = json.loads(line)
     reply = {"status": "ok" if request["problem"] == "kmeans" else "skipped", "reason": "only k-means"}
@@ -86,7 +96,11 @@ for line in sys.stdin:
         reply["promise"] = sys.argv[2] if len(sys.argv) > 2 else "close"
     if request["op"] == "offer" and FAULT == "greedy":
         reply["host_bytes"] = 2**50
-    if request["op"] == "run":
+    if FAULT == "card":
+        reply["hardware"] = "gpu"
+    if request["op"] == "run" and FAULT == "card" and not take_card(request):
+        reply = {"status": "failed", "reason": "allocating: out of memory"}
+    elif request["op"] == "run":
         print("a library's chatter")
         reply |= run(request)
     print(json.dumps(reply), flush=True)

@@ -31,6 +31,8 @@ def test_any_number_of_ranks_gives_the_answer(kmbench):
     # Grey pixels need one histogram from each rank, however many rounds follow.
     assert kmbench.rows("tuned-mpi")[-1]["details"]["bytes_reduced"] == 5 * 256 * 4
     assert kmbench.rows("mpi-agents")[-1]["details"]["bytes_sent"] > 8 * 4 * 20011
+    for row in kmbench.rows("mpi-agents"):
+        assert 0 < row["seconds"]["sum"]["median"] < row["seconds"]["solve"]["median"]
 
 
 def test_ranks_that_share_a_card_or_have_none_support_no_claim(kmbench):
@@ -79,7 +81,7 @@ def gpu_driver():
 
 
 @pytest.mark.skipif("KMBENCH_OWNS_GPU" not in os.environ, reason="it fills the GPU; KMBENCH_OWNS_GPU=1 allows that")
-def test_a_rank_out_of_gpu_memory_costs_one_row(kmbench):
+def test_a_rank_out_of_gpu_memory_gets_a_second_try(kmbench):
     driver, taken = gpu_driver(), []
     cases = [{"dataset": "brain", "d": 1, "n": 100_000_000, "max_iter": 1}, {"n": 3000}]
     command = kmbench.experiment(cases=cases, implementations=["tuned-mpi"], exempt=["tuned-mpi"])
@@ -99,10 +101,9 @@ def test_a_rank_out_of_gpu_memory_costs_one_row(kmbench):
         for block in taken:
             driver.cuMemFree_v2(block)
     process.communicate(timeout=100)
-    assert process.returncode == 3
-    lost, after = kmbench.rows("tuned-mpi")
-    assert (lost["status"], after["status"]) == ("failed", "ok")
-    assert "out of memory" in lost["reason"]
+    assert process.returncode == 0
+    # The card was emptied in time for its second try.
+    assert [row["status"] for row in kmbench.rows("tuned-mpi")] == ["ok", "ok"]
     assert not kmbench.processes()
 
 
