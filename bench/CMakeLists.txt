@@ -33,6 +33,8 @@ add_executable(kmbench)
 kmbench_sources(kmbench cli cli)
 target_link_libraries(kmbench PRIVATE kmbench_harness kmbench_core kmbench_ports CLI11::CLI11)
 
+include(${PROJECT_SOURCE_DIR}/cmake/report.cmake)
+
 foreach(kind gl mpi)
   if(TARGET kmbench_${kind})
     file(GLOB sources CONFIGURE_DEPENDS programs/${kind}_*.cpp)

@@ -37,6 +37,8 @@ std::string resolve_scan(Recipe& recipe, bool /*may_download*/) {
     return {};
   }
   const Table table = read_scan(recipe, 1);
+  if (recipe.d != 0 && recipe.d != table.d)
+    throw InputError(fmt::format("the scan has d = {}, not {}", table.d, recipe.d));
   recipe.n = table.n;
   recipe.d = table.d;
   recipe.type = table.type;
@@ -84,6 +86,10 @@ std::string resolve(Recipe& recipe, bool may_download) {
   if (!recipe.table) return source_of(recipe).resolve(recipe, may_download);
   if (recipe.n > recipe.table->n)
     throw InputError(fmt::format("n = {} is more than the table's {} rows", recipe.n, recipe.table->n));
+  if (recipe.d != recipe.table->d) {
+    throw InputError(
+        fmt::format("d = {} is not the table's {} columns; choose columns with --columns", recipe.d, recipe.table->d));
+  }
   return {};
 }
 

@@ -50,6 +50,7 @@ Action add_run(CLI::App& command) {
   add_contenders(command, *options);
   as_list(add_whole(command, "--n", options->n, "These numbers of points", 1), "N,..");
   as_list(add_whole(command, "--k", options->k, "These numbers of clusters", 1), "K,..");
+  as_list(add_whole(command, "--d", options->d, "These numbers of columns", 1), "D,..");
   command.add_option("--data", options->data, "Race the implementations on your own table")->type_name("FILE");
   add_read_options(command, options->read);
   command.add_option("--baseline", options->baseline, "What speedups are measured over")->type_name("IMPL");
@@ -62,6 +63,7 @@ Action add_run(CLI::App& command) {
       ->type_name("FORMAT=FILE");
   command.add_flag("--paired", options->paired, "Sample in strict turns on the same CPUs, for `compare --pair`");
   command.add_flag("--resume", options->resume, "Keep the rows that are in the folder, and measure the rest");
+  command.add_flag("--verbose", options->verbose, "Print every row, as when experiments are named");
   command.add_flag("--dry-run", options->dry_run, "Show what would run");
   return [=] { return run_command(*options); };
 }
@@ -84,6 +86,14 @@ Action add_compare(CLI::App& command) {
   command.add_flag("--allow-different-hardware", options->any_hardware, "Compare results from different machines");
   command.add_option("--markdown", options->markdown, "Also write Markdown, for a pull request")->type_name("FILE");
   return [=] { return compare_command(*options); };
+}
+
+Action add_report(CLI::App& command) {
+  const auto folders = std::make_shared<Strings>();
+  const auto out = std::make_shared<std::string>();
+  command.add_option("results", *folders, "A results folder for each machine")->required()->type_name("DIR");
+  command.add_option("--out", *out, "Where to write (default: report/ in the first folder)")->type_name("DIR");
+  return [=] { return report_command(*folders, *out); };
 }
 
 Action add_check(CLI::App& command) {
@@ -118,6 +128,7 @@ struct Command {
 constexpr std::array commands{
     Command{"list", "The experiments and implementations, and why any cannot run here", add_list},
     Command{"run", "Measure experiments, and check every answer", add_run},
+    Command{"report", "Write a page, figures and tables from results", add_report},
     Command{"compare", "Find what became slower between two runs", add_compare},
     Command{"check", "Run the conformance cases", add_check},
     Command{"fit", "Cluster a table of your own", add_fit},

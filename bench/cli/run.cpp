@@ -3,6 +3,7 @@
 #include "bench/cli/commands.hpp"
 #include "bench/compare/cores.hpp"
 #include "bench/compare/exports.hpp"
+#include "bench/record/conclusion.hpp"
 #include "bench/record/tables.hpp"
 #include "bench/run/supervisor.hpp"
 
@@ -24,8 +25,33 @@ Strings faults_in(const std::vector<ResultsFile>& files, const RunOptions& optio
     }
   }
   if (failed > 0) faults.push_back(counted(failed, "row") + " failed or timed out");
-  if (measured == 0) faults.emplace_back("nothing was measured; the tables above say why");
+  if (measured == 0) faults.emplace_back("nothing was measured; the lines above say why");
   return faults;
+}
+
+std::string outcome_text(const std::vector<Plan>& plans, const std::vector<ResultsFile>& files,
+                         const RunOptions& options) {
+  Strings own;
+  for (const Plan& plan : plans) {
+    for (const Contender& contender : plan.contenders) {
+      if (contender.external) add_once(own, contender.name);
+    }
+  }
+  const bool narrowed = !options.experiments.empty() || !options.data.empty() || !options.implementations.empty() ||
+                        !own.empty() || !options.n.empty() || !options.k.empty() || !options.d.empty();
+  std::vector<const Results*> run;
+  std::string rows;
+  std::string papers;
+  std::string failures;
+  for (const ResultsFile& file : files) {
+    run.push_back(&file.results());
+    if (narrowed || options.verbose) rows += tables_text(file.results());
+    papers += paper_text(file.results());
+    failures += failures_text(file.results());
+  }
+  const std::string saved = files.size() == 1 ? files.front().path() : options.out / "*.json";
+  return rows + papers + skips_text(run) + conclusion_text(run, own) + failures + "  Saved in " + printable(saved) +
+         '\n';
 }
 
 }  // namespace
@@ -37,11 +63,12 @@ int run_command(const RunOptions& options) {
   const Machine machine = this_machine(options.threads);
   const Build build = this_build();
   std::vector<ResultsFile> files;
+  Strings notices;
   for (const Plan& plan : plans) {
     files.emplace_back(plan, options, machine, build);
-    for (const std::string& notice : plan.notices)
-      fmt::print(stderr, "{}: {}\n", plan.experiment.name, printable(notice));
+    for (const std::string& notice : plan.notices) add_once(notices, notice);
   }
+  for (const std::string& notice : notices) fmt::print(stderr, "kmbench: {}\n", printable(notice));
   const std::vector<Export> exports = plan_exports(options, files);
   if (options.dry_run) {
     for (std::size_t i = 0; i < plans.size(); ++i)
@@ -53,9 +80,7 @@ int run_command(const RunOptions& options) {
   Progress progress(plans, allowance_of(options).seconds);
   for (std::size_t i = 0; i < plans.size(); ++i) supervise(plans[i], options, janitor, files[i], progress);
   progress.clear();
-  fmt::print("{}; {} profile\n", machine_text(machine), word_for(options.profile));
-  for (const ResultsFile& file : files)
-    fmt::print("\n{}\n  Saved in {}\n", tables_text(file.results()), file.path().string());
+  fmt::print("{}", outcome_text(plans, files, options));
   static_cast<void>(std::fflush(stdout));
   for (const Export& wanted : exports) write_export(wanted, files);
 

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "bench/plan/statements_json.hpp"
 #include "bench/support/json.hpp"
 #include "datasets/files.hpp"
 #include "kmbench/embedded.hpp"
@@ -12,14 +13,6 @@ std::span<const EmbeddedFile> experiment_files();
 
 namespace kmbench::bench {
 namespace {
-
-constexpr std::size_t max_cases = 10'000;
-
-/// A mistyped key would otherwise be ignored in silence.
-void require_keys(const Json& object, const Strings& known, std::string_view what) {
-  if (!object.is_object()) throw InputError(fmt::format("{} must be a JSON object", what));
-  for (const auto& item : object.items()) index_of(item.key(), known, "key");
-}
 
 /// Returns false unless the key is one whose value is a list or an object in itself.
 bool set_compound(Case& job, const std::string& key, const Json& value) {
@@ -68,50 +61,10 @@ std::vector<Case> read_cases(const Json& json, Problem problem) {
   return cases;
 }
 
-Claim read_claim(const Json& json, const Experiment& experiment, bool judged) {
-  require_keys(json,
-               {"text", "impl", "ranks", "gpus", "case", "measure", "phase", "over", "reduce", "published",
-                "published_high", "rule"},
-               "a claim");
-  Claim claim{.text = required<std::string>(json, "text"), .impl = required<std::string>(json, "impl")};
-  claim.where = fields_of(json.value("case", Json::object()));
-  Case trial{.problem = experiment.problem};
-  for (const auto& [name, value] : claim.where) set_field(trial, name, value);
-  read_key(json, "ranks", claim.ranks);
-  read_key(json, "gpus", claim.gpus);
-  read_key(json, "measure", claim.measure);
-  read_key(json, "phase", claim.phase);
-  read_key(json, "over", claim.over);
-  if (is_speedup(claim.measure) && claim.over.empty()) claim.over = {experiment.baseline};
-  index_of(claim.impl, experiment.implementations, "implementation in this experiment");
-  for (const std::string& name : claim.over) {
-    if (name != "memcpy") index_of(name, experiment.implementations, "implementation in this experiment");
-  }
-  read_key(json, "reduce", claim.reduce);
-  if (json.value("published", Json()).is_string()) {
-    read_key(json, "published", claim.published_field);
-  } else {
-    read_key(json, "published", claim.published);
-  }
-  read_key(json, "published_high", claim.published_high);
-  if (!judged) return claim;
-
-  const auto rule = required<Json>(json, "rule");
-  require_keys(rule, {"at_least", "at_most"}, "a rule");
-  claim.at_least_published = rule.value("at_least", Json()) == "published";
-  if (!claim.at_least_published) read_key(rule, "at_least", claim.at_least);
-  read_key(rule, "at_most", claim.at_most);
-  const bool has_figure = claim.published || (!claim.published_field.empty() && claim.reduce == Reduce::each);
-  if (claim.at_least_published ? !has_figure : !claim.at_least && !claim.at_most) {
-    throw InputError(fmt::format("the rule of \"{}\" has nothing to compare with", claim.text));
-  }
-  return claim;
-}
-
 Experiment read_experiment(const Json& json) {
-  require_keys(json,
-               {"schema", "name", "title", "paper", "hardware", "problem", "implementations", "baseline", "exempt",
-                "runs", "budget", "ranks", "ceilings", "defaults", "cases", "claims", "targets", "context"},
+  require_keys(json, {"schema",   "name",   "title",   "paper",   "hardware", "problem",  "implementations",
+                      "baseline", "exempt", "runs",    "budget",  "ranks",    "ceilings", "defaults",
+                      "cases",    "claims", "targets", "context", "figures",  "tables"},
                "an experiment");
   if (const Json schema = json.value("schema", Json(1)); schema != 1) {
     throw InputError(fmt::format("its schema is {}, and this kmbench reads 1; update kmbench", text_of(schema)));
@@ -146,12 +99,7 @@ Experiment read_experiment(const Json& json) {
     for (const std::string& name : job.exempt)
       index_of(name, experiment.implementations, "implementation in this experiment");
   }
-  for (const auto& [key, list] :
-       {std::pair{"claims", &experiment.claims}, {"targets", &experiment.targets}, {"context", &experiment.context}}) {
-    for (const Json& claim : json.value(key, Json::array())) {
-      list->push_back(read_claim(claim, experiment, list != &experiment.context));
-    }
-  }
+  read_statements(json, experiment);
   return experiment;
 }
 

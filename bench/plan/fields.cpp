@@ -16,6 +16,10 @@ double number_in(const Fields& fields, std::string_view name) {
   return number != nullptr ? *number : 0;
 }
 
+double work_in(const Fields& job) {
+  return number_in(job, "n") * number_in(job, "d") * std::max(number_in(job, "k"), 1.0);
+}
+
 bool matches(const Fields& fields, const Fields& filter) {
   return std::ranges::all_of(filter, [&](const auto& wanted) {
     const Scalar* value = find_field(fields, wanted.first);

@@ -18,6 +18,9 @@ const Scalar* find_field(const Fields& fields, std::string_view name);
 /// 0 when there is no such number.
 double number_in(const Fields& fields, std::string_view name);
 
+/// n d k: the steps of one round of the plainest algorithm.
+double work_in(const Fields& job);
+
 /// Whether `fields` has every value that `filter` has.
 bool matches(const Fields& fields, const Fields& filter);
 inline bool same_fields(const Fields& a, const Fields& b) { return a.size() == b.size() && matches(a, b); }

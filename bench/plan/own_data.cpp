@@ -51,6 +51,7 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
   if (experiments.empty()) return {race(recipe, options)};
   for (Experiment& experiment : experiments) {
     experiment.claims = experiment.targets = experiment.context = {};
+    experiment.tables = {};
     experiment.paper.clear();
     experiment.title = "The implementations of " + experiment.name + " on " + options.data;
     for (Case& job : experiment.cases) {

@@ -32,26 +32,45 @@ std::vector<Contender> choose_contenders(const Experiment& experiment, const Run
   return chosen;
 }
 
-/// For each value, the cases that have it; or, if none does, all the cases changed to have it.
-std::vector<Case> with_values(const std::vector<Case>& cases, const std::string& field,
-                              const std::vector<std::size_t>& values, const std::string& baseline) {
-  if (values.empty()) return cases;
-  std::vector<Case> result;
-  for (const std::size_t value : values) {
-    const Fields wanted{{field, static_cast<double>(value)}};
-    const auto has_it = [&](const Case& job) { return matches(fields_of(job), wanted); };
-    const bool listed = std::ranges::any_of(cases, has_it);
-    for (Case job : cases) {
-      if (listed && !has_it(job)) continue;
-      if (!listed) {
-        set_field(job, field, wanted.front().second);
-        make_users_own(job, baseline);
-        if (field == "k") job.centres.clear();
-      }
-      result.push_back(std::move(job));
-    }
+/// The cases that have the value; or, if none does, all the cases changed to have it.
+std::vector<Case> with_value(std::vector<Case> cases, const std::string& field, std::size_t value,
+                             const std::string& baseline) {
+  const Fields wanted{{field, static_cast<double>(value)}};
+  const auto lacks_it = [&](const Case& job) { return !matches(fields_of(job), wanted); };
+  if (!std::ranges::all_of(cases, lacks_it)) {
+    std::erase_if(cases, lacks_it);
+    return cases;
   }
-  return result;
+  for (Case& job : cases) {
+    set_field(job, field, wanted.front().second);
+    make_users_own(job, baseline);
+    if (field != "n") job.centres.clear();
+  }
+  return cases;
+}
+
+/// One or more cases for every combination of the sizes that were asked for.
+std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& options) {
+  std::vector<std::vector<Case>> cells{experiment.cases};
+  int axes = 0;
+  for (const auto& [field, values] : {std::pair{"n", &options.n}, {"k", &options.k}, {"d", &options.d}}) {
+    if (values->empty() || (values == &options.k && experiment.problem != Problem::kmeans)) continue;
+    ++axes;
+    if (cells.size() * values->size() > max_cases)
+      throw InputError(fmt::format("--n, --k and --d make a grid of more than {} cases", max_cases));
+    std::vector<std::vector<Case>> finer;
+    for (const std::vector<Case>& cell : cells) {
+      for (const std::size_t value : *values) finer.push_back(with_value(cell, field, value, experiment.baseline));
+    }
+    cells = std::move(finer);
+  }
+  std::vector<Case> cases;
+  for (std::vector<Case>& cell : cells) {
+    // No profile leaves a hole in a grid.
+    if (axes > 1) std::ranges::min_element(cell, {}, &Case::profile)->profile = Profile::quick;
+    cases.insert(cases.end(), cell.begin(), cell.end());
+  }
+  return cases;
 }
 
 void choose_cases(Plan& plan, const RunOptions& options) {
@@ -61,9 +80,7 @@ void choose_cases(Plan& plan, const RunOptions& options) {
     }
   };
   resolve_all(plan.experiment.cases);
-  const std::string& baseline = plan.experiment.baseline;
-  std::vector<Case> cases = with_values(plan.experiment.cases, "n", options.n, baseline);
-  if (plan.experiment.problem == Problem::kmeans) cases = with_values(cases, "k", options.k, baseline);
+  std::vector<Case> cases = grid_of(plan.experiment, options);
   resolve_all(cases);
 
   for (Case& job : cases) {

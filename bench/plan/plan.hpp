@@ -23,6 +23,7 @@ struct RunOptions {
   data::ReadOptions read;
   std::vector<std::size_t> n;
   std::vector<std::size_t> k;
+  std::vector<std::size_t> d;
   std::optional<int> max_iter;
   std::optional<std::size_t> repetitions;
   std::optional<double> timeout;
@@ -33,6 +34,7 @@ struct RunOptions {
   bool paired = false;
   bool resume = false;
   bool dry_run = false;
+  bool verbose = false;
 };
 
 /// What a profile allows each row.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bench/record/readings.hpp"
+
 namespace kmbench::bench {
 namespace {
 
@@ -11,64 +13,19 @@ namespace {
 struct Kind {
   std::string_view yes;
   std::string_view no;
-  Verdict least;  ///< of a row that may support it
+  Evidence evidence;
 };
 
-/// A figure, or why there is none.
-struct Reading {
-  std::optional<Estimate> value;
-  std::string reason;
-  std::string over;
-};
+/// The experiment's figures that were measured, in words, by name.
+using Figures = std::map<std::string, std::string>;
 
-Reading time_of(const Row* row, const std::string& name, const std::string& phase, const Claim& claim,
-                const Kind& kind) {
-  if (row == nullptr) return {.reason = name + " was not run"};
-  if (row->status != Status::ok) return {.reason = row->left_out ? row->reason : name + ": " + row->reason};
-  if (row->hardware == Hardware::software)
-    return {.reason = fmt::format("{} ran on {}, which is no GPU", name, row->device)};
-  if (row->judgement && row->judgement->verdict < kind.least) return {.reason = name + " drifted from the reference"};
-  if (!row->has(phase) || row->time(phase).value <= 0) return {.reason = fmt::format("{} has no {} time", name, phase)};
-  return {is_per_round(claim.measure) ? row->time_per_round(phase) : row->time(phase), {}, name};
-}
-
-Reading read_case(const Fields& job, const Claim& claim, const Kind& kind, const Results& results) {
-  const std::string label = label_for(claim.impl, claim.ranks);
-  const Row* measured = results.find(job, label);
-  const Reading own = time_of(measured, label, claim.phase, claim, kind);
-  if (const double gpus = own.value ? number_in(measured->details, "gpus") : claim.gpus; gpus < claim.gpus) {
-    return {.reason = fmt::format("the claim is about {} GPUs, and {} took part", claim.gpus, gpus)};
-  }
-  if (!own.value || !is_speedup(claim.measure)) return {own.value, own.reason};
-  if (claim.over == Strings{"memcpy"}) {
-    const double copy = number_in(measured->details, "copy_seconds");
-    return copy > 0 ? Reading{ratio({copy, copy, copy}, *own.value), {}, "memcpy"}
-                    : Reading{.reason = "no memcpy was timed"};
-  }
-  Reading fastest;
-  for (const std::string& name : claim.over) {
-    // A phase that only one side has, such as "launch", is set against the other's total.
-    const Row* row = results.find(job, name);
-    const Reading other =
-        time_of(row, name, row != nullptr && row->has(claim.phase) ? claim.phase : "total", claim, kind);
-    if (fastest.value ? other.value && other.value->value < fastest.value->value
-                      : other.value || fastest.reason.empty()) {
-      fastest = other;
-    }
-  }
-  if (fastest.value) fastest.value = ratio(*fastest.value, *own.value);
-  return fastest;
-}
-
-Reading steepest_rise(std::vector<Fields> jobs, const Claim& claim, const Kind& kind, const Results& results) {
-  const auto work = [](const Fields& job) {
-    return number_in(job, "n") * number_in(job, "d") * std::max(number_in(job, "k"), 1.0);
-  };
+Reading steepest_rise(std::vector<Subject> jobs, const Claim& claim, const Kind& kind, const Results& results) {
+  const auto work = [](const Subject& job) { return work_in(job.fields); };
   std::ranges::stable_sort(jobs, {}, work);
   Reading steepest{.reason = "it needs two cases"};
   for (std::size_t at = 1; at < jobs.size(); ++at) {
-    const Reading before = read_case(jobs[at - 1], claim, kind, results);
-    const Reading after = read_case(jobs[at], claim, kind, results);
+    const Reading before = read_case(jobs[at - 1], claim, kind.evidence, results);
+    const Reading after = read_case(jobs[at], claim, kind.evidence, results);
     if (!before.value || !after.value) return before.value ? after : before;
     Estimate rise = scaled(ratio(*after.value, *before.value), work(jobs[at - 1]) / work(jobs[at]));
     // Cases of equal work have no order.
@@ -78,12 +35,12 @@ Reading steepest_rise(std::vector<Fields> jobs, const Claim& claim, const Kind& 
   return steepest;
 }
 
-Reading read_cases(const std::vector<Fields>& jobs, const Claim& claim, const Kind& kind, const Results& results) {
+Reading read_cases(const std::vector<Subject>& jobs, const Claim& claim, const Kind& kind, const Results& results) {
   if (claim.reduce == Reduce::steepest) return steepest_rise(jobs, claim, kind, results);
   Reading reduced;
   std::optional<Estimate> first;
-  for (const Fields& job : jobs) {
-    Reading next = read_case(job, claim, kind, results);
+  for (const Subject& job : jobs) {
+    Reading next = read_case(job, claim, kind.evidence, results);
     if (!next.value) return next;
     if (!first) first = next.value;
     if (claim.reduce >= Reduce::growth) next.value = ratio(*next.value, *first);
@@ -96,15 +53,45 @@ Reading read_cases(const std::vector<Fields>& jobs, const Claim& claim, const Ki
   return reduced;
 }
 
-Finding finding_for(const std::vector<Fields>& jobs, std::optional<double> published, const Claim& claim,
+Figures figures_of(const Experiment& experiment, const Results& results) {
+  Figures figures;
+  for (const Claim& figure : experiment.figures) {
+    std::vector<double> values;
+    for (const Subject& job : subjects_of(experiment, figure.where)) {
+      if (const Reading reading = read_case(job, figure, {}, results); reading.value)
+        values.push_back(reading.value->value);
+    }
+    if (!values.empty()) figures[figure.text] = span_text(values, is_speedup(figure.measure));
+  }
+  return figures;
+}
+
+/// Empty if the experiment has no sentence for the verdict whose figures were all measured.
+std::string explanation_of(const Claim& claim, const std::string& verdict, const Figures& figures) {
+  if (!claim.why.contains(verdict)) return {};
+  for (const std::string& sentence : claim.why.at(verdict)) {
+    bool whole = true;
+    std::string filled = fill_in(sentence, [&](const std::string& name) {
+      whole = whole && figures.contains(name);
+      return whole ? figures.at(name) : "";
+    });
+    if (whole) return filled;
+  }
+  return {};
+}
+
+Finding finding_for(const std::vector<Subject>& jobs, std::optional<double> published, const Claim& claim,
                     const Kind& kind, const Results& results) {
   const Reading reading = read_cases(jobs, claim, kind, results);
+  std::vector<Fields> cases(jobs.size());
+  std::ranges::transform(jobs, cases.begin(), &Subject::fields);
   Finding finding{claim.text,           label_for(claim.impl, claim.ranks),
-                  common_fields(jobs),  claim.measure,
+                  common_fields(cases), claim.measure,
                   claim.reduce,         claim.phase,
                   reading.over,         published,
                   claim.published_high, reading.value};
   finding.reason = reading.reason;
+  finding.not_run = reading.not_run;
   if (kind.yes.empty()) return finding;
 
   const std::optional<double> at_least = claim.at_least_published ? published : claim.at_least;
@@ -120,40 +107,23 @@ Finding finding_for(const std::vector<Fields>& jobs, std::optional<double> publi
   return finding;
 }
 
-/// A case as claims look at it.
-struct Subject {
-  Fields fields;
-  Fields as_real;  ///< a stand-in for missing data takes the real data's claims, and the findings name it
-  const Fields* published;
-};
-
-std::vector<Subject> subjects_of(const Experiment& experiment) {
-  std::vector<Subject> subjects;
-  for (const Case& job : experiment.cases) {
-    Case real = job;
-    real.data.dataset = job.data.dataset.substr(0, job.data.dataset.rfind("-synthetic"));
-    subjects.push_back({fields_of(job), fields_of(real), &job.published});
-  }
-  return subjects;
-}
-
-std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& kind,
-                                  const std::vector<Subject>& subjects, const Results& results) {
+std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& kind, const Figures& figures,
+                                  const Experiment& experiment, const Results& results) {
   std::vector<Finding> findings;
   for (const Claim& claim : claims) {
-    std::vector<Fields> jobs;
-    for (const Subject& job : subjects) {
-      if (!matches(job.fields, claim.where) && !matches(job.as_real, claim.where)) continue;
-      if (std::ranges::any_of(jobs, [&](const Fields& seen) { return same_fields(seen, job.fields); })) continue;
-      jobs.push_back(job.fields);
-      if (claim.reduce != Reduce::each) continue;
-      const auto* figure = std::get_if<double>(find_field(*job.published, claim.published_field));
-      if (!claim.published_field.empty() && figure == nullptr) continue;
-      findings.push_back(
-          finding_for({jobs.back()}, figure != nullptr ? *figure : claim.published, claim, kind, results));
+    const auto add = [&](const std::vector<Subject>& jobs, std::optional<double> published) {
+      Finding& finding = findings.emplace_back(finding_for(jobs, published, claim, kind, results));
+      finding.explanation = explanation_of(claim, finding.verdict, figures);
+    };
+    const std::vector<Subject> jobs = subjects_of(experiment, claim.where);
+    if (claim.reduce != Reduce::each) {
+      if (!jobs.empty()) add(jobs, claim.published);
+      continue;
     }
-    if (claim.reduce != Reduce::each && !jobs.empty())
-      findings.push_back(finding_for(jobs, claim.published, claim, kind, results));
+    for (const Subject& job : jobs) {
+      const auto* figure = std::get_if<double>(find_field(job.published, claim.published_field));
+      if (figure != nullptr || claim.published_field.empty()) add({job}, figure != nullptr ? *figure : claim.published);
+    }
   }
   return findings;
 }
@@ -161,10 +131,11 @@ std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& 
 }  // namespace
 
 void add_findings(const Experiment& experiment, Results& results) {
-  const std::vector<Subject> subjects = subjects_of(experiment);
-  results.claims = findings_for(experiment.claims, {"reproduced", "not reproduced", Verdict::close}, subjects, results);
-  results.targets = findings_for(experiment.targets, {"met", "missed", Verdict::drifted}, subjects, results);
-  results.context = findings_for(experiment.context, {{}, {}, Verdict::close}, subjects, results);
+  const Figures figures = figures_of(experiment, results);
+  results.claims = findings_for(experiment.claims, {"reproduced", "not reproduced"}, figures, experiment, results);
+  results.targets =
+      findings_for(experiment.targets, {"met", "missed", {Verdict::drifted}}, figures, experiment, results);
+  results.context = findings_for(experiment.context, {}, figures, experiment, results);
 }
 
 }  // namespace kmbench::bench

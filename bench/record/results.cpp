@@ -1,8 +1,28 @@
 #include "bench/record/results.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 
 namespace kmbench::bench {
+
+std::string Finding::why() const {
+  if (verdict.empty()) return {};
+  if (!measured) return explanation.empty() ? reason : reason + ". " + explanation;
+  if (!explanation.empty()) return explanation;
+  return fmt::format("Measured {}, and the rule is {}.", span_text(std::array{measured->value}, is_ratio()), rule);
+}
+
+std::vector<std::span<const Finding>> by_text(std::span<const Finding> findings) {
+  std::vector<std::span<const Finding>> groups;
+  while (!findings.empty()) {
+    const auto end = std::ranges::find_if(findings, [&](const Finding& f) { return f.text != findings.front().text; });
+    groups.emplace_back(findings.begin(), end);
+    findings = findings.subspan(groups.back().size());
+  }
+  return groups;
+}
 
 const Row* Results::find(const Fields& job, const std::string& label) const {
   const auto found =

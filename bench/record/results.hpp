@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -43,9 +44,12 @@ struct Row {
   }
   [[nodiscard]] bool has(const std::string& phase) const { return status == Status::ok && seconds.contains(phase); }
   [[nodiscard]] Estimate time(const std::string& phase) const { return estimate(seconds.at(phase)); }
-  [[nodiscard]] Estimate time_per_round(const std::string& phase) const {
-    return scaled(time(phase), 1.0 / std::max(iterations.value_or(1), 1));
+  [[nodiscard]] Estimate per_round(const Estimate& whole) const {
+    return scaled(whole, 1.0 / std::max(iterations.value_or(1), 1));
   }
+  [[nodiscard]] Estimate time_per_round(const std::string& phase) const { return per_round(time(phase)); }
+  /// Of a row that is not ok.
+  [[nodiscard]] std::string outcome() const { return judgement ? "wrong" : word_for(status); }
 };
 
 /// A claim, target or piece of context, set against the rows.
@@ -60,9 +64,31 @@ struct Finding {
   std::optional<double> published;
   std::optional<double> published_high;
   std::optional<Estimate> measured;
-  std::string rule;     ///< in words
-  std::string verdict;  ///< empty for context
-  std::string reason;   ///< why it was not measured
+  std::string rule;         ///< in words
+  std::string verdict;      ///< empty for context
+  std::string reason;       ///< why it was not measured
+  bool not_run = false;     ///< the reason is that of a skipped row
+  std::string explanation;  ///< the experiment's own, if its figures were measured
+
+  [[nodiscard]] bool is_ratio() const { return is_speedup(measure) || reduce >= Reduce::growth; }
+  /// One line on the verdict; empty for context.
+  [[nodiscard]] std::string why() const;
+};
+
+/// The runs of findings that one statement made.
+std::vector<std::span<const Finding>> by_text(std::span<const Finding> findings);
+
+struct TableCell {
+  std::optional<Scalar> value;
+  std::string text = "–";
+};
+
+struct PaperTable {
+  std::string title;
+  std::string note;
+  Strings columns;
+  std::size_t keys = 0;  ///< the leading columns, which tell the rows apart
+  std::vector<std::vector<TableCell>> rows;
 };
 
 struct Results {
@@ -82,6 +108,7 @@ struct Results {
   std::vector<Finding> claims;
   std::vector<Finding> targets;
   std::vector<Finding> context;
+  std::vector<PaperTable> tables;
 
   /// Null when there is none.
   [[nodiscard]] const Row* find(const Fields& job, const std::string& label) const;

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "bench/record/findings.hpp"
+#include "bench/record/paper_tables.hpp"
 #include "bench/record/results_json.hpp"
 #include "kmbench/error.hpp"
 
@@ -109,6 +110,7 @@ void ResultsFile::finish() {
 
 void ResultsFile::write(bool durable) {
   add_findings(plan_->experiment, results_);
+  results_.tables = paper_tables(plan_->experiment, results_);
   const std::string text = results_text(results_);
   if (!owns_file_ && data::fs::is_regular_file(path_)) data::fs::rename(path_, path_.string() + ".previous");
   owns_file_ = true;

@@ -84,7 +84,19 @@ Json finding_json(const Finding& finding) {
           {"high", json_of(measured.high)},
           {"rule", json_or_null(finding.rule)},
           {"verdict", json_or_null(finding.verdict)},
-          {"reason", json_or_null(finding.reason)}};
+          {"reason", json_or_null(finding.reason)},
+          {"why", json_or_null(finding.why())}};
+}
+
+Json table_json(const PaperTable& table) {
+  Json rows = Json::array();
+  std::vector<Strings> text;
+  for (const std::vector<TableCell>& row : table.rows) {
+    Json& values = rows.emplace_back(Json::array());
+    for (const TableCell& cell : row) values.push_back(cell.value ? scalar_json(*cell.value) : Json());
+    std::ranges::transform(row, std::back_inserter(text.emplace_back()), &TableCell::text);
+  }
+  return {{"title", table.title}, {"columns", table.columns}, {"rows", rows}, {"text", text}, {"note", table.note}};
 }
 
 /// One item to a line, so that the file is short and its changes can be read.
@@ -198,7 +210,8 @@ std::string results_text(const Results& results) {
   text.resize(text.rfind('\n'));
   return text + list_text("rows", results.rows, [&](const Row& row) { return row_json(row, results); }) +
          list_text("claims", results.claims, finding_json) + list_text("targets", results.targets, finding_json) +
-         list_text("context", results.context, finding_json) + "\n}\n";
+         list_text("context", results.context, finding_json) + list_text("tables", results.tables, table_json) +
+         "\n}\n";
 }
 
 Results parse_results(std::string_view text, std::string_view name) { return read_json(text, name, read_measured); }

@@ -9,7 +9,8 @@ namespace kmbench::bench {
 
 std::string results_text(const Results& results);
 
-/// Reads what was measured; the findings, which follow from that, are left empty. Throws InputError, naming `name`.
+/// Reads what was measured; the findings and tables, which follow from that, are left empty. Throws InputError, naming
+/// `name`.
 Results parse_results(std::string_view text, std::string_view name);
 
 }  // namespace kmbench::bench

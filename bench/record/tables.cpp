@@ -46,7 +46,7 @@ std::string published_speedup(const Row& row, const Results& results) {
 }
 
 Strings cells_of(const Row& row, const Results& results) {
-  if (row.status != Status::ok) return {"", row.label(), row.judgement ? "wrong" : word_for(row.status)};
+  if (row.status != Status::ok) return {"", row.label(), row.outcome()};
   const std::optional<Estimate> speedup = results.speedup(row, "total");
   return {"",
           row.label(),
@@ -60,6 +60,7 @@ Strings cells_of(const Row& row, const Results& results) {
           speedup ? interval_text(*speedup) : "",
           published_speedup(row, results),
           row.has("launch") ? seconds_text(row.time("launch").value) : "",
+          row.has("sum") ? seconds_text(row.time("sum").value) : "",
           remarks_on(row)};
 }
 
@@ -74,72 +75,32 @@ std::string rows_text(const Results& results, const Fields& common) {
   }
   if (lines.empty()) return {};
   return table_text({"case", "implementation", "verdict", "rounds", "total", "mean", "solve", "a round", "speedup",
-                     "(95%)", "published", "launch only", ""},
-                    "lllrrrrrrlrrl", lines);
+                     "(95%)", "published", "launch only", "sum only", ""},
+                    "lllrrrrrrlrrrl", lines);
 }
 
-/// Rows that share a reason share a line.
-std::string exceptions_text(const Results& results, const Fields& common) {
-  struct Group {
-    std::string head;
-    std::string reason;
-    Strings cases;
-  };
-  std::vector<Group> groups;
-  for (const Row& row : results.rows) {
-    if (row.status == Status::ok) continue;
-    const std::string head = row.left_out ? "not run" : word_for(row.status) + " " + row.label();
-    auto group = std::ranges::find_if(groups, [&](const Group& g) { return g.head == head && g.reason == row.reason; });
-    if (group == groups.end()) group = groups.insert(group, {head, row.reason});
-    add_once(group->cases, fields_text(other_fields(row.job, common)));
-  }
-  std::string text;
-  for (const auto& [head, reason, cases] : groups) {
-    const std::string where = cases.size() > 3 ? fmt::format("{} cases", cases.size()) : joined(cases, "; ");
-    text += printable(fmt::format("  {}{}: {}", head, where.empty() ? "" : " (" + where + ")", reason)) + '\n';
-  }
-  return text;
-}
+std::string amount_text(const Finding& finding, double value) { return span_text({&value, 1}, finding.is_ratio()); }
 
-bool is_ratio(const Finding& finding) { return is_speedup(finding.measure) || finding.reduce >= Reduce::growth; }
-
-std::string amount_text(const Finding& finding, double value) {
-  return is_ratio(finding) ? figure_text(value) + "×" : seconds_text(value);
-}
-
-/// Findings with one text: a table of those that were measured, and a count of the others.
+/// A table of the findings with one text that were measured; empty if none was.
 std::string group_text(std::span<const Finding> group, std::string_view kind, const Fields& common) {
   std::vector<Strings> lines;
-  Strings reasons;
   for (const Finding& finding : group) {
-    if (!finding.measured) {
-      add_once(reasons, finding.reason);
-      continue;
-    }
+    if (!finding.measured) continue;
     std::string published = finding.published ? amount_text(finding, *finding.published) : "";
     if (finding.published_high) published += " to " + amount_text(finding, *finding.published_high);
     lines.push_back({"  " + fields_text(other_fields(finding.job, common)), published,
                      amount_text(finding, finding.measured->value),
-                     is_ratio(finding) ? interval_text(*finding.measured) : "", finding.over, finding.rule,
+                     finding.is_ratio() ? interval_text(*finding.measured) : "", finding.over, finding.rule,
                      finding.verdict});
   }
-  std::string text = printable(fmt::format("  {}: {}", kind, group.front().text)) + '\n';
-  if (!lines.empty())
-    text += table_text({"", "published", "measured", "(95%)", "over", "rule", "verdict"}, "lrrllll", lines);
-  if (reasons.empty()) return text;
-  const std::string share =
-      group.size() > 1 ? fmt::format(" in {} of {} cases", group.size() - lines.size(), group.size()) : "";
-  return text + printable(fmt::format("    not measured{}: {}", share, reasons.front())) + '\n';
+  if (lines.empty()) return {};
+  return '\n' + printable(fmt::format("  {}: {}", kind, group.front().text)) + '\n' +
+         table_text({"", "published", "measured", "(95%)", "over", "rule", "verdict"}, "lrrllll", lines);
 }
 
 std::string findings_text(std::span<const Finding> findings, std::string_view kind, const Fields& common) {
   std::string text;
-  while (!findings.empty()) {
-    const auto end = std::ranges::find_if(findings, [&](const Finding& f) { return f.text != findings.front().text; });
-    const auto count = static_cast<std::size_t>(end - findings.begin());
-    text += '\n' + group_text(findings.first(count), kind, common);
-    findings = findings.subspan(count);
-  }
+  for (const std::span<const Finding> group : by_text(findings)) text += group_text(group, kind, common);
   return text;
 }
 
@@ -156,17 +117,40 @@ std::string machine_text(const Machine& machine) {
 
 std::string tables_text(const Results& results) {
   const Fields common = common_fields(results.cases());
-  std::string text = printable(results.experiment + (results.title.empty() ? "" : ": " + results.title)) + '\n';
+  const std::string rows = rows_text(results, common);
+  if (rows.empty()) return {};
+  std::string text = '\n' + printable(results.experiment + (results.title.empty() ? "" : ": " + results.title)) + '\n';
   if (!results.paper.empty())
     text += printable(fmt::format("After {}; hardware: {}", results.paper, results.paper_hardware)) + '\n';
   text +=
       printable(fmt::format("{}; speedups are of total time, over {}", fields_text(common), results.baseline)) + '\n';
-  for (const std::string& notice : results.notices) text += "Note: " + printable(notice) + '\n';
-  for (const std::string& part : {rows_text(results, common), exceptions_text(results, common)}) {
-    if (!part.empty()) text += '\n' + part;
+  return text + '\n' + rows + findings_text(results.claims, "Claim", common) +
+         findings_text(results.context, "Context", common) + findings_text(results.targets, "Target", common);
+}
+
+std::string failures_text(const Results& results) {
+  struct Group {
+    std::string head;
+    std::string reason;
+    Strings cases;
+  };
+  const Fields common = common_fields(results.cases());
+  std::vector<Group> groups;
+  for (const Row& row : results.rows) {
+    if (row.status <= Status::skipped) continue;
+    const std::string head = word_for(row.status) + " " + row.label();
+    auto group = std::ranges::find_if(groups, [&](const Group& g) { return g.head == head && g.reason == row.reason; });
+    if (group == groups.end()) group = groups.insert(group, {head, row.reason});
+    add_once(group->cases, fields_text(other_fields(row.job, common)));
   }
-  return text + findings_text(results.claims, "Claim", common) + findings_text(results.context, "Context", common) +
-         findings_text(results.targets, "Target", common);
+  std::string text;
+  for (const auto& [head, reason, cases] : groups) {
+    const std::string where = cases.size() > 3 ? fmt::format("{} cases", cases.size()) : joined(cases, "; ");
+    text += printable(fmt::format("  {}: {}{}: {}", results.experiment, head, where.empty() ? "" : " (" + where + ")",
+                                  reason)) +
+            '\n';
+  }
+  return text;
 }
 
 }  // namespace kmbench::bench

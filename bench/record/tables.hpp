@@ -12,7 +12,10 @@ std::string ratio_text(const Estimate& ratio);
 
 std::string machine_text(const Machine& machine);
 
-/// The rows case by case, what was skipped or failed and why, and then the findings.
+/// The rows case by case, and then the findings that were measured. Empty if every row was skipped.
 std::string tables_text(const Results& results);
+
+/// What failed or timed out. Rows that share a reason share a line.
+std::string failures_text(const Results& results);
 
 }  // namespace kmbench::bench

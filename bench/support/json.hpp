@@ -77,6 +77,12 @@ T required(const Json& object, const char* key) {
   return converted<T>(object.at(key), key);
 }
 
+/// A mistyped key would otherwise be ignored in silence.
+inline void require_keys(const Json& object, const std::vector<std::string>& known, std::string_view what) {
+  if (!object.is_object()) throw InputError(fmt::format("{} must be a JSON object", what));
+  for (const auto& item : object.items()) index_of(item.key(), known, "key");
+}
+
 /// Whole numbers are written without a fraction.
 inline Json json_of(double number) {
   return number == std::trunc(number) && std::abs(number) < 0x1p53 ? Json(static_cast<std::int64_t>(number))
@@ -97,13 +103,14 @@ inline Fields fields_of(const Json& object) {
   return fields;
 }
 
+inline Json scalar_json(const Scalar& value) {
+  const auto* number = std::get_if<double>(&value);
+  return number != nullptr ? json_of(*number) : std::visit([](const auto& held) { return Json(held); }, value);
+}
+
 inline Json json_of(const Fields& fields) {
   Json object = Json::object();
-  for (const auto& field : fields) {
-    const auto* number = std::get_if<double>(&field.second);
-    object[field.first] =
-        number != nullptr ? json_of(*number) : std::visit([](const auto& v) { return Json(v); }, field.second);
-  }
+  for (const auto& [name, value] : fields) object[name] = scalar_json(value);
   return object;
 }
 

@@ -1,18 +1,23 @@
 #include "bench/support/text.hpp"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <cmath>
+#include <sstream>
 
 namespace kmbench::bench {
-namespace {
 
-/// Characters, not bytes, of UTF-8.
 std::size_t width_of(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
 }
 
-}  // namespace
+std::optional<std::size_t> terminal_width(int descriptor) {
+  winsize size{};
+  if (ioctl(descriptor, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
+  return size.ws_col;
+}
 
 std::string joined(std::span<const std::string> parts, std::string_view separator) {
   std::string text;
@@ -27,12 +32,20 @@ std::string counted(std::size_t count, std::string_view noun) {
 std::string figure_text(double value) {
   if (value == 0 || !std::isfinite(value)) return fmt::format("{}", value);
   const int decimals = 2 - static_cast<int>(std::floor(std::log10(std::abs(value) * 1.0005)));
-  return decimals > 6 ? fmt::format("{:.2e}", value) : fmt::format("{:.{}f}", value, std::max(decimals, 0));
+  return decimals > 8 ? fmt::format("{:.2e}", value) : fmt::format("{:.{}f}", value, std::max(decimals, 0));
 }
 
 std::string seconds_text(double seconds) {
+  if (seconds > 0 && seconds < 0.9995e-6) return figure_text(seconds * 1e9) + " ns";
   if (seconds < 0.9995e-3) return figure_text(seconds * 1e6) + " µs";
   return seconds < 0.9995 ? figure_text(seconds * 1e3) + " ms" : figure_text(seconds) + " s";
+}
+
+std::string span_text(std::span<const double> values, bool ratios) {
+  Strings ends;
+  for (const double end : {std::ranges::min(values), std::ranges::max(values)})
+    add_once(ends, ratios ? figure_text(end) + "×" : seconds_text(end));
+  return joined(ends, " to ");
 }
 
 std::string bytes_text(std::size_t bytes) {
@@ -46,6 +59,28 @@ std::string printable(std::string_view text) {
   std::ranges::replace_if(
       result, [](char byte) { return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f; }, ' ');
   return result;
+}
+
+Strings broken_into_lines(std::string_view text, std::size_t width) {
+  Strings lines;
+  std::istringstream words{printable(text)};
+  for (std::string word; words >> word;) {
+    if (lines.empty() || width_of(lines.back()) + 1 + width_of(word) > width) {
+      lines.push_back(word);
+    } else {
+      lines.back() += ' ' + word;
+    }
+  }
+  return lines;
+}
+
+std::string paragraph(std::string_view text, std::size_t indent) {
+  const std::size_t width = std::clamp<std::size_t>(terminal_width(STDOUT_FILENO).value_or(120), 40, 120);
+  const std::size_t hanging = indent + (text.starts_with("- ") ? 2 : 0);
+  std::string lines;
+  for (const std::string& line : broken_into_lines(text, width - hanging))
+    lines += std::string(lines.empty() ? indent : hanging, ' ') + line + '\n';
+  return lines;
 }
 
 std::string table_text(const Strings& heading, std::string_view alignment, const std::vector<Strings>& rows) {

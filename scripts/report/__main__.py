@@ -10,7 +10,7 @@ from .model import Machine
 
 NO_FIGURES = (
     "This report has no figures: they need matplotlib 3.6 or later. Install it (apt-get install python3-matplotlib, "
-    "or pip install matplotlib), then run `make report`."
+    "or pip install matplotlib), then write the report again."
 )
 
 
@@ -28,7 +28,7 @@ def draw(machines: list[Machine]) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="report", description=__doc__)
+    parser = argparse.ArgumentParser(prog="kmbench report", description=__doc__)
     parser.add_argument("results", nargs="+", type=Path, metavar="DIR", help="a results folder for each machine")
     parser.add_argument("--out", type=Path, help="where to write (default: report/ in the first folder)")
     options = parser.parse_args()

@@ -5,6 +5,7 @@ narrow enough for a phone or one column of a paper, and opaque, so that they can
 """
 
 import io
+import logging
 import math
 import re
 import textwrap
@@ -37,6 +38,7 @@ matplotlib.rcParams.update(
         "text.color": style.INK,
         "svg.fonttype": "none",
         "svg.hashsalt": "kmbench",  # the same results give the same bytes
+        "pdf.fonttype": 42,  # publishers refuse the default, Type 3
         "axes.axisbelow": True,
         "axes.edgecolor": style.GREY,
         "axes.spines.top": False,
@@ -51,6 +53,7 @@ matplotlib.rcParams.update(
         "figure.dpi": 160,
     }
 )
+logging.getLogger("fontTools").setLevel(logging.ERROR)
 warnings.filterwarnings("ignore", "Glyph .* missing")
 
 
@@ -152,8 +155,8 @@ def note(axes: Axes, x: float, y: float, text: str) -> None:
     axes.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center", size=8, annotation_clip=False)
 
 
-def save(figure: Figure) -> tuple[str, bytes]:
-    """SVG and PNG, both kept small, since reports are committed."""
+def save(figure: Figure) -> tuple[str, bytes, bytes]:
+    """SVG, PNG and PDF. The first two are kept small, since reports are committed."""
     vector = io.StringIO()
     figure.savefig(vector, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     svg = vector.getvalue()
@@ -165,4 +168,7 @@ def save(figure: Figure) -> tuple[str, bytes]:
     pixels = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
     raster = io.BytesIO()
     pixels.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(raster, "PNG", dpi=(figure.dpi, figure.dpi))
-    return svg, raster.getvalue()
+
+    document = io.BytesIO()
+    figure.savefig(document, format="pdf", metadata={"CreationDate": None})
+    return svg, raster.getvalue(), document.getvalue()

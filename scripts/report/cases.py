@@ -1,5 +1,6 @@
 """Finds the shape of an experiment in its cases, so that no experiment needs code of its own."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from . import words
 from .model import Case, Fields, Results
 
 SIZES = ("dataset", "n", "d", "k")
+GRID = ("n", "k", "d")
+LINES_FOR_AN_AXIS = 6  # beyond this a grid is drawn only through its largest and smallest sizes
 
 
 @dataclass
@@ -16,6 +19,7 @@ class Sweep:
 
     axis: str
     cases: list[Case]
+    suffix: str = ""  # of its figures' names
 
 
 def own_fields(fields: Fields) -> Fields:
@@ -54,8 +58,34 @@ def largest(cases: Sequence[Case]) -> Case:
     return max(cases, key=lambda case: (len(case.times()), work(case)))
 
 
+def grid_sweeps(cases: Sequence[Case]) -> list[Sweep]:
+    """If the cases are a full grid of two or more of n, k and d, its lines along each. Otherwise nothing."""
+    differing = set(varying([case.fields for case in cases]))
+    axes = [axis for axis in GRID if axis in differing]
+    # `clusters` and `start` can go with k, and are no axes of their own.
+    if len(axes) < 2 or differing - {*axes, "clusters", "start"}:
+        return []
+    if not all(isinstance(size := case.fields.get(axis), int) and size > 0 for case in cases for axis in axes):
+        return []
+    cells = {tuple(int(case.fields[axis]) for axis in axes): case for case in cases}
+    sizes = [sorted(set(column)) for column in zip(*cells, strict=True)]
+    if not len(cases) == len(cells) == math.prod(map(len, sizes)):
+        return []
+    found = []
+    for i, axis in enumerate(axes):
+        held = list(itertools.product(*(values[::-1] for values in sizes[:i] + sizes[i + 1 :])))
+        # The line through the largest of the other sizes comes first, and has the plain name.
+        for place in held if len(held) <= LINES_FOR_AN_AXIS else (held[0], held[-1]):
+            where = "".join(f"-{name}{size}" for name, size in zip(axes[:i] + axes[i + 1 :], place, strict=True))
+            line = [cells[(*place[:i], size, *place[i:])] for size in sizes[i]]
+            found.append(Sweep(axis, line, "" if place == held[0] else f"-at{where}"))
+    return found
+
+
 def sweeps(cases: Sequence[Case]) -> tuple[list[Sweep], list[Case]]:
     """A few sweeps that cover the cases (those over n first, then the longest), and the cases that none covers."""
+    if grid := grid_sweeps(cases):
+        return grid, []
     lines: dict[object, Sweep] = {}
     for axis in varying([case.fields for case in cases]):
         for case in cases:

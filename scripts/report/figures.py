@@ -27,9 +27,9 @@ def plan_for(results: Results) -> Plan:
     sweeps, rest = cases.sweeps(timed)
     largest = cases.largest(timed)
     plan: Plan = [("published", partial(published_figure, results, groups)) for groups in comparisons(results)]
-    plan += [(f"time-by-{sweep.axis}", partial(sweep_figure, results, sweep, False)) for sweep in sweeps]
-    if len(sweeps) <= FEW_SWEEPS:
-        plan += [(f"speedup-by-{sweep.axis}", partial(sweep_figure, results, sweep, True)) for sweep in sweeps]
+    plan += [(f"time-by-{one.axis}{one.suffix}", partial(sweep_figure, results, one, False)) for one in sweeps]
+    if len(leading := [sweep for sweep in sweeps if not sweep.suffix]) <= FEW_SWEEPS:
+        plan += [(f"speedup-by-{sweep.axis}", partial(sweep_figure, results, sweep, True)) for sweep in leading]
     if len(rest) <= FEW_CASES:
         plan += [("case", partial(ranking_figure, results, case)) for case in rest]
     else:

@@ -10,6 +10,8 @@ from .model import Finding, Machine, Results, Row, Scalar
 from .row_tables import provenance
 from .table import Table
 
+HELD = ("reproduced", "met")
+
 
 def form_of(finding: Finding) -> words.Format:
     return words.times if finding.is_ratio else words.seconds
@@ -68,6 +70,11 @@ class Group:
         return ", ".join(map(self.verdict_text, self.verdicts))
 
     @property
+    def why(self) -> str:
+        """Of the first case that did not hold, or else of the first that was not measured."""
+        return min(self.findings, key=lambda one: (one.verdict in HELD, not one.measured)).why
+
+    @property
     def rows(self) -> list[Row]:
         """Those of the implementations compared."""
         names = [name for one in self.findings for name in (one.impl, one.over)]
@@ -93,6 +100,11 @@ def impl_of(name: str) -> str:
 
 def key_of(finding: Finding) -> tuple[str, ...]:
     return finding.text, finding.impl, finding.measure, finding.reduce, finding.phase
+
+
+def designs(results: Results) -> set[str]:
+    """What the paper's claims are about, or for a paper with none its context. A name may end in a rank count."""
+    return {one.impl for one in results.claims or results.context} - {results.baseline} if results.paper else set()
 
 
 def groups(results: Results, findings: Sequence[Finding]) -> list[Group]:
@@ -127,10 +139,10 @@ def scorecard(machines: Sequence[Machine]) -> Table:
         differs = group.values and (group.results.hardware != usual or group.without_gpu)
         hardware = group.hardware if differs else ""
         text = group.first.text + ("" if group.first.impl in group.first.text else f" ({group.first.impl})")
-        lines.append([group.results.name, text, group.published, group.measured, group.verdict, hardware])
+        lines.append([group.results.name, text, group.published, group.measured, group.verdict, group.why, hardware])
     exception = ", except where a line names its hardware" if any(line[-1] for line in lines) else ""
     caption = f"Measured on {usual}{exception}." if used else ""
-    head = ["Experiment", "Claim", "Published", "Measured", "Verdict", "Hardware"]
+    head = ["Experiment", "Claim", "Published", "Measured", "Verdict", "Why", "Hardware"]
     return Table(head, lines, caption, range(2, 4)).without_empty_columns()
 
 
@@ -176,5 +188,5 @@ def records(results: Results) -> list[dict[str, Scalar | None]]:
             for column, member in (("measured", "value"), ("measured_low", "low"), ("measured_high", "high")):
                 record[column] = getattr(one.measured, member, None)
             record |= {"unit": "ratio" if one.is_ratio else "seconds", "rule": one.rule, "verdict": one.verdict}
-            found.append({**record, "reason": one.reason, **one.case})
+            found.append({**record, "reason": one.reason, "why": one.why, **one.case})
     return found

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import findings, row_tables, words
+from . import findings, paper_tables, row_tables, words
 from .load import InputError
 from .model import Machine, Picture, Results
 from .page import page
-from .table import Table, as_csv, as_latex, as_markdown
+from .table import Table, as_csv, as_latex, as_markdown, rows_as_csv
 
 Files = dict[str, str | bytes]
 MANIFEST = ".report-files"
 
 
 def picture_files(stem: str, picture: Picture) -> Files:
-    return {f"{stem}.svg": picture.svg, f"{stem}.png": picture.png}
+    return {f"{stem}.svg": picture.svg, f"{stem}.png": picture.png, f"{stem}.pdf": picture.pdf}
 
 
 def table_files(stem: str, tables: Sequence[Table]) -> Files:
@@ -28,7 +28,10 @@ def experiment_files(results: Results) -> Files:
     if groups := findings.groups(results, results.claims + results.targets + results.context):
         files |= table_files("findings", [findings.listing(group) for group in groups])
         files["findings.csv"] = as_csv(findings.records(results))
+    files |= table_files("paper", paper_tables.all_of(results))
     taken: set[str] = set()
+    for table in results.tables:
+        files[words.slug("paper", taken) + ".csv"] = rows_as_csv([table.columns, *table.rows])
     for picture in results.pictures:
         files |= picture_files(words.slug(picture.name, taken), picture)
     return files
@@ -56,7 +59,7 @@ def write(folder: Path, files: Files) -> None:
     before = set(manifest.read_text().splitlines()) if manifest.exists() else set()
     for name in sorted(files.keys() - before):
         if (folder / name).exists():
-            raise InputError(f"{folder / name} is not from an earlier report; move it, or choose another REPORT folder")
+            raise InputError(f"{folder / name} is not from an earlier report; move it, or write the report elsewhere")
     folder.mkdir(parents=True, exist_ok=True)
     for name in before - files.keys():
         if (stale := folder / name).is_file() and stale.resolve().is_relative_to(folder.resolve()):

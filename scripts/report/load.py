@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .model import Case, Estimate, Fields, Finding, Machine, Results, Row, Series
+from .model import Case, Estimate, Fields, Finding, Machine, PaperTable, Results, Row, Scalar, Series
 
 # Neither XML, LaTeX nor a table's cell can hold these.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
@@ -27,8 +27,12 @@ def figure(value: Any) -> float | None:
     return None if value is None else float(value)
 
 
+def scalar(value: Any) -> Scalar:
+    return value if isinstance(value, int | float) else text(value)
+
+
 def fields(source: Any) -> Fields:
-    return {text(key): value if isinstance(value, int | float) else text(value) for key, value in source.items()}
+    return {text(key): scalar(value) for key, value in source.items()}
 
 
 def estimate(source: Any, value: str, low: str = "low", high: str = "high") -> Estimate | None:
@@ -92,7 +96,21 @@ def read_finding(source: Any) -> Finding:
         rule=text(source.get("rule")),
         verdict=text(source["verdict"]),
         reason=text(source.get("reason")),
+        why=text(source.get("why")),
     )
+
+
+def read_table(source: Any) -> PaperTable:
+    table = PaperTable(
+        title=text(source["title"]),
+        columns=[text(column) for column in source["columns"]],
+        rows=[[None if cell is None else scalar(cell) for cell in row] for row in source["rows"]],
+        text=[[text(cell) for cell in row] for row in source.get("text", source["rows"])],
+        note=text(source.get("note")),
+    )
+    if any(len(row) != len(table.columns) for row in (*table.rows, *table.text)):
+        raise ValueError(f'a row of the table "{table.title}" does not have {len(table.columns)} cells')
+    return table
 
 
 def read_results(source: Any) -> Results:
@@ -118,6 +136,7 @@ def read_results(source: Any) -> Results:
         claims=[read_finding(one) for one in source["claims"]],
         targets=[read_finding(one) for one in source.get("targets", [])],
         context=[read_finding(one) for one in source.get("context", [])],
+        tables=[read_table(one) for one in source.get("tables", [])],
     )
 
 

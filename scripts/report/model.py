@@ -47,6 +47,11 @@ class Series:
     on_cpu: str = ""  # says so where a design for GPUs ran without one
 
     @property
+    def name(self) -> str:
+        """As a finding has it."""
+        return self.impl if self.ranks is None else f"{self.impl}@{self.ranks}"
+
+    @property
     def label(self) -> str:
         ranks = "" if self.ranks is None else f", {self.ranks} rank{'' if self.ranks == 1 else 's'}"
         return self.impl + ranks + (f" ({self.on_cpu})" if self.on_cpu else "")
@@ -129,6 +134,7 @@ class Finding:
     rule: str
     verdict: str
     reason: str
+    why: str
 
     @property
     def measure_name(self) -> str:
@@ -140,11 +146,23 @@ class Finding:
 
 
 @dataclass
+class PaperTable:
+    """As the paper has it. `text` is `rows` as people read them."""
+
+    title: str
+    columns: list[str]
+    rows: list[list[Scalar | None]]
+    text: list[list[str]]
+    note: str
+
+
+@dataclass
 class Picture:
     name: str
     description: str
     svg: str
     png: bytes
+    pdf: bytes
 
 
 @dataclass
@@ -169,6 +187,7 @@ class Results:
     claims: list[Finding]
     targets: list[Finding]
     context: list[Finding]
+    tables: list[PaperTable]
     pictures: list[Picture] = field(default_factory=list)
 
     @cached_property

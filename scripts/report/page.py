@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from . import findings, row_tables, words
+from . import findings, paper_tables, row_tables, words
 from .findings import Group
 from .model import Machine, Picture, Results
 from .table import as_html
@@ -50,10 +50,12 @@ def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
         needs = f"; needs {lead.first.rule}" if len(rules) == 1 and lead.first.rule else ""
         outcomes = ""
         for machine, group in claim:
-            where = group.hardware if group.values else group.first.reason
+            where = group.hardware if group.values else "" if group.why else group.first.reason
             measured = f"<b>{escape(group.measured)}</b> " if group.values else ""
             name = f"{machine.name}: " if len(machines) > 1 else ""
-            outcomes += f"<div><small>measured</small>{measured}{badges(group)}<p>{escape(name + where)}</div>"
+            why = group.why and f"<p class=why>{escape(group.why)}"
+            outcomes += f"<div class=found><small>measured</small>{measured}{badges(group)}{why}"
+            outcomes += f"<p>{escape(name + where)}</div>"
         cards.append(
             f'<div class=claim><div><small><a href="#{anchors[lead.results.name]}">{escape(lead.results.name)}</a>'
             f"</small>{escape(lead.first.text)}<p>{escape(findings.quantity(lead.first) + needs)}</div>"
@@ -80,6 +82,8 @@ def statements(results: Results) -> str:
 def experiment(results: Results) -> str:
     notices = results.notices + ([] if results.complete else ["The run was interrupted, so rows are missing."])
     parts = [f"<p class=notice>{escape(notice)}</p>" for notice in notices]
+    for source, table in zip(results.tables, paper_tables.all_of(results), strict=True):
+        parts.append(f"<h4>{escape(source.title)}</h4>{as_html(table)}")
     if results.pictures:
         parts.append(gallery(results.pictures))
         parts.append("<p class=note>Marks are medians. Bars are 95% intervals, from six samples up.</p>")
@@ -132,8 +136,8 @@ def page(machines: Sequence[Machine], notice: str) -> str:
 <style>{Path(__file__).with_name("page.css").read_text()}</style></head><body>
 <h1>kmbench report</h1><nav>{links}</nav>
 {f"<p class=notice>{escape(notice)}</p>" if notice else ""}
-<h2>Scorecard</h2>{scorecard(machines, anchors)}
 <div class=machines>{headlines}</div>
+<h2>Scorecard</h2>{scorecard(machines, anchors)}
 {"".join(section(name, anchor, machines) for name, anchor in anchors.items())}
 <h2>Machines</h2>{"".join(map(about, machines))}
 </body></html>

@@ -1,4 +1,4 @@
-"""One chart for a machine: each paper's design, the best library and the tuned code, over the baseline."""
+"""One chart for a machine: each paper's design, the best library, the tuned code and the user's, over the baseline."""
 
 import math
 
@@ -8,11 +8,12 @@ from . import canvas, cases, findings, style, words
 from .model import Case, Estimate, Machine, Results, Row
 
 Bar = tuple[str, Row, Estimate]
+YOURS = "yours: "
 
 
 def bars_for(results: Results, case: Case) -> list[Bar]:
     """The fastest row in each role."""
-    designs = {findings.impl_of(one.impl) for one in results.claims + results.context} - {results.baseline}
+    designs = findings.designs(results)
     best: dict[tuple[int, str], Bar] = {}
     for row, _ in case.times():
         impl = row.series.impl
@@ -20,8 +21,10 @@ def bars_for(results: Results, case: Case) -> list[Bar]:
             place, role = (2, impl), ""
         elif impl in style.PEERS:
             place, role = (1, ""), "best library (GPU): " if row.hardware == "gpu" else "best library: "
-        elif impl in designs and results.paper and not impl.startswith("tuned-") and not row.series.on_cpu:
+        elif row.series.name in designs and not impl.startswith("tuned-") and not row.series.on_cpu:
             place, role = (0, ""), "paper's design: "
+        elif impl not in style.LOOKS and impl != results.baseline:
+            place, role = (3, impl), YOURS
         else:
             continue
         if row.speedup and (place not in best or row.speedup.value > best[place][2].value):
@@ -29,11 +32,11 @@ def bars_for(results: Results, case: Case) -> list[Bar]:
     return [best[place] for place in sorted(best)]
 
 
-def fullest_then_largest(option: tuple[Results, Case, list[Bar]]) -> tuple[int, bool, float]:
+def fullest_then_largest(option: tuple[Results, Case, list[Bar]]) -> tuple[int, int, bool, float]:
     """A case that lacks the GPU's libraries would pass off a CPU's as the best."""
     _, case, bars = option
     on_gpu = any(row.series.impl in style.PEERS and row.hardware == "gpu" for row, _ in case.times())
-    return len(bars), on_gpu, cases.work(case)
+    return sum(role == YOURS for role, _, _ in bars), len(bars), on_gpu, cases.work(case)
 
 
 def headline_figure(machine: Machine) -> Figure | None:
@@ -67,7 +70,7 @@ def headline_figure(machine: Machine) -> Figure | None:
             axes.barh(y, speedup.value - 1, 0.78, left=1, color=style.look(row.series.impl)[0])
             if speedup.low and speedup.high:
                 axes.plot([speedup.low, speedup.high], [y, y], color=style.INK, lw=0.8)
-            label = f"{words.times(speedup.value)}  {role}{row.label}"
+            label = f"{words.times(speedup.value)}  {role}{words.clipped(row.label, 40)}"
             end = max(speedup.high or speedup.value, 1)
             canvas.note(axes, end, y, label)
             # Leave as much of the axis free as the labels need.

@@ -4,7 +4,8 @@ import csv
 import html
 import io
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .model import Scalar
@@ -25,6 +26,7 @@ LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
     "‡": r"\ddag{}",
 }
 ROWS_ON_A_PAGE = 40
+LONG_TEXT = 40  # a cell of more characters is wrapped
 
 
 @dataclass
@@ -55,9 +57,20 @@ def latex_text(text: str) -> str:
     return "".join(LATEX.get(character, character) for character in text)
 
 
+def latex_column(table: Table, index: int) -> tuple[str, str]:
+    """Its alignment, and its heading in lines little wider than its cells."""
+    width = max((len(row[index]) for row in table.rows), default=0)
+    side = "r" if index in table.numeric else "l"
+    lines = textwrap.wrap(table.head[index], max(width, 10), break_long_words=False, break_on_hyphens=False)
+    heading = r"\\".join(map(latex_text, lines))
+    return "p{6cm}" if width > LONG_TEXT else side, rf"\shortstack[{side}]{{{heading}}}" if len(lines) > 1 else heading
+
+
 def as_latex(table: Table) -> str:
-    columns = "".join("r" if i in table.numeric else "l" for i in range(len(table.head)))
-    head, *rows = [" & ".join(map(latex_text, row)) + r" \\" for row in [table.head, *table.rows]]
+    laid_out = [latex_column(table, i) for i in range(len(table.head))]
+    columns = "".join(alignment for alignment, _ in laid_out)
+    head = " & ".join(heading for _, heading in laid_out) + r" \\"
+    rows = [" & ".join(map(latex_text, row)) + r" \\" for row in table.rows]
     caption = rf"\caption{{{latex_text(table.caption)}}}"
     if len(rows) > ROWS_ON_A_PAGE:
         opening = ["% Needs booktabs and longtable.", rf"{{\scriptsize\tabcolsep=2pt\begin{{longtable}}{{{columns}}}"]
@@ -75,7 +88,7 @@ def as_html(table: Table) -> str:
     def line(tag: str, row: list[str]) -> str:
         cells = []
         for i, cell in enumerate(row):
-            kind = " class=n" if i in table.numeric else " class=long" if len(cell) > 40 else ""
+            kind = " class=n" if i in table.numeric else " class=long" if len(cell) > LONG_TEXT else ""
             cells.append(f"<{tag}{kind}>{html.escape(cell)}")
         return "<tr>" + "".join(cells) + "\n"
 
@@ -84,14 +97,16 @@ def as_html(table: Table) -> str:
     return f"<div class=scroll tabindex=0><table><thead>{line('th', table.head)}<tbody>{body}</table></div>{caption}"
 
 
-def as_csv(records: Sequence[dict[str, Scalar | None]]) -> str:
+def rows_as_csv(rows: Iterable[Iterable[Scalar | None]]) -> str:
     def cell(value: Scalar | None) -> Scalar | None:
         # A spreadsheet would run such text as a formula.
         return "'" + value if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
 
-    names = list(dict.fromkeys(name for record in records for name in record))
     out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(cell, names))
-    writer.writerows([cell(record.get(name)) for name in names] for record in records)
+    csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in rows)
     return out.getvalue()
+
+
+def as_csv(records: Sequence[dict[str, Scalar | None]]) -> str:
+    names = list(dict.fromkeys(name for record in records for name in record))
+    return rows_as_csv([names, *([record.get(name) for name in names] for record in records)])

@@ -1,6 +1,7 @@
 """The installed programs and library, away from the checkout."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -30,6 +31,15 @@ def test_the_installed_program_has_all_that_the_built_one_has(prefix, kmbench):
     built = {path.name for path in Path(KMBENCH).parent.glob("kmbench-*") if path.stat().st_mode & 0o100}
     assert built - {"kmbench-tests"} <= {path.name for path in (prefix / "bin").iterdir()}
     assert run(prefix / "bin/kmbench", "run", "--profile", "quick", "--dry-run", "--impl", "tuned-cpu", **here)
+
+
+def test_the_installed_program_writes_a_report_of_released_results(prefix, tmp_path):
+    (tmp_path / "report.py").write_text("raise SystemExit('the user has a report.py too')")
+    (tmp_path / "-old").mkdir()
+    shutil.copy(ROOT / "results/cpu-2core/covtype.json", tmp_path / "-old")
+    said = run(prefix / "bin/kmbench", "report", "--out", "my page", "--", "-old", cwd=tmp_path)
+    assert said == f"Report: {tmp_path}/my page/index.html\n"
+    assert "serial-onepass" in (tmp_path / "my page/covtype/times.md").read_text()
 
 
 def test_the_example_builds_against_the_package(prefix, tmp_path):

@@ -53,7 +53,9 @@ def hostile():
     rows = [made.row(case, HOSTILE, details={HOSTILE: HOSTILE}, device=HOSTILE), made.row(case, "_mine")]
     rows += [made.row(case, "other", status="failed", reason=HOSTILE)]
     claims = [made.finding(HOSTILE, HOSTILE, case, 2, 3, "reproduced", over=HOSTILE, rule=HOSTILE)]
-    texts = {"title": HOSTILE, "paper": HOSTILE, "paper_hardware": HOSTILE, "notices": [HOSTILE]}
+    claims[0]["why"] = HOSTILE
+    table = {"title": HOSTILE, "columns": [HOSTILE], "rows": [[HOSTILE]], "text": [[HOSTILE]], "note": HOSTILE}
+    texts = {"tables": [table], "title": HOSTILE, "paper": HOSTILE, "paper_hardware": HOSTILE, "notices": [HOSTILE]}
     return made.results("../" + HOSTILE, rows, gpu=HOSTILE, claims=claims, **texts)
 
 
@@ -72,8 +74,9 @@ def drawn(tmp_path_factory):
 @needs_matplotlib
 def test_figures_follow_the_shape_of_the_results(drawn):
     def figures(name):
-        assert {path.stem for path in drawn.glob(f"{name}/*.png")} == {p.stem for p in drawn.glob(f"{name}/*.svg")}
-        return {path.stem for path in drawn.glob(f"{name}/*.png")}
+        png, svg, pdf = ({path.stem for path in drawn.glob(f"{name}/*.{kind}")} for kind in ("png", "svg", "pdf"))
+        assert png == svg == pdf
+        return png
 
     assert figures("sweeps") == {"published", "time-by-n", "time-by-k", "speedup-by-n", "speedup-by-k", "phases"}
     assert figures("ranks") == {"time-by-n", "speedup-by-n", "time-by-ranks", "phases"}
@@ -105,6 +108,43 @@ def test_the_headline_names_the_best_library_and_the_whole_case(tmp_path):
     assert "max_iter=1 baseline: sklearn 4× best library (GPU): torch" in headline
 
 
+@needs_matplotlib
+def test_the_headline_has_the_users_code_and_the_scorecards_design(tmp_path):
+    one = made.case(1000)
+    rows = [made.row(one, *row) for row in [("serial", 1), ("glsl", 0.5), ("cuda-texture", 0.1), ("mine", 0.25)]]
+    claims, context = ([made.finding("t", impl, one, 4, 2, None)] for impl in ("glsl", "cuda-texture"))
+    report(made.write(tmp_path / "r", made.results("a", rows, paper="A", claims=claims, context=context)), bare=False)
+    headline = words_in(tmp_path / "r/report/headline.svg")
+    assert "2× paper's design: glsl" in headline and "4× yours: mine" in headline and "cuda-texture" not in headline
+    page = (tmp_path / "r/report/index.html").read_text()
+    assert page.index("<img") < page.index("<h2>Scorecard") < page.index("<section")
+
+
+@needs_matplotlib
+def test_a_grid_has_a_figure_against_each_axis(tmp_path):
+    grid = [made.case(n, k, clusters=4) for n in (100, 1000, 10000) for k in (4, 8)]
+    report(made.write(tmp_path / "r", made.results("a", [made.row(one, "serial") for one in grid])), bare=False)
+    names = {path.stem for path in (tmp_path / "r/report/a").glob("*.svg")}
+    assert names == {"time-by-n", "time-by-n-at-k4", "time-by-k", "time-by-k-at-n100", "time-by-k-at-n1000"}
+    assert "total time against k blobs, n=10,000" in words_in(tmp_path / "r/report/a/time-by-k.svg")
+
+
+def test_a_papers_table_in_every_format(tmp_path):
+    table = {"title": "Times", "columns": ["n", "GPU, published (µs)"], "rows": [[8, 1.2345], [9, None]]}
+    table |= {"text": [["8", "1.23"], ["9", "–"]], "note": "Launches."}
+    results = made.two_sweeps() | {"tables": [table, table]}
+    results["claims"][0]["why"] = "Too few bytes."
+    report(made.write(tmp_path / "r", results))
+    folder = tmp_path / "r/report/sweeps"
+    assert (folder / "paper.csv").read_text() == 'n,"GPU, published (µs)"\n8,1.2345\n9,\n'
+    assert (folder / "paper-2.csv").exists()
+    assert "| 8 | 1.23 |\n| 9 | – |\n\nTimes. Launches. Published by A. Author" in (folder / "paper.md").read_text()
+    assert r"n & \shortstack[r]{GPU,\\published\\($\mu$s)} \\" in (folder / "paper.tex").read_text()
+    assert "<h4>Times</h4>" in (folder / "../index.html").read_text()
+    for name in ("index.html", "scorecard.md", "sweeps/findings.csv"):
+        assert "Too few bytes." in (folder.parent / name).read_text()
+
+
 def test_only_a_known_gpu_design_is_said_to_lack_a_gpu(tmp_path):
     """A user's worker that does not state its hardware is recorded as "cpu"."""
     rows = [made.row(made.case(1000), impl, hardware="cpu") for impl in ("mpi-agents", "cuda-mine")]
@@ -128,7 +168,7 @@ def test_tables(drawn):
 
 def test_names_stay_text(drawn):
     (folder,) = drawn.glob("1-1-td*")
-    for name in ("times.csv", "findings.csv"):
+    for name in ("times.csv", "findings.csv", "paper.csv"):
         cells = [cell for row in csv.reader((folder / name).open()) for cell in row]
         assert any(cell.startswith("'=1+1") for cell in cells) and not any(cell.startswith("=") for cell in cells)
     assert r"\&\$\textbackslash{}frac\{\$ \%\_\textbar{}" in (folder / "times.tex").read_text()

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import statistics
@@ -53,6 +54,16 @@ def test_a_profile_lists_what_it_leaves_out(kmbench):
     done = kmbench(*kmbench.experiment(cases=[{"n": 100}, {"n": 200, "profile": "full"}]), "--require", "tuned-cpu")
     assert [row["status"] for row in kmbench.rows("tuned-cpu")] == ["ok", "skipped"]
     assert "--profile full runs it" in done.stdout
+
+
+def test_sizes_give_their_full_grid(kmbench):
+    cases = [{"n": 100, "k": 2}, {"n": 200, "k": 3, "profile": "full"}, {"n": 200, "k": 4, "d": 5}]
+    sizes = {"n": (100, 200, 300), "k": (2, 3), "d": (1, 2)}
+    for axes in ("nkd", "kd"):
+        flags = [f"--{axis}={','.join(map(str, sizes[axis]))}" for axis in axes]
+        kmbench(*kmbench.experiment(cases=cases), "--impl", "tuned-cpu", *flags)
+        ran = [tuple(row["case"][axis] for axis in axes) for row in kmbench.rows("tuned-cpu") if row["status"] == "ok"]
+        assert set(ran) == set(itertools.product(*(sizes[axis] for axis in axes)))
 
 
 def test_a_case_can_exempt_an_implementation_from_the_budget(kmbench):
@@ -114,6 +125,8 @@ def test_affinity_sets_the_thread_count(kmbench):
         (["lst"], 'did you mean "list"'),
         (["run", "polotsk", "--n", "-5"], "whole number"),
         (["run", "polotsk", "--n", "3"], "n = 3"),
+        (["run", "fakhi", "--d", "3"], "fakhi: an image decides"),
+        (["report", "absent"], "absent is not a folder"),
         (["run", "polotsk", "--timeout", "nan"], "--timeout"),
         (["run", "absent.json"], "absent.json"),
         (["run", "polotsk", "--out", "/dev/null/x"], "cannot write results"),

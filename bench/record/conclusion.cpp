@@ -1,0 +1,225 @@
+#include "bench/record/conclusion.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "bench/record/tables.hpp"
+#include "impls/support/cuda_card.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// The columns that tell the rows apart, then those from `first` up to `last`. Headings take several lines, so that a
+/// column is little wider than its figures.
+std::string columns_text(const PaperTable& table, std::size_t first, std::size_t last) {
+  constexpr std::size_t narrowest = 8;
+  std::vector<std::size_t> shown;
+  std::vector<Strings> headings;
+  for (std::size_t column = 0; column < last; ++column) {
+    if (column >= table.keys && column < first) continue;
+    shown.push_back(column);
+    headings.push_back(broken_into_lines(table.columns[column], narrowest));
+  }
+  std::vector<Strings> lines(std::max<std::size_t>(std::ranges::max(headings, {}, &Strings::size).size(), 1));
+  for (Strings& heading : headings) {
+    heading.resize(lines.size());
+    for (std::size_t line = 0; line < lines.size(); ++line) lines[line].push_back(heading[line]);
+  }
+  for (const std::vector<TableCell>& row : table.rows)
+    std::ranges::transform(shown, std::back_inserter(lines.emplace_back()),
+                           [&](std::size_t at) { return row[at].text; });
+  return table_text(lines.front(), std::string(shown.size(), 'r'), {lines.begin() + 1, lines.end()});
+}
+
+/// In as many blocks as the terminal's width calls for.
+std::string paper_table_text(const PaperTable& table) {
+  const std::size_t count = table.columns.size();
+  const auto fits = [&](std::size_t first, std::size_t last) {
+    const std::string text = columns_text(table, first, last);
+    return width_of(std::string_view(text).substr(0, text.find('\n'))) <=
+           terminal_width(STDOUT_FILENO).value_or(SIZE_MAX);
+  };
+  Strings blocks;
+  for (std::size_t first = std::min(table.keys, count - 1), last = 0; first < count; first = last) {
+    for (last = first + 1; last < count && fits(first, last + 1);) ++last;
+    blocks.push_back(columns_text(table, first, last));
+  }
+  return paragraph(table.title, 2) + joined(blocks, "\n") + paragraph(table.note, 2);
+}
+
+/// Such as "0.6× to 2.1×, published 14× to 891×", over those that were measured.
+std::string figures_text(std::span<const Finding> findings) {
+  std::vector<double> measured;
+  std::vector<double> published;
+  for (const Finding& finding : findings) {
+    if (!finding.measured) continue;
+    measured.push_back(finding.measured->value);
+    for (const std::optional<double>& end : {finding.published, finding.published_high}) {
+      if (end) published.push_back(*end);
+    }
+  }
+  if (measured.empty()) return {};
+  const bool ratio = findings.front().is_ratio();
+  return span_text(measured, ratio) + (published.empty() ? "" : ", published " + span_text(published, ratio));
+}
+
+/// Such as "4 met, 1 missed".
+std::string tally_text(std::span<const Finding> findings, std::initializer_list<const char*> verdicts) {
+  Strings counts;
+  for (const char* verdict : verdicts) {
+    if (const auto count = std::ranges::count(findings, verdict, &Finding::verdict); count > 0)
+      counts.push_back(fmt::format("{} {}", count, verdict));
+  }
+  return joined(counts, ", ");
+}
+
+/// The claim whose reason the summary gives; null if all were reproduced.
+const Finding* lead_claim(const Results& results) {
+  const auto weight = [](const Finding& claim) {
+    const int kind = claim.verdict == "not reproduced" ? 3 : claim.measured ? 0 : claim.not_run ? 1 : 2;
+    return std::pair(kind, claim.published);
+  };
+  const auto lead = std::ranges::max_element(results.claims, {}, weight);
+  return lead != results.claims.end() && weight(*lead).first > 0 ? &*lead : nullptr;
+}
+
+/// Reasons that differ only in a name or a figure are one cause.
+std::string cause_of(const Row& row) {
+  if (row.reason.starts_with("it needs an NVIDIA GPU") && !cuda_card().unavailable.empty())
+    return cuda_card().unavailable;
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> common{{
+      {"over budget", "a run is predicted to take too long for this profile; --require NAME runs it"},
+      {"it is not installed", "not installed; run `make peers`"},
+      {"it does not fit on the GPU", "too large for the GPU's free memory, even alone on the card"},
+  }};
+  for (const auto& [opening, cause] : common) {
+    if (row.reason.starts_with(opening)) return std::string(cause);
+  }
+  return row.reason;
+}
+
+std::string verdicts_text(const Results& results) {
+  const std::string figures = figures_text(results.claims);
+  std::string text = fmt::format("{}: {}", results.experiment,
+                                 tally_text(results.claims, {"reproduced", "not reproduced", "not measured"}));
+  const Finding* lead = lead_claim(results);
+  if (lead != nullptr && lead->measured) text += "; measured " + figures;
+  if (lead != nullptr && lead->not_run) {
+    // The list of what was not run has the cause and the remedy.
+    const std::string opening = lead->reason.substr(0, lead->reason.find_first_of(":;"));
+    return paragraph(fmt::format("{} ({}{})", text, opening, opening.starts_with("left out") ? "" : " was not run"), 2);
+  }
+  return paragraph(text, 2) + (lead != nullptr ? paragraph(lead->why(), 6) : "");
+}
+
+/// The largest case among those in which the most of `shown` have a speedup; empty if there is none.
+Strings speedups_line(const Results& results, const Strings& shown) {
+  Strings best;
+  std::pair<std::size_t, double> most{0, 0};
+  for (const Fields& job : results.cases()) {
+    Fields size = job;
+    std::erase_if(size, [](const auto& field) { return !contains(Strings{"dataset", "n", "d", "k"}, field.first); });
+    Strings line{results.experiment, fields_text(size), results.baseline};
+    std::pair<std::size_t, double> merit{0, work_in(job) * std::max(number_in(job, "max_iter"), 1.0)};
+    for (const std::string& name : shown) {
+      const Row* row = name != results.baseline ? results.find(job, name) : nullptr;
+      const std::optional<Estimate> speedup = row != nullptr ? results.speedup(*row, "total") : std::nullopt;
+      line.push_back(speedup ? figure_text(speedup->value) + "×" : "");
+      merit.first += speedup ? 1 : 0;
+    }
+    line.push_back(tally_text(results.targets, {"met", "missed"}));
+    if (merit.first > 0 && merit > most) std::tie(best, most) = std::pair(line, merit);
+  }
+  return best;
+}
+
+}  // namespace
+
+std::string paper_text(const Results& results) {
+  if (results.tables.empty()) return {};
+  std::string text = '\n' + paragraph(fmt::format("{}: {}", results.experiment, results.paper), 0);
+  for (const PaperTable& table : results.tables)
+    text += (&table == results.tables.data() ? "" : "\n") + paper_table_text(table);
+  const Finding* lead = lead_claim(results);
+  for (const std::span<const Finding> group : by_text(results.claims)) {
+    const std::string figures = figures_text(group);
+    if (figures.empty()) continue;
+    const std::string verdict =
+        group.size() == 1 ? group.front().verdict : tally_text(group, {"reproduced", "not reproduced"});
+    text += paragraph(fmt::format("- {}: {} ({})", group.front().text, verdict, figures), 2);
+    const auto explained = std::ranges::find_if(group, [](const Finding& one) { return !one.explanation.empty(); });
+    if (explained != group.end() && (lead == nullptr || lead->explanation != explained->explanation))
+      text += paragraph(explained->explanation, 6);
+  }
+  return text;
+}
+
+std::string skips_text(std::span<const Results* const> run) {
+  struct Cause {
+    std::string text;
+    Strings who;
+    std::size_t cases = 0;  ///< left out whole
+  };
+  std::vector<Cause> causes;
+  for (const Results* results : run) {
+    std::vector<Fields> left_out;
+    for (const Row& row : results->rows) {
+      if (row.status != Status::skipped || (row.left_out && contains(left_out, row.job))) continue;
+      auto cause = std::ranges::find(causes, cause_of(row), &Cause::text);
+      if (cause == causes.end()) cause = causes.insert(cause, {cause_of(row)});
+      if (row.left_out) {
+        left_out.push_back(row.job);
+        ++cause->cases;
+      } else {
+        add_once(cause->who, row.label());
+      }
+    }
+  }
+  std::string text;
+  for (const auto& [cause, who, cases] : causes) {
+    const std::string subject =
+        cases > 0 ? counted(cases, "case") + (cases > 1 ? ", each" : ":") : joined(who, ", ") + ":";
+    text += paragraph(fmt::format("- {} {}", subject, cause), 2);
+  }
+  return text.empty() ? "" : "\nNot run, in some or all cases\n" + text;
+}
+
+std::string conclusion_text(std::span<const Results* const> run, const Strings& own) {
+  std::string text = '\n' + paragraph(fmt::format("Found on {}; {} profile", machine_text(run.front()->machine),
+                                                  word_for(run.front()->profile)),
+                                      0);
+  Strings shown{"tuned-cpu", "tuned-cuda"};
+  for (const std::string& name : own) add_once(shown, name);
+  Strings notices;
+  std::vector<Strings> lines;
+  std::array<std::size_t, words<Verdict>.size()> verdicts{};
+  std::size_t disturbed = 0;
+  for (const Results* results : run) {
+    if (!results->claims.empty()) text += verdicts_text(*results);
+    for (const std::string& notice : results->notices) add_once(notices, notice);
+    if (Strings line = speedups_line(*results, shown); !line.empty()) lines.push_back(std::move(line));
+    for (const Row& row : results->rows) {
+      if (row.judgement) ++verdicts.at(static_cast<std::size_t>(row.judgement->verdict));
+      disturbed += row.disturbed.empty() ? 0 : 1;
+    }
+  }
+  Strings heading{"speedup in", "largest case", "over"};
+  heading.insert(heading.end(), shown.begin(), shown.end());
+  heading.emplace_back("targets");
+  if (!lines.empty()) text += '\n' + table_text(heading, "lll" + std::string(shown.size(), 'r') + 'l', lines);
+
+  Strings counts;
+  for (std::size_t verdict = verdicts.size(); verdict-- > 0;) {
+    if (verdicts.at(verdict) > 0)
+      counts.push_back(fmt::format("{} {}", verdicts.at(verdict), words<Verdict>.at(verdict)));
+  }
+  if (disturbed > 0) counts.back() += fmt::format("; the machine was disturbed in {}", disturbed);
+  if (!counts.empty()) text += '\n' + paragraph("Rows checked against the reference: " + joined(counts, ", "), 2);
+  for (const std::string& notice : notices) text += paragraph("Note: " + notice, 2);
+  return text;
+}
+
+}  // namespace kmbench::bench

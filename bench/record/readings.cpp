@@ -1,0 +1,87 @@
+#include "bench/record/readings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace kmbench::bench {
+namespace {
+
+Reading time_of(const Row* row, const std::string& name, const std::string& phase, const Claim& claim,
+                const Evidence& evidence) {
+  if (row == nullptr) return {.reason = name + " was not run"};
+  if (row->status != Status::ok) {
+    return {.reason = row->left_out ? row->reason : name + ": " + row->reason,
+            .not_run = row->status == Status::skipped};
+  }
+  if (row->hardware == Hardware::software && !evidence.any_hardware)
+    return {.reason = fmt::format("{} ran on {}, which is no GPU", name, row->device)};
+  if (row->judgement && row->judgement->verdict < evidence.least)
+    return {.reason = name + " drifted from the reference"};
+  if (!row->has(phase) || row->time(phase).value <= 0) return {.reason = fmt::format("{} has no {} time", name, phase)};
+  const Estimate time = claim.mean ? Estimate{mean(row->seconds.at(phase))} : row->time(phase);
+  return {is_per_round(claim.measure) ? row->per_round(time) : time, {}, name};
+}
+
+/// Of the fastest of those that the claim is over.
+Reading time_to_beat(const Fields& job, const Claim& claim, const Evidence& evidence, const Results& results) {
+  Reading fastest;
+  for (const std::string& name : claim.over) {
+    const Row* row = results.find(job, name);
+    std::string phase = claim.over_phase;
+    // A phase that only one side has, such as "launch", is set against the other's total.
+    if (phase.empty()) phase = row != nullptr && row->has(claim.phase) ? claim.phase : "total";
+    const Reading other = time_of(row, name, phase, claim, evidence);
+    if (fastest.value ? other.value && other.value->value < fastest.value->value
+                      : other.value || fastest.reason.empty()) {
+      fastest = other;
+    }
+  }
+  return fastest;
+}
+
+Reading speedup_of(const Row& row, const Estimate& own, const Claim& claim, const Evidence& evidence,
+                   const Results& results) {
+  if (claim.over == Strings{"memcpy"}) {
+    const double copy = number_in(row.details, "copy_seconds");
+    return copy > 0 ? Reading{ratio({copy, copy, copy}, own), {}, "memcpy"} : Reading{.reason = "no memcpy was timed"};
+  }
+  Reading other = time_to_beat(row.job, claim, evidence, results);
+  if (other.value) other.value = ratio(*other.value, own);
+  return other;
+}
+
+}  // namespace
+
+std::vector<Subject> subjects_of(const Experiment& experiment, const Fields& where) {
+  std::vector<Subject> subjects;
+  for (const Case& job : experiment.cases) {
+    Case real = job;
+    real.data.dataset = job.data.dataset.substr(0, job.data.dataset.rfind("-synthetic"));
+    const Fields fields = fields_of(job);
+    if (!matches(fields, where) && !matches(fields_of(real), where)) continue;
+    if (std::ranges::none_of(subjects, [&](const Subject& seen) { return same_fields(seen.fields, fields); }))
+      subjects.push_back({fields, job.published});
+  }
+  return subjects;
+}
+
+Reading read_case(const Subject& job, const Claim& claim, const Evidence& evidence, const Results& results) {
+  const std::string label = label_for(claim.impl, claim.ranks);
+  const Row* row = results.find(job.fields, label);
+  Reading reading = time_of(row, label, claim.phase, claim, evidence);
+  if (!reading.value) return reading;
+  if (const double gpus = number_in(row->details, "gpus"); gpus < claim.gpus && !evidence.any_hardware)
+    return {.reason = fmt::format("the claim is about {} GPUs, and {} took part", claim.gpus, gpus)};
+  reading =
+      is_speedup(claim.measure) ? speedup_of(*row, *reading.value, claim, evidence, results) : Reading{reading.value};
+  for (const std::string& name : claim.per) {
+    const double divisor =
+        std::max({number_in(job.fields, name), number_in(row->details, name), number_in(job.published, name)});
+    if (divisor <= 0) return {.reason = fmt::format("{} has no \"{}\" to divide by", label, name)};
+    if (reading.value) reading.value = scaled(*reading.value, 1 / divisor);
+  }
+  return reading;
+}
+
+}  // namespace kmbench::bench

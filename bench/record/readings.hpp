@@ -1,0 +1,33 @@
+// What the rows say of one case, for claims, figures and tables alike.
+#pragma once
+
+#include "bench/record/results.hpp"
+
+namespace kmbench::bench {
+
+/// Which rows may be read.
+struct Evidence {
+  Verdict least = Verdict::close;
+  bool any_hardware = false;  ///< also a software renderer's, and those of fewer GPUs than were asked for
+};
+
+/// A figure, or why there is none.
+struct Reading {
+  std::optional<Estimate> value;
+  std::string reason;
+  std::string over;
+  bool not_run = false;  ///< the reason is that of a skipped row
+};
+
+/// One of the experiment's own cases.
+struct Subject {
+  Fields fields;
+  Fields published;
+};
+
+/// Those that match `where`, once each. A stand-in for missing data matches as the real data would.
+std::vector<Subject> subjects_of(const Experiment& experiment, const Fields& where);
+
+Reading read_case(const Subject& job, const Claim& claim, const Evidence& evidence, const Results& results);
+
+}  // namespace kmbench::bench

@@ -1,0 +1,11 @@
+# `kmbench report`: its launcher goes beside kmbench, and the Python package where that looks for it.
+file(GLOB package CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/scripts/report/*.py ${PROJECT_SOURCE_DIR}/scripts/report/*.css)
+foreach(file IN LISTS package)
+  get_filename_component(name ${file} NAME)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/scripts/report/${name} COPYONLY)
+endforeach()
+configure_file(${PROJECT_SOURCE_DIR}/scripts/find-python.sh ${PROJECT_BINARY_DIR}/scripts/find-python.sh COPYONLY)
+configure_file(${PROJECT_SOURCE_DIR}/scripts/kmbench-report.sh ${PROJECT_BINARY_DIR}/kmbench-report COPYONLY)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/kmbench-report DESTINATION bin)
+install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/find-python.sh DESTINATION share/kmbench/scripts)
+install(FILES ${package} DESTINATION share/kmbench/scripts/report)

@@ -1,0 +1,16 @@
+#!/bin/sh
+# usage: kmbench-report ARGUMENT...    What `kmbench report` runs. It sits beside kmbench.
+here=$(dirname "$(readlink -f "$0")")
+fail() {
+  echo "kmbench: $1" >&2
+  exit 2
+}
+
+scripts=$here/../share/kmbench/scripts
+[ ! -e "$here/scripts/report/__main__.py" ] || scripts=$here/scripts
+[ -e "$scripts/report/__main__.py" ] || fail "the report's code is not in $scripts; install kmbench again"
+python=$("$scripts/find-python.sh" matplotlib)
+command -v "$python" >/dev/null || fail "the report needs python3, and matplotlib for its figures"
+# Not `-m`, which would prefer anything named report in the current folder.
+exec "$python" -B -c 'import sys; sys.path[0] = sys.argv.pop(1); from report.__main__ import main; sys.exit(main())' \
+  "$scripts" "$@"
