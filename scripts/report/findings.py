@@ -103,8 +103,9 @@ def key_of(finding: Finding) -> tuple[str, ...]:
 
 
 def designs(results: Results) -> set[str]:
-    """What the paper's claims are about, or for a paper with none its context. A name may end in a rank count."""
-    return {one.impl for one in results.claims or results.context} - {results.baseline} if results.paper else set()
+    """What a paper's first claim is about, or with no claims its context, at each rank count that they name."""
+    names = [one.impl for one in results.claims or results.context if results.paper and one.impl != results.baseline]
+    return {name for name in names if impl_of(name) == impl_of(names[0])}
 
 
 def groups(results: Results, findings: Sequence[Finding]) -> list[Group]:
