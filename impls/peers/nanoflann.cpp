@@ -1,6 +1,7 @@
 // `nanoflann`: Blanco and Rai's k-d tree, with the dimension fixed at compile time where it is 2 or 3, built by several
 // threads from version 1.5 on, and queried under OpenMP in the tree's own order.
 #include <cmath>
+#include <cstdint>  // which nanoflann 1.4 forgets
 #include <limits>
 #include <nanoflann.hpp>
 #include <vector>
