@@ -29,8 +29,9 @@ void nearest_command(const NearestRequest& request) {
   check_outputs(request.file, {request.out});
   const data::NamedTable table = read_input(request.file, request.read);
   const NearestJob job{table, request.threads};
+  const Shape shape = shape_of(job);
   const Implementation& implementation = request.implementation.empty()
-                                             ? fastest_nearest(shape_of(job))
+                                             ? fastest_nearest(shape)
                                              : *find_implementation(Problem::nearest, request.implementation);
   const NearestResult result = search(implementation, job);
 
