@@ -55,7 +55,8 @@ def main() -> int:
         loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(cores)]
         try:
             one, every = (
-                harness_times(program, Path(name), threads) | {"fit n=100000 d=8 k=32": fit_time(program, table, threads)}
+                harness_times(program, Path(name), threads)
+                | {"fit n=100000 d=8 k=32": fit_time(program, table, threads)}
                 for threads in (1, cores)
             )
         finally:

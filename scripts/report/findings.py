@@ -176,6 +176,7 @@ def listing(group: Group) -> Table:
     measured = "launch calls only" if group.first.phase == "launch" else "measured"
     head = ["case", "published", measured, "95% interval", "over", "rule", "verdict", "why not"]
     caption = f"{group.first.text}. Figures: {quantity(group.first)}, from medians. {provenance(group.results)}"
+    caption += f" Why: {group.why}" if group.values and group.why else ""
     return Table(head, lines, caption, range(1, 4)).without_empty_columns()
 
 

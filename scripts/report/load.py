@@ -108,7 +108,7 @@ def read_table(source: Any) -> PaperTable:
         text=[[text(cell) for cell in row] for row in source.get("text", source["rows"])],
         note=text(source.get("note")),
     )
-    if any(len(row) != len(table.columns) for row in (*table.rows, *table.text)):
+    if {*map(len, table.rows), *map(len, table.text)} - {len(table.columns)}:
         raise ValueError(f'a row of the table "{table.title}" does not have {len(table.columns)} cells')
     return table
 
