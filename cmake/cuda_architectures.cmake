@@ -3,10 +3,12 @@ set(oldest_supported_sm 75)
 
 # Sets OUT to the architectures that were asked for, else to those of this host's cards, else to nothing.
 function(wanted_architectures out)
-  set(wanted "${CMAKE_CUDA_ARCHITECTURES}")
-  if(NOT wanted)
-    set(wanted "$ENV{CUDAARCHS}")
+  # The last CUDAARCHS is remembered, unless CMAKE_CUDA_ARCHITECTURES was given itself.
+  if(NOT "$ENV{CUDAARCHS}" STREQUAL "" AND "${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "${KMBENCH_CUDAARCHS}")
+    set(KMBENCH_CUDAARCHS "$ENV{CUDAARCHS}" CACHE INTERNAL "")
+    set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}" CACHE STRING "CUDA architectures" FORCE)
   endif()
+  set(wanted "${CMAKE_CUDA_ARCHITECTURES}")
   if(NOT wanted OR wanted STREQUAL "native")
     execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                     OUTPUT_VARIABLE cards RESULT_VARIABLE status ERROR_QUIET)

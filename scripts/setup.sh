@@ -27,7 +27,10 @@ fi
 floors=("libbenchmark-dev benchmark 1.7" "libhwy-dev libhwy 1.0")
 
 refuse_old_libraries() {
-  [[ " $* " == *" build "* && -z ${CMAKE_PREFIX_PATH:-} && ! ${CMAKE_FLAGS:-} =~ PREFIX_PATH|_DIR=|_ROOT= ]] || return 0
+  [[ " $* " == *" build "* ]] || return 0
+  # CMake has found newer ones already, or is being told where they are.
+  [[ ! -e ${BUILD:-build}/cmake_install.cmake && -z ${CMAKE_PREFIX_PATH:-} ]] || return 0
+  [[ ! ${CMAKE_FLAGS:-} =~ PREFIX_PATH|_DIR=|_ROOT=|PROGRAMS=OFF ]] || return 0
   local floor package module least offered old=
   for floor in "${floors[@]}"; do
     read -r package module least <<<"$floor"

@@ -139,7 +139,7 @@ Strings speedups_line(const Results& results, const Strings& shown) {
 }  // namespace
 
 std::string paper_text(const Results& results) {
-  if (results.tables.empty()) return {};
+  if (std::ranges::none_of(results.tables, &PaperTable::measured)) return {};
   std::string text = '\n' + paragraph(fmt::format("{}: {}", results.experiment, results.paper), 0);
   for (const PaperTable& table : results.tables)
     text += (&table == results.tables.data() ? "" : "\n") + paper_table_text(table);

@@ -8,7 +8,7 @@
 
 namespace kmbench::bench {
 
-/// The paper's tables, then its claims that were measured. Empty if it has no tables.
+/// The paper's tables, then its claims that were measured. Empty if nothing in its tables was.
 std::string paper_text(const Results& results);
 
 /// Each cause of a skip once, with its remedy.

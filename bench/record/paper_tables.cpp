@@ -75,6 +75,7 @@ PaperTable fill_table(const TableLayout& layout, const Experiment& experiment, c
       if (!column.field.empty()) cell = given_cell(find_field(job.fields, column.field));
       if (!column.published.empty()) cell = given_cell(find_field(job.published, column.published));
       if (column.measured) cell = measured_cell(job, *column.measured, layout.unit, results);
+      table.measured = table.measured || (column.measured && cell.value);
       table.rows[at].push_back(std::move(cell));
     }
   }

@@ -87,7 +87,8 @@ struct PaperTable {
   std::string title;
   std::string note;
   Strings columns;
-  std::size_t keys = 0;  ///< the leading columns, which tell the rows apart
+  bool measured = false;  ///< whether any cell is ours
+  std::size_t keys = 0;   ///< the leading columns, which tell the rows apart
   std::vector<std::vector<TableCell>> rows;
 };
 

@@ -8,11 +8,13 @@
 namespace kmbench::bench {
 namespace {
 
-/// CUDA, OpenGL, PyTorch and CuPy all use these words, and a rank that dies of it can leave nothing else.
-bool tells_of_full_gpu(std::string reason, bool on_gpu) {
+/// CUDA, OpenGL, PyTorch and CuPy all say "out of memory", and a rank that dies of it can leave nothing else.
+bool tells_of_full_gpu(const Reply& reply, bool on_gpu) {
+  std::string reason = reply.reason;
   std::ranges::transform(reason, reason.begin(), [](unsigned char letter) { return std::tolower(letter); });
   const auto says = [&](std::string_view words) { return reason.find(words) != std::string::npos; };
-  return says("of device memory") || (says("out of memory") && (on_gpu || says("cuda")));
+  if (reply.status == Status::skipped && says("of device memory")) return true;
+  return reply.status != Status::ok && says("out of memory") && (on_gpu || says("cuda"));
 }
 
 }  // namespace
@@ -68,8 +70,7 @@ Reply Worker::ask(const Request& request) {
   } catch (const std::exception& error) {
     reply = Reply::of(Status::failed, error.what());
   }
-  if (reply.status != Status::ok &&
-      tells_of_full_gpu(reply.reason, description_ && description_->hardware == Hardware::gpu)) {
+  if (tells_of_full_gpu(reply, description_ && description_->hardware == Hardware::gpu)) {
     reply = {Status::skipped, "it does not fit on the GPU: " + reply.reason, true};
   }
   const bool unusable = request.op == Op::describe && reply.status == Status::skipped;

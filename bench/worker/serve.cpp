@@ -72,7 +72,7 @@ Reply answer(std::string_view implementation, const Request& request) {
     found->device().rest();
     return Reply::of(Status::skipped, declined.what());
   } catch (const std::bad_alloc&) {
-    return Reply::of(Status::failed, "it ran out of memory");
+    return Reply::of(Status::failed, "it ran out of host memory");
   } catch (const std::exception& error) {
     return Reply::of(Status::failed, error.what());
   }

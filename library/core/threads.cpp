@@ -61,8 +61,8 @@ void leave_pinned_core() {
   sched_setaffinity(0, sizeof cores, &cores);
 }
 
-/// True while a thread is inside `run_parts`, and always on a helper.
-thread_local bool in_parts = false;
+/// True inside `run_parts`, on a helper, and in the exit handlers that run after a thread's helpers have ended.
+thread_local bool works_alone = false;
 
 struct Part {
   PartFunction function = nullptr;
@@ -120,7 +120,7 @@ class alignas(128) Helper {
   }
 
   void serve() {
-    in_parts = true;
+    works_alone = true;
     leave_pinned_core();
     while (state_ != State::ending) {
       // Yielding hands a contested core over between parts, when nobody waits for this thread.
@@ -137,10 +137,14 @@ class alignas(128) Helper {
   std::thread thread_;
 };
 
-thread_local std::vector<std::unique_ptr<Helper>> helpers;
+struct Helpers : std::vector<std::unique_ptr<Helper>> {
+  ~Helpers() { works_alone = true; }
+};
+thread_local Helpers helpers;
 
 /// A forked child has none of the threads, so it must not wait for their end.
 void forget_helpers() {
+  if (works_alone) return;
   for (std::unique_ptr<Helper>& helper : helpers) [[maybe_unused]]
     const Helper* lost = helper.release();
   helpers.clear();
@@ -158,9 +162,9 @@ std::size_t start_helpers(std::size_t wanted) try {
 }  // namespace
 
 void run_parts(std::size_t parts, PartFunction function, const void* context) {
-  const bool nested = in_parts;
-  const std::size_t offered = nested || parts == 0 ? 0 : start_helpers(parts - 1);
-  in_parts = true;
+  const bool alone = works_alone;
+  const std::size_t offered = alone || parts == 0 ? 0 : start_helpers(parts - 1);
+  works_alone = true;
   const std::size_t own = parts - offered;
   for (std::size_t at = 0; at < offered; ++at) helpers[at]->offer({function, context, own + at});
   Part part{function, context};
@@ -170,7 +174,7 @@ void run_parts(std::size_t parts, PartFunction function, const void* context) {
   for (std::size_t at = 0; at < offered; ++at) {
     if (std::exception_ptr error = helpers[at]->finish()) part.error = std::move(error);
   }
-  in_parts = nested;
+  works_alone = alone;
   if (part.error) std::rethrow_exception(part.error);
 }
 

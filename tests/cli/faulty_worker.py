@@ -45,7 +45,7 @@ def cluster(points, centres, limit, integer):
 
 def break_down():
     if FAULT == "crash":
-        print("last words", file=sys.stderr, flush=True)
+        print("last words of device memory, out of memory", file=sys.stderr, flush=True)
         os.kill(os.getpid(), signal.SIGSEGV)
     if FAULT == "killed":
         os.kill(os.getpid(), signal.SIGKILL)

@@ -17,7 +17,7 @@ class Host:
     def __init__(self, path):
         self.path = path
         (path / "bin").mkdir()
-        own = ("CUDAARCHS", "CUDA_HOME", "CUDA_PATH", "CUDACXX", "CONDA_PREFIX", "GPU", "CMAKE_FLAGS")
+        own = ("CUDAARCHS", "CUDA_HOME", "CUDA_PATH", "CUDACXX", "CONDA_PREFIX", "GPU", "CMAKE_FLAGS", "BUILD")
         self.env = {name: value for name, value in os.environ.items() if name not in own}
         self.env["PATH"] = f"{path}/bin:{os.environ['PATH']}"
 
@@ -93,9 +93,16 @@ def test_a_card_newer_than_nvcc_gets_ptx_and_another_host_compiler_is_found(host
 def test_a_login_node_builds_for_one_architecture(host):
     assert "CUDAARCHS=90 make" in host.configure()
     assert set(re.findall(r"sm_\d+", host.compilations)) == {"sm_75"}
-    host.env["CUDAARCHS"] = "80"
-    host.configure()
-    assert set(re.findall(r"sm_\d+", host.compilations)) == {"sm_80"}
+    for asked, built in [("80", "sm_80"), ("", "sm_80"), ("90", "sm_90")]:
+        host.env["CUDAARCHS"] = asked
+        host.configure()
+        assert set(re.findall(r"sm_\d+", host.compilations)) == {built}
+
+
+@needs_nvcc
+def test_compilers_can_be_named_without_their_paths(host):
+    host.configure("-DCMAKE_CUDA_COMPILER=nvcc", "-DCMAKE_CUDA_HOST_COMPILER=g++", "-DKMBENCH_REQUIRE_CUDA=ON")
+    assert "boxes.cu" in host.compilations
 
 
 @pytest.mark.skipif(not shutil.which("dpkg"), reason="this is not Debian or Ubuntu")

@@ -44,6 +44,10 @@ def test_smaller_cases_stand_in_when_none_of_the_papers_ran(kmbench):
     assert [row[:2] for row in kmbench.results()["tables"][0]["rows"]] == [[3000, 1], [500, None]]
 
 
+def test_a_table_with_nothing_of_ours_is_not_printed(kmbench):
+    assert "Theirs" not in kmbench(*paper(kmbench, [{"n": 3000, "published": {"ms": 1}}]), "--n", 500).stdout
+
+
 def test_a_wrong_answer_has_no_figure_in_a_table(kmbench):
     tables = [{"title": "T", "columns": [{"title": "Mine", "impl": "mine"}]}]
     kmbench(*kmbench.experiment(implementations=["mine"], tables=tables), *external("nothing"), status=3)

@@ -94,5 +94,15 @@ TEST(Threads, AForkedChildStartsHelpersOfItsOwn) {
   EXPECT_EQ(status, 0);
 }
 
+TEST(Threads, AnExitHandlerCanStillShareWork) {
+  const auto leave = [] {
+    visits_each_once(3, 10);
+    static_cast<void>(std::atexit([] { _exit(visits_each_once(3, 10) ? 7 : 1); }));
+    std::exit(1);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(leave(), testing::ExitedWithCode(7), "");
+}
+
 }  // namespace
 }  // namespace kmbench
