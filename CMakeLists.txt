@@ -3,6 +3,7 @@ project(kmbench VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Checked benchmarks of k-means and nearest-neighbour search")
 
 option(KMBENCH_CUDA "Build the CUDA implementations if the Toolkit is found and works" ON)
+option(KMBENCH_CUDA_WITHOUT_GPU "Build them even with no GPU here and none named in CUDAARCHS" ON)
 option(KMBENCH_REQUIRE_CUDA "Stop, and do not go on without CUDA, if it cannot be built" OFF)
 option(KMBENCH_PROGRAMS "Build the programs, and not the library alone" ${PROJECT_IS_TOP_LEVEL})
 option(KMBENCH_MPI "Build the MPI implementations if MPI is found" ON)

@@ -21,7 +21,10 @@ all: configure
 
 configure:
 	@scripts/setup.sh build
-	@cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
+	@cmake -S . -B $(BUILD) --log-level=NOTICE $(FIRST_FLAGS) $(CMAKE_FLAGS)
+
+# A folder that is first built in order to run here leaves out CUDA until there is a GPU for it.
+bench fetch: FIRST_FLAGS = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-DKMBENCH_CUDA_WITHOUT_GPU=OFF)
 
 # A run with a failed row exits 3. It still gets its report, and keeps its status.
 bench: all

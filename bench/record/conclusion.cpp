@@ -76,14 +76,16 @@ std::string tally_text(std::span<const Finding> findings, std::initializer_list<
   return joined(counts, ", ");
 }
 
+bool is_left_out(const Finding& claim) { return claim.reason.starts_with("left out"); }
+
 /// The claim whose reason the summary gives; null if all were reproduced.
 const Finding* lead_claim(const Results& results) {
   const auto weight = [](const Finding& claim) {
-    const int kind = claim.verdict == "not reproduced" ? 3 : claim.measured ? 0 : claim.not_run ? 1 : 2;
-    return std::pair(kind, claim.published);
+    return std::tuple(claim.verdict == "not reproduced", !claim.measured, !claim.not_run, !is_left_out(claim),
+                      claim.published);
   };
   const auto lead = std::ranges::max_element(results.claims, {}, weight);
-  return lead != results.claims.end() && weight(*lead).first > 0 ? &*lead : nullptr;
+  return lead != results.claims.end() && lead->verdict != "reproduced" ? &*lead : nullptr;
 }
 
 /// Reasons that differ only in a name or a figure are one cause.
@@ -110,7 +112,7 @@ std::string verdicts_text(const Results& results) {
   if (lead != nullptr && lead->not_run) {
     // The list of what was not run has the cause and the remedy.
     const std::string opening = lead->reason.substr(0, lead->reason.find_first_of(":;"));
-    return paragraph(fmt::format("{} ({}{})", text, opening, opening.starts_with("left out") ? "" : " was not run"), 2);
+    return paragraph(fmt::format("{} ({}{})", text, opening, is_left_out(*lead) ? "" : " was not run"), 2);
   }
   return paragraph(text, 2) + (lead != nullptr ? paragraph(lead->why(), 6) : "");
 }

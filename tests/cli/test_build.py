@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import ROOT, SANITIZED
@@ -17,7 +18,17 @@ class Host:
     def __init__(self, path):
         self.path = path
         (path / "bin").mkdir()
-        own = ("CUDAARCHS", "CUDA_HOME", "CUDA_PATH", "CUDACXX", "CONDA_PREFIX", "GPU", "CMAKE_FLAGS", "BUILD")
+        own = (
+            "CUDAARCHS",
+            "CUDA_HOME",
+            "CUDA_PATH",
+            "CUDACXX",
+            "CONDA_PREFIX",
+            "GPU",
+            "CMAKE_FLAGS",
+            "BUILD",
+            "MAKEFLAGS",
+        )
         self.env = {name: value for name, value in os.environ.items() if name not in own}
         self.env["PATH"] = f"{path}/bin:{os.environ['PATH']}"
 
@@ -97,6 +108,19 @@ def test_a_login_node_builds_for_one_architecture(host):
         host.env["CUDAARCHS"] = asked
         host.configure()
         assert set(re.findall(r"sm_\d+", host.compilations)) == {built}
+
+
+@needs_nvcc
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="there is a GPU")
+def test_a_first_bench_leaves_out_cuda_until_there_is_a_gpu(host):
+    plan = host.run("make", "-n", "-C", ROOT, "bench", f"BUILD={host.path}/build")
+    [option] = re.findall(r"-DKMBENCH_CUDA\S+", plan)
+    host.configure(option)
+    host.configure()
+    assert "CUDAARCHS=90 make" in host.why_no_cuda
+    host.tool("nvidia-smi", "echo 8.6")
+    host.configure()
+    assert "sm_86" in host.compilations
 
 
 @needs_nvcc
