@@ -53,11 +53,11 @@ Reading read_cases(const std::vector<Subject>& jobs, const Claim& claim, const K
   return reduced;
 }
 
-Figures figures_of(const Experiment& experiment, const Results& results) {
+Figures figures_of(const Experiment& experiment, std::span<const Subject> subjects, const Results& results) {
   Figures figures;
   for (const Claim& figure : experiment.figures) {
     std::vector<double> values;
-    for (const Subject& job : subjects_of(experiment, figure.where)) {
+    for (const Subject& job : matching(subjects, figure.where)) {
       if (const Reading reading = read_case(job, figure, {}, results); reading.value)
         values.push_back(reading.value->value);
     }
@@ -108,14 +108,14 @@ Finding finding_for(const std::vector<Subject>& jobs, std::optional<double> publ
 }
 
 std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& kind, const Figures& figures,
-                                  const Experiment& experiment, const Results& results) {
+                                  std::span<const Subject> subjects, const Results& results) {
   std::vector<Finding> findings;
   for (const Claim& claim : claims) {
     const auto add = [&](const std::vector<Subject>& jobs, std::optional<double> published) {
       Finding& finding = findings.emplace_back(finding_for(jobs, published, claim, kind, results));
       finding.explanation = explanation_of(claim, finding.verdict, figures);
     };
-    const std::vector<Subject> jobs = subjects_of(experiment, claim.where);
+    const std::vector<Subject> jobs = matching(subjects, claim.where);
     if (claim.reduce != Reduce::each) {
       if (!jobs.empty()) add(jobs, claim.published);
       continue;
@@ -131,11 +131,11 @@ std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& 
 }  // namespace
 
 void add_findings(const Experiment& experiment, Results& results) {
-  const Figures figures = figures_of(experiment, results);
-  results.claims = findings_for(experiment.claims, {"reproduced", "not reproduced"}, figures, experiment, results);
-  results.targets =
-      findings_for(experiment.targets, {"met", "missed", {Verdict::drifted}}, figures, experiment, results);
-  results.context = findings_for(experiment.context, {}, figures, experiment, results);
+  const std::vector<Subject> subjects = subjects_of(experiment);
+  const Figures figures = figures_of(experiment, subjects, results);
+  results.claims = findings_for(experiment.claims, {"reproduced", "not reproduced"}, figures, subjects, results);
+  results.targets = findings_for(experiment.targets, {"met", "missed", {Verdict::drifted}}, figures, subjects, results);
+  results.context = findings_for(experiment.context, {}, figures, subjects, results);
 }
 
 }  // namespace kmbench::bench

@@ -18,7 +18,7 @@ const Row* row_for(const Subject& job, const Claim& claim, const Results& result
 }
 
 std::vector<Subject> rows_of(const TableLayout& layout, const Experiment& experiment, const Results& results) {
-  std::vector<Subject> jobs = subjects_of(experiment, layout.where);
+  std::vector<Subject> jobs = matching(subjects_of(experiment), layout.where);
   const auto others = std::ranges::stable_partition(jobs, [](const Subject& job) { return !job.published.empty(); });
   if (others.begin() == jobs.begin()) return jobs;
   const auto measured = [&](const Subject& job) {

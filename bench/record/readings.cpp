@@ -53,17 +53,24 @@ Reading speedup_of(const Row& row, const Estimate& own, const Claim& claim, cons
 
 }  // namespace
 
-std::vector<Subject> subjects_of(const Experiment& experiment, const Fields& where) {
+std::vector<Subject> subjects_of(const Experiment& experiment) {
   std::vector<Subject> subjects;
   for (const Case& job : experiment.cases) {
     Case real = job;
     real.data.dataset = job.data.dataset.substr(0, job.data.dataset.rfind("-synthetic"));
-    const Fields fields = fields_of(job);
-    if (!matches(fields, where) && !matches(fields_of(real), where)) continue;
-    if (std::ranges::none_of(subjects, [&](const Subject& seen) { return same_fields(seen.fields, fields); }))
-      subjects.push_back({fields, job.published});
+    subjects.push_back({fields_of(job), fields_of(real), job.published});
   }
   return subjects;
+}
+
+std::vector<Subject> matching(std::span<const Subject> subjects, const Fields& where) {
+  std::vector<Subject> found;
+  for (const Subject& job : subjects) {
+    if (!matches(job.fields, where) && !matches(job.as_real, where)) continue;
+    if (std::ranges::none_of(found, [&](const Subject& seen) { return same_fields(seen.fields, job.fields); }))
+      found.push_back(job);
+  }
+  return found;
 }
 
 Reading read_case(const Subject& job, const Claim& claim, const Evidence& evidence, const Results& results) {

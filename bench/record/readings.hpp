@@ -22,11 +22,14 @@ struct Reading {
 /// One of the experiment's own cases.
 struct Subject {
   Fields fields;
+  Fields as_real;  ///< a stand-in for missing data takes the real data's claims, and the findings name it
   Fields published;
 };
 
-/// Those that match `where`, once each. A stand-in for missing data matches as the real data would.
-std::vector<Subject> subjects_of(const Experiment& experiment, const Fields& where);
+std::vector<Subject> subjects_of(const Experiment& experiment);
+
+/// Those that match `where`, once each.
+std::vector<Subject> matching(std::span<const Subject> subjects, const Fields& where);
 
 Reading read_case(const Subject& job, const Claim& claim, const Evidence& evidence, const Results& results);
 
