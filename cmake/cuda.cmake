@@ -32,7 +32,7 @@ function(try_nvcc error nvcc host architectures)
                             -o ${folder}/trial.o OUTPUT_VARIABLE own ERROR_VARIABLE own)
     file(APPEND ${trial_log} "== Host compiler: ${host}\n${own}\n${said}\n")
     if("${own}\n${said}" MATCHES "(error|fatal) *: *(#error -- )?([^\n!]+)")
-      # The line goes into a C++ string and a command line.
+      # The line goes into a C++ string.
       string(REGEX REPLACE "[^-+=:,./_A-Za-z0-9]+" " " line "${CMAKE_MATCH_3}")
       string(SUBSTRING "${line}" 0 120 line)
       string(STRIP "${line}" line)

@@ -123,8 +123,6 @@ Shape shape_of(const Case& job, int threads) {
   return {job.data.n, job.data.d, job.k, job.data.type, job.integer_centroids, threads};
 }
 
-double work_of(const Case& job) {
-  return static_cast<double>(job.data.n * job.data.d) * static_cast<double>(std::max<std::size_t>(job.k, 1));
-}
+double work_of(const Case& job) { return work_in(fields_of(job)); }
 
 }  // namespace kmbench::bench

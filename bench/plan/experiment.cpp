@@ -39,7 +39,7 @@ std::vector<Case> expand(const Json& entry, std::vector<Case> cases) {
         next.push_back(job);
         continue;
       }
-      for (const Json& value : item.value().is_array() ? item.value() : Json::array({item.value()})) {
+      for (const Json& value : as_array(item.value())) {
         set_field(job, key, scalar_of(value, key));
         next.push_back(job);
       }

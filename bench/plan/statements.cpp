@@ -35,8 +35,6 @@ Claim read_measurement(const Json& json, std::string text, const Experiment& exp
   return claim;
 }
 
-Json as_array(const Json& json) { return json.is_array() ? json : Json::array({json}); }
-
 void read_why(const Json& json, const Experiment& experiment, Claim& claim) {
   require_keys(json, {"reproduced", "not reproduced", "met", "missed", "not measured"}, "\"why\"");
   Strings names;

@@ -266,8 +266,8 @@ void supervise(const Plan& plan, const RunOptions& options, const Janitor& janit
 std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far) {
   std::vector<Strings> takers(plan.cases.size());
   Strings skips;
-  for (const Contender& contender : plan.contenders) {
-    Worker worker(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
+  for (Worker& worker : workers_for(plan, options, janitor)) {
+    const Contender& contender = worker.contender();
     for (std::size_t at = 0; at < plan.cases.size(); ++at) {
       const auto& [job, left_out] = plan.cases[at];
       if (!left_out.empty() || measured_row(so_far, job, contender) != nullptr) continue;
@@ -276,6 +276,7 @@ std::string preview(const Plan& plan, const RunOptions& options, const Janitor& 
       if (reply.status != Status::ok)
         add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');
     }
+    worker.stop();
   }
   const Fields common = common_fields(plan.all_fields());
   std::vector<Strings> lines;

@@ -77,6 +77,9 @@ T required(const Json& object, const char* key) {
   return converted<T>(object.at(key), key);
 }
 
+/// A single value counts as a list of one.
+inline Json as_array(const Json& json) { return json.is_array() ? json : Json::array({json}); }
+
 /// A mistyped key would otherwise be ignored in silence.
 inline void require_keys(const Json& object, const std::vector<std::string>& known, std::string_view what) {
   if (!object.is_object()) throw InputError(fmt::format("{} must be a JSON object", what));
