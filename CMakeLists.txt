@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(kmbench VERSION 0.1.0 LANGUAGES CXX
+project(kmbench VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Checked benchmarks of k-means and nearest-neighbour search")
 
 option(KMBENCH_CUDA "Build the CUDA implementations if the Toolkit is found and works" ON)
@@ -21,14 +21,16 @@ include(cmake/embed.cmake)
 include(cmake/unity.cmake)
 include(cmake/implementations.cmake)
 
+add_subdirectory(library)
 if(KMBENCH_PROGRAMS)
   add_subdirectory(impls)
   add_subdirectory(datasets)
   add_subdirectory(bench)
+  add_subdirectory(cli)
 else()
   add_subdirectory(impls EXCLUDE_FROM_ALL)
 endif()
-add_subdirectory(library)
+include(cmake/library.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
 endif()

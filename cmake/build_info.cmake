@@ -5,7 +5,7 @@ if(NOT commit)
   set(commit unknown)
 endif()
 
-file(GLOB reference_sources ${SOURCE}/impls/reference/* ${SOURCE}/impls/contract.cpp)
+file(GLOB reference_sources ${SOURCE}/impls/reference/* ${SOURCE}/library/core/contract.*)
 set(hashes "")
 foreach(file IN LISTS reference_sources)
   file(SHA256 ${file} hash)

@@ -5,7 +5,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kmbench)
 install(TARGETS kmbench_library EXPORT kmbench INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/kmbench TYPE INCLUDE PATTERN embedded.hpp EXCLUDE)
 install(EXPORT kmbench NAMESPACE kmbench:: FILE kmbenchConfig.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(kmbenchConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(kmbenchConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/kmbenchConfigVersion.cmake DESTINATION ${package_folder})
 install(FILES LICENSE TYPE DOC)
 # The samples are inside the program, so their licences go with it.

@@ -12,6 +12,6 @@ install(FILES ${adapters} DESTINATION share/kmbench/peers)
 #
 # Makes a name in scripts/peers/serve_peer.py known to kmbench. Whether its library is installed is asked at run time.
 function(add_peer problem name)
-  set_property(GLOBAL APPEND_STRING PROPERTY kmbench_outsiders
+  set_property(GLOBAL APPEND_STRING PROPERTY kmbench_unlinked
                "      {Problem::${problem}, \"${name}\", \"kmbench-peer\", \"\"},\n")
 endfunction()

@@ -37,6 +37,14 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)
   target_compile_definitions(kmbench_options INTERFACE FMT_DEPRECATED_HEAVY_CORE)
 endif()
 
+# For objects that go into libkmbench, which exports only what its headers mark.
+function(kmbench_library_code target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                             CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  # A project that fetches this one often sets no build type.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)
+endfunction()
+
 include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)
 
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)

@@ -6,11 +6,10 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(ZLIB REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(start|median_cut)\\.cpp$")  # these are in kmbench_start
 add_library(kmbench_datasets STATIC ${sources})
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP tables)
 kmbench_sources(kmbench_datasets image image)
 kmbench_sources(kmbench_datasets text text)
-target_link_libraries(kmbench_datasets PUBLIC kmbench_start PRIVATE CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB
+target_link_libraries(kmbench_datasets PUBLIC kmbench_options PRIVATE CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB
                                        JPEG::JPEG PNG::PNG TIFF::TIFF)
 kmbench_embed(kmbench_datasets sample_files samples/brain-axial90.png samples/coffee.png samples/retina.jpg)

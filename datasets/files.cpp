@@ -72,7 +72,7 @@ Blob read_file(const fs::path& path) {
   return {{static_cast<const char*>(memory), size}, {memory, [size](void* mapped) { munmap(mapped, size); }}};
 }
 
-Draft::Draft(fs::path path) : path_(std::move(path)) {
+AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   struct stat old{};
   const bool exists = stat(path_.c_str(), &old) == 0;
   if (exists && is_standard_output(old)) {
@@ -88,28 +88,28 @@ Draft::Draft(fs::path path) : path_(std::move(path)) {
   if (!file_) fail("write", path_);
 }
 
-Draft::~Draft() {
+AtomicFile::~AtomicFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void Draft::write(std::string_view bytes) const {
+void AtomicFile::write(std::string_view bytes) const {
   if (!file_.write(bytes)) fail("write", path_);
 }
 
-void Draft::sync() const {
+void AtomicFile::sync() const {
   if (!temporary_.empty() && fsync(file_.get()) != 0) fail("write", path_);
 }
 
-void Draft::commit() {
+void AtomicFile::commit() {
   if (!temporary_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", path_);
   temporary_.clear();
 }
 
 void write_file(const fs::path& path, std::initializer_list<std::string_view> parts, bool durable) {
-  Draft draft(path);
-  for (const std::string_view part : parts) draft.write(part);
-  if (durable) draft.sync();
-  draft.commit();
+  AtomicFile file(path);
+  for (const std::string_view part : parts) file.write(part);
+  if (durable) file.sync();
+  file.commit();
 }
 
 std::string extension_of(const fs::path& path) {

@@ -48,14 +48,14 @@ Blob read_file(const fs::path& path);
 
 /// A file that is written beside `path` and takes its place on `commit`, or else vanishes. A pipe, a terminal or
 /// standard output cannot be replaced, and is written directly. Every step throws InputError with the system's reason.
-class Draft {
+class AtomicFile {
  public:
-  explicit Draft(fs::path path);
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  Draft(Draft&&) = delete;
-  Draft& operator=(Draft&&) = delete;
-  ~Draft();
+  explicit AtomicFile(fs::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  AtomicFile(AtomicFile&&) = delete;
+  AtomicFile& operator=(AtomicFile&&) = delete;
+  ~AtomicFile();
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return file_.get(); }

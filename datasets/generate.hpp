@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "datasets/random.hpp"
 #include "datasets/recipe.hpp"
+#include "library/core/random.hpp"
 
 namespace kmbench::data {
 

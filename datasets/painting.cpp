@@ -24,7 +24,7 @@ void paint_row(const Painting& painting, std::size_t first, const Label* labels,
 }
 
 /// Binary PGM and PPM, and `.raw`, which is a PPM without its header.
-void encode_plain(const Draft& file, Painting painting, ImageFormat format) {
+void encode_plain(const AtomicFile& file, Painting painting, ImageFormat format) {
   const Table colours = painting.palette;
   const std::size_t d = format == ImageFormat::ppm || format == ImageFormat::raw ? 3 : colours.d;
   const bool wide = colours.type == Element::uint16;
@@ -100,7 +100,7 @@ std::vector<std::string> check_format(const fs::path& path, const Painting& pain
   return {fmt::format("{}: this format has no place for the colour profile", path.string())};
 }
 
-void write_image(const Draft& file, const Painting& painting) {
+void write_image(const AtomicFile& file, const Painting& painting) {
   check_format(file.path(), painting);
   switch (const ImageFormat format = image_format(file.path())) {
     case ImageFormat::png: return encode_png(file, painting);

@@ -32,6 +32,6 @@ ImageFormat image_format(const fs::path& path);
 /// Returns what the user should be told of what it loses.
 std::vector<std::string> check_format(const fs::path& path, const Painting& painting);
 
-void write_image(const Draft& file, const Painting& painting);
+void write_image(const AtomicFile& file, const Painting& painting);
 
 }  // namespace kmbench::data

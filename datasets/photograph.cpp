@@ -6,9 +6,9 @@
 #include <span>
 
 #include "datasets/image.hpp"
-#include "datasets/random.hpp"
 #include "kmbench/embedded.hpp"
 #include "kmbench/error.hpp"
+#include "library/core/random.hpp"
 
 namespace kmbench {
 std::span<const EmbeddedFile> sample_files();

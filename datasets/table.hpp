@@ -14,12 +14,6 @@ struct Table : Points {
   std::shared_ptr<const void> owner;
 };
 
-template <class T>
-constexpr Element element_of() {
-  if (std::is_integral_v<T>) return sizeof(T) == 1 ? Element::uint8 : Element::uint16;
-  return sizeof(T) == 4 ? Element::float32 : Element::float64;
-}
-
 /// Allocates a table, and calls `fill` with a pointer of the right element type to write all of it.
 template <class Fill>
 Table make_table(Element type, std::size_t n, std::size_t d, const Fill& fill) {
@@ -34,7 +28,7 @@ Table make_table(Element type, std::size_t n, std::size_t d, const Fill& fill) {
 template <class T>
 Table table_of(std::vector<T> values, std::size_t d) {
   const auto owner = std::make_shared<std::vector<T>>(std::move(values));
-  return {{owner->data(), element_of<T>(), owner->size() / d, d}, owner};
+  return {{owner->data(), ElementOf<T>::value, owner->size() / d, d}, owner};
 }
 
 inline std::vector<double> doubles_of(const Points& points) {

@@ -14,9 +14,9 @@
 namespace kmbench::data {
 namespace {
 
-bool wants_npy(const Draft& file) { return extension_of(file.path()) == ".npy"; }
+bool wants_npy(const AtomicFile& file) { return extension_of(file.path()) == ".npy"; }
 
-char delimiter_for(const Draft& file) {
+char delimiter_for(const AtomicFile& file) {
   const std::string extension = extension_of(file.path());
   if (extension == ".tsv") return '\t';
   return extension == ".txt" || extension == ".xyz" ? ' ' : ',';
@@ -30,7 +30,7 @@ void append(std::string& text, Number number, char after) {
 
 /// Calls `add(text, i)` for each row, and writes the text out in pieces.
 template <class Add>
-void write_rows(const Draft& file, std::string text, std::size_t n, const Add& add) {
+void write_rows(const AtomicFile& file, std::string text, std::size_t n, const Add& add) {
   for (std::size_t i = 0; i < n; ++i) {
     add(text, i);
     if (text.size() < 1 << 20) continue;
@@ -72,7 +72,7 @@ std::vector<std::string> saved_names(std::span<const std::string> names) {
   return saved;
 }
 
-void write_table(const Draft& file, const Points& points, std::span<const std::string> names) {
+void write_table(const AtomicFile& file, const Points& points, std::span<const std::string> names) {
   if (wants_npy(file)) {
     file.write(npy_header(points));
     return file.write({static_cast<const char*>(points.data), points.bytes()});
@@ -83,7 +83,7 @@ void write_table(const Draft& file, const Points& points, std::span<const std::s
   });
 }
 
-void write_labels(const Draft& file, const Labels& labels, std::size_t row) {
+void write_labels(const AtomicFile& file, const Labels& labels, std::size_t row) {
   if (wants_npy(file)) {
     file.write(npy_header(labels, row));
     return file.write({static_cast<const char*>(labels.data), labels.bytes()});
@@ -91,7 +91,7 @@ void write_labels(const Draft& file, const Labels& labels, std::size_t row) {
   write_rows(file, {}, labels.n, [&](std::string& text, std::size_t i) { append(text, labels.at(i), '\n'); });
 }
 
-void write_neighbours(const Draft& file, const NearestAnswer& answer) {
+void write_neighbours(const AtomicFile& file, const NearestAnswer& answer) {
   const std::size_t n = answer.neighbours.size();
   if (wants_npy(file)) {
     return write_rows(file, npy_header(Points{nullptr, Element::float64, n, 2}), n,

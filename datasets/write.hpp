@@ -20,12 +20,12 @@ void require_table_name(const fs::path& path);
 std::vector<std::string> saved_names(std::span<const std::string> names);
 
 /// `.npy`, or text that reads back to the same bits: with tabs for `.tsv`, spaces for `.txt` and `.xyz`, else commas.
-void write_table(const Draft& file, const Points& points, std::span<const std::string> names);
+void write_table(const AtomicFile& file, const Points& points, std::span<const std::string> names);
 
 /// `.npy`, with `row` labels to a row if that is not 0; or one label to a line.
-void write_labels(const Draft& file, const Labels& labels, std::size_t row = 0);
+void write_labels(const AtomicFile& file, const Labels& labels, std::size_t row = 0);
 
 /// As a table with the columns neighbor and distance.
-void write_neighbours(const Draft& file, const NearestAnswer& answer);
+void write_neighbours(const AtomicFile& file, const NearestAnswer& answer);
 
 }  // namespace kmbench::data

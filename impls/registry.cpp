@@ -1,10 +1,11 @@
-#include "kmbench/registry.hpp"
+#include "impls/registry.hpp"
 
 #include <algorithm>
 #include <stdexcept>
 #include <utility>
 
 #include "kmbench/error.hpp"
+#include "library/kmeans/options.hpp"
 
 namespace kmbench {
 namespace {
@@ -14,17 +15,20 @@ std::vector<Implementation>& registered() {
   return all;
 }
 
-void require_able(const Implementation& implementation, Problem problem, const Shape& shape) {
+void require_able(const Implementation& implementation, Problem problem, const Shape& shape,
+                  const std::string& unsupported = {}) {
   std::string reason =
       implementation.problem() == problem ? implementation.device().status().unavailable : "it solves another problem";
+  if (reason.empty()) reason = unsupported;
   if (reason.empty()) reason = implementation.needs(shape).declined;
   if (!reason.empty()) throw InputError(std::string(implementation.name) + " cannot take this job: " + reason);
 }
 
-void run_steps(Solver& solver) {
+std::string run_steps(Solver& solver) {
   solver.load();
   solver.solve();
   solver.fetch();
+  return solver.strategy_used();
 }
 
 }  // namespace
@@ -50,11 +54,15 @@ const Implementation* find_implementation(Problem problem, std::string_view name
   return nullptr;
 }
 
+std::string run_validated(const Implementation& implementation, const KMeansJob& job, KMeansAnswer& answer) {
+  require_able(implementation, Problem::kmeans, shape_of(job), unsupported_option(job, implementation.supports));
+  return run_steps(*std::get<KMeansFactory>(implementation.make)(job, answer));
+}
+
 KMeansResult run(const Implementation& implementation, const KMeansJob& job) {
   validate(job);
-  require_able(implementation, Problem::kmeans, shape_of(job));
   KMeansResult result(job);
-  run_steps(*std::get<KMeansFactory>(implementation.make)(job, result));
+  run_validated(implementation, job, result);
   return result;
 }
 

@@ -1,22 +1,35 @@
-add_library(kmbench_threads STATIC core/threads.cpp)
-target_link_libraries(kmbench_threads PUBLIC kmbench_options)
+# The engine. It links to nothing else of this project.
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy>=1.0 libhwy-contrib)
 
-# The starts belong to datasets/, but the library needs them without that folder's dependencies.
-add_library(kmbench_start STATIC ../datasets/start.cpp ../datasets/median_cut.cpp)
-add_library(kmbench_fit OBJECT fit.cpp fastest.cpp)
-target_link_libraries(kmbench_start PUBLIC kmbench_threads)
-target_link_libraries(kmbench_fit PUBLIC kmbench_start)
-set_target_properties(kmbench_threads kmbench_start kmbench_fit PROPERTIES POSITION_INDEPENDENT_CODE ON)
-# A project that fetches this one often sets no build type.
-foreach(target kmbench_core kmbench_threads kmbench_start)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)
-endforeach()
+add_library(kmbench_engine OBJECT)
+target_link_libraries(kmbench_engine PUBLIC kmbench_options PkgConfig::highway)
+kmbench_library_code(kmbench_engine)
+# Otherwise a change elsewhere in the program shifts the hot loops across cache lines, and their time by up to 15%.
+target_compile_options(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64>)
 
-# Shared, so that the implementations register themselves, and its users need no CUDA Toolkit, fmt or Highway headers.
-add_library(kmbench_library SHARED)
-add_library(kmbench::kmbench ALIAS kmbench_library)
-target_link_libraries(kmbench_library PRIVATE kmbench_core kmbench_fit)
-target_include_directories(kmbench_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_compile_features(kmbench_library INTERFACE cxx_std_20)
-set_target_properties(kmbench_library PROPERTIES OUTPUT_NAME kmbench EXPORT_NAME kmbench VERSION ${PROJECT_VERSION}
-                                                 SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+file(GLOB kernels CONFIGURE_DEPENDS kmeans/cpu/*.cpp neighbors/cpu_*.cpp)
+target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/threads.cpp core/trace.cpp)
+kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp neighbors/search.cpp
+              fastest.cpp)
+
+if(missing_CUDA)
+  target_sources(kmbench_engine PRIVATE core/no_cuda.cpp)
+  file(CONFIGURE OUTPUT no_cuda_reason.hpp CONTENT [[#define KMBENCH_NO_CUDA "@missing_CUDA@"]] @ONLY)
+  set_property(SOURCE core/no_cuda.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+  return()
+endif()
+
+file(GLOB kernels CONFIGURE_DEPENDS core/cuda/*.cu kmeans/cuda/*.cu neighbors/*.cu)
+target_sources(kmbench_engine PRIVATE ${kernels})
+kmbench_unity(kmbench_engine cuda core/cuda/*.cpp kmeans/cuda/*.cpp neighbors/cuda.cpp)
+architectures_without(machine_code -virtual)
+architectures_without(ptx -real)
+file(CONFIGURE OUTPUT architectures.hpp @ONLY CONTENT [[
+#define KMBENCH_MACHINE_CODE @machine_code@
+#define KMBENCH_PTX @ptx@
+]])
+target_include_directories(kmbench_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+if(cuda_without_card)
+  # sm_75's PTX lacks the tensor-core instruction that this file uses.
+  set_property(SOURCE kmeans/cuda/tensor.cu PROPERTY COMPILE_OPTIONS --generate-code=arch=compute_80,code=compute_80)
+endif()

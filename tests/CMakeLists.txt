@@ -8,11 +8,22 @@ set(environment KMBENCH_OFFLINE=1 KMBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/cache 
 
 add_executable(kmbench-tests)
 kmbench_sources(kmbench-tests unit unit)
-target_link_libraries(kmbench-tests PRIVATE kmbench_harness kmbench_core kmbench_ports GTest::gtest_main)
+target_link_libraries(kmbench-tests PRIVATE kmbench_harness kmbench_engine kmbench_registry kmbench_ports GTest::gtest_main)
 target_compile_options(kmbench-tests PRIVATE -O0)
 # Unoptimised and sanitized, the sweep over instruction sets takes two minutes.
 add_test(NAME unit COMMAND kmbench-tests --gtest_brief=1 --gtest_filter=-$<$<BOOL:${KMBENCH_SANITIZE}>:*InstructionSet*>)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "${environment}")
+
+add_executable(library-tests)
+kmbench_unity(library-tests library library/engine_test.cpp)
+if(NOT missing_CUDA)
+  kmbench_unity(library-tests library library/cuda_test.cpp)
+endif()
+target_link_libraries(library-tests PRIVATE kmbench_library kmbench_options GTest::gtest_main)
+target_compile_options(library-tests PRIVATE -O0)
+add_test(NAME unit/library COMMAND library-tests --gtest_brief=1)
+# It reads how much of the card is free.
+set_tests_properties(unit/library PROPERTIES RUN_SERIAL ON)
 
 # An implementation is tested by being registered.
 get_property(implementations GLOBAL PROPERTY kmbench_implementations)

@@ -13,10 +13,10 @@ struct Cell {
   std::uint64_t group;  ///< one of a few, for the whole row
 };
 
-double value_of(Awkward kind, const data::Recipe& table, const Cell& cell, data::Random& random) {
+double value_of(Awkward kind, const data::Recipe& table, const Cell& cell, Random& random) {
   const bool wide = table.type == Element::float64;
   const double top = table.type == Element::uint16 ? 65535 : 255;
-  const double home = top * data::Random(table.seed + cell.group + 1, cell.column).uniform();
+  const double home = top * Random(table.seed + cell.group + 1, cell.column).uniform();
   const auto whole_below = [&](std::uint64_t count) { return static_cast<double>(random.below(count)); };
   switch (kind) {
     case Awkward::blobs: return home + top / 10 * random.gaussian();
@@ -44,7 +44,7 @@ double value_of(Awkward kind, const data::Recipe& table, const Cell& cell, data:
 
 data::Table awkward_table(Awkward kind, Element type, std::size_t n, std::size_t d, std::uint64_t seed) {
   const data::Recipe table{.n = n, .d = d, .type = type, .seed = seed};
-  return data::generate(table, 1, [&](data::Random& random, std::size_t row, const auto& write) {
+  return data::generate(table, 1, [&](Random& random, std::size_t row, const auto& write) {
     const std::uint64_t group = random.below(12);
     for (std::size_t column = 0; column < d; ++column) write(value_of(kind, table, {row, column, group}, random));
   });

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "bench/support/names.hpp"
-#include "datasets/random.hpp"
 #include "datasets/table.hpp"
+#include "library/core/random.hpp"
 
 namespace kmbench::bench {
 
@@ -39,7 +39,7 @@ constexpr Precision least_precision(Awkward kind) {
 data::Table awkward_table(Awkward kind, Element type, std::size_t n, std::size_t d, std::uint64_t seed);
 
 template <class T>
-T one_of(data::Random& random, std::initializer_list<T> choices) {
+T one_of(Random& random, std::initializer_list<T> choices) {
   return std::data(choices)[random.below(choices.size())];
 }
 

@@ -18,8 +18,10 @@ struct Candidate {
   std::size_t failed = 0;
   std::size_t declined = 0;
   std::size_t excused = 0;
+  std::map<std::string, std::size_t> passed_forced;  ///< by strategy
   bool saved = false;
   std::string unavailable;
+  Strings strategies;  ///< each is forced on every case that it takes
 
   [[nodiscard]] std::string title() const {
     return printable(fmt::format("{} ({})", worker.contender().label(), word_for(worker.contender().problem)));
@@ -52,20 +54,52 @@ void introduce(Candidate& candidate, const data::fs::path& scratch) {
     candidate.unavailable = reply.reason;
     return;
   }
+  candidate.strategies = reply.strategies;
   if (reply.status == Status::ok) reply = Prober(scratch).probe(candidate.worker);
   if (!reply.reason.empty()) candidate.fail("the probe", reply.reason);
 }
 
 /// Empty if it passed. Others' code may have its own rule for empty clusters, so it answers only to the judge.
-std::string fault_in(Task& task, const ConformanceCase& test, Worker& worker) {
-  const Precision precision = worker.description().precision;
-  // On a random case float32 can take another path early on, and end far away.
-  const bool may_drift = !test.mismatch && precision == Precision::float32;
-  const Outcome outcome = task.run(worker, 1, false, may_drift ? Verdict::drifted : Verdict::exact);
+std::string fault_in(const Task& task, const Outcome& outcome, const ConformanceCase& test, const Reply& described) {
   if (outcome.reply.status != Status::ok) return outcome.reply.reason;
   if (outcome.judgement.verdict == Verdict::wrong) return outcome.judgement.reason;
-  const bool bound_by_rules = worker.description().promise >= Verdict::close;
-  return test.mismatch && bound_by_rules ? test.mismatch(task, outcome.judgement, precision) : "";
+  if (const std::string& forced = task.request().options.strategy; !forced.empty()) {
+    const Scalar* used = find_field(outcome.reply.details, "strategy");
+    if (used == nullptr || !scalar_text(*used).starts_with(forced)) return "it did not report that strategy";
+  }
+  const bool bound_by_rules = described.promise >= Verdict::close;
+  return test.mismatch && bound_by_rules ? test.mismatch(task, outcome.judgement, described.precision) : "";
+}
+
+/// `strategy` is empty for the worker's own choice.
+void try_strategy(Task& task, const std::string& strategy, const ConformanceCase& test, Candidate& candidate,
+                  const CheckOptions& options) {
+  Worker& worker = candidate.worker;
+  const Reply described = worker.description();
+  task.force_strategy(strategy);
+  Outcome outcome{worker.offer(task.request().shape, task.request().options)};
+  if (outcome.reply.status == Status::skipped) {
+    candidate.declined += strategy.empty() ? 1 : 0;
+    return;
+  }
+  // On a random case float32 can take another path early on, and end far away.
+  const bool may_drift = !test.mismatch && described.precision == Precision::float32;
+  if (outcome.reply.status == Status::ok)
+    outcome = task.run(worker, 1, false, may_drift ? Verdict::drifted : Verdict::exact);
+  // The values may not suit a strategy that their shape does.
+  if (outcome.reply.status == Status::skipped && !strategy.empty()) return;
+
+  std::string fault = fault_in(task, outcome, test, described);
+  if (fault.empty()) {
+    ++(strategy.empty() ? candidate.passed : candidate.passed_forced[strategy]);
+    return;
+  }
+  if (!std::exchange(candidate.saved, true)) {
+    std::string name = worker.contender().label();
+    std::ranges::replace(name, '/', '_');
+    fault += "; to run it again, give the worker " + task.save(options.out / ("failed-" + name)).string();
+  }
+  candidate.fail(strategy.empty() ? test.name : test.name + ", strategy " + strategy, fault);
 }
 
 void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, const CheckOptions& options,
@@ -82,22 +116,8 @@ void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, c
       continue;
     }
     if (!task) task = test.make(janitor.scratch());
-    const Reply offer = worker.offer(task->request().shape, task->request().max_iter);
-    if (offer.status == Status::skipped) {
-      ++candidate.declined;
-      continue;
-    }
-    std::string fault = offer.status == Status::ok ? fault_in(*task, test, worker) : offer.reason;
-    if (fault.empty()) {
-      ++candidate.passed;
-      continue;
-    }
-    if (!std::exchange(candidate.saved, true)) {
-      std::string name = worker.contender().label();
-      std::ranges::replace(name, '/', '_');
-      fault += "; to run it again, give the worker " + task->save(options.out / ("failed-" + name)).string();
-    }
-    candidate.fail(test.name, fault);
+    try_strategy(*task, {}, test, candidate, options);
+    for (const std::string& strategy : candidate.strategies) try_strategy(*task, strategy, test, candidate, options);
   }
 }
 
@@ -109,6 +129,13 @@ std::string summary_of(const Candidate& candidate) {
         fmt::format(", {} FAILED{}", candidate.failed, candidate.failed < most_failures ? "" : ", the rest not run");
   if (candidate.declined > 0) text += fmt::format(", {} declined", candidate.declined);
   if (candidate.excused > 0) text += fmt::format(", {} beyond its precision", candidate.excused);
+  Strings forced;
+  for (const std::string& strategy : candidate.strategies) {
+    const auto found = candidate.passed_forced.find(strategy);
+    if (found != candidate.passed_forced.end())
+      forced.push_back(fmt::format("{} {}", printable(strategy), found->second));
+  }
+  if (!forced.empty()) text += "; with each strategy forced: " + joined(forced, ", ");
   return text;
 }
 
@@ -123,7 +150,11 @@ bool check(const CheckOptions& options, const Janitor& janitor) {
 
   bool well = true;
   Strings checked;
-  for (const Candidate& candidate : candidates) {
+  for (Candidate& candidate : candidates) {
+    for (const std::string& strategy : candidate.strategies) {
+      if (candidate.failed == 0 && !candidate.passed_forced.contains(strategy))
+        candidate.fail("strategy " + printable(strategy), "it took none of the cases");
+    }
     fmt::print("{}: {}\n", candidate.title(), summary_of(candidate));
     well = well && candidate.failed == 0 && (candidate.passed > 0 || !candidate.unavailable.empty());
     if (candidate.unavailable.empty()) checked.push_back(candidate.worker.contender().name);

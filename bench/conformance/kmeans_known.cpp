@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "bench/conformance/cases.hpp"
-#include "bench/run/kmeans_task.hpp"
-#include "datasets/start.hpp"
+#include "bench/problems/kmeans_task.hpp"
+#include "library/kmeans/start.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -69,26 +69,28 @@ std::vector<T> repeated(const std::vector<T>& values, std::size_t times, std::ve
   return head;
 }
 
-KMeansInput started(const data::Table& points, std::size_t k, data::StartMethod method) {
-  return {points, data::choose_start(points, k, method, 1).centres};
+KMeansInput started(const data::Table& points, std::size_t k, engine::StartMethod method) {
+  return {points, engine::choose_start(points, k, method, 1).centres};
 }
 
 void add_rule_cases(std::vector<ConformanceCase>& all) {
   all.push_back(small_case("empty cluster", {table_of(Doubles{1, 2, 3, 11, 12, 13}, 1), {2, 12, 500}},
                            {.centres = {2, 12, 500}, .counts = {3, 3, 0}, .inertia = 4}));
   all.push_back(small_case("k above the distinct points",
-                           started(table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, data::StartMethod::first),
+                           started(table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, engine::StartMethod::first),
                            {.counts = {3, 2, 0}, .inertia = 0}));
   all.push_back(small_case("k-means++ with no weight left",
-                           started(table_of(repeated(Bytes{9, 80, 200}, 16), 3), 2, data::StartMethod::plus_plus),
+                           started(table_of(repeated(Bytes{9, 80, 200}, 16), 3), 2, engine::StartMethod::plus_plus),
                            {.centres = {9, 80, 200}, .labels = {0}, .inertia = 0}));
   const data::Table greys = table_of(Bytes{10, 11, 11, 11, 200, 201, 201, 201}, 1);
   all.push_back(small_case("means of whole numbers", {greys, {10, 200}}, {.centres = {10.75, 200.75}}));
-  all.push_back(small_case("integer centroids", {greys, {12, 190}, 300, true}, {.centres = {10, 200}}));
-  all.push_back(small_case("stale labels", {table_of(Doubles{0, 2, 3, 10, 11}, 1), {0, 2}, 1},
+  all.push_back(
+      small_case("integer centroids", {greys, {12, 190}, {.integer_centroids = true}}, {.centres = {10, 200}}));
+  all.push_back(small_case("stale labels", {table_of(Doubles{0, 2, 3, 10, 11}, 1), {0, 2}, {.max_iter = 1}},
                            {.centres = {0, 6.5}, .labels = {0, 0, 0, 1, 1}, .inertia = 45.5, .converged = false}));
   all.push_back(small_case("a tie goes to the lowest index",
-                           {table_of(Floats{0, 0, 1, 1, 2, 2, 2, 0}, 2), {2, 2, 0, 0}, 1}, {.counts = {3, 1}}));
+                           {table_of(Floats{0, 0, 1, 1, 2, 2, 2, 0}, 2), {2, 2, 0, 0}, {.max_iter = 1}},
+                           {.counts = {3, 1}}));
   all.push_back(small_case("a padding centre wins", {table_of(Floats{1, 2, 3, 50, 58, 70}, 1), {10, 55, 65}},
                            {.labels = {0, 0, 0, 1, 1, 2}}));
   all.push_back(small_case("far points", {table_of(Floats{0, 0, 9000, 9000, 9002, 9000}, 2), {0, 0, 5000, 5000}},
@@ -113,31 +115,32 @@ void add_precision_cases(std::vector<ConformanceCase>& all) {
                            {.centres = {0}, .inertia = 8e38}, Precision::float64));
   for (int threads = 1; threads <= 7; threads += 2) {
     all.push_back(small_case(fmt::format("order of summing float32, {} threads", threads),
-                             {table_of(repeated(Floats{0x1p24, 1, 1, -0x1p24}, 1024), 1), {0}, 300, false, threads},
+                             {table_of(repeated(Floats{0x1p24, 1, 1, -0x1p24}, 1024), 1), {0}, {}, threads},
                              {.centres = {0.5}}, Precision::float64));
     all.push_back(small_case(fmt::format("order of summing float64, {} threads", threads),
-                             {table_of(repeated(Doubles{0x1p53, 1, 1, -0x1p53}, 1024), 1), {0}, 300, false, threads},
+                             {table_of(repeated(Doubles{0x1p53, 1, 1, -0x1p53}, 1024), 1), {0}, {}, threads},
                              {.centres = {0.5}}, Precision::exact));
   }
-  all.push_back(small_case("1-D clusters that are not intervals", {table_of(Doubles{0, 1, 2, 1e17}, 1), {0, 1}, 0},
-                           {.labels = {0, 1, 1, 0}}, Precision::float64));
+  all.push_back(small_case("1-D clusters that are not intervals",
+                           {table_of(Doubles{0, 1, 2, 1e17}, 1), {0, 1}, {.max_iter = 0}}, {.labels = {0, 1, 1, 0}},
+                           Precision::float64));
   constexpr double a = 0.10000000000000006;
   constexpr double b = 0.10000000000000005;
-  all.push_back(small_case("rounding that cycles", {table_of(Doubles{a, b, a, a}, 1), {b, a}, 50}, {.converged = false},
-                           Precision::exact));
+  all.push_back(small_case("rounding that cycles", {table_of(Doubles{a, b, a, a}, 1), {b, a}, {.max_iter = 50}},
+                           {.converged = false}, Precision::exact));
 }
 
 void add_size_cases(std::vector<ConformanceCase>& all) {
   constexpr std::size_t pixels = std::size_t{4105} * 4105;
   all.push_back(large_case("sums and counts overflow",
-                           [] { return KMeansInput{table_of(Bytes(pixels, 255), 1), {0}, 300, false, 2}; },
+                           [] { return KMeansInput{table_of(Bytes(pixels, 255), 1), {0}, {}, 2}; },
                            {.centres = {255}, .counts = {pixels}}));
   Known cycle{.labels = Sizes(512)};
   for (std::size_t j = 0; j < cycle.labels.size(); ++j) cycle.labels[j] = j;
   const auto rows = [] {
     Floats values;
     for (std::size_t i = 0; i < 65536; ++i) values.insert(values.end(), 64, static_cast<float>(i % 512));
-    KMeansInput input = started(table_of(std::move(values), 64), 512, data::StartMethod::first);
+    KMeansInput input = started(table_of(std::move(values), 64), 512, engine::StartMethod::first);
     input.threads = 2;
     return input;
   };

@@ -3,8 +3,8 @@
 
 #include "bench/conformance/awkward.hpp"
 #include "bench/conformance/cases.hpp"
-#include "bench/run/kmeans_task.hpp"
-#include "datasets/start.hpp"
+#include "bench/problems/kmeans_task.hpp"
+#include "library/kmeans/start.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -25,16 +25,17 @@ ConformanceCase case_of(const Draw& draw, std::uint64_t seed, bool large = false
           .make = [=](const data::fs::path& scratch) {
             // With no rounds k may exceed n, so the start is drawn from a table that is long enough.
             data::Table points = awkward_table(draw.kind, shape.type, std::max(shape.n, shape.k), shape.d, seed);
-            const auto method = shape.k > 300 ? data::StartMethod::first : static_cast<data::StartMethod>(seed % 3);
-            std::vector<double> start = data::choose_start(points, shape.k, method, seed).centres;
+            const auto method = shape.k > 300 ? engine::StartMethod::first : static_cast<engine::StartMethod>(seed % 3);
+            std::vector<double> start = engine::choose_start(points, shape.k, method, seed).centres;
             points.n = shape.n;
             return std::make_unique<KMeansTask>(
-                KMeansInput{points, std::move(start), draw.max_iter, shape.integer_centroids, shape.threads}, scratch);
+                KMeansInput{points, std::move(start), {draw.max_iter, shape.integer_centroids}, shape.threads},
+                scratch);
           }};
 }
 
 Draw draw_case(std::uint64_t seed) {
-  data::Random random(seed);
+  Random random(seed);
   Draw draw{static_cast<Awkward>(seed % words<Awkward>.size()), {}, one_of(random, {0, 1, 2, 5, 12, 12, 40})};
   Shape& shape = draw.shape;
   shape.type = static_cast<Element>(suits_whole(draw.kind) ? random.below(4) : 2 + random.below(2));

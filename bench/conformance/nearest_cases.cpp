@@ -2,7 +2,7 @@
 
 #include "bench/conformance/awkward.hpp"
 #include "bench/conformance/cases.hpp"
-#include "bench/run/nearest_task.hpp"
+#include "bench/problems/nearest_task.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -45,7 +45,7 @@ std::vector<ConformanceCase> nearest_cases() {
       known_case("no padding point at the origin", data::table_of(Floats{1, 0, 0, 301, 400, 0}, 3), {1, 0}, {500, 500}),
   };
   for (std::uint64_t seed = 1; seed <= 132; ++seed) {
-    data::Random random(seed);
+    Random random(seed);
     const auto kind = static_cast<Awkward>(seed % words<Awkward>.size());
     Shape shape{.n = one_of<std::size_t>(random, {2, 3, 17, 33, 319, 320, 321, 700, 1025, 2500, 4099}),
                 .d = one_of<std::size_t>(random, {1, 2, 2, 3, 3, 3, 3, 4, 5, 8, 13, 40}),

@@ -8,12 +8,12 @@
 #include "bench/support/hash.hpp"
 #include "datasets/files.hpp"
 #include "impls/support/cuda_card.hpp"
-#include "impls/tuned/cpu/strategies.hpp"
+#include "library/core/scan.hpp"
 
 namespace kmbench::bench {
 
 Machine this_machine(int threads) {
-  return {cpu_model(), threads, cuda_card().model, gpu_driver(), tuned::cpu::instruction_set(), system_name()};
+  return {cpu_model(), threads, cuda_card().model, gpu_driver(), engine::cpu::instruction_set(), system_name()};
 }
 
 Build this_build() {

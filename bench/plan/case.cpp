@@ -19,12 +19,14 @@ void for_each_field(C& job, const F& f) {
   f("dataset", job.data.dataset, true);
   f("n", job.data.n, true);
   f("d", job.data.d, true);
-  if (job.problem == Problem::kmeans) f("k", job.k, true);
+  const bool rounds = descriptor_of(job.problem).has_rounds;
+  if (rounds) f("k", job.k, true);
   f("type", job.data.type, true);
-  if (job.problem == Problem::kmeans) {
+  if (rounds) {
     f("start", job.start, job.centres.empty());
-    f("max_iter", job.max_iter, true);
-    f("integer_centroids", job.integer_centroids, false);
+    for_each_option([&](const OptionEntry& option,
+                        auto& member) { f(option.name, member, option.name == std::string_view("max_iter")); },
+                    job.options);
   }
   f("seed", job.data.seed, false);
   f("low", job.data.low, false);
@@ -105,22 +107,12 @@ std::string resolve(Case& job, bool may_download) {
     throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, data::max_columns));
   if ((job.data.dataset == "blobs" || job.data.dataset == "offset") && job.data.clusters == 0)
     job.data.clusters = std::max<std::size_t>(job.k, 1);
-  if (job.problem == Problem::nearest) {
-    if (job.data.n < 2) throw InputError("a nearest neighbour needs at least two points");
-    return notice;
-  }
-  if (job.k == 0 || job.k > job.data.n) {
-    throw InputError(fmt::format("k = {} must be from 1 to the n = {} points", job.k, job.data.n));
-  }
-  if (!job.centres.empty() && job.centres.size() != job.k * job.data.d) {
-    throw InputError(fmt::format("\"centres\" holds {} values, and k = {} centres of d = {} columns need {}",
-                                 job.centres.size(), job.k, job.data.d, job.k * job.data.d));
-  }
+  descriptor_of(job.problem).check(job);
   return notice;
 }
 
 Shape shape_of(const Case& job, int threads) {
-  return {job.data.n, job.data.d, job.k, job.data.type, job.integer_centroids, threads};
+  return {.n = job.data.n, .d = job.data.d, .k = job.k, .type = job.data.type, .threads = threads};
 }
 
 double work_of(const Case& job) { return work_in(fields_of(job)); }

@@ -4,10 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/plan/fields.hpp"
+#include "bench/support/fields.hpp"
 #include "bench/support/names.hpp"
+#include "bench/support/problem.hpp"
 #include "bench/support/text.hpp"
 #include "datasets/recipe.hpp"
+#include "library/kmeans/options.hpp"
 
 namespace kmbench::bench {
 
@@ -17,10 +19,9 @@ struct Case {
   data::Recipe data;
 
   std::size_t k = 0;
-  data::StartMethod start = data::StartMethod::first;
+  engine::StartMethod start = engine::StartMethod::first;
   std::vector<double> centres;  ///< when given, these are the start
-  int max_iter = 300;
-  bool integer_centroids = false;
+  KMeansOptions options;
 
   Profile profile = Profile::standard;  ///< the least that runs it
   Strings exempt;                       ///< never skipped as over budget here, besides the experiment's own
@@ -40,6 +41,7 @@ Fields fields_of(const Case& job);
 /// Has the data set fill in its sizes, and checks them. Returns what the user should be told, if anything.
 std::string resolve(Case& job, bool may_download);
 
+/// Without the options.
 Shape shape_of(const Case& job, int threads);
 
 /// The steps of one round of the plainest algorithm.

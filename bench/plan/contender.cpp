@@ -67,20 +67,20 @@ std::vector<Contender> known_contenders(const Strings& externals, const Launch& 
     const std::string name(implementation.name);
     all.push_back({name, implementation.problem(), {self, "worker", name}});
   }
-  for (const Outsider& outsider : outsiders()) {
-    const fs::path program = self.parent_path() / outsider.program;
-    const std::string name(outsider.name);
-    Contender contender{name, outsider.problem, {program, name}, std::string(outsider.missing)};
-    contender.peer = outsider.program == "kmbench-peer";
-    if (outsider.missing.empty() && !fs::exists(program)) {
-      contender.missing = fmt::format("{} is not beside kmbench; build or install it too", outsider.program);
+  for (const UnlinkedImplementation& unlinked : unlinked_implementations()) {
+    const fs::path program = self.parent_path() / unlinked.program;
+    const std::string name(unlinked.name);
+    Contender contender{name, unlinked.problem, {program, name}, std::string(unlinked.missing)};
+    contender.peer = unlinked.program == "kmbench-peer";
+    if (unlinked.missing.empty() && !fs::exists(program)) {
+      contender.missing = fmt::format("{} is not beside kmbench; build or install it too", unlinked.program);
     }
-    if (!outsider.spare_ranks) {
+    if (!unlinked.spare_ranks) {
       all.push_back(contender);
       continue;
     }
     for (const int ranks : launch.ranks.empty() ? std::vector{2} : launch.ranks) {
-      all.push_back(under_launcher(contender, ranks, *outsider.spare_ranks, launch.launcher));
+      all.push_back(under_launcher(contender, ranks, *unlinked.spare_ranks, launch.launcher));
     }
   }
   const auto key = [](const Contender& c) { return std::tie(c.problem, c.name, c.ranks); };

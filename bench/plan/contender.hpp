@@ -13,14 +13,14 @@
 namespace kmbench::bench {
 
 /// An implementation that is not in this program's registry. CMake writes the list.
-struct Outsider {
+struct UnlinkedImplementation {
   Problem problem;
   std::string_view name;
   std::string_view program;        ///< the worker program beside this one that holds it
   std::string_view missing;        ///< why it was not built, and the remedy
   std::optional<int> spare_ranks;  ///< set if it runs under MPI: the ranks that it needs besides its workers
 };
-std::vector<Outsider> outsiders();
+std::vector<UnlinkedImplementation> unlinked_implementations();
 
 /// Such as "mpi-agents@4". It tells rows of one case apart.
 inline std::string label_for(const std::string& name, int ranks) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "bench/apply/cluster.hpp"
+#include "bench/support/console.hpp"
 #include "bench/support/hash.hpp"
 
 namespace kmbench::bench {
@@ -32,8 +32,8 @@ Experiment race(const data::Recipe& recipe, const RunOptions& options) {
   }
   const Case whole{.data = recipe,
                    .k = std::min<std::size_t>(8, recipe.n),
-                   .start = data::StartMethod::plus_plus,
-                   .max_iter = 20,
+                   .start = engine::StartMethod::plus_plus,
+                   .options = {.max_iter = 20},
                    .profile = Profile::quick};
   // On a large table the first rows go first, to find out which designs would take too long.
   const std::size_t most_k = options.k.empty() ? whole.k : std::ranges::max(options.k);
@@ -59,7 +59,7 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
       job.k = std::min(job.k, recipe.n);
       make_users_own(job, experiment.baseline);
       if (job.centres.size() != job.k * recipe.d) job.centres.clear();
-      job.integer_centroids = job.integer_centroids && is_whole(recipe.type);
+      job.options.integer_centroids = job.options.integer_centroids && is_whole(recipe.type);
     }
   }
   return experiments;

@@ -54,7 +54,7 @@ std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& option
   std::vector<std::vector<Case>> cells{experiment.cases};
   int axes = 0;
   for (const auto& [field, values] : {std::pair{"n", &options.n}, {"k", &options.k}, {"d", &options.d}}) {
-    if (values->empty() || (values == &options.k && experiment.problem != Problem::kmeans)) continue;
+    if (values->empty() || (values == &options.k && !descriptor_of(experiment.problem).has_rounds)) continue;
     ++axes;
     if (cells.size() * values->size() > max_cases)
       throw InputError(fmt::format("--n, --k and --d make a grid of more than {} cases", max_cases));
@@ -84,8 +84,8 @@ void choose_cases(Plan& plan, const RunOptions& options) {
   resolve_all(cases);
 
   for (Case& job : cases) {
-    if (options.max_iter && job.max_iter != *options.max_iter) {
-      job.max_iter = *options.max_iter;
+    if (options.max_iter && job.options.max_iter != *options.max_iter) {
+      job.options.max_iter = *options.max_iter;
       job.published.clear();
     }
     // A size that was asked for by name runs in any profile.

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/plan/fields.hpp"
+#include "bench/support/fields.hpp"
 #include "bench/support/names.hpp"
 #include "bench/support/text.hpp"
 

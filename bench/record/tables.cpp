@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bench/support/problem.hpp"
+
 namespace kmbench::bench {
 namespace {
 
@@ -53,7 +55,7 @@ Strings cells_of(const Row& row, const Results& results) {
           row.judgement ? word_for(row.judgement->verdict) : "",
           row.iterations ? std::to_string(*row.iterations) : "",
           seconds_text(row.time("total").value),
-          results.problem == Problem::nearest ? seconds_text(mean(row.seconds.at("total"))) : "",
+          descriptor_of(results.problem).shows_mean ? seconds_text(mean(row.seconds.at("total"))) : "",
           seconds_text(row.time("solve").value),
           row.iterations ? seconds_text(row.time_per_round("total").value) : "",
           speedup ? figure_text(speedup->value) + "×" : "",

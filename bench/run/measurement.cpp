@@ -39,7 +39,7 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
   }
   if (!row_.judgement || judgement.verdict < row_.judgement->verdict) {
     row_.judgement = judgement;
-    if (task.request().problem == Problem::kmeans) row_.iterations = reply.iterations;
+    if (descriptor_of(task.request().problem).has_rounds) row_.iterations = reply.iterations;
     if (judgement.verdict < Verdict::close) row_.reason = judgement.reason;
     if (judgement.verdict == Verdict::wrong) row_.status = Status::failed;
   }

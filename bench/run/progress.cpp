@@ -19,7 +19,7 @@ Progress::Progress(const std::vector<Plan>& plans, double row_seconds)
 }
 
 double Progress::weight_of(const Plan& plan, const Case& job) const {
-  const double plain_run = 1e-9 * work_of(job) * (std::min(job.max_iter, 50) + 1);
+  const double plain_run = 1e-9 * work_of(job) * (std::min(job.options.max_iter, 50) + 1);
   return plain_run + static_cast<double>(plan.contenders.size()) * std::min(row_seconds_, 0.2 + 10 * plain_run) / 2;
 }
 

@@ -13,7 +13,7 @@ namespace kmbench::bench {
 namespace {
 
 Reply admit(Worker& worker, const Case& job, int threads, std::size_t free) {
-  Reply reply = worker.offer(shape_of(job, threads), job.max_iter);
+  Reply reply = worker.offer(shape_of(job, threads), job.options);
   const std::size_t needed = task_bytes(job) + reply.host_bytes;
   if (reply.status == Status::ok && needed > free) {
     reply.status = Status::skipped;
@@ -36,12 +36,12 @@ const Row* measured_row(const Results& results, const Case& job, const Contender
 }
 
 /// A worker that has taken a case.
-struct Taker {
+struct AdmittedWorker {
   Worker* worker;
   double work;  ///< its own measure of the case; 0 if it gave none
 
   [[nodiscard]] Forecast::Size size_of(const Case& job, int rounds) const {
-    return {job.problem == Problem::nearest && work > 0 ? work : work_of(job) * (rounds + 1), job.data.d, job.k};
+    return {!descriptor_of(job.problem).has_rounds && work > 0 ? work : work_of(job) * (rounds + 1), job.data.d, job.k};
   }
 };
 
@@ -107,24 +107,25 @@ class Supervisor {
 
   /// Visits the workers in turn, until each has its row.
   void measure(Turn& turn, const std::vector<Worker*>& workers) {
-    std::list<std::pair<Taker, Measurement>> open;
-    for (const Taker& taker : admitted(turn, workers)) {
+    std::list<std::pair<AdmittedWorker, Measurement>> open;
+    for (const AdmittedWorker& admitted : admit_all(turn, workers)) {
       if (!turn.task) {
         progress_.step("making the data and the reference's answer");
-        turn.task = make_task(turn.job, points_for(turn.job), options_.threads, janitor_.scratch());
+        turn.task = descriptor_of(turn.job.problem)
+                        .make_task(turn.job, points_for(turn.job), options_.threads, janitor_.scratch());
         if (plan_.experiment.ceilings) turn.task->ask_for_ceilings();
       }
-      if (auto measurement = prepare(turn, taker)) open.emplace_back(taker, std::move(*measurement));
+      if (auto measurement = prepare(turn, admitted)) open.emplace_back(admitted, std::move(*measurement));
     }
     file_.save();
     while (!open.empty()) {
-      auto& [taker, measurement] = open.front();
-      progress_.step(taker.worker->contender().label());
+      auto& [admitted, measurement] = open.front();
+      progress_.step(admitted.worker->contender().label());
       measurement.visit(*turn.task, gpu_workers());
       if (measurement.done()) {
-        if (measurement.short_of_gpu_memory()) turn.crowded_out.push_back(taker.worker);
+        if (measurement.short_of_gpu_memory()) turn.crowded_out.push_back(admitted.worker);
         Row row = measurement.row();
-        learn(turn.job, taker, row);
+        learn(turn.job, admitted, row);
         file_.put(std::move(row));
         file_.save();
         open.pop_front();
@@ -167,35 +168,35 @@ class Supervisor {
     return count;
   }
 
-  void learn(const Case& job, const Taker& taker, const Row& row) {
+  void learn(const Case& job, const AdmittedWorker& admitted, const Row& row) {
     if (row.has("total"))
-      forecasts_[taker.worker].add(taker.size_of(job, row.iterations.value_or(0)), row.time("total").value);
+      forecasts_[admitted.worker].add(admitted.size_of(job, row.iterations.value_or(0)), row.time("total").value);
   }
 
-  [[nodiscard]] double predicted_seconds(const Turn& turn, const Taker& taker) {
-    return forecasts_[taker.worker].seconds_for(taker.size_of(turn.job, turn.task->rounds())).value_or(0);
+  [[nodiscard]] double predicted_seconds(const Turn& turn, const AdmittedWorker& admitted) {
+    return forecasts_[admitted.worker].seconds_for(admitted.size_of(turn.job, turn.task->rounds())).value_or(0);
   }
 
   /// Skips the row, and returns true, if one run is predicted to overrun.
-  bool skip_over_budget(Turn& turn, const Taker& taker) {
-    const std::string& name = taker.worker->contender().name;
+  bool skip_over_budget(Turn& turn, const AdmittedWorker& admitted) {
+    const std::string& name = admitted.worker->contender().name;
     const bool exempt = contains(plan_.experiment.exempt, name) || contains(turn.job.exempt, name);
     const double allowed = allowance_of(options_, plan_.experiment).seconds;
-    const double predicted = predicted_seconds(turn, taker);
+    const double predicted = predicted_seconds(turn, admitted);
     if (exempt || contains(options_.required, name) || predicted <= allowed) return false;
     const std::string reason =
         fmt::format("over budget: a run is predicted to take more than {:.3g} s; --require {} runs it", allowed, name);
-    refuse(turn, *taker.worker, Reply::of(Status::skipped, reason), {{"predicted_seconds", predicted}});
+    refuse(turn, *admitted.worker, Reply::of(Status::skipped, reason), {{"predicted_seconds", predicted}});
     return true;
   }
 
   /// The workers that have yet to measure the case, and can. Each has answered, so none is still starting up.
-  std::vector<Taker> admitted(Turn& turn, const std::vector<Worker*>& workers) {
+  std::vector<AdmittedWorker> admit_all(Turn& turn, const std::vector<Worker*>& workers) {
     for (Worker* worker : workers) {
       // The libraries take seconds to import. A user's command or a launcher may want the machine to itself.
       if (worker->contender().peer) worker->start_early();
     }
-    std::vector<Taker> takers;
+    std::vector<AdmittedWorker> accepted;
     for (Worker* worker : workers) {
       const Row* kept = measured_row(file_.results(), turn.job, worker->contender());
       // Ranks take seconds to start, so they are not asked when the answer would change nothing.
@@ -208,17 +209,17 @@ class Supervisor {
       } else if (reply.status != Status::ok) {
         refuse(turn, *worker, reply);
       } else {
-        takers.push_back({worker, reply.work});
+        accepted.push_back({worker, reply.work});
       }
     }
-    return takers;
+    return accepted;
   }
 
   /// Nothing if the row is over budget, or the worker broke down in the probe.
-  std::optional<Measurement> prepare(Turn& turn, const Taker& taker) {
-    if (skip_over_budget(turn, taker)) return std::nullopt;
+  std::optional<Measurement> prepare(Turn& turn, const AdmittedWorker& admitted) {
+    if (skip_over_budget(turn, admitted)) return std::nullopt;
     const Case& job = turn.job;
-    Worker& worker = *taker.worker;
+    Worker& worker = *admitted.worker;
     const Reply probe = prober_.probe(worker, turn.task->request().shape);
     if (probe.status != Status::ok) {
       refuse(turn, worker, probe);
@@ -229,10 +230,10 @@ class Supervisor {
     row.hardware = described.hardware;
     row.device = described.device;
     row.self_timed = described.timer != "kmbench";
-    const bool plain = job.problem == Problem::kmeans && described.hardware == Hardware::cpu &&
+    const bool plain = descriptor_of(job.problem).has_rounds && described.hardware == Hardware::cpu &&
                        described.promise != Verdict::exact && !worker.contender().peer && !worker.contender().external;
     return Measurement(std::move(row), worker, allowance_of(options_, plan_.experiment), probe.reason,
-                       !plain || predicted_seconds(turn, taker) < long_run_seconds);
+                       !plain || predicted_seconds(turn, admitted) < long_run_seconds);
   }
 
   const Plan& plan_;
@@ -264,7 +265,7 @@ void supervise(const Plan& plan, const RunOptions& options, const Janitor& janit
 }
 
 std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far) {
-  std::vector<Strings> takers(plan.cases.size());
+  std::vector<Strings> accepted(plan.cases.size());
   Strings skips;
   for (Worker& worker : workers_for(plan, options, janitor)) {
     const Contender& contender = worker.contender();
@@ -272,7 +273,7 @@ std::string preview(const Plan& plan, const RunOptions& options, const Janitor& 
       const auto& [job, left_out] = plan.cases[at];
       if (!left_out.empty() || measured_row(so_far, job, contender) != nullptr) continue;
       const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads, usable_bytes());
-      if (reply.status == Status::ok) takers[at].push_back(contender.label());
+      if (reply.status == Status::ok) accepted[at].push_back(contender.label());
       if (reply.status != Status::ok)
         add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');
     }
@@ -283,8 +284,8 @@ std::string preview(const Plan& plan, const RunOptions& options, const Janitor& 
   for (std::size_t at = 0; at < plan.cases.size(); ++at) {
     const auto& [job, left_out] = plan.cases[at];
     const std::string nobody = left_out.empty() ? "nothing" : left_out;
-    lines.push_back(
-        {fields_text(other_fields(fields_of(job), common)), takers[at].empty() ? nobody : joined(takers[at], ", ")});
+    lines.push_back({fields_text(other_fields(fields_of(job), common)),
+                     accepted[at].empty() ? nobody : joined(accepted[at], ", ")});
   }
   return printable(plan.experiment.name + ": " + fields_text(common)) + '\n' +
          table_text({"case", "would run, within the time budget"}, "ll", lines) + joined(skips, "");

@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "bench/run/kmeans_task.hpp"
-#include "bench/run/nearest_task.hpp"
 #include "datasets/npy.hpp"
-#include "datasets/photograph.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
@@ -109,18 +106,6 @@ data::fs::path Task::save(const data::fs::path& folder) const {
 std::size_t task_bytes(const Case& job) {
   const Shape shape = shape_of(job, 1);
   return 2 * shape.point_bytes() + 4 * output_bytes(job.problem, shape);
-}
-
-std::unique_ptr<Task> make_task(const Case& job, const data::Table& points, int threads,
-                                const data::fs::path& scratch) {
-  if (job.problem == Problem::nearest) return std::make_unique<NearestTask>(points, threads, scratch);
-  KMeansInput input{points, job.centres, job.max_iter, job.integer_centroids, threads};
-  if (input.start.empty())
-    input.start = data::choose_start(input.points, job.k, job.start, job.data.seed, threads).centres;
-  auto task = std::make_unique<KMeansTask>(std::move(input), scratch);
-  if (points.type == Element::uint8 && points.d <= 3)
-    task->add_fact("distinct_colours", static_cast<double>(data::distinct_colours(points)));
-  return task;
 }
 
 }  // namespace kmbench::bench

@@ -1,4 +1,4 @@
-// A case with its data made and laid out for workers. This is all that the supervisor knows of a problem.
+// A case with its data made and laid out for workers.
 #pragma once
 
 #include <memory>
@@ -35,6 +35,8 @@ class Task : Immovable {
   void add_fact(const std::string& name, const Scalar& value) { facts_.emplace_back(name, value); }
   /// Has each worker's first visit measure its device's memory too.
   void ask_for_ceilings() { ceilings_ = true; }
+  /// For the runs that follow; empty leaves the choice to the worker.
+  void force_strategy(const std::string& name) { request_.options.strategy = name; }
   [[nodiscard]] const Request& request() const { return request_; }
 
  protected:
@@ -62,8 +64,5 @@ class Task : Immovable {
 
 /// Host memory for the data, the judge and one worker's input and output.
 std::size_t task_bytes(const Case& job);
-
-/// For a resolved case. Throws InputError if the data is not within the contract.
-std::unique_ptr<Task> make_task(const Case& job, const data::Table& points, int threads, const data::fs::path& scratch);
 
 }  // namespace kmbench::bench

@@ -86,9 +86,12 @@ const Reply& Worker::description() {
   return *description_;
 }
 
-Reply Worker::offer(const Shape& shape, int max_iter) {
+Reply Worker::offer(const Shape& shape, const KMeansOptions& options) {
   if (const Reply& described = description(); described.status != Status::ok) return described;
-  return ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .max_iter = max_iter});
+  // A worker ignores the keys that it does not know.
+  if (const std::string reason = unsupported_option(options, description_->supports); !reason.empty())
+    return Reply::of(Status::skipped, reason);
+  return ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .options = options});
 }
 
 }  // namespace kmbench::bench

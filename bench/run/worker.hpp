@@ -30,8 +30,8 @@ class Worker {
   /// Asked once, unless it fails.
   const Reply& description();
 
-  /// Whether it can run here and will take the job.
-  Reply offer(const Shape& shape, int max_iter);
+  /// Whether it can run here and will take the job. One that has not said that it supports an option is not asked.
+  Reply offer(const Shape& shape, const KMeansOptions& options);
 
   [[nodiscard]] CoreUse core_use() const { return process_ ? bench::core_use(process_->members()) : CoreUse(); }
   [[nodiscard]] const Contender& contender() const { return contender_; }

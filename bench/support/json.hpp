@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "bench/plan/fields.hpp"
+#include "bench/support/fields.hpp"
 #include "bench/support/names.hpp"
 #include "kmbench/error.hpp"
 

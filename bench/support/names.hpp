@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "datasets/start.hpp"
 #include "kmbench/registry.hpp"
+#include "library/kmeans/start.hpp"
 
 namespace kmbench::bench {
 
@@ -36,7 +36,7 @@ inline constexpr Words<3> words<Hardware>{"cpu", "gpu", "software"};
 template <>
 inline constexpr auto words<Element> = element_names;
 template <>
-inline constexpr auto words<data::StartMethod> = data::start_names;
+inline constexpr auto words<engine::StartMethod> = engine::start_names;
 
 /// Where `name` is among `known`. Otherwise throws InputError, suggesting the nearest match. `kind` is what it names.
 std::size_t index_of(std::string_view name, std::span<const std::string> known, std::string_view kind);

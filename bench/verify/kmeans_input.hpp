@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "datasets/table.hpp"
-#include "kmbench/kmeans.hpp"
+#include "library/kmeans/options.hpp"
 
 namespace kmbench::bench {
 
@@ -11,11 +11,15 @@ namespace kmbench::bench {
 struct KMeansInput {
   data::Table points;
   std::vector<double> start;
-  int max_iter = 300;
-  bool integer_centroids = false;
+  KMeansOptions options;
   int threads = 1;
 
-  [[nodiscard]] KMeansJob job() const { return {points, start, max_iter, integer_centroids, threads}; }
+  /// As the reference takes it: no answer depends on the strategy.
+  [[nodiscard]] KMeansJob job() const {
+    KMeansJob made = job_of(points, start, options, threads);
+    made.strategy = {};
+    return made;
+  }
 };
 
 }  // namespace kmbench::bench

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "bench/support/hash.hpp"
-#include "datasets/random.hpp"
-#include "impls/reference/nearest.hpp"
+#include "impls/reference/neighbour.hpp"
+#include "library/core/random.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -31,7 +31,7 @@ NearestJudge::NearestJudge(const NearestJob& job) : points_(job.points) {
 #pragma omp parallel for num_threads(job.threads)
   for (std::size_t s = 0; s < sample_.size(); ++s) {
     const std::size_t first = n * s / sample_.size();
-    const std::size_t point = first + data::Random(1, s).below(n * (s + 1) / sample_.size() - first);
+    const std::size_t point = first + Random(1, s).below(n * (s + 1) / sample_.size() - first);
     sample_[s] = {static_cast<std::uint32_t>(point), reference::neighbour_of(points_, point)};
   }
 }

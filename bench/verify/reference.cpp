@@ -10,6 +10,7 @@
 #include "datasets/files.hpp"
 #include "kmbench/error.hpp"
 #include "kmbench/registry.hpp"
+#include "library/kmeans/options.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -63,7 +64,9 @@ data::fs::path cache_path(const KMeansJob& job) {
   if (folder.empty() || job.points.n * job.start.size() < worth_keeping) return {};
   Hash hash;
   hash.add(build_info.reference_hash).add(job.points.data, job.points.bytes()).add(job.start);
-  hash.add(fmt::format("{} {} {} {}", name_of(job.points.type), job.points.d, job.max_iter, job.integer_centroids));
+  hash.add(fmt::format("{} {}", name_of(job.points.type), job.points.d));
+  for_each_option(
+      [&](const OptionEntry& option, const auto& value) { hash.add(fmt::format(" {}={}", option.name, value)); }, job);
   return folder / "reference" / fmt::format("{:016x}", hash.value());
 }
 

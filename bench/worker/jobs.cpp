@@ -57,13 +57,14 @@ Reply time_job(const Output& output, const std::function<std::unique_ptr<Solver>
 Reply run_job(KMeansFactory make, const Request& request) {
   const data::Table points = read_points(request);
   const std::vector<double> start = data::doubles_of(data::read_npy(request.files.at("start")));
-  KMeansJob job{points, start, std::min(request.max_iter, 1), request.shape.integer_centroids, request.shape.threads};
+  KMeansJob job = job_of(points, start, request.options, request.shape.threads);
+  job.max_iter = std::min(job.max_iter, 1);
   KMeansResult result(job);
   const auto time = [&](std::size_t runs) {
     return time_job({result.labels, result.centres}, [&] { return make(job, result); }, runs);
   };
   if (request.warm_up) time(1);
-  job.max_iter = request.max_iter;
+  job.max_iter = request.options.max_iter;
   Reply reply = time(request.runs);
   reply.iterations = result.iterations;
   reply.converged = result.converged;

@@ -32,8 +32,13 @@ std::string line_of(const Request& request) {
   if (request.op != Op::describe) {
     const Shape& shape = request.shape;
     json.update({{"n", shape.n}, {"d", shape.d}, {"type", word_for(shape.type)}, {"threads", shape.threads}});
-    if (request.problem == Problem::kmeans) {
-      json.update({{"k", shape.k}, {"max_iter", request.max_iter}, {"integer_centroids", shape.integer_centroids}});
+    if (descriptor_of(request.problem).has_rounds) {
+      json["k"] = shape.k;
+      const auto write = [&](const OptionEntry& option, const auto& value, const auto& usual) {
+        if (option.universal || value != usual) json[option.name] = value;
+      };
+      const KMeansOptions defaults;
+      for_each_option(write, request.options, defaults);
     }
   }
   if (request.op == Op::run)
@@ -49,10 +54,11 @@ Request parse_request(std::string_view line) {
     read_key(json, "d", request.shape.d);
     read_key(json, "k", request.shape.k);
     read_key(json, "type", request.shape.type);
-    read_key(json, "integer_centroids", request.shape.integer_centroids);
     read_key(json, "threads", request.shape.threads);
     if (request.shape.threads < 1) throw InputError(R"("threads" must be 1 or more)");
-    read_key(json, "max_iter", request.max_iter);
+    request.options.max_iter = 0;
+    for_each_option([&](const OptionEntry& option, auto& value) { read_key(json, option.name, value); },
+                    request.options);
     read_key(json, "files", request.files);
     read_key(json, "runs", request.runs);
     read_key(json, "warm_up", request.warm_up);
@@ -70,7 +76,9 @@ std::string line_of(const Reply& reply, Op op) {
                  {"device", reply.device},
                  {"precision", word_for(reply.precision)},
                  {"promise", word_for(reply.promise)},
-                 {"timer", reply.timer}});
+                 {"timer", reply.timer},
+                 {"supports", reply.supports},
+                 {"strategies", reply.strategies}});
   }
   if (op == Op::offer) json.update({{"host_bytes", reply.host_bytes}, {"work", reply.work}});
   if (op == Op::run) {
@@ -95,12 +103,14 @@ Reply parse_reply(std::string_view line, const Request& request) {
     read_key(json, "promise", reply.promise);
     reply.promise = std::max(reply.promise, Verdict::drifted);
     read_key(json, "timer", reply.timer);
+    read_key(json, "supports", reply.supports);
+    read_key(json, "strategies", reply.strategies);
     read_key(json, "host_bytes", reply.host_bytes);
     read_key(json, "work", reply.work);
     if (request.op != Op::run || reply.status != Status::ok) return reply;
     reply.seconds = required<Timings>(json, "seconds");
     check_timings(reply.seconds, request.runs);
-    if (request.problem == Problem::kmeans) reply.iterations = required<int>(json, "iterations");
+    if (descriptor_of(request.problem).has_rounds) reply.iterations = required<int>(json, "iterations");
     read_key(json, "converged", reply.converged);
     read_key(json, "distinct_answers", reply.distinct_answers);
     reply.details = fields_of(json.value("details", Json::object()));

@@ -8,8 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/plan/fields.hpp"
+#include "bench/support/fields.hpp"
 #include "bench/support/names.hpp"
+#include "bench/support/problem.hpp"
+#include "library/kmeans/options.hpp"
 
 namespace kmbench::bench {
 
@@ -24,8 +26,8 @@ inline constexpr Words<3> words<Op>{"describe", "offer", "run"};
 struct Request {
   Op op = Op::describe;
   Problem problem = Problem::kmeans;
-  Shape shape;
-  int max_iter = 0;
+  Shape shape;  ///< whose own options are not read
+  KMeansOptions options;
   std::map<std::string, std::string> files;  ///< the .npy arrays to read and to write, by name
   std::size_t runs = 1;
   bool warm_up = false;   ///< one untimed run of one round comes first
@@ -34,7 +36,7 @@ struct Request {
 
 /// The labels; or the neighbours and their distances.
 inline std::size_t output_bytes(Problem problem, const Shape& shape) {
-  return problem == Problem::kmeans ? shape.label_bytes() : shape.neighbour_bytes();
+  return (shape.*descriptor_of(problem).output_bytes)();
 }
 
 /// For each phase, the seconds of each run.
@@ -53,6 +55,8 @@ struct Reply {
   Precision precision = Precision::float32;
   Verdict promise = Verdict::drifted;
   std::string timer;
+  std::vector<std::string> supports;    ///< options, beyond those that every worker takes
+  std::vector<std::string> strategies;  ///< that can be forced
 
   // To `offer`.
   std::size_t host_bytes = 0;

@@ -24,7 +24,8 @@ Reply describe(const Implementation& implementation) {
           .device = device.model,
           .precision = implementation.precision,
           .promise = implementation.promise,
-          .timer = "kmbench"};
+          .timer = "kmbench",
+          .supports = {implementation.supports.begin(), implementation.supports.end()}};
 }
 
 Reply consider(const Implementation& implementation, const Shape& shape) {
@@ -65,8 +66,15 @@ Reply answer(std::string_view implementation, const Request& request) {
     return Reply::of(Status::skipped, fmt::format("{} does not solve {}", implementation, word_for(request.problem)));
   }
   try {
-    if (Reply reply = describe(*found); request.op == Op::describe || reply.status != Status::ok) return reply;
-    if (request.op == Op::offer) return consider(*found, request.shape);
+    Reply described = describe(*found);
+    if (described.status != Status::ok) return described;
+    if (request.op == Op::describe) {
+      if (found->strategies != nullptr) described.strategies = found->strategies();
+      return described;
+    }
+    if (const std::string reason = unsupported_option(request.options, found->supports); !reason.empty())
+      return Reply::of(Status::skipped, reason);
+    if (request.op == Op::offer) return consider(*found, shape_with(request.shape, request.options));
     return run_request(*found, request);
   } catch (const Declined& declined) {
     found->device().rest();

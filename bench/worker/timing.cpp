@@ -43,11 +43,13 @@ std::map<std::string, double> run_once(const Trial& trial, Fields& details) {
   solver->fetch();
   std::map<std::string, double> seconds = solver->extra_seconds();
   const std::map<std::string, double> counts = solver->details();
+  const std::string strategy = solver->strategy_used();
   solver.reset();
   const auto fetched = Clock::now();
   kmbench_timed_work_ends();
   trial.after();
   details.assign(counts.begin(), counts.end());
+  if (!strategy.empty()) details.emplace_back("strategy", strategy);
 
   using Seconds = std::chrono::duration<double>;
   seconds["load"] = Seconds(loaded - start).count();

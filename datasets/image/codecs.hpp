@@ -32,9 +32,9 @@ Stored decode_tiff(const Blob& file);
 Stored decode_pnm(const Blob& file);
 bool is_pnm(std::string_view bytes);
 
-void encode_png(const Draft& file, const Painting& painting);
-void encode_jpeg(const Draft& file, const Painting& painting);
-void encode_tiff(const Draft& file, const Painting& painting);
+void encode_png(const AtomicFile& file, const Painting& painting);
+void encode_jpeg(const AtomicFile& file, const Painting& painting);
+void encode_tiff(const AtomicFile& file, const Painting& painting);
 
 /// The orientation in an EXIF block that starts at its byte-order mark; 1 when it has none.
 unsigned exif_orientation(std::string_view exif);

@@ -62,7 +62,7 @@ void cmyk_to_rgb(const std::vector<std::uint8_t>& row, bool adobe, std::uint8_t*
 
 class Destination : public jpeg_destination_mgr {
  public:
-  explicit Destination(const Draft& file) : jpeg_destination_mgr{}, file_(file) {
+  explicit Destination(const AtomicFile& file) : jpeg_destination_mgr{}, file_(file) {
     init_destination = [](j_compress_ptr jpeg) { of(jpeg).flush(0); };
     empty_output_buffer = [](j_compress_ptr jpeg) -> boolean {
       of(jpeg).flush(size);
@@ -81,7 +81,7 @@ class Destination : public jpeg_destination_mgr {
     free_in_buffer = size;
   }
 
-  const Draft& file_;
+  const AtomicFile& file_;
   std::array<char, size> buffer_{};
 };
 
@@ -119,7 +119,7 @@ Stored decode_jpeg(const Blob& file) {
   return image;
 }
 
-void encode_jpeg(const Draft& file, const Painting& painting) {
+void encode_jpeg(const AtomicFile& file, const Painting& painting) {
   jpeg_error_mgr errors = throwing_errors();
   jpeg_compress_struct jpeg{.err = &errors};
   const std::unique_ptr<jpeg_compress_struct, decltype(&jpeg_destroy_compress)> closer(&jpeg, jpeg_destroy_compress);

@@ -62,7 +62,7 @@ bool has_grey_palette(png_structp png, png_infop info) {
 }
 
 void write_bytes(png_structp png, png_bytep bytes, std::size_t count) {
-  static_cast<const Draft*>(png_get_io_ptr(png))->write({reinterpret_cast<const char*>(bytes), count});
+  static_cast<const AtomicFile*>(png_get_io_ptr(png))->write({reinterpret_cast<const char*>(bytes), count});
 }
 
 void write_palette(png_structp png, png_infop info, const Points& palette) {
@@ -132,14 +132,14 @@ Stored decode_png(const Blob& file) {
   return image;
 }
 
-void encode_png(const Draft& file, const Painting& painting) {
+void encode_png(const AtomicFile& file, const Painting& painting) {
   Png handles{png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, fail, ignore)};
   const std::unique_ptr<Png, void (*)(Png*)> closer(&handles,
                                                     [](Png* p) { png_destroy_write_struct(&p->png, &p->info); });
   png_structp png = handles.png;
   png_infop info = handles.info = png_create_info_struct(png);
   if (info == nullptr) throw std::bad_alloc();
-  png_set_write_fn(png, const_cast<Draft*>(&file), write_bytes, [](png_structp) {});
+  png_set_write_fn(png, const_cast<AtomicFile*>(&file), write_bytes, [](png_structp) {});
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   // A profile that libpng objects to is left out, and does not cost the picture.
   png_set_benign_errors(png, 1);

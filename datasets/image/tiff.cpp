@@ -177,7 +177,7 @@ Stored decode_tiff(const Blob& file) {
   return image;
 }
 
-void encode_tiff(const Draft& file, const Painting& painting) {
+void encode_tiff(const AtomicFile& file, const Painting& painting) {
   const Image& frame = painting.frame;
   const std::size_t item = size_of(painting.palette.type);
   const TiffFile tiff(file, painting.labels.n * painting.channels() * item > 4'000'000'000);

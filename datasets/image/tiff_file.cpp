@@ -52,7 +52,7 @@ TiffFile::TiffFile(std::string_view bytes) : source_{bytes}, context_("bad TIFF 
   check(tiff_ != nullptr);
 }
 
-TiffFile::TiffFile(const Draft& file, bool big) : context_("cannot write " + file.path().string()) {
+TiffFile::TiffFile(const AtomicFile& file, bool big) : context_("cannot write " + file.path().string()) {
   catch_complaints();
   const int own = dup(file.descriptor());
   tiff_ = TIFFFdOpen(own, "image", big ? "w8" : "w");

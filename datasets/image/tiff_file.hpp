@@ -16,7 +16,7 @@ class TiffFile : Immovable {
  public:
   explicit TiffFile(std::string_view bytes);
   /// `big` is BigTIFF, for more than 4 GB.
-  TiffFile(const Draft& file, bool big);
+  TiffFile(const AtomicFile& file, bool big);
   ~TiffFile() { TIFFClose(tiff_); }
 
   [[nodiscard]] TIFF* get() const { return tiff_; }

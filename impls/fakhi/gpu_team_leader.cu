@@ -3,7 +3,7 @@
 
 #include "impls/fakhi/team_leader.hpp"
 #include "impls/support/cuda.hpp"
-#include "impls/support/device_arrays.cuh"
+#include "library/core/cuda/device_arrays.cuh"
 
 namespace kmbench::fakhi {
 namespace {

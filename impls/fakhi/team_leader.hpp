@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "impls/support/mean.hpp"
 #include "kmbench/registry.hpp"
+#include "library/core/mean.hpp"
 
 namespace kmbench::fakhi {
 

@@ -3,8 +3,8 @@
 
 #include "impls/mohammadi/search.hpp"
 #include "impls/support/cuda.hpp"
-#include "impls/support/device_arrays.cuh"
 #include "kmbench/registry.hpp"
+#include "library/core/cuda/device_arrays.cuh"
 
 namespace kmbench::mohammadi {
 

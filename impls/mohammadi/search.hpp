@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "impls/support/mean.hpp"
 #include "kmbench/nearest.hpp"
+#include "library/core/host_device.hpp"
 
 namespace kmbench::mohammadi {
 

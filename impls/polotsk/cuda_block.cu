@@ -2,11 +2,11 @@
 #include <chrono>
 #include <string>
 
-#include "impls/support/device_arrays.cuh"
-#include "impls/support/mean.hpp"
 #include "impls/support/plain_cuda_solver.cuh"
 #include "impls/support/rounds.hpp"
 #include "kmbench/registry.hpp"
+#include "library/core/cuda/device_arrays.cuh"
+#include "library/core/mean.hpp"
 
 namespace kmbench::polotsk {
 namespace {

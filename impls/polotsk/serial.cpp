@@ -4,9 +4,9 @@
 #include <limits>
 #include <vector>
 
-#include "impls/support/mean.hpp"
 #include "impls/support/rounds.hpp"
 #include "kmbench/registry.hpp"
+#include "library/core/mean.hpp"
 
 namespace kmbench::polotsk {
 namespace {

@@ -4,7 +4,7 @@
 #include "impls/reference/assign_gpu.hpp"
 #include "impls/support/cuda.hpp"
 #include "impls/support/cuda_card.hpp"
-#include "impls/support/device_arrays.cuh"
+#include "library/core/cuda/device_arrays.cuh"
 
 namespace kmbench::reference {
 namespace {

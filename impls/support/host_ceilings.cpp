@@ -3,15 +3,14 @@
 #include <cstring>
 
 #include "impls/support/ceilings.hpp"
-#include "impls/tuned/cpu/scratch.hpp"
+#include "library/core/scratch.hpp"
 #include "library/core/slices.hpp"
 
 namespace kmbench {
 
 std::map<std::string, double> host_ceilings(std::size_t bytes, int threads) {
-  using namespace tuned::cpu;
-  const auto from = scratch<char>(bytes);
-  const auto to = scratch<char>(bytes);
+  const auto from = engine::scratch<char>(bytes);
+  const auto to = engine::scratch<char>(bytes);
   const auto least_time = [&](const auto& work) {
     double least = HUGE_VAL;
     for (int trial = 0; trial < 4; ++trial) {

@@ -45,9 +45,16 @@ void rest_here() {
   barrier();
 }
 
+template <class T>
+void share_option(T& value) {
+  broadcast(std::span(&value, 1));
+}
+
+void share_option(std::string& text) { broadcast_text(text); }
+
 Order share(Order order) {
   broadcast(std::span(&order.shape, 1));
-  broadcast(std::span(&order.max_iter, 1));
+  for_each_option([](const OptionEntry& /*entry*/, auto& value) { share_option(value); }, order.options);
   order.start.resize(order.shape.k * order.shape.d);
   broadcast(std::span(order.start));
   return order;
@@ -139,7 +146,9 @@ Device& device() {
 
 void lead(const KMeansJob& job) {
   exchange(Signal::work);
-  share({shape_of(job), job.max_iter, {job.start.begin(), job.start.end()}});
+  Shape shape = shape_of(job);
+  shape.strategy = {};
+  share({shape, with_options(KMeansOptions(), job), {job.start.begin(), job.start.end()}});
 }
 
 Follower::Follower(std::string_view implementation, void (*follow)(const Order&)) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "kmbench/registry.hpp"
+#include "library/kmeans/options.hpp"
 
 namespace kmbench::mpi {
 
@@ -47,8 +48,8 @@ Device& device();
 
 /// A job as followers see it: without the points.
 struct Order {
-  Shape shape;
-  int max_iter = 0;
+  Shape shape;  ///< sent as bytes, so without its strategy
+  KMeansOptions options;
   std::vector<double> start;
 };
 
@@ -75,6 +76,13 @@ void broadcast(std::span<T> values) {
     check(MPI_Bcast(&bytes[at], static_cast<int>(std::min(most, bytes.size() - at)), MPI_BYTE, 0, MPI_COMM_WORLD),
           "a broadcast");
   }
+}
+
+inline void broadcast_text(std::string& text) {
+  std::size_t size = text.size();
+  broadcast(std::span(&size, 1));
+  text.resize(size);
+  broadcast(std::span(text));
 }
 
 /// Both take at most 2 GiB. `receive` returns how many values came.

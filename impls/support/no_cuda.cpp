@@ -1,11 +1,10 @@
-// What stands in for the CUDA code in a build without the CUDA Toolkit.
+// What stands in for cuda.cpp in a build without the CUDA Toolkit.
 #include "impls/support/cuda_card.hpp"
-#include "no_cuda_reason.hpp"
 
 namespace kmbench {
 
-const CudaCard& cuda_card() {
-  static const CudaCard none{.unavailable = KMBENCH_NO_CUDA};
+const cuda::Card& cuda_card() {
+  static const cuda::Card none = cuda::describe_card(0);
   return none;
 }
 

@@ -3,7 +3,8 @@
 
 #include <utility>
 
-#include "impls/tuned/ranks.hpp"
+#include "impls/tuned/solvers.hpp"
+#include "kmbench/engine.hpp"
 
 namespace kmbench::tuned {
 namespace {
@@ -46,12 +47,14 @@ const Registration registration({
     .device = narrow_cores,
     .precision = Precision::exact,
     .promise = Verdict::exact,
-    .needs = cpu::needs,
+    .needs = [](const Shape& shape) { return engine::kmeans_needs(Backend::cpu, shape); },
     .make =
         +[](const KMeansJob& job, KMeansAnswer& answer) {
           narrow_cores().wake();
-          return cpu::shard_solver({job}, answer);
+          return kmeans_on(Backend::cpu, job, answer);
         },
+    .supports = {"strategy"},
+    .strategies = [] { return strategies(Backend::cpu); },
 });
 
 }  // namespace

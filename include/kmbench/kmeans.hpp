@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kmbench/points.hpp"
@@ -57,6 +58,7 @@ struct KMeansJob {
   int max_iter = 300;              ///< 0 returns the start and its labels
   bool integer_centroids = false;  ///< for non-negative whole numbers only
   int threads = 1;
+  std::string_view strategy{};  ///< forces one of the implementation's strategies; no answer depends on it
 
   [[nodiscard]] std::size_t k() const { return start.size() / points.d; }
 };
@@ -90,18 +92,20 @@ class KMeansResult : public KMeansAnswer {
 };
 
 /// Throws InputError unless the job is within the contract. Implementations assume that it is.
-void validate(const KMeansJob& job);
+KMBENCH_API void validate(const KMeansJob& job);
 /// The same for a job that holds only the rows from `first_row` on of a table of n.
-void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n);
+KMBENCH_API void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n);
 
 /// The sum of squared distances from each point to the centre that its label names.
-double inertia(const Points& points, std::span<const double> centres, const Labels& labels, int threads = 1);
+KMBENCH_API double inertia(const Points& points, std::span<const double> centres, const Labels& labels,
+                           int threads = 1);
 
 /// How many points carry each label.
-std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k);
+KMBENCH_API std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k);
 
 /// What a user should be told about an answer: empty clusters, and stopping at the limit.
-std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer);
-std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer, std::span<const std::size_t> sizes);
+KMBENCH_API std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer);
+KMBENCH_API std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer,
+                                             std::span<const std::size_t> sizes);
 
 }  // namespace kmbench

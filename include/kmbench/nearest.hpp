@@ -44,6 +44,6 @@ class NearestResult : public NearestAnswer {
 };
 
 /// Throws InputError unless the job is within the contract. Implementations assume that it is.
-void validate(const NearestJob& job);
+KMBENCH_API void validate(const NearestJob& job);
 
 }  // namespace kmbench

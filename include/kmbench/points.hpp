@@ -1,18 +1,44 @@
-// Row-major points, in any of the four element types.
+// Row-major points, in any of the element types.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <string_view>
 #include <type_traits>
 
+#include "kmbench/export.hpp"
+
 namespace kmbench {
 
-enum class Element : std::uint8_t { uint8, uint16, float32, float64 };
+/// The element types, each with its name and its C++ type. The enumeration, the names, the sizes and the visitors are
+/// all made from this table, so a visitor that cannot take a new row fails to compile.
+#define KMBENCH_ELEMENTS(ROW) \
+  ROW(uint8, std::uint8_t)    \
+  ROW(uint16, std::uint16_t)  \
+  ROW(float32, float)         \
+  ROW(float64, double)
 
-inline constexpr std::array<std::string_view, 4> element_names{"uint8", "uint16", "float32", "float64"};
+#define KMBENCH_ROW(name, T) name,
+enum class Element : std::uint8_t { KMBENCH_ELEMENTS(KMBENCH_ROW) };
+#undef KMBENCH_ROW
+
+#define KMBENCH_ROW(name, T) std::string_view(#name),
+inline constexpr std::array element_names{KMBENCH_ELEMENTS(KMBENCH_ROW)};
+#undef KMBENCH_ROW
+
+/// The Element of a C++ type. Any other type fails to compile.
+template <class T>
+struct ElementOf {
+  static_assert(sizeof(T) == 0, "points are uint8, uint16, float or double");
+};
+#define KMBENCH_ROW(name, T) \
+  template <>                \
+  struct ElementOf<T> : std::integral_constant<Element, Element::name> {};
+KMBENCH_ELEMENTS(KMBENCH_ROW)
+#undef KMBENCH_ROW
 
 /// Coordinates beyond this are refused, so that no squared distance overflows.
 inline constexpr double max_magnitude = 1e100;
@@ -20,8 +46,18 @@ inline constexpr double max_magnitude = 1e100;
 inline constexpr std::size_t max_points = 0x7fffffff;
 
 constexpr std::string_view name_of(Element type) { return element_names.at(static_cast<std::size_t>(type)); }
-constexpr std::size_t size_of(Element type) { return std::size_t{1} << static_cast<unsigned>(type); }
-constexpr bool is_whole(Element type) { return type == Element::uint8 || type == Element::uint16; }
+
+constexpr std::size_t size_of(Element type) {
+#define KMBENCH_ROW(name, T) sizeof(T),
+  return std::array{KMBENCH_ELEMENTS(KMBENCH_ROW)}[static_cast<std::size_t>(type)];
+#undef KMBENCH_ROW
+}
+
+constexpr bool is_whole(Element type) {
+#define KMBENCH_ROW(name, T) std::is_integral_v<T>,
+  return std::array{KMBENCH_ELEMENTS(KMBENCH_ROW)}[static_cast<std::size_t>(type)];
+#undef KMBENCH_ROW
+}
 
 constexpr std::optional<Element> element_named(std::string_view name) {
   for (std::size_t i = 0; i < element_names.size(); ++i) {
@@ -47,11 +83,12 @@ struct Points {
   template <class F>
   decltype(auto) visit(const F& f) const {
     switch (type) {
-      case Element::uint8: return f(static_cast<const std::uint8_t*>(data));
-      case Element::uint16: return f(static_cast<const std::uint16_t*>(data));
-      case Element::float32: return f(static_cast<const float*>(data));
-      default: return f(static_cast<const double*>(data));
+#define KMBENCH_ROW(name, T) \
+  case Element::name: return f(static_cast<const T*>(data));
+      KMBENCH_ELEMENTS(KMBENCH_ROW)
+#undef KMBENCH_ROW
     }
+    std::abort();
   }
 
   [[nodiscard]] double at(std::size_t row, std::size_t column) const {
@@ -60,6 +97,6 @@ struct Points {
 };
 
 /// Throws InputError, naming the row and column (counted from 1), on NaN, infinity or a value beyond `max_magnitude`.
-void require_finite(const Points& points, std::string_view what = "the points", std::size_t first_row = 0);
+KMBENCH_API void require_finite(const Points& points, std::string_view what = "the points", std::size_t first_row = 0);
 
 }  // namespace kmbench

@@ -11,6 +11,7 @@
 
 #include "kmbench/kmeans.hpp"
 #include "kmbench/nearest.hpp"
+#include "kmbench/shape.hpp"
 #include "kmbench/solver.hpp"
 
 namespace kmbench {
@@ -22,37 +23,6 @@ enum class Precision : std::uint8_t { float32, float64, exact };
 
 /// How an answer compares with the reference's, worst first.
 enum class Verdict : std::uint8_t { wrong, drifted, close, exact };
-
-/// What can be known of a job before its data exists.
-struct Shape {
-  std::size_t n = 0;
-  std::size_t d = 0;
-  std::size_t k = 0;
-  Element type = Element::float64;
-  bool integer_centroids = false;
-  int threads = 1;
-
-  [[nodiscard]] std::size_t point_bytes() const { return n * d * size_of(type); }
-  [[nodiscard]] std::size_t label_bytes() const { return n * label_width(k); }
-  [[nodiscard]] std::size_t neighbour_bytes() const { return n * (sizeof(std::uint32_t) + sizeof(double)); }
-  [[nodiscard]] std::size_t centre_bytes() const { return k * d * sizeof(double); }
-};
-
-inline Shape shape_of(const KMeansJob& job) {
-  return {job.points.n, job.points.d, job.k(), job.points.type, job.integer_centroids, job.threads};
-}
-
-inline Shape shape_of(const NearestJob& job) {
-  return {job.points.n, job.points.d, 0, job.points.type, false, job.threads};
-}
-
-/// An implementation's limits, applied to one shape.
-struct Needs {
-  std::string declined;          ///< why it cannot take the job; empty when it can
-  std::size_t host_bytes = 0;    ///< beyond the caller's input and output
-  std::size_t device_bytes = 0;  ///< all that it allocates there
-  double work = 0;               ///< of a search: in proportion to its time, where that is not n d
-};
 
 /// The needs of a search that compares all pairs of points.
 inline Needs all_pairs(const Shape& shape) {
@@ -73,6 +43,10 @@ struct Implementation {
   Verdict promise = Verdict::close;  ///< an answer below this is wrong
   Needs (*needs)(const Shape&) = nullptr;
   std::variant<KMeansFactory, NearestFactory> make;  ///< in the order of Problem
+  /// The options that it takes besides `max_iter` and `integer_centroids`. A job that sets any other is declined.
+  std::vector<std::string_view> supports{};
+  /// With "strategy" among those: the names that can be forced here.
+  std::vector<std::string> (*strategies)() = nullptr;
 
   [[nodiscard]] Problem problem() const { return static_cast<Problem>(make.index()); }
 };
@@ -104,18 +78,18 @@ template <auto Function>
 inline constexpr NearestFactory nearest_function = nearest_solver<FunctionSolver<Function, NearestJob, NearestAnswer>>;
 
 /// Define one at namespace scope to add an implementation. The key (problem, name) must be new.
-struct Registration {
+struct KMBENCH_API Registration {
   explicit Registration(const Implementation& implementation);
 };
 
 /// Everything registered, ordered by problem and name.
-const std::vector<Implementation>& implementations();
+KMBENCH_API const std::vector<Implementation>& implementations();
 
 /// Null when there is none.
-const Implementation* find_implementation(Problem problem, std::string_view name);
+KMBENCH_API const Implementation* find_implementation(Problem problem, std::string_view name);
 
 /// Validates the job and runs all three steps. Throws InputError if the implementation declines.
-KMeansResult run(const Implementation& implementation, const KMeansJob& job);
-NearestResult run(const Implementation& implementation, const NearestJob& job);
+KMBENCH_API KMeansResult run(const Implementation& implementation, const KMeansJob& job);
+KMBENCH_API NearestResult run(const Implementation& implementation, const NearestJob& job);
 
 }  // namespace kmbench

@@ -6,10 +6,12 @@
 #include <map>
 #include <string>
 
+#include "kmbench/export.hpp"
+
 namespace kmbench {
 
 /// A base for objects that are held by pointer and never copied.
-class Immovable {
+class KMBENCH_API Immovable {
  public:
   Immovable() = default;
   Immovable(const Immovable&) = delete;
@@ -23,7 +25,7 @@ class Immovable {
 
 /// One run of one job. Each run gets a new solver, so nothing computed from the data survives to the next.
 /// Construction is timed with `load`, and destruction with `fetch`.
-class Solver : Immovable {
+class KMBENCH_API Solver : Immovable {
  public:
   virtual ~Solver() = default;
 
@@ -38,6 +40,8 @@ class Solver : Immovable {
   [[nodiscard]] virtual std::map<std::string, double> extra_seconds() const { return {}; }
   /// Counts to record beside the times, such as "bytes_sent".
   [[nodiscard]] virtual std::map<std::string, double> details() const { return {}; }
+  /// The name of the way in which it solved the job, if it has several.
+  [[nodiscard]] virtual std::string strategy_used() const { return {}; }
 };
 
 enum class Hardware : std::uint8_t {
@@ -53,7 +57,7 @@ struct DeviceStatus {
 };
 
 /// Where implementations run: the host's cores, a CUDA card.
-class Device : Immovable {
+class KMBENCH_API Device : Immovable {
  public:
   virtual ~Device() = default;
 
@@ -70,6 +74,6 @@ class Device : Immovable {
   virtual void rest() = 0;
 };
 
-Device& cpu_device();
+KMBENCH_API Device& cpu_device();
 
 }  // namespace kmbench

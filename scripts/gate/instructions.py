@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from project import Build, GateError, Status, read_json, worst
+from strategies import GATE_CASES, require_all_reached
 
 TOLERANCE = 0.03
 
@@ -17,6 +18,10 @@ Counts = dict[str, int]
 
 def case_name(experiment: str, case: dict[str, Any]) -> str:
     return " ".join([experiment, *(f"{field}={value}" for field, value in case.items())])
+
+
+def tuned_worker(build: Build) -> list[str]:
+    return [str(build.program), "worker", "tuned-cpu"]
 
 
 def run_counted(build: Build, experiments: list[Path], worker: list[str]) -> list[dict[str, Any]]:
@@ -37,6 +42,8 @@ def measure(build: Build, experiments: list[Path], worker: list[str]) -> dict[st
     counts: Counts = {}
     targets: set[str] = set()
     runs = run_counted(build, experiments, worker)
+    if experiments == GATE_CASES and worker == tuned_worker(build):
+        require_all_reached(build, "tuned-cpu", runs, "counted")
     for results in runs:
         for row in results["rows"]:
             if not row.get("left_out"):

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from project import ROOT, Build, GateError, Status, output_of, read_json, worst
+from strategies import GATE_CASES, require_all_reached
 
 PAIRS = 30
 SHARED_SETTINGS = (
@@ -88,9 +89,12 @@ def time_pairs(base: Build, build: Build, name: str, experiments: list[Path], ru
     # A case that only the old side skips or fails is no fault of the change; `compare` tells the two apart.
     if ran not in (Status.FINE, Status.FAILURE):
         raise GateError(f"kmbench run ended with status {ran}")
-    if sum(read_json(path)["complete"] for path in out.glob("*.json")) != len(experiments):
+    runs = [read_json(path) for path in out.glob("*.json")]
+    if sum(results["complete"] for results in runs) != len(experiments):
         raise GateError("kmbench run did not finish")
     compared = subprocess.run([build.program, "compare", out, "--pair", "old,new", "--markdown", out / "compare.md"])
+    if experiments == GATE_CASES and compared.returncode == Status.FINE:
+        require_all_reached(build, name, runs, "new")
     return Status(compared.returncode) if compared.returncode in list(Status) else Status.FAILURE
 
 

@@ -11,6 +11,7 @@ import instructions
 import paired
 import spills
 from project import ROOT, Build, GateError, Status, read_json, worst
+from strategies import GATE_CASES
 
 # By kind, then by toolchain, then by case or function.
 Figures = dict[str, dict[str, dict[str, int]]]
@@ -23,8 +24,7 @@ CHECKS: dict[str, Callable[[dict[str, int], dict[str, int]], Status]] = {
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    cases = sorted((ROOT / "bench/compare/gate").glob("*.json"))
-    parser.add_argument("experiments", nargs="*", type=Path, default=cases, help="default: bench/compare/gate/*.json")
+    parser.add_argument("experiments", nargs="*", type=Path, default=GATE_CASES, help="default: bench/compare/gate/*")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--baseline", type=Path, default=ROOT / "bench/compare/baseline.json")
     parser.add_argument("--worker", type=shlex.split, help="the worker command to count (default: tuned-cpu's)")
@@ -73,7 +73,7 @@ def run(options: argparse.Namespace) -> Status:
         run_options = ["--profile", options.profile, "--threads", options.threads]
         return paired.check(build, options.experiments, options.base, run_options, options.jobs)
     baseline = read_json(options.baseline) if options.baseline.exists() else {}
-    worker = options.worker or [str(build.program), "worker", "tuned-cpu"]
+    worker = options.worker or instructions.tuned_worker(build)
     measured = {
         "spills": spills.measure(build),
         "instructions": instructions.measure(build, options.experiments, worker),

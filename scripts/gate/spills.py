@@ -11,6 +11,8 @@ from project import Build, GateError, Status, output_of, read_json
 
 Spills = dict[str, int]
 
+FOLDERS = re.compile(r"/(?:impls|library)/")
+
 # A device function that was not inlined is reported after a kernel that calls it, with no architecture of its own.
 ENTRY = re.compile(
     r"Compiling entry function '\S+' for '(?P<architecture>\w+)'"
@@ -24,7 +26,7 @@ def reports_of(build: Build) -> dict[str, str]:
     reports = {}
     for entry in read_json(build.folder / "compile_commands.json"):
         source = Path(entry["file"])
-        if source.suffix != ".cu" or "impls" not in source.parts:
+        if source.suffix != ".cu" or not FOLDERS.search(str(source)):
             continue
         words = shlex.split(entry["command"])
         path = Path(entry["directory"], words[words.index("-o") + 1] + ".ptxas")
@@ -56,7 +58,7 @@ def measure(build: Build) -> dict[str, Spills]:
             if entry["architecture"]:
                 spills = found.setdefault(f"nvcc {version}; {entry['architecture']}", {})
             elif amount := int(entry["stores"]) + int(entry["loads"]):
-                name = f"{source.rpartition('/impls/')[2]}: {plain_name(entry['symbol'])}"
+                name = f"{FOLDERS.split(source)[-1]}: {plain_name(entry['symbol'])}"
                 spills[name] = max(amount, spills.get(name, 0))
     if not found:
         raise GateError("ptxas reported no kernels; CMAKE_CUDA_ARCHITECTURES must name a real architecture")

@@ -73,6 +73,19 @@ def kmbench(tmp_path):
     return Project(tmp_path)
 
 
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    run("cmake", "--install", Path(KMBENCH).parent, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
 def external(fault, name="mine"):
     return ["--external", f"{name}={shlex.join([sys.executable, str(ROOT / 'tests/cli/faulty_worker.py'), fault])}"]
 

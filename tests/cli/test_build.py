@@ -53,7 +53,7 @@ class Host:
     @property
     def why_no_cuda(self):
         assert ".cu" not in self.compilations
-        return (self.path / "build/impls/no_cuda_reason.hpp").read_text()
+        return (self.path / "build/library/no_cuda_reason.hpp").read_text()
 
 
 @pytest.fixture

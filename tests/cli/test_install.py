@@ -1,27 +1,14 @@
 """The installed programs and library, away from the checkout."""
 
 import json
+import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import KMBENCH, ROOT, SANITIZED
+from conftest import KMBENCH, ROOT, SANITIZED, run
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitized library links only into sanitized programs")
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", Path(KMBENCH).parent, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
 
 
 def test_the_installed_program_has_all_that_the_built_one_has(prefix, kmbench):
@@ -48,3 +35,40 @@ def test_the_example_builds_against_the_package(prefix, tmp_path):
     run("cmake", "--build", tmp_path)
     centres = [line.partition(" to ")[2] for line in run(tmp_path / "cluster").splitlines()]
     assert centres == ["(0.5, 10.5)"] * 2 + ["(50.5, 70.5)"] * 2
+
+
+def test_the_library_exports_only_what_its_headers_declare(prefix):
+    (library,) = prefix.glob("lib*/**/libkmbench.so")
+    headers = "".join(path.read_text() for path in (prefix / "include/kmbench").iterdir())
+    public = set(re.findall(r"KMBENCH_API (\w+) [:{]|KMBENCH_API [^(;{]*?(\w+)\(", headers))
+    symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--format=just-symbols", library).splitlines()
+    exported = {re.match(r"(?:(?:typeinfo|typeinfo name|vtable) for )?(?:kmbench::)?(\w*)", name)[1] for name in symbols}
+    assert {"fit", "Context", "InputError"} <= exported <= {name for pair in public for name in pair}
+
+
+def test_the_engine_includes_nothing_of_the_harness():
+    allowed = re.compile(r"library/|kmbench/(?!registry|kmbench|worker|embedded)|\w+\.hpp")
+    included = {
+        (path.name, header)
+        for path in (ROOT / "library").rglob("*.*")
+        for header in re.findall(r'#include "(.*)"', path.read_text())
+    }
+    assert included
+    assert [pair for pair in included if not allowed.match(pair[1])] == []
+
+
+def test_a_project_that_fetches_this_one_installs_a_program_that_runs(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.22)
+        project(user LANGUAGES CXX)
+        include(FetchContent)
+        FetchContent_Declare(kmbench SOURCE_DIR "{ROOT}")
+        FetchContent_MakeAvailable(kmbench)
+        add_executable(cluster "{ROOT}/examples/cluster.cpp")
+        target_link_libraries(cluster PRIVATE kmbench::kmbench)
+        install(TARGETS cluster)""")
+    quick = ["-DKMBENCH_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"]
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", *quick)
+    run("cmake", "--build", tmp_path / "build", "--parallel", "2")
+    run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "first")
+    shutil.rmtree(tmp_path / "build")
+    assert "(50.5, 70.5)" in run((tmp_path / "first").rename(tmp_path / "moved") / "bin/cluster")

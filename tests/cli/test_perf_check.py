@@ -13,6 +13,7 @@ import counting_worker
 import instructions
 import perf_check
 import spills
+import strategies
 from project import Build, GateError, Status
 
 needs_valgrind = pytest.mark.skipif(SANITIZED or not shutil.which("valgrind"), reason="Valgrind cannot run this build")
@@ -90,6 +91,12 @@ def test_counts_may_grow_by_three_per_cent(counts, status):
 def test_an_unknown_toolchain_is_no_pass(capsys):
     assert perf_check.check({"instructions": {"A": {"a": 1}}}, {"instructions": {"B": {"a": 1}}, "spills": {}}) == 3
     assert "no baseline for this toolchain" in capsys.readouterr().out
+
+
+def test_a_strategy_that_no_case_reaches_stops_the_gate(kmbench):
+    kmbench(*kmbench.experiment(cases=[{"n": 3000, "d": [2, 9]}]))
+    with pytest.raises(GateError, match=r"of tuned-cpu: histogram, sorted, colours\."):
+        strategies.require_all_reached(Build(Path(KMBENCH).parent), "tuned-cpu", [kmbench.results()], "tuned-cpu")
 
 
 def test_an_unknown_revision_is_named(kmbench):

@@ -5,9 +5,9 @@
 
 #include "bench/conformance/awkward.hpp"
 #include "bench/verify/nearest_judge.hpp"
-#include "datasets/random.hpp"
-#include "datasets/start.hpp"
 #include "kmbench/registry.hpp"
+#include "library/core/random.hpp"
+#include "library/kmeans/start.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace kmbench {
@@ -46,9 +46,9 @@ TEST(Contract, AnEmptyClusterGetsANotice) {
 }
 
 TEST(Contract, EveryStartRepeatsCentreZeroWhenDistinctRowsRunOut) {
-  for (const auto method : {data::StartMethod::first, data::StartMethod::random, data::StartMethod::plus_plus,
-                            data::StartMethod::median_cut}) {
-    const data::Start start = data::choose_start(data::table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, method, 1);
+  for (const auto method : {engine::StartMethod::first, engine::StartMethod::random, engine::StartMethod::plus_plus,
+                            engine::StartMethod::median_cut}) {
+    const engine::Start start = engine::choose_start(data::table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, method, 1);
     EXPECT_EQ(start.centres[0] + start.centres[1], 16);
     EXPECT_EQ(start.centres[2], start.centres[0]);
     EXPECT_FALSE(start.notice.empty());
@@ -58,14 +58,14 @@ TEST(Contract, EveryStartRepeatsCentreZeroWhenDistinctRowsRunOut) {
 /// A few values, each repeated, are nothing like the even spread that the 1-D rounds are rehearsed on.
 TEST(Contract, AMisleadingRehearsalChangesNoBit) {
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
-    data::Random random(seed);
+    Random random(seed);
     Doubles values(9000);
     for (double& value : values) {
-      data::Random kind(seed, random.below(100 + 20 * seed));
+      Random kind(seed, random.below(100 + 20 * seed));
       value = std::exp(static_cast<double>(1 + seed % 3) * kind.gaussian());
     }
     const data::Table points = data::table_of(values, 1);
-    const Doubles start = data::choose_start(points, 2 + seed % 9, data::StartMethod::first, 1).centres;
+    const Doubles start = engine::choose_start(points, 2 + seed % 9, engine::StartMethod::first, 1).centres;
     const KMeansJob job{points, start, 12};
     EXPECT_TRUE(is_the_references(run_named("tuned-cpu", job), job)) << "seed " << seed;
   }
@@ -80,7 +80,7 @@ TEST(Contract, EveryInstructionSetGivesTheReferencesBits) {
       const auto type =
           static_cast<Element>(bench::suits_whole(kind) ? (seed + seed / 12) % 4 : 2 + (seed + seed / 12) % 2);
       const data::Table points = bench::awkward_table(kind, type, 701, std::array{1U, 2U, 3U, 19U}.at(seed / 12), seed);
-      const Doubles start = data::choose_start(points, 3 + seed, data::StartMethod::first, 1).centres;
+      const Doubles start = engine::choose_start(points, 3 + seed, engine::StartMethod::first, 1).centres;
       const NearestResult neighbours = run(*find_implementation(Problem::nearest, "tuned-cpu"), NearestJob{points});
       EXPECT_EQ(bench::NearestJudge({points}).judge(neighbours).verdict, Verdict::exact)
           << hwy::TargetName(target) << ", seed " << seed;

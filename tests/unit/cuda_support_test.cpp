@@ -1,8 +1,8 @@
-#include "impls/support/cuda_support.hpp"
+#include "library/core/cuda/support.hpp"
 
 #include <gtest/gtest.h>
 
-namespace kmbench {
+namespace kmbench::cuda {
 namespace {
 
 TEST(CudaSupport, ACardIsToldWhatItLacks) {
@@ -19,4 +19,4 @@ TEST(CudaSupport, ACardIsToldWhatItLacks) {
 }
 
 }  // namespace
-}  // namespace kmbench
+}  // namespace kmbench::cuda

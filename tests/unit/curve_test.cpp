@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "impls/tuned/hilbert.hpp"
+#include "library/core/hilbert.hpp"
 
-namespace kmbench::tuned {
+namespace kmbench::engine {
 namespace {
 
 TEST(HilbertCurve, VisitsEveryCellOnceAndNeverJumps) {
@@ -26,4 +26,4 @@ TEST(HilbertCurve, VisitsEveryCellOnceAndNeverJumps) {
 }
 
 }  // namespace
-}  // namespace kmbench::tuned
+}  // namespace kmbench::engine

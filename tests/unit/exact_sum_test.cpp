@@ -1,10 +1,10 @@
-#include "impls/tuned/exact_sum.hpp"
+#include "library/core/exact_sum.hpp"
 
 #include <gtest/gtest.h>
 
-#include "datasets/random.hpp"
 #include "impls/reference/exact_total.hpp"
-#include "impls/tuned/cpu/strategies.hpp"
+#include "library/core/random.hpp"
+#include "library/core/scan.hpp"
 
 namespace kmbench {
 namespace {
@@ -16,13 +16,13 @@ double by_expansion(const std::vector<double>& values) {
 }
 
 double by_limbs(const std::vector<double>& values) {
-  const tuned::SumLayout layout(tuned::cpu::scan_columns({values.data(), Element::float64, values.size(), 1}, 1),
-                                values.size());
+  const engine::SumLayout layout(engine::cpu::scan_columns({values.data(), Element::float64, values.size(), 1}, 1),
+                                 values.size());
   std::vector<std::int64_t> limbs(layout.anchors.size());
   for (double rest : values) {
-    for (std::size_t limb = limbs.size(); limb-- > 0;) limbs[limb] += tuned::take_limb(rest, layout.anchors[limb]);
+    for (std::size_t limb = limbs.size(); limb-- > 0;) limbs[limb] += engine::take_limb(rest, layout.anchors[limb]);
   }
-  return tuned::round_limbs(limbs.data(), 1, layout.format, layout.bases.front());
+  return engine::round_limbs(limbs.data(), 1, layout.format, layout.bases.front());
 }
 
 TEST(ExactSum, RoundsOnceWithTiesToEven) {
@@ -41,7 +41,7 @@ TEST(ExactSum, RoundsOnceWithTiesToEven) {
 }
 
 TEST(ExactSum, TheTwoMethodsAgreeOverEveryRangeOfExponents) {
-  data::Random random(5);
+  Random random(5);
   for (int trial = 0; trial < 3000; ++trial) {
     const std::uint64_t span = 1 + random.below(trial % 2 == 0 ? 120 : 1400);
     const int least = static_cast<int>(random.below(1401 - span)) - 1074;

@@ -1,7 +1,7 @@
 #include "bench/conformance/awkward.hpp"
 #include "bench/verify/kmeans_input.hpp"
 #include "bench/verify/kmeans_judge.hpp"
-#include "datasets/start.hpp"
+#include "library/kmeans/start.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace kmbench::bench {
@@ -9,8 +9,8 @@ namespace {
 
 struct Judging : testing::Test {
   static KMeansInput make_input(int max_iter) {
-    KMeansInput made{awkward_table(Awkward::blobs, Element::float32, 3000, 2, 3), {}, max_iter};
-    made.start = data::choose_start(made.points, 9, data::StartMethod::first, 1).centres;
+    KMeansInput made{awkward_table(Awkward::blobs, Element::float32, 3000, 2, 3), {}, {max_iter}};
+    made.start = engine::choose_start(made.points, 9, engine::StartMethod::first, 1).centres;
     return made;
   }
   static KMeansResult answer_after(int rounds) {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "bench/conformance/awkward.hpp"
-#include "impls/reference/nearest.hpp"
+#include "impls/reference/neighbour.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace kmbench::bench {

@@ -1,31 +1,30 @@
 // `tuned-mpi`: `load` deals the points out and `fetch` collects the labels. In between, only integer sums cross the
 // network.
-#include "impls/support/cuda_card.hpp"
-#include "impls/tuned/cpu/scratch.hpp"
 #include "impls/tuned/mpi/deal.hpp"
 #include "impls/tuned/mpi/rank_solver.hpp"
+#include "kmbench/engine.hpp"
+#include "library/core/scratch.hpp"
 
 namespace kmbench::tuned {
 namespace {
 
-void follow(const mpi::Order& order) {
+void follow(const mpi::Order& order) try {
   const Shape& shape = order.shape;
   const Deal deal(shape.n);
   Points points{nullptr, shape.type, static_cast<std::size_t>(deal.own()), shape.d};
-  const auto memory = cpu::scratch<std::byte>(points.bytes());
-  const auto labels = cpu::scratch<std::byte>(points.n * label_width(shape.k));
+  const auto memory = engine::scratch<std::byte>(points.bytes());
+  const auto labels = engine::scratch<std::byte>(points.n * label_width(shape.k));
   points.data = memory.get();
   std::vector<double> centres(order.start.size());
   KMeansAnswer answer{centres, {labels.get(), label_width(shape.k), points.n}};
 
   deal.scatter(nullptr, memory.get(), shape.d * size_of(shape.type));
-  RankSolver solver(
-      {points, order.start, order.max_iter, shape.integer_centroids, mpi::world().share_of(shape.threads)}, shape.n,
-      answer);
+  RankSolver solver(job_of(points, order.start, order.options, mpi::world().share_of(shape.threads)), shape.n, answer);
   solver.load();
   solver.solve();
   solver.fetch();
   deal.gather(labels.get(), nullptr, answer.labels.width);
+} catch (const Declined&) {  // NOLINT(*-empty-catch): rank 0 reports it
 }
 
 class TunedMpi final : public Solver {
@@ -60,6 +59,9 @@ class TunedMpi final : public Solver {
     return all;
   }
 
+  /// Rank 0's.
+  [[nodiscard]] std::string strategy_used() const override { return own_->strategy_used(); }
+
  private:
   [[nodiscard]] std::size_t row_bytes() const { return job_.points.d * size_of(job_.points.type); }
 
@@ -76,15 +78,20 @@ Needs needs(const Shape& shape) {
   Shape shard = shape;
   shard.n = shard_start(shape.n, 1);
   shard.threads = world.share_of(shape.threads);
-  Needs all = cpu::needs(shard);
-  if constexpr (built_with_cuda) {
-    if (cuda_card().unavailable.empty()) all = gpu::needs(shard);
-  }
+  if (!shape.strategy.empty() && !why_ranks_cannot_force().empty()) return {why_ranks_cannot_force()};
+  Needs all = engine::kmeans_needs(rank_backend(), shard);
   const auto cards = std::max(1, static_cast<int>(world.census(0).at("gpus")));
   all.host_bytes =
       (all.host_bytes + shard.point_bytes() + shard.label_bytes()) * static_cast<std::size_t>(world.neighbours);
   all.device_bytes *= static_cast<std::size_t>((world.size + cards - 1) / cards);
   return all;
+}
+
+std::vector<std::string> rank_strategies() {
+  if (!why_ranks_cannot_force().empty()) return {};
+  std::vector<std::string> names = strategies(rank_backend());
+  if (mpi::world().size > 1) std::erase(names, "sorted");
+  return names;
 }
 
 const mpi::Follower follower("tuned-mpi", follow);
@@ -97,6 +104,8 @@ const Registration registration({
     .promise = Verdict::exact,
     .needs = needs,
     .make = kmeans_solver<TunedMpi>,
+    .supports = {"strategy"},
+    .strategies = rank_strategies,
 });
 
 }  // namespace

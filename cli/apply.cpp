@@ -1,0 +1,116 @@
+#include "cli/apply.hpp"
+
+#include <charconv>
+#include <memory>
+
+#include "cli/commands.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// An option whose one word `take` turns into a value.
+void add_word(CLI::App& command, const std::string& name, const std::string& shape, const std::string& help,
+              const std::function<void(const std::string&)>& take) {
+  command.add_option_function<std::string>(name, take, help)->type_name(shape);
+}
+
+void add_text(CLI::App& command, const std::string& name, const std::string& shape, std::string& value,
+              const std::string& help) {
+  command.add_option(name, value, help)->type_name(shape)->required(name.front() != '-');
+}
+
+char delimiter_of(const std::string& word) {
+  if (word == "tab" || word == "\\t") return '\t';
+  if (word == "space") return ' ';
+  if (word.size() == 1 && std::string_view(",;|:\t ").find(word[0]) != std::string_view::npos) return word[0];
+  throw InputError(fmt::format("--delimiter is \"{}\"; it must be one of , ; | : tab space", word));
+}
+
+bool is_first_of(const std::string& word, std::string_view option, std::string_view first, std::string_view second) {
+  if (word == first || word == second) return word == first;
+  throw InputError(fmt::format(R"({} is "{}"; it must be "{}" or "{}")", option, word, first, second));
+}
+
+data::ImageSize image_size_of(const std::string& word) {
+  data::ImageSize size;
+  const char* end = word.data() + word.size();
+  const char* at = std::from_chars(word.data(), end, size.width).ptr;
+  if (at != end && (*at == 'x' || *at == 'X')) at = std::from_chars(at + 1, end, size.height).ptr;
+  if (at == end && size.width > 0 && size.height > 0) return size;
+  throw InputError(fmt::format("--size is \"{}\"; it must be WIDTHxHEIGHT, such as 640x480", word));
+}
+
+void add_fit_options(CLI::App& command, FitRequest& request) {
+  FitOptions& fit = request.fit;
+  add_whole(command, "-k,--k", fit.k, "The number of clusters (may be left out with --init FILE)", 1);
+  add_text(command, "--init", "START", fit.init,
+           fmt::format("kmeans++, median-cut, random, first, or a file of centres (default: {})", fit.init));
+  add_whole(command, "--seed", fit.seed, "For the start (default: 1)", 0, 999'999'999'999'999'999);
+  add_whole(command, "--restarts", fit.restarts, "Try this many seeds, and keep the least inertia (default: 1)", 1);
+  add_whole(command, "--max-iter", fit.max_iter, "The round limit; 0 only labels the points (default: 300)", 0);
+  command.add_flag("--integer-centroids", fit.integer_centroids, "Truncate each mean, as Toscano does");
+  add_text(command, "--impl", "NAME", fit.implementation, "From `kmbench list` (default: the faster tuned one)");
+  add_text(command, "--strategy", "NAME", fit.strategy, "Force one from `kmbench list`; the answer stays the same");
+  add_threads(command, fit.threads);
+  add_text(command, "--labels", "OUT", request.labels, "Write each point's cluster, counted from 0");
+  add_text(command, "--centroids", "OUT", request.centroids, "Write the centres, as .csv, .tsv, .txt or .npy");
+  command.add_flag("--json", request.json, "Print the result as JSON");
+}
+
+constexpr const char* table_help = "Text (CSV, TSV, blanks), .npy or an image, gzipped or not; - is standard input";
+
+}  // namespace
+
+void add_read_options(CLI::App& command, data::ReadOptions& options) {
+  as_list(command.add_option("--columns", options.columns, "By name, number from 1, or range (default: all numeric)"),
+          "A,B");
+  add_word(command, "--delimiter", "C", "One of , ; | : tab space (default: found from the text)",
+           [&options](const std::string& word) { options.delimiter = delimiter_of(word); });
+  add_word(
+      command, "--decimal", "C", "The decimal mark, . or , (default: found from the text)",
+      [&options](const std::string& word) { options.decimal = is_first_of(word, "--decimal", ".", ",") ? '.' : ','; });
+  add_word(command, "--header", "yes|no", "Whether a line names the columns (default: found from the text)",
+           [&options](const std::string& word) { options.header = is_first_of(word, "--header", "yes", "no"); });
+}
+
+Action add_fit(CLI::App& command) {
+  const auto request = std::make_shared<FitRequest>();
+  add_text(command, "file", "FILE", request->file, table_help);
+  add_fit_options(command, *request);
+  add_read_options(command, request->read);
+  return [=] {
+    fit_command(*request);
+    return exit_status::fine;
+  };
+}
+
+Action add_quantize(CLI::App& command) {
+  const auto request = std::make_shared<QuantizeRequest>();
+  request->fit.init = "median-cut";
+  add_text(command, "in", "FILE", request->file, "A PNG, JPEG, TIFF, PGM, PPM or .raw image; - is standard input");
+  add_text(command, "out", "FILE", request->out, "The painted image, in the format that its name ends in");
+  add_fit_options(command, *request);
+  add_text(command, "--palette", "OUT", request->palette, "Write the painted colours, as a table, .raw or an image");
+  add_word(command, "--size", "WxH", "The size of a .raw image",
+           [=](const std::string& word) { request->size = image_size_of(word); });
+  return [=] {
+    quantize_command(*request);
+    return exit_status::fine;
+  };
+}
+
+Action add_nearest(CLI::App& command) {
+  const auto request = std::make_shared<NearestRequest>();
+  add_text(command, "file", "FILE", request->file, table_help);
+  add_text(command, "--out", "OUT", request->out, "Write each point's neighbour (a row, from 0) and distance");
+  add_text(command, "--impl", "NAME", request->implementation, "From `kmbench list` (default: the faster tuned one)");
+  add_threads(command, request->threads);
+  command.add_flag("--json", request->json, "Print the summary as JSON");
+  add_read_options(command, request->read);
+  return [=] {
+    nearest_command(*request);
+    return exit_status::fine;
+  };
+}
+
+}  // namespace kmbench::bench

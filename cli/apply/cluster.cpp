@@ -1,0 +1,101 @@
+#include "cli/apply/cluster.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/plan/contender.hpp"
+#include "bench/support/console.hpp"
+#include "bench/support/names.hpp"
+#include "datasets/limits.hpp"
+#include "datasets/write.hpp"
+#include "library/kmeans/options.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// What the job cannot do without.
+double least_bytes(const Implementation& implementation, const Shape& shape, const FitOptions& options) {
+  const std::size_t answers = (options.restarts > 1 ? 2 : 1) * (shape.label_bytes() + 3 * shape.centre_bytes());
+  const bool samples = options.start.empty() && options.init != "first";
+  const std::size_t sample = samples ? engine::start_sample_rows(shape.n, shape.k) * shape.d * sizeof(double) : 0;
+  const Needs needs = implementation.needs(shape);
+  return static_cast<double>(std::max(sample, answers + needs.least_host_bytes.value_or(needs.host_bytes)));
+}
+
+}  // namespace
+
+void require_usable(Problem problem, const std::string& name) {
+  if (name.empty()) return;
+  if (const Implementation* implementation = find_implementation(problem, name)) {
+    const std::string reason = implementation->device().status().unavailable;
+    if (!reason.empty()) throw InputError(fmt::format("{} cannot run here: {}", name, reason));
+    return;
+  }
+  Strings names;
+  for (const Contender& known : known_contenders({})) {
+    if (known.problem != problem) continue;
+    names.push_back(known.name);
+    if (known.name != name) continue;
+    if (!known.missing.empty()) throw InputError(fmt::format("{} cannot run here: {}", name, known.missing));
+    throw InputError(fmt::format("{} is a worker program, which only `kmbench run` starts; leave out --impl", name));
+  }
+  index_of(name, names, "implementation");
+}
+
+std::optional<data::NamedTable> read_start(const FitOptions& options) {
+  if (contains(engine::start_names, options.init)) {
+    if (options.k == 0) throw InputError("-k is required, unless --init names a file of centres");
+    return std::nullopt;
+  }
+  if (std::error_code ignored; options.init != "-" && !std::filesystem::exists(options.init, ignored)) {
+    throw InputError(
+        fmt::format("--init \"{}\" is not a file, nor kmeans++, median-cut, random or first", options.init));
+  }
+  data::NamedTable start = read_input(options.init, {});
+  if (options.k != 0 && options.k != start.n) {
+    throw InputError(
+        fmt::format("k = {}, but {} holds {}, one to a row", options.k, options.init, counted(start.n, "centre")));
+  }
+  return start;
+}
+
+std::vector<double> centres_from(const data::NamedTable& start, std::size_t d, const Strings& names) {
+  if (start.d != d) {
+    throw InputError(fmt::format("the centres of --init have {} columns, and the points have {}", start.d, d));
+  }
+  // Either file may be one that --centroids wrote.
+  const Strings wanted = data::saved_names(names);
+  const Strings given = data::saved_names(start.names);
+  if (wanted.empty() || given.empty() || wanted == given) return data::doubles_of(start);
+  if (std::ranges::is_permutation(wanted, given)) {
+    return data::doubles_of(data::take_columns(start, data::find_columns(wanted, given)));
+  }
+  print_notices(Strings{"the columns of --init have other names than the points' do; they were matched by position"});
+  return data::doubles_of(start);
+}
+
+Fit cluster(const Points& points, FitOptions options, const std::vector<double>& start) {
+  if (!start.empty()) {
+    options.start = start;
+    options.k = start.size() / points.d;
+    options.init = FitOptions().init;
+  }
+  // With more centres than points, `fit` has the better complaint.
+  const Shape shape = shape_with({.n = points.n,
+                                  .d = points.d,
+                                  .k = std::min(options.k, points.n),
+                                  .type = points.type,
+                                  .threads = options.threads},
+                                 options);
+  if (options.implementation.empty()) {
+    options.implementation = fastest_kmeans(shape, options.max_iter, options.restarts).name;
+  }
+  const std::string job =
+      fmt::format("clustering {} points with k = {} on {}", points.n, options.k, options.implementation);
+  data::require_memory(least_bytes(*find_implementation(Problem::kmeans, options.implementation), shape, options), job);
+  const std::jthread progress = show_progress(job);
+  return fit(points, options);
+}
+
+}  // namespace kmbench::bench

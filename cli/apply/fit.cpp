@@ -1,0 +1,38 @@
+#include "cli/apply/fit.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/support/console.hpp"
+#include "cli/apply/cluster.hpp"
+#include "cli/apply/handover.hpp"
+#include "cli/apply/outputs.hpp"
+#include "cli/apply/summary.hpp"
+#include "datasets/write.hpp"
+
+namespace kmbench::bench {
+
+void check_fit_outputs(const FitRequest& request) {
+  for (const std::string& output : {request.labels, request.centroids}) data::require_table_name(output);
+  check_outputs(request.file, {request.labels, request.centroids});
+}
+
+void report_fit(const FitRequest& request, const Fit& fit, const Strings& names) {
+  print_notices(fit.notices);
+  Outputs outputs;
+  if (!request.labels.empty()) data::write_labels(outputs.add(request.labels), fit.labels);
+  if (!request.centroids.empty()) data::write_table(outputs.add(request.centroids), centres_of(fit), names);
+  outputs.commit();
+  fmt::print("{}", request.json ? summary_json(fit, names) : summary_text(fit, names));
+}
+
+void fit_command(const FitRequest& request) {
+  if (request.fit.implementation == "tuned-mpi") hand_over_to_mpi(request);
+  require_usable(Problem::kmeans, request.fit.implementation);
+  check_fit_outputs(request);
+  const std::optional<data::NamedTable> start = read_start(request.fit);
+  const data::NamedTable table = read_input(request.file, request.read);
+  const std::vector<double> centres = start ? centres_from(*start, table.d, table.names) : std::vector<double>();
+  report_fit(request, cluster(table, request.fit, centres), table.names);
+}
+
+}  // namespace kmbench::bench

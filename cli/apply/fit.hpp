@@ -1,0 +1,15 @@
+// The two ends of `fit`, for a program that does the clustering between them in its own way.
+#pragma once
+
+#include "bench/support/text.hpp"
+#include "cli/apply/commands.hpp"
+
+namespace kmbench::bench {
+
+/// Throws InputError if the request's outputs cannot be written.
+void check_fit_outputs(const FitRequest& request);
+
+/// Prints the fit's notices, writes the outputs, and prints the summary. The labels are read only for --labels.
+void report_fit(const FitRequest& request, const Fit& fit, const Strings& names);
+
+}  // namespace kmbench::bench

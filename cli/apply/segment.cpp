@@ -1,0 +1,98 @@
+#include "cli/apply/segment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "cli/apply/cluster.hpp"
+#include "cli/apply/summary.hpp"
+#include "datasets/limits.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+double brightest(Element type) { return type == Element::uint8 ? 255 : 65535; }
+
+data::Table visible_pixels(const data::Image& image) {
+  const data::Table& all = image.pixels;
+  if (image.alpha.n == 0) return all;
+  const auto hidden =
+      static_cast<std::size_t>(image.alpha.visit([&](const auto* a) { return std::count(a, a + all.n, 0); }));
+  if (hidden == 0) return all;
+  if (hidden == all.n) throw InputError("every pixel is fully transparent: nothing to cluster");
+  data::require_memory(static_cast<double>(all.bytes()), "setting the visible pixels apart");
+  return data::make_table(all.type, all.n - hidden, all.d, [&](auto* out) {
+    using T = Pointee<decltype(out)>;
+    for (std::size_t i = 0; i < all.n; ++i) {
+      if (static_cast<const T*>(image.alpha.data)[i] != 0)
+        out = std::copy_n(static_cast<const T*>(all.data) + i * all.d, all.d, out);
+    }
+  });
+}
+
+/// A `.raw` palette is RGB even when it is grey, and a grey one can start a colour image.
+std::vector<double> palette_from(const data::NamedTable& start, std::size_t d) {
+  bool grey = start.d == 1 || start.d == 3;
+  for (std::size_t i = 0; grey && i < start.n * start.d; ++i)
+    grey = start.at(i / start.d, i % start.d) == start.at(i / start.d, 0);
+  return grey ? data::doubles_of(data::take_columns(start, std::vector<std::size_t>(d, 0)))
+              : centres_from(start, d, {});
+}
+
+void sort_by_brightness(Fit& fit) {
+  if (std::ranges::is_sorted(fit.centres)) return;
+  std::vector<std::uint32_t> order(fit.counts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t j) { return std::pair(fit.centres[j], j); });
+  std::vector<std::uint32_t> rank(order.size());
+  const std::vector<std::size_t> counts = fit.counts;
+  for (std::uint32_t j = 0; j < order.size(); ++j) {
+    rank[order[j]] = j;
+    fit.counts[j] = counts[order[j]];
+  }
+  std::ranges::sort(fit.centres);
+  fit.labels.visit([&](auto* labels) {
+    std::transform(labels, labels + fit.labels.n, labels,
+                   [&](auto label) { return static_cast<decltype(label)>(rank[label]); });
+  });
+}
+
+data::Table rounded(const Points& centres, Element type) {
+  return data::make_table(type, centres.n, centres.d, [&](auto* x) {
+    for (const double value : data::doubles_of(centres)) {
+      *x++ = static_cast<Pointee<decltype(x)>>(std::clamp(std::round(value), 0.0, brightest(type)));
+    }
+  });
+}
+
+}  // namespace
+
+Segmentation segment(const data::Image& image, FitOptions options, const std::optional<data::NamedTable>& start) {
+  const data::Table visible = visible_pixels(image);
+  const std::size_t asked = options.k;
+  if (!start) options.k = std::min(options.k, visible.n);
+  Fit fit = cluster(visible, options, start ? palette_from(*start, visible.d) : std::vector<double>());
+  if (options.k < asked)
+    fit.notices.push_back(fmt::format("k = {} was lowered to the n = {} visible pixels", asked, visible.n));
+  if (visible.d == 1 && !start) sort_by_brightness(fit);
+
+  const data::Table palette = rounded(centres_of(fit), visible.type);
+  const double error = inertia(visible, data::doubles_of(palette), fit.labels, options.threads);
+  const double peak = brightest(visible.type);
+  const double psnr =
+      error == 0 ? HUGE_VAL : 10 * std::log10(peak * peak * static_cast<double>(visible.n * visible.d) / error);
+  if (visible.n == image.pixels.n) return {std::move(fit), palette, psnr};
+
+  // The hidden pixels get their nearest centre too, so that every pixel has a label.
+  options.max_iter = 0;
+  options.restarts = 1;
+  Fit whole = cluster(image.pixels, options, {fit.centres.begin(), fit.centres.end()});
+  whole.iterations = fit.iterations;
+  whole.converged = fit.converged;
+  static_cast<KMeansResult&>(fit) = std::move(static_cast<KMeansResult&>(whole));
+  return {std::move(fit), palette, psnr};
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,29 @@
+#include <fmt/core.h>
+
+#include "bench/compare/report.hpp"
+#include "cli/commands.hpp"
+#include "datasets/files.hpp"
+#include "kmbench/error.hpp"
+
+namespace kmbench::bench {
+
+int compare_command(const CompareOptions& options) {
+  if (options.markdown.extension() == ".json") {
+    throw InputError(fmt::format("--markdown would write over {}; name a .md file", options.markdown.string()));
+  }
+  const Comparison comparison = compare(options);
+  for (const std::string& notice : comparison.notices) fmt::print(stderr, "Note: {}\n", printable(notice));
+  fmt::print("{}", comparison_text(comparison, options));
+  static_cast<void>(std::fflush(stdout));
+  if (!options.markdown.empty()) data::write_file(options.markdown, {comparison_markdown(comparison, options)});
+
+  if (!comparison.obstacle.empty()) {
+    fmt::print(stderr, "kmbench: {}\n", printable(comparison.obstacle));
+    return exit_status::failure;
+  }
+  if (comparison.count(Fate::broken) + comparison.count(Fate::vanished) > 0) return exit_status::failure;
+  if (comparison.count(Fate::slower) > 0) return exit_status::regression;
+  return comparison.count(Fate::undecided) > 0 ? exit_status::failure : exit_status::fine;
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include "bench/compare/cores.hpp"
+#include "bench/compare/exports.hpp"
+#include "bench/record/conclusion.hpp"
+#include "bench/record/tables.hpp"
+#include "bench/run/supervisor.hpp"
+#include "cli/commands.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// What should stop a script that relies on this run.
+Strings faults_in(const std::vector<ResultsFile>& files, const RunOptions& options) {
+  Strings faults;
+  std::size_t measured = 0;
+  std::size_t failed = 0;
+  for (const ResultsFile& file : files) {
+    for (const Row& row : file.results().rows) {
+      measured += row.status == Status::ok ? 1 : 0;
+      failed += row.status > Status::skipped ? 1 : 0;
+      if (row.status == Status::skipped && !row.left_out && contains(options.required, row.impl)) {
+        add_once(faults, fmt::format("{} is required, and was skipped: {}", row.impl, row.reason));
+      }
+    }
+  }
+  if (failed > 0) faults.push_back(counted(failed, "row") + " failed or timed out");
+  if (measured == 0) faults.emplace_back("nothing was measured; the lines above say why");
+  return faults;
+}
+
+std::string outcome_text(const std::vector<Plan>& plans, const std::vector<ResultsFile>& files,
+                         const RunOptions& options) {
+  Strings own;
+  for (const Plan& plan : plans) {
+    for (const Contender& contender : plan.contenders) {
+      if (contender.external) add_once(own, contender.name);
+    }
+  }
+  const bool narrowed = !options.experiments.empty() || !options.data.empty() || !options.implementations.empty() ||
+                        !own.empty() || !options.n.empty() || !options.k.empty() || !options.d.empty();
+  std::vector<const Results*> run;
+  std::string rows;
+  std::string papers;
+  std::string failures;
+  for (const ResultsFile& file : files) {
+    run.push_back(&file.results());
+    if (narrowed || options.verbose) rows += tables_text(file.results());
+    papers += paper_text(file.results());
+    failures += failures_text(file.results());
+  }
+  const std::string saved = files.size() == 1 ? files.front().path() : options.out / "*.json";
+  return rows + papers + skips_text(run) + conclusion_text(run, own) + failures + "  Saved in " + printable(saved) +
+         '\n';
+}
+
+}  // namespace
+
+int run_command(const RunOptions& options) {
+  const Janitor janitor;
+  const std::vector<Plan> plans = make_plans(options);
+  const data::Descriptor lock = options.dry_run ? data::Descriptor() : claim_folder(options.out);
+  const Machine machine = this_machine(options.threads);
+  const Build build = this_build();
+  std::vector<ResultsFile> files;
+  Strings notices;
+  for (const Plan& plan : plans) {
+    files.emplace_back(plan, options, machine, build);
+    for (const std::string& notice : plan.notices) add_once(notices, notice);
+  }
+  for (const std::string& notice : notices) fmt::print(stderr, "kmbench: {}\n", printable(notice));
+  const std::vector<Export> exports = plan_exports(options, files);
+  if (options.dry_run) {
+    for (std::size_t i = 0; i < plans.size(); ++i)
+      fmt::print("{}\n", preview(plans[i], options, janitor, files[i].results()));
+    return exit_status::fine;
+  }
+
+  if (options.paired) share_cores(options.threads);
+  Progress progress(plans, allowance_of(options).seconds);
+  for (std::size_t i = 0; i < plans.size(); ++i) supervise(plans[i], options, janitor, files[i], progress);
+  progress.clear();
+  fmt::print("{}", outcome_text(plans, files, options));
+  static_cast<void>(std::fflush(stdout));
+  for (const Export& wanted : exports) write_export(wanted, files);
+
+  const Strings faults = faults_in(files, options);
+  for (const std::string& fault : faults) fmt::print(stderr, "kmbench: {}\n", printable(fault));
+  return faults.empty() ? exit_status::fine : exit_status::failure;
+}
+
+}  // namespace kmbench::bench

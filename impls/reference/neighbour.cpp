@@ -1,0 +1,39 @@
+#include "impls/reference/neighbour.hpp"
+
+#include <cmath>
+
+namespace kmbench::reference {
+namespace {
+
+template <class T>
+double squared(const T* a, const T* b, std::size_t d) {
+  double sum = 0;
+  for (std::size_t c = 0; c < d; ++c) {
+    const double difference = static_cast<double>(a[c]) - static_cast<double>(b[c]);
+    sum += difference * difference;
+  }
+  return sum;
+}
+
+}  // namespace
+
+double squared_distance(const Points& points, std::size_t a, std::size_t b) {
+  return points.visit([&](const auto* x) { return squared(x + a * points.d, x + b * points.d, points.d); });
+}
+
+std::uint32_t neighbour_of(const Points& points, std::size_t i) {
+  return points.visit([&](const auto* x) {
+    double least = HUGE_VAL;
+    std::size_t nearest = 0;
+    for (std::size_t j = 0; j < points.n; ++j) {
+      const double distance = squared(x + i * points.d, x + j * points.d, points.d);
+      if (distance < least && j != i) {
+        least = distance;
+        nearest = j;
+      }
+    }
+    return static_cast<std::uint32_t>(nearest);
+  });
+}
+
+}  // namespace kmbench::reference

@@ -1,0 +1,31 @@
+// `tuned-cpu`: the engine, for both problems.
+#include "impls/tuned/solvers.hpp"
+#include "kmbench/engine.hpp"
+
+namespace kmbench::tuned {
+namespace {
+
+const Registration kmeans_on_cpu({
+    .name = "tuned-cpu",
+    .source = "kmbench",
+    .summary = "threads and SIMD; skips what cannot change, filters in float32, rechecks in float64, sums in integers",
+    .precision = Precision::exact,
+    .promise = Verdict::exact,
+    .needs = [](const Shape& shape) { return engine::kmeans_needs(Backend::cpu, shape); },
+    .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return kmeans_on(Backend::cpu, job, answer); },
+    .supports = {"strategy"},
+    .strategies = [] { return strategies(Backend::cpu); },
+});
+
+const Registration nearest_on_cpu({
+    .name = "tuned-cpu",
+    .source = "kmbench",
+    .summary = "Hilbert order and a tree of boxes; eight neighbouring points search together in SIMD",
+    .precision = Precision::exact,
+    .promise = Verdict::exact,
+    .needs = [](const Shape& shape) { return engine::nearest_needs(Backend::cpu, shape); },
+    .make = +[](const NearestJob& job, NearestAnswer& answer) { return nearest_on(Backend::cpu, job, answer); },
+});
+
+}  // namespace
+}  // namespace kmbench::tuned

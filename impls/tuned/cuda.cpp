@@ -1,0 +1,34 @@
+// `tuned-cuda`: the engine, for both problems.
+#include "impls/support/cuda_card.hpp"
+#include "impls/tuned/solvers.hpp"
+#include "kmbench/engine.hpp"
+
+namespace kmbench::tuned {
+namespace {
+
+const Registration kmeans_on_cuda({
+    .name = "tuned-cuda",
+    .source = "kmbench",
+    .summary = "skips what cannot change, filters in float32 or on tensor cores, rechecks in float64, sums in integers",
+    .device = cuda_card_device,
+    .precision = Precision::exact,
+    .promise = Verdict::exact,
+    .needs = [](const Shape& shape) { return engine::kmeans_needs(Backend::cuda, shape); },
+    .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return kmeans_on(Backend::cuda, job, answer); },
+    .supports = {"strategy"},
+    .strategies = [] { return strategies(Backend::cuda); },
+});
+
+const Registration nearest_on_cuda({
+    .name = "tuned-cuda",
+    .source = "kmbench",
+    .summary = "Hilbert order and a tree of boxes; a warp of neighbouring points searches together",
+    .device = cuda_card_device,
+    .precision = Precision::exact,
+    .promise = Verdict::exact,
+    .needs = [](const Shape& shape) { return engine::nearest_needs(Backend::cuda, shape); },
+    .make = +[](const NearestJob& job, NearestAnswer& answer) { return nearest_on(Backend::cuda, job, answer); },
+});
+
+}  // namespace
+}  // namespace kmbench::tuned

@@ -1,0 +1,71 @@
+#include "impls/tuned/solvers.hpp"
+
+#include "impls/support/cuda_card.hpp"
+#include "library/kmeans/lloyd.hpp"
+
+namespace kmbench::tuned {
+namespace {
+
+using engine::ContextState;
+
+/// `Work` is a Lloyd or a Search, which `Make` makes in a context.
+template <class Work, class Make>
+class EngineSolver final : public Solver {
+ public:
+  EngineSolver(Backend backend, const Points& points, int threads, Make make)
+      : points_(points), threads_(threads), make_(std::move(make)) {
+    if constexpr (built_with_cuda) {
+      if (backend == Backend::cuda) context_ = &cuda_card_context();
+    }
+  }
+  ~EngineSolver() override {
+    const ContextState::Lock lock(*context_);
+    work_.reset();
+    data_.reset();
+  }
+
+  void load() override {
+    const ContextState::Lock lock(*context_);
+    work_ = make_(*context_);
+    data_ = context_->prepare(view_of(points_), threads_);
+  }
+
+  void solve() override {
+    const ContextState::Lock lock(*context_);
+    // The CPU has nothing to load, so its callers may leave that step out.
+    if (!work_) load();
+    work_->solve(*data_);
+  }
+
+  void fetch() override {
+    const ContextState::Lock lock(*context_);
+    work_->fetch();
+  }
+
+  [[nodiscard]] std::string strategy_used() const override { return work_ ? work_->strategy() : ""; }
+
+ private:
+  ContextState host_{{}};
+  ContextState* context_ = &host_;
+  Points points_;
+  int threads_;
+  Make make_;
+  std::unique_ptr<engine::Prepared> data_;
+  std::unique_ptr<Work> work_;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansAnswer& answer, engine::Ranks* ranks) {
+  auto make = [job, &answer, ranks](ContextState& context) {
+    return engine::make_lloyd({job, &context, ranks}, answer);
+  };
+  return std::make_unique<EngineSolver<engine::Lloyd, decltype(make)>>(backend, job.points, job.threads, make);
+}
+
+std::unique_ptr<Solver> nearest_on(Backend backend, const NearestJob& job, NearestAnswer& answer) {
+  auto make = [threads = job.threads, &answer](ContextState& context) { return make_search(context, threads, answer); };
+  return std::make_unique<EngineSolver<engine::Search, decltype(make)>>(backend, job.points, job.threads, make);
+}
+
+}  // namespace kmbench::tuned

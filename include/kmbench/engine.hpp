@@ -1,0 +1,61 @@
+// The engine, for callers who keep a context, reuse their data, or have it on the GPU.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kmbench/context.hpp"
+#include "kmbench/fit.hpp"
+#include "kmbench/matrix.hpp"
+#include "kmbench/shape.hpp"
+
+namespace kmbench {
+
+namespace engine {
+class Prepared;
+}
+
+/// Points that are checked, uploaded and scanned once, for any number of calls. Copies share them.
+///
+/// Contiguous rows in the backend's own memory are borrowed, on a GPU if they are also aligned to 16 bytes. They must
+/// then stay unchanged for as long as this lives. Any others are copied.
+class KMBENCH_API PreparedData {
+ public:
+  /// Throws InputError, naming the row and column of a value that is not finite.
+  PreparedData(const Context& context, const MatrixView& view);
+  PreparedData(const PreparedData&) = default;
+  PreparedData& operator=(const PreparedData&) = default;
+  ~PreparedData() = default;
+
+  [[nodiscard]] const Context& context() const { return context_; }
+  /// Whether it reads the view's own memory.
+  [[nodiscard]] bool borrows() const { return borrows_; }
+
+  [[nodiscard]] engine::Prepared& state() const { return *state_; }
+
+ private:
+  Context context_;
+  std::shared_ptr<engine::Prepared> state_;
+  bool borrows_ = false;
+};
+
+// These three return when the context's stream is idle, with the answer in host memory. They throw InputError.
+
+/// The answer depends on the points and the options, and not on the context. Throws Cancelled too.
+KMBENCH_API Fit fit(const PreparedData& data, const FitOptions& options);
+/// Each point's nearest centre, of k rows of d columns.
+KMBENCH_API std::vector<std::uint32_t> predict(const PreparedData& data, std::span<const double> centres);
+KMBENCH_API NearestResult nearest(const PreparedData& data);
+
+/// The k-means strategies that can be forced, in the order in which they are tried.
+KMBENCH_API std::vector<std::string> strategies(Backend backend, int gpu = 0);
+
+/// The backend that is expected to finish a job in host memory first, counting the time to start CUDA. It starts the
+/// GPU only if that could pay.
+KMBENCH_API Backend fastest_kmeans_backend(const Shape& shape, int max_iter, int restarts = 1);
+KMBENCH_API Backend fastest_nearest_backend(const Shape& shape);
+
+}  // namespace kmbench

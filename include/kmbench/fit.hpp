@@ -1,0 +1,48 @@
+// What a fit is asked for, and what it returns.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <ranges>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kmbench/error.hpp"
+#include "kmbench/kmeans.hpp"
+
+namespace kmbench {
+
+/// Borrows a contiguous, row-major array of uint8_t, uint16_t, float or double as points of `d` columns.
+template <std::ranges::contiguous_range Array>
+Points points_of(const Array& values, std::size_t d) {
+  const auto count = static_cast<std::size_t>(std::ranges::size(values));
+  if (d == 0 || count % d != 0) {
+    throw InputError(std::to_string(count) + " values are not whole rows of " + std::to_string(d) + " columns");
+  }
+  return {std::ranges::data(values), ElementOf<std::ranges::range_value_t<Array>>::value, count / d, d};
+}
+
+struct FitOptions {
+  std::size_t k = 0;                ///< may be left 0 when `start` is given
+  std::string init = "kmeans++";    ///< or "median-cut", "random", "first"
+  std::span<const double> start{};  ///< k rows of centres, in place of `init`
+  std::uint64_t seed = 1;
+  int restarts = 1;    ///< tries this many seeds from `seed` on, and keeps the least inertia
+  int max_iter = 300;  ///< 0 only labels the points
+  bool integer_centroids = false;
+  int threads = 0;               ///< 0 takes the context's, or OpenMP's default
+  std::string implementation{};  ///< empty takes `fastest_kmeans`
+  std::string strategy{};        ///< forces one of the engine's strategies; empty lets it choose
+};
+
+/// An answer (`centres`, `labels`, `iterations`, `converged`), and what is worth knowing about it.
+struct Fit : KMeansResult {
+  std::string implementation{};
+  double inertia = 0;
+  std::vector<std::size_t> counts{};
+  std::vector<std::string> notices{};  ///< empty clusters, too few distinct points, stopping at the limit
+  std::string strategy{};              ///< that made the rounds; "a+b" if a handed over to b
+};
+
+}  // namespace kmbench

@@ -1,0 +1,49 @@
+// The size of a job, and what it takes to do it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kmbench/kmeans.hpp"
+#include "kmbench/nearest.hpp"
+
+namespace kmbench {
+
+/// What can be known of a job before its data exists.
+struct Shape {
+  std::size_t n = 0;
+  std::size_t d = 0;
+  std::size_t k = 0;
+  Element type = Element::float64;
+  bool integer_centroids = false;
+  int threads = 1;
+  std::string_view strategy{};
+
+  [[nodiscard]] std::size_t point_bytes() const { return n * d * size_of(type); }
+  [[nodiscard]] std::size_t label_bytes() const { return n * label_width(k); }
+  [[nodiscard]] std::size_t neighbour_bytes() const { return n * (sizeof(std::uint32_t) + sizeof(double)); }
+  [[nodiscard]] std::size_t centre_bytes() const { return k * d * sizeof(double); }
+};
+
+inline Shape shape_of(const KMeansJob& job) {
+  return {job.points.n, job.points.d, job.k(), job.points.type, job.integer_centroids, job.threads, job.strategy};
+}
+
+inline Shape shape_of(const NearestJob& job) {
+  return {job.points.n, job.points.d, 0, job.points.type, false, job.threads};
+}
+
+/// An implementation's limits, applied to one shape.
+struct Needs {
+  std::string declined;          ///< why it cannot take the job; empty when it can
+  std::size_t host_bytes = 0;    ///< beyond the caller's input and output
+  std::size_t device_bytes = 0;  ///< all that it allocates there
+  double work = 0;               ///< of a search: in proportion to its time, where that is not n d
+  /// What it cannot do without, where `host_bytes` is a worst case that few data come near.
+  std::optional<std::size_t> least_host_bytes{};
+};
+
+}  // namespace kmbench

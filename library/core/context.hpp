@@ -1,0 +1,59 @@
+// What stands behind a Context. This class is the CPU's, and cuda::Gpu adds a card to it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "kmbench/context.hpp"
+#include "kmbench/matrix.hpp"
+#include "kmbench/solver.hpp"
+
+namespace kmbench::engine {
+
+class Prepared;
+
+class ContextState : Immovable {
+ public:
+  explicit ContextState(const ContextOptions& options);
+  virtual ~ContextState() = default;
+
+  [[nodiscard]] Backend backend() const { return backend_; }
+  /// `wanted`, unless that is 0.
+  [[nodiscard]] int threads(int wanted = 0) const;
+
+  [[nodiscard]] bool is_watched() const { return progress_ != nullptr; }
+  /// Throws Cancelled if the caller says so.
+  void report(const FitProgress& progress) const;
+
+  /// Brings the rows to where the kernels read them, and checks none of their values.
+  virtual std::unique_ptr<Prepared> prepare(const MatrixView& view, int threads);
+  [[nodiscard]] virtual std::size_t pool_bytes() const { return 0; }
+  virtual void trim_pool() {}
+
+  /// While it lives, the calling thread has the context to itself, and its card is CUDA's current one.
+  class Lock : Immovable {
+   public:
+    explicit Lock(ContextState& context) : context_(context), held_(context.mutex_), before_(context.enter()) {}
+    ~Lock() { context_.leave(before_); }
+
+   private:
+    ContextState& context_;
+    std::scoped_lock<std::recursive_mutex> held_;
+    int before_;
+  };
+
+ private:
+  /// Returns what `leave` needs to undo it. Destructors use both.
+  virtual int enter() noexcept { return 0; }
+  virtual void leave(int /*before*/) noexcept {}
+
+  Backend backend_;
+  int threads_;
+  std::function<bool(const FitProgress&)> progress_;
+  std::recursive_mutex mutex_;
+};
+
+/// `wanted`, or for 0 as many as an OpenMP region would get here.
+int threads_for(int wanted);
+
+}  // namespace kmbench::engine

@@ -1,0 +1,126 @@
+// The checks and measures that belong to the contract and to no implementation.
+#include "library/core/contract.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "kmbench/error.hpp"
+#include "library/core/slices.hpp"
+
+namespace kmbench {
+namespace engine {
+
+void require_values(const Points& points, ValueRule rule, std::size_t first_row, std::string_view what) {
+  if (is_whole(points.type)) return;
+  const std::size_t at = points.visit([&](const auto* x) {
+    const auto allowed = [=](double value) { return obeys(value, rule); };
+    return static_cast<std::size_t>(std::find_if_not(x, x + points.n * points.d, allowed) - x);
+  });
+  if (at == points.n * points.d) return;
+  const std::size_t row = at / points.d;
+  const std::size_t column = at % points.d;
+  throw InputError(fmt::format("row {}, column {} of {} holds {}; {}", first_row + row + 1, column + 1, what,
+                               points.at(row, column),
+                               rule == ValueRule::finite ? "every value must be finite and at most 1e100 in magnitude"
+                                                         : "integer centroids need non-negative whole numbers"));
+}
+
+void validate_size(const Points& points, int threads) {
+  if (points.n == 0 || points.d == 0) {
+    throw InputError(fmt::format("the table has {} rows and {} columns: nothing to cluster", points.n, points.d));
+  }
+  if (points.n > max_points) throw InputError(fmt::format("n = {} is above the limit of {}", points.n, max_points));
+  if (static_cast<std::size_t>(points.type) >= element_names.size()) {
+    throw InputError(fmt::format("there is no element type {}", static_cast<int>(points.type)));
+  }
+  if (threads < 1) throw InputError(fmt::format("the thread count is {}; it must be 1 or more", threads));
+}
+
+void validate_request(const NearestJob& job) {
+  const Points& points = job.points;
+  if (points.n < 2 || points.d == 0) {
+    throw InputError(fmt::format("the table has {} rows and {} columns; a nearest neighbour needs at least two points",
+                                 points.n, points.d));
+  }
+  validate_size(points, job.threads);
+}
+
+void validate_request(const KMeansJob& job, std::size_t n) {
+  const std::size_t d = job.points.d;
+  validate_size({nullptr, job.points.type, n, d}, job.threads);
+  if (job.start.empty() || job.start.size() % d != 0) {
+    throw InputError(
+        fmt::format("the start holds {} values, which is not one or more centres of {} columns", job.start.size(), d));
+  }
+  // With no rounds the centres are only applied, and any number of points may be labelled.
+  if (job.k() > n && job.max_iter > 0) {
+    throw InputError(fmt::format("k = {} is more than the n = {} points; choose a smaller k", job.k(), n));
+  }
+  if (job.max_iter < 0) throw InputError(fmt::format("the round limit is {}; it must be 0 or more", job.max_iter));
+  require_finite({job.start.data(), Element::float64, job.k(), d}, "the start");
+}
+
+}  // namespace engine
+
+void require_finite(const Points& points, std::string_view what, std::size_t first_row) {
+  engine::require_values(points, engine::ValueRule::finite, first_row, what);
+}
+
+void validate(const NearestJob& job) {
+  engine::validate_request(job);
+  require_finite(job.points);
+}
+
+void validate(const KMeansJob& job) { validate_shard(job, 0, job.points.n); }
+
+void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n) {
+  engine::validate_request(job, n);
+  engine::require_values(job.points, engine::ValueRule::finite, first_row);
+  if (job.integer_centroids) engine::require_values(job.points, engine::ValueRule::whole, first_row);
+}
+
+double inertia(const Points& points, std::span<const double> centres, const Labels& labels, int threads) {
+  constexpr std::size_t block = engine::inertia_block;
+  std::vector<double> partial((points.n + block - 1) / block);
+  points.visit([&](const auto* x) {
+    for_pieces(Team(threads, partial.size(), 4), partial.size(), [&](std::size_t /*part*/, std::size_t b) {
+      double sum = 0;
+      for (std::size_t i = b * block; i < std::min(points.n, (b + 1) * block); ++i) {
+        const double* centre = &centres[labels.at(i) * points.d];
+        for (std::size_t c = 0; c < points.d; ++c) {
+          const double difference = x[i * points.d + c] - centre[c];
+          sum += difference * difference;
+        }
+      }
+      partial[b] = sum;
+    });
+  });
+  return std::accumulate(partial.begin(), partial.end(), 0.0);
+}
+
+std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k) {
+  std::vector<std::size_t> sizes(k);
+  labels.visit([&](const auto* label) {
+    for (std::size_t i = 0; i < labels.n; ++i) ++sizes.at(label[i]);
+  });
+  return sizes;
+}
+
+std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer) {
+  return notices(job, answer, cluster_sizes(answer.labels, job.k()));
+}
+
+std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer, std::span<const std::size_t> sizes) {
+  std::vector<std::string> all;
+  if (const auto empty = std::ranges::count(sizes, 0U); empty > 0) {
+    all.push_back(fmt::format("{} of the {} clusters {} empty", empty, job.k(), empty == 1 ? "is" : "are"));
+  }
+  if (!answer.converged && job.max_iter > 0) {
+    all.push_back(fmt::format("stopped at the limit of {} rounds, not converged", job.max_iter));
+  }
+  return all;
+}
+
+}  // namespace kmbench

@@ -1,0 +1,34 @@
+// The parts of `validate`, for points that are checked once and used many times.
+#pragma once
+
+#include <cmath>
+
+#include "kmbench/kmeans.hpp"
+#include "kmbench/nearest.hpp"
+#include "library/core/host_device.hpp"
+
+namespace kmbench::engine {
+
+/// Inertia is summed in order within blocks of this many rows, and then over the blocks. That gives the same bits on
+/// any device and number of threads, with little rounding.
+inline constexpr std::size_t inertia_block = 4096;
+
+enum class ValueRule : std::uint8_t {
+  finite,  ///< and at most `max_magnitude`
+  whole,   ///< and not negative
+};
+
+KMBENCH_HOST_DEVICE inline bool obeys(double x, ValueRule rule) {
+  return rule == ValueRule::finite ? fabs(x) <= max_magnitude : x >= 0 && x == trunc(x);
+}
+
+/// Throws InputError, naming the row and column of the first value that breaks the rule.
+void require_values(const Points& points, ValueRule rule, std::size_t first_row = 0,
+                    std::string_view what = "the points");
+
+/// These throw InputError, and read none of the points. The job holds some or all of a table of n rows.
+void validate_size(const Points& points, int threads);
+void validate_request(const KMeansJob& job, std::size_t n);
+void validate_request(const NearestJob& job);
+
+}  // namespace kmbench::engine

@@ -1,0 +1,72 @@
+#include "library/core/cuda/card.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "architectures.hpp"
+#include "kmbench/error.hpp"
+#include "library/core/cuda/gpu.hpp"
+#include "library/core/cuda/support.hpp"
+
+namespace kmbench::cuda {
+namespace {
+
+std::string why_no_card(cudaError_t status) {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return "no NVIDIA driver found; run on a machine with an NVIDIA GPU and its driver";
+  if (status == cudaErrorInsufficientDriver) {
+    return fmt::format("the NVIDIA driver supports CUDA {}, and this build needs {}; update the driver", driver / 1000,
+                       CUDART_VERSION / 1000);
+  }
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"); status == cudaErrorNoDevice && visible != nullptr) {
+    return fmt::format("CUDA_VISIBLE_DEVICES=\"{}\" leaves no GPU visible; unset it, or name a card", visible);
+  }
+  return fmt::format("no usable GPU ({}); check nvidia-smi", cudaGetErrorString(status));
+}
+
+}  // namespace
+
+int card_count() {
+  int count = 0;
+  return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+}
+
+Card describe_card(int ordinal) {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess || count == 0) {
+    return {why_no_card(status == cudaSuccess ? cudaErrorNoDevice : status)};
+  }
+  if (ordinal < 0 || ordinal >= count)
+    return {fmt::format("there is no GPU {}; choose from 0 to {}", ordinal, count - 1)};
+  const cudaDeviceProp card = properties_of(ordinal);
+  std::array<char, 32> bus{};
+  check(cudaDeviceGetPCIBusId(bus.data(), bus.size(), ordinal), "reading the GPU's address");
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "reading the driver's version");
+  const CudaBuild build{{KMBENCH_MACHINE_CODE}, {KMBENCH_PTX}, CUDART_VERSION};
+  const int architecture = card.major * 10 + card.minor;
+  return {why_unsupported(build, architecture, driver), static_cast<const char*>(card.name), bus.data(),
+          code_for(build, architecture)};
+}
+
+std::size_t free_bytes(int ordinal) {
+  const int before = select_card(ordinal);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  const cudaError_t status = cudaMemGetInfo(&free, &total);
+  select_card(before);
+  check(status, "asking for free GPU memory");
+  return free;
+}
+
+std::shared_ptr<engine::ContextState> make_context(const ContextOptions& options) {
+  if (const Card card = describe_card(options.gpu); !card.unavailable.empty()) {
+    throw InputError("CUDA cannot run here: " + card.unavailable);
+  }
+  return std::make_shared<Gpu>(options);
+}
+
+}  // namespace kmbench::cuda

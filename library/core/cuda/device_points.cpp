@@ -1,0 +1,71 @@
+#include "library/core/cuda/device_points.hpp"
+
+#include <fmt/core.h>
+
+#include "kmbench/error.hpp"
+
+namespace kmbench::engine::gpu {
+namespace {
+
+/// The kernels' widest load.
+constexpr std::size_t load_bytes = 16;
+
+/// A wrong guess would otherwise end the process, or spoil the card for it.
+void require_place(const Gpu& gpu, const MatrixView& view) {
+  cudaPointerAttributes found{};
+  cuda::check(cudaPointerGetAttributes(&found, view.data), "asking where the points are");
+  if (view.memory == Memory::host) {
+    if (found.type == cudaMemoryTypeDevice)
+      throw InputError("the points are in GPU memory; say so with Memory::device");
+  } else if (found.type == cudaMemoryTypeUnregistered) {
+    throw InputError("the points are not in GPU memory; say so with Memory::host");
+  } else if (found.type == cudaMemoryTypeDevice && found.device != gpu.ordinal()) {
+    throw InputError(
+        fmt::format("the points are on GPU {}, and the context is for GPU {}", found.device, gpu.ordinal()));
+  }
+}
+
+}  // namespace
+
+DevicePoints::DevicePoints(Gpu& gpu, const MatrixView& view, int threads) : Prepared(view), gpu_(gpu) {
+  if (view.d > cuda::max_columns) throw Declined(std::string("on the GPU, ") + cuda::too_many_columns);
+  require_place(gpu, view);
+  if (view.memory == Memory::device && is_packed(view, load_bytes)) return;
+  copy_ = cuda::Array<std::byte>(gpu, points().bytes());
+  use_copy(copy_.get());
+  if (view.memory == Memory::host) {
+    const HostPoints packed(view);
+    gpu.upload({{copy_.get(), packed.points().data, copy_.bytes()}}, threads);
+  } else {
+    copy_rows(gpu, view, nullptr, view.n, copy_.get());
+    gpu.synchronize();
+  }
+}
+
+Points DevicePoints::read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const {
+  const MatrixView all = view_of(points());
+  room.resize(count * all.row_bytes());
+  gpu_.download({{room.data(), static_cast<const std::byte*>(all.data) + first * all.row_bytes(), room.size()}});
+  return {room.data(), all.type, count, all.d};
+}
+
+std::vector<double> DevicePoints::gather(std::span<const std::size_t> rows) const {
+  const MatrixView all = view_of(points());
+  const cuda::Array<std::size_t> listed(gpu_, rows);
+  const cuda::Array<std::byte> taken(gpu_, rows.size() * all.row_bytes());
+  copy_rows(gpu_, all, listed.get(), rows.size(), taken.get());
+  std::vector<std::byte> room(taken.size());
+  gpu_.download({{room.data(), taken.get(), room.size()}});
+  return Points{room.data(), all.type}.visit(
+      [&](const auto* x) { return std::vector<double>(x, x + rows.size() * all.d); });
+}
+
+std::vector<ColumnRange> DevicePoints::scan(int /*threads*/) const { return scan_columns(gpu_, points()); }
+
+void DevicePoints::check(ValueRule rule) const {
+  const std::size_t row = first_row_breaking(gpu_, points(), rule);
+  std::vector<std::byte> room;
+  if (row < points().n) require_values(read(row, 1, room), rule, row);
+}
+
+}  // namespace kmbench::engine::gpu

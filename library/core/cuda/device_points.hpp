@@ -1,0 +1,42 @@
+// Prepared points on a GPU, and the passes over them that belong to no one algorithm.
+#pragma once
+
+#include "kmbench/kmeans.hpp"
+#include "library/core/cuda/gpu.hpp"
+#include "library/core/prepared.hpp"
+
+namespace kmbench::engine::gpu {
+
+using cuda::Gpu;
+
+class DevicePoints final : public Prepared {
+ public:
+  /// Throws InputError if the view is too wide, or is not in the memory that it names.
+  DevicePoints(Gpu& gpu, const MatrixView& view, int threads);
+
+  Points read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const override;
+  [[nodiscard]] std::vector<double> gather(std::span<const std::size_t> rows) const override;
+
+ private:
+  [[nodiscard]] std::vector<ColumnRange> scan(int threads) const override;
+  void check(ValueRule rule) const override;
+
+  Gpu& gpu_;
+  cuda::Array<std::byte> copy_;
+};
+
+// All the arrays below are in device memory.
+
+/// One pass over floating-point data; none over whole-number types.
+std::vector<ColumnRange> scan_columns(Gpu& gpu, const Points& points);
+
+/// Queues a packed copy of `count` rows: those that `rows` lists, or with no list the first ones.
+void copy_rows(const Gpu& gpu, const MatrixView& from, const std::size_t* rows, std::size_t count, std::byte* to);
+
+/// The first row with a value that breaks the rule; n if there is none.
+std::size_t first_row_breaking(Gpu& gpu, const Points& points, ValueRule rule);
+
+/// The bits of kmbench::inertia.
+double inertia(Gpu& gpu, const Points& points, const double* centres, const Labels& labels);
+
+}  // namespace kmbench::engine::gpu

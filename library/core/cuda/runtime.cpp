@@ -1,0 +1,58 @@
+#include "library/core/cuda/runtime.hpp"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <stdexcept>
+
+namespace kmbench::cuda {
+
+void check(cudaError_t status, const char* what) {
+  if (status == cudaSuccess) return;
+  // CUDA would report it again after this thread's next launch.
+  cudaGetLastError();
+  throw std::runtime_error(fmt::format("CUDA: {}: {}", what, cudaGetErrorString(status)));
+}
+
+cudaDeviceProp properties_of(int ordinal) {
+  cudaDeviceProp card{};
+  check(cudaGetDeviceProperties(&card, ordinal), "reading the GPU's properties");
+  return card;
+}
+
+int select_card(int ordinal) noexcept {
+  int before = ordinal;
+  cudaGetDevice(&before);
+  if (before != ordinal) cudaSetDevice(ordinal);
+  return before;
+}
+
+void allow_shared_bytes(const void* kernel, std::size_t bytes) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  cudaFuncAttributes now{};
+  check(cudaFuncGetAttributes(&now, kernel), "asking about a kernel");
+  if (static_cast<std::size_t>(now.maxDynamicSharedSizeBytes) >= bytes) return;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)),
+        "reserving shared memory");
+}
+
+Pinned allocate_pinned(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, bytes), "allocating pinned memory");
+  return Pinned(static_cast<std::byte*>(memory));
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream), "creating a stream");
+  return Stream(stream);
+}
+
+Event make_event(bool timed) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming), "creating an event");
+  return Event(event);
+}
+
+}  // namespace kmbench::cuda

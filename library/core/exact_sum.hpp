@@ -1,0 +1,148 @@
+// Exact sums in 64-bit integers, on the host and on the GPU.
+//
+// Every value of a column is a whole multiple of one power of two. Cut into limbs of `width` bits, values add without
+// rounding and in any order, so threads, blocks and ranks agree, and a point that changes cluster is simply taken from
+// one sum and added to another.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "kmbench/points.hpp"
+#include "library/core/host_device.hpp"
+
+namespace kmbench::engine {
+
+__extension__ using Int128 = __int128;
+
+/// What a scan of one column finds.
+struct ColumnRange {
+  double min = std::numeric_limits<double>::infinity();
+  double max = -std::numeric_limits<double>::infinity();
+  double finest = std::numeric_limits<double>::infinity();  ///< the least worth of a set bit; infinite if all are 0
+
+  KMBENCH_HOST_DEVICE void merge(const ColumnRange& other) {
+    min = other.min < min ? other.min : min;
+    max = other.max > max ? other.max : max;
+    finest = other.finest < finest ? other.finest : finest;
+  }
+  /// Every value is a multiple of 2^low(), and below 2^high() in magnitude.
+  [[nodiscard]] int low() const { return std::isinf(finest) ? 0 : std::ilogb(finest); }
+  [[nodiscard]] int high() const { return std::isinf(finest) ? 0 : std::ilogb(std::max(-min, max)) + 1; }
+};
+
+/// The range of a whole-number type, which needs no scan.
+template <std::unsigned_integral T>
+ColumnRange range_of_type() {
+  return {0, std::numeric_limits<T>::max(), 1};
+}
+
+inline constexpr int top_exponent = 333;  // 1e100 < 2^333
+inline constexpr int max_limbs = 46;      // (333 + 1074) bits, at 31 bits a limb
+
+/// Limb l of a column counts units of 2^(base + width * l). All columns share the count and the width.
+struct LimbFormat {
+  int count = 1;
+  int width = 50;
+};
+
+/// A limb of one value is at most 2^width, so n of them stay below 2^62. The cap of 50 is for `take_limb`.
+constexpr int limb_width(std::size_t n) { return std::min(50, 62 - static_cast<int>(std::bit_width(n))); }
+
+/// The most limbs that n values of a type can need.
+inline std::size_t worst_limb_count(Element type, std::size_t n) {
+  const int bits = Points{nullptr, type}.visit([](const auto* typed) {
+    using Limits = std::numeric_limits<Pointee<decltype(typed)>>;
+    static_assert(Limits::is_specialized);
+    return std::min(Limits::max_exponent, top_exponent) - Limits::min_exponent + Limits::digits;
+  });
+  const int count = (bits + limb_width(n) - 1) / limb_width(n);
+  return static_cast<std::size_t>(count);
+}
+
+KMBENCH_HOST_DEVICE inline std::int64_t bits_of(double x) {
+  std::int64_t bits = 0;
+  memcpy(&bits, &x, sizeof bits);
+  return bits;
+}
+
+KMBENCH_HOST_DEVICE inline double from_bits(std::int64_t bits) {
+  double x = 0;
+  memcpy(&x, &bits, sizeof x);
+  return x;
+}
+
+/// Numbers float64 values in their order, with no gaps; -0 and 0 share a number.
+KMBENCH_HOST_DEVICE inline std::int64_t ordinal_of(double x) { return x < 0 ? -bits_of(-x) : bits_of(x + 0.0); }
+KMBENCH_HOST_DEVICE inline double from_ordinal(std::int64_t i) { return i < 0 ? -from_bits(-i) : from_bits(i); }
+
+/// Takes the nearest multiple of 2^e out of `rest` and returns it in units of 2^e, given anchor = 1.5 * 2^(e + 52).
+/// As |rest| <= 2^(e + 50), the sum stays in the anchor's binade, where float64 steps by 2^e: so the sum rounds `rest`
+/// to such a multiple, its bits count the steps, and both subtractions are exact. Take the highest limb first.
+KMBENCH_HOST_DEVICE inline std::int64_t take_limb(double& rest, double anchor) {
+  const double shifted = rest + anchor;
+  rest -= shifted - anchor;
+  return bits_of(shifted) - bits_of(anchor);
+}
+
+/// How to cut each column of one table into limbs.
+struct SumLayout {
+  LimbFormat format;
+  std::vector<int> bases;       ///< one for each column
+  std::vector<double> anchors;  ///< for `take_limb`: [limb][column]
+
+  SumLayout(std::span<const ColumnRange> columns, std::size_t n) : format{1, limb_width(n)} {
+    for (const ColumnRange& column : columns) {
+      format.count = std::max(format.count, (column.high() - column.low() + format.width - 1) / format.width);
+    }
+    // Spare bits go below the values. Then no anchor overflows, and most values lie in the highest limb alone.
+    for (const ColumnRange& column : columns) {
+      bases.push_back(format.count == 1 ? column.low() : std::max(column.high() - format.width * format.count, -1074));
+    }
+    for (int limb = 0; limb < format.count; ++limb) {
+      for (const int base : bases) anchors.push_back(std::ldexp(1.5, base + format.width * limb + 52));
+    }
+  }
+
+  /// Integers per cluster: [limb][column], then the count.
+  [[nodiscard]] std::size_t stride() const { return anchors.size() + 1; }
+};
+
+/// value * 2^exponent, rounded once to the nearest float64. The exponent is at least -1074, or the value has more than
+/// 53 bits above 2^-1074, so the scaling at the end is exact.
+KMBENCH_HOST_DEVICE inline double round_scaled(Int128 value, int exponent) {
+  // Rounding to odd first, at 55 bits or more, cannot change the final rounding.
+  for (; value != static_cast<std::int64_t>(value); exponent += 8) value = (value >> 8) | ((value & 0xff) != 0 ? 1 : 0);
+  return ldexp(static_cast<double>(static_cast<std::int64_t>(value)), exponent);
+}
+
+/// The sum that limbs[0], limbs[stride], ... stand for, rounded once.
+KMBENCH_HOST_DEVICE inline double round_limbs(const std::int64_t* limbs, std::size_t stride, LimbFormat format,
+                                              int base) {
+  const Int128 radix = Int128{1} << format.width;
+  if (format.count == 1) return round_scaled(limbs[0], base);
+  if (format.count == 2) return round_scaled(limbs[stride] * radix + limbs[0], base);
+
+  // Carry upwards, which leaves digits in [0, radix) under a signed top.
+  std::int64_t digits[max_limbs];  // NOLINT(*-avoid-c-arrays): std::array is not device code
+  Int128 top = 0;
+  for (int limb = 0; limb < format.count; ++limb) {
+    top += limbs[static_cast<std::size_t>(limb) * stride];
+    digits[limb] = static_cast<std::int64_t>(top & (radix - 1));
+    top >>= format.width;
+  }
+  // Bring digits down until there are 64 bits; of the rest it only matters whether any is set.
+  int left = format.count;
+  while (left > 0 && top == static_cast<std::int64_t>(top)) top = top * radix + digits[--left];
+  for (int limb = 0; limb < left; ++limb) top |= digits[limb] != 0 ? 1 : 0;
+  return round_scaled(top, base + format.width * left);
+}
+
+}  // namespace kmbench::engine

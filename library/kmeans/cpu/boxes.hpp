@@ -1,0 +1,37 @@
+// Two to four columns. Points that lie in order along a space-filling curve make small boxes, and most boxes have only
+// one centre that can win anywhere in them. Such a box is not read at all unless its centre has changed, and the
+// others are scored against their few candidates.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "library/core/scratch.hpp"
+#include "library/kmeans/job.hpp"
+
+namespace kmbench::engine::cpu {
+
+inline constexpr std::size_t leaf_points = 64;
+
+/// A working copy of the points, in any order. It is fast if near ones lie together.
+struct Rows {
+  std::size_t n;
+  Scratch<std::byte> values;       ///< rows of Converter<T>, with room to fill the last leaf; the rounds rearrange them
+  Scratch<std::uint16_t> labels;   ///< the result
+  Scratch<std::uint32_t> weights;  ///< how many points each row stands for; null for one each
+
+  Rows(std::size_t count, const Points& like)
+      : n(count),
+        values(scratch<std::byte>((count + leaf_points) * like.d * std::max(size_of(like.type), sizeof(float)))),
+        labels(scratch<std::uint16_t>(count + leaf_points)) {}
+
+  template <class Real>
+  [[nodiscard]] Real* as() const {
+    return reinterpret_cast<Real*>(values.get());
+  }
+};
+
+/// Runs the job's rounds on the rows, and leaves the answer's labels alone.
+void cluster_rows(const Job& job, const Rows& rows, KMeansAnswer& answer);
+
+}  // namespace kmbench::engine::cpu

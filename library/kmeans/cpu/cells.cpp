@@ -1,0 +1,158 @@
+// Two to four columns: put the points in the order of their cells, run the rounds of boxes.hpp, and put the labels
+// back. Each stretch of points is sorted alone, so that its random writes stay in the cache.
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "library/core/hilbert.hpp"
+#include "library/core/simd.hpp"
+#include "library/core/slices.hpp"
+#include "library/distance/filter.hpp"
+#include "library/kmeans/cpu/boxes.hpp"
+#include "library/kmeans/cpu/strategies.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "library/kmeans/cpu/cells.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace kmbench::engine::cpu::HWY_NAMESPACE {
+
+template <unsigned D, class T>
+void write_keys(const T* HWY_RESTRICT x, std::size_t n, const CellGrid grid, std::uint32_t* HWY_RESTRICT keys) {
+  for (std::size_t i = 0; i < n; ++i) keys[i] = grid.key<D, Converter<T>>(x + i * D);
+}
+
+/// A counting sort, with the cells in the order of `path`. `places` ends with where each point went.
+template <unsigned D, class T>
+void sort_stretch(const T* HWY_RESTRICT x, std::size_t n, const CellGrid& grid, const std::uint32_t* path,
+                  std::span<std::uint32_t> counts, std::uint32_t* HWY_RESTRICT places,
+                  Converter<T>* HWY_RESTRICT rows) {
+  constexpr std::size_t block = 1024;
+  constexpr std::size_t ahead = 24;
+  std::ranges::fill(counts, 0);
+  for (std::size_t first = 0; first < n; first += block) {
+    const std::size_t last = std::min(n, first + block);
+    write_keys<D>(x + first * D, last - first, grid, places + first);
+    for (std::size_t i = first; i < last; ++i) ++counts[places[i]];
+  }
+  std::uint32_t total = 0;
+  for (const std::uint32_t cell : std::span(path, counts.size())) total += std::exchange(counts[cell], total);
+  for (std::size_t first = 0; first < n; first += block) {
+    const std::size_t last = std::min(n, first + block);
+    for (std::size_t i = first; i < last; ++i) places[i] = counts[places[i]]++;
+    for (std::size_t i = first; i < last; ++i) {
+      __builtin_prefetch(rows + std::size_t{places[std::min(i + ahead, last - 1)]} * D, 1);
+      for (unsigned c = 0; c < D; ++c) rows[std::size_t{places[i]} * D + c] = x[i * D + c];
+    }
+  }
+}
+
+void sort_points(const Points& points, std::size_t first, std::size_t last, const CellGrid& grid,
+                 const std::uint32_t* path, std::span<std::uint32_t> counts, std::uint32_t* places, const Rows& rows) {
+  points.visit([&](const auto* x) HWY_ATTR {
+    using T = Pointee<decltype(x)>;
+    const std::array by_width{sort_stretch<2, T>, sort_stretch<3, T>, sort_stretch<4, T>};
+    by_width.at(points.d - 2)(x + first * points.d, last - first, grid, path, counts, places + first,
+                              rows.as<Converter<T>>() + first * points.d);
+  });
+}
+
+}  // namespace kmbench::engine::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kmbench::engine::cpu {
+
+HWY_EXPORT(sort_points);
+
+namespace {
+
+constexpr std::size_t longest_stretch = std::size_t{1} << 20;
+constexpr std::size_t shortest_stretch = std::size_t{1} << 15;
+
+/// Sorting a point costs about as much as scoring it against a hundred centres. Leaving it unsorted costs k scores for
+/// each assignment, and the visit itself about sixteen more.
+bool worth_sorting(const KMeansJob& job) {
+  return job.points.n >= 2048 && (static_cast<std::size_t>(job.max_iter) + 1) * (job.k() + 16) >= 100;
+}
+
+/// Over the bulk of a sample, so that a few far points do not put all the others in one cell.
+CellGrid grid_over(const Points& points, unsigned key_bits) {
+  std::array<double, 4> low{};
+  std::array<double, 4> high{};
+  std::vector<double> sample(512);
+  for (std::size_t c = 0; c < points.d; ++c) {
+    for (std::size_t s = 0; s < sample.size(); ++s) sample[s] = points.at(points.n * s / sample.size(), c);
+    std::ranges::nth_element(sample, sample.begin() + 2);
+    low.at(c) = sample[2];
+    std::ranges::nth_element(sample, sample.end() - 3);
+    high.at(c) = sample[sample.size() - 3];
+  }
+  return {low.data(), high.data(), points.d, key_bits};
+}
+
+void cluster_unsorted(const Job& job, KMeansAnswer& answer) {
+  const Points& points = job.points;
+  const Rows rows(points.n, points);
+  const Team team(job.threads, points.n, 16384);
+  for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    points.visit([&](const auto* x) {
+      std::copy(x + first * points.d, x + last * points.d,
+                rows.as<Converter<Pointee<decltype(x)>>>() + first * points.d);
+    });
+  });
+  cluster_rows(job, rows, answer);
+  for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    answer.labels.visit([&](auto* labels) { std::copy(&rows.labels[first], &rows.labels[last], labels + first); });
+  });
+}
+
+void cluster_in_cells(const Job& job, KMeansAnswer& answer) {
+  const Points& points = job.points;
+  const Team team(job.threads, points.n, shortest_stretch);
+  const std::size_t parts = team.parts;
+  const std::size_t stretches = (points.n + parts * longest_stretch - 1) / (parts * longest_stretch) * parts;
+  // About eight points to a cell, for as long as the counts stay in the cache.
+  const CellGrid grid =
+      grid_over(points, std::min(static_cast<unsigned>(std::bit_width(points.n / stretches * 3 / 2)) - 3, 17U));
+  const std::size_t cells = std::size_t{1} << grid.key_bits();
+  const auto counts = scratch<std::uint32_t>(parts * cells);
+  const auto path = scratch<std::uint32_t>(cells);
+  for_slices(team, cells, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for (auto cell = static_cast<std::uint32_t>(first); cell < last; ++cell) path[hilbert_key(cell, grid)] = cell;
+  });
+  const auto places = scratch<std::uint32_t>(points.n);
+  const Rows rows(points.n, points);
+  const auto for_stretches = [&](const auto& body) {
+    for_slices(team, stretches, [&](std::size_t part, std::size_t first, std::size_t last) {
+      for (std::size_t s = first; s < last; ++s) body(part, points.n * s / stretches, points.n * (s + 1) / stretches);
+    });
+  };
+
+  for_stretches([&](std::size_t part, std::size_t first, std::size_t last) {
+    HWY_DYNAMIC_DISPATCH(sort_points)(points, first, last, grid, path.get(), {&counts[part * cells], cells},
+                                      places.get(), rows);
+  });
+  cluster_rows(job, rows, answer);
+  for_stretches([&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    answer.labels.visit([&](auto* all) {
+      auto* HWY_RESTRICT labels = all;
+      const std::uint16_t* HWY_RESTRICT sorted = &rows.labels[first];
+      const std::uint32_t* HWY_RESTRICT from = places.get();
+      for (std::size_t i = first, end = last; i < end; ++i)
+        labels[i] = static_cast<Pointee<decltype(all)>>(sorted[from[i]]);
+    });
+  });
+}
+
+}  // namespace
+
+bool cluster_cells(const Job& job, KMeansAnswer& answer) {
+  (worth_sorting(job) ? cluster_in_cells : cluster_unsorted)(job, answer);
+  return true;
+}
+
+}  // namespace kmbench::engine::cpu
+#endif

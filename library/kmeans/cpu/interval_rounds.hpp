@@ -1,0 +1,75 @@
+// The rounds of the 1-D strategies, over any line that can total an interval.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "library/kmeans/intervals.hpp"
+#include "library/kmeans/job.hpp"
+
+namespace kmbench::engine::cpu {
+
+/// The centres in order, and where each one's interval starts. `starts` ends with infinity.
+struct Intervals {
+  std::vector<RankedCentre> centres;
+  std::vector<double> starts;
+
+  explicit Intervals(std::span<const double> values) : centres(values.size()), starts(values.size() + 1, HUGE_VAL) {
+    for (std::uint32_t j = 0; j < values.size(); ++j) centres[j] = {values[j], j};
+  }
+
+  /// Returns false if the clusters may not be intervals.
+  bool cut(double gap) {
+    if (!std::is_sorted(centres.begin(), centres.end())) std::sort(centres.begin(), centres.end());
+    for (std::size_t rank = centres.size(); rank-- > 0;) {
+      const bool repeats = rank > 0 && centres[rank].value == centres[rank - 1].value;
+      starts[rank] = repeats ? starts[rank + 1] : interval_start(centres.data(), centres.size(), rank, gap);
+      if (std::isnan(starts[rank])) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::uint32_t label_of(double x) const {
+    return centres[interval_of(x, starts.data(), centres.size())].index;
+  }
+
+  /// Writes each interval's label from the place of its start up to that of the next.
+  template <class Label, class Place>
+  void fill_table(Label* table, const Place& place_of) const {
+    for (std::size_t rank = 0; rank < centres.size(); ++rank) {
+      std::fill(table + place_of(starts[rank]), table + place_of(starts[rank + 1]),
+                static_cast<Label>(centres[rank].index));
+    }
+  }
+};
+
+/// Runs rounds on the answer's centres, for as long as `may_total` accepts their intervals. Returns the final
+/// intervals, or nothing if it had to stop early.
+template <class Line, class Check = bool (*)(const Intervals&)>
+std::optional<Intervals> run_interval_rounds(
+    const Line& line, const Job& job, KMeansAnswer& answer, Check may_total = [](const Intervals&) { return true; }) {
+  const std::size_t k = job.k();
+  const double gap = least_gap(job.columns.front(), job.start);
+  Intervals intervals(answer.centres);
+
+  while (!answer.converged) {
+    if (!intervals.cut(gap)) return std::nullopt;
+    if (answer.iterations == job.max_iter) break;
+    if (!may_total(intervals)) return std::nullopt;
+    bool moved = false;
+    for (std::size_t rank = 0; rank < k; ++rank) {
+      const IntervalTotal total = line.between(intervals.starts[rank], intervals.starts[rank + 1]);
+      RankedCentre& centre = intervals.centres[rank];
+      moved |= move_to_mean(centre.value, total.sum, total.count, job.integer_centroids);
+      answer.centres[centre.index] = centre.value;
+    }
+    answer.converged = !moved;
+    job.report(++answer.iterations);
+  }
+  return intervals;
+}
+
+}  // namespace kmbench::engine::cpu

@@ -1,0 +1,179 @@
+// The 64 points of one box: score them against its candidates, and move those that changed between the sums.
+#if defined(KMBENCH_LEAF_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef KMBENCH_LEAF_INL
+#undef KMBENCH_LEAF_INL
+#else
+#define KMBENCH_LEAF_INL
+#endif
+
+#include <bit>
+
+#include "library/kmeans/cpu/boxes.hpp"
+#include "library/kmeans/cpu/sift-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace kmbench::engine::cpu::HWY_NAMESPACE {
+
+template <std::size_t D, class Real>
+struct Leaf {
+  using Nearest = std::array<std::int32_t, leaf_points>;
+
+  Real* values;  ///< [column][point], once arranged
+  std::uint16_t* labels;
+  const std::uint32_t* weights;
+  std::size_t count;
+
+  /// Turns the rows into columns, making a short leaf up with copies of its first point.
+  [[nodiscard]] Extent<D> arrange(const FilterFrame& frame) const {
+    std::array<Real, D * leaf_points> rows;  // NOLINT(*-member-init): set just below
+    for (std::size_t at = count * D; at < rows.size(); ++at) values[at] = values[at - count * D];
+    std::copy_n(values, rows.size(), rows.begin());
+    for (std::size_t i = 0; i < leaf_points; ++i) {
+      for (std::size_t c = 0; c < D; ++c) values[c * leaf_points + i] = rows[i * D + c];
+    }
+    std::fill_n(labels, leaf_points, 0);
+    const hn::CappedTag<Real, 16> tag;
+    Extent<D> extent;
+    for (std::size_t c = 0; c < D; ++c) {
+      auto low = hn::Load(tag, values + c * leaf_points);
+      auto high = low;
+      for (std::size_t i = 0; i < leaf_points; i += hn::Lanes(tag)) {
+        low = hn::Min(low, hn::Load(tag, values + c * leaf_points + i));
+        high = hn::Max(high, hn::Load(tag, values + c * leaf_points + i));
+      }
+      // The conversion never reverses the order of two values.
+      const auto scale = static_cast<Real>(frame.scale);
+      const auto offset = static_cast<Real>(frame.offsets[c]);
+      extent.low[c] = to_frame(hn::GetLane(hn::MinOfLanes(tag, low)), scale, offset);
+      extent.high[c] = to_frame(hn::GetLane(hn::MaxOfLanes(tag, high)), scale, offset);
+    }
+    return extent;
+  }
+
+  void prefetch() const {
+    for (std::size_t at = 0; at < D * leaf_points; at += 64 / sizeof(Real)) __builtin_prefetch(values + at);
+    __builtin_prefetch(labels);
+    __builtin_prefetch(labels + leaf_points / 2);
+  }
+
+  void assign(std::span<const std::uint32_t> candidates, float reach, const Pass& pass, std::uint64_t* sums) const {
+    if (pass.first && candidates.size() == 1) {
+      std::fill_n(labels, leaf_points, static_cast<std::uint16_t>(candidates.front()));
+      if (pass.summing) add_all(pass.layout, sums + candidates.front() * pass.layout.stride());
+      return;
+    }
+    alignas(64) Nearest nearest;  // NOLINT(*-member-init): score fills it
+    std::uint64_t changed = score(candidates, reach, pass, nearest) | (pass.first ? ~std::uint64_t{0} : 0);
+    for (changed &= ~std::uint64_t{0} >> (leaf_points - count); changed != 0; changed &= changed - 1) {
+      const auto i = static_cast<std::size_t>(std::countr_zero(changed));
+      const std::uint32_t to =
+          nearest[i] >= 0 ? static_cast<std::uint32_t>(nearest[i]) : pass.recheck(values + i, leaf_points, candidates);
+      if (pass.summing) move(i, to, pass, sums);
+      labels[i] = static_cast<std::uint16_t>(to);
+    }
+  }
+
+ private:
+  [[nodiscard]] HWY_INLINE Vector framed(std::size_t c, std::size_t i, const FilterFrame& frame) const {
+    const Real* column = values + c * leaf_points + i;
+    if constexpr (std::is_same_v<Real, float>) {
+      return hn::Sub(hn::Mul(hn::Load(Floats(), column), splat(static_cast<float>(frame.scale))),
+                     splat(static_cast<float>(frame.offsets[c])));
+    } else {
+      alignas(64) std::array<float, lanes> narrow;  // NOLINT(*-member-init): set just below
+      for (std::size_t lane = 0; lane < lanes; ++lane)
+        narrow[lane] = to_frame(column[lane], frame.scale, frame.offsets[c]);
+      return hn::Load(Floats(), narrow.data());
+    }
+  }
+
+  /// Writes each point's nearest centre, or -1 for a near-tie. Returns a bit for each that is not its label.
+  HWY_INLINE std::uint64_t score(std::span<const std::uint32_t> candidates, float reach, const Pass& pass,
+                                 Nearest& nearest) const {
+    const float* table = pass.scores.data();
+    float constant = 0;
+    for (const std::uint32_t j : candidates) constant = std::max(constant, table[j * (D + 1)]);
+    const Vector margin = splat(pass.frame.bound.margin(reach, constant));
+    std::uint64_t changed = 0;
+    for (std::size_t i = 0; i < leaf_points; i += 2 * lanes) {
+      std::array<std::array<Vector, D>, 2> x{};
+      std::array<TopTwo, 2> tops{};
+      for (std::size_t half = 0; half < 2; ++half) {
+        for (std::size_t c = 0; c < D; ++c) x[half][c] = framed(c, i + half * lanes, pass.frame);
+      }
+      const auto score_of = [&](std::size_t half, std::uint32_t j) HWY_ATTR {
+        Vector sum = splat(table[j * (D + 1)]);
+        for (std::size_t c = 0; c < D; ++c) sum = hn::MulAdd(x[half][c], splat(table[j * (D + 1) + c + 1]), sum);
+        return sum;
+      };
+      for (std::size_t half = 0; half < 2; ++half) {
+        tops[half] = {score_of(half, candidates[0]), splat(INFINITY),
+                      hn::Set(Indices(), static_cast<std::int32_t>(candidates[0]))};
+      }
+      for (const std::uint32_t j : candidates.subspan(1)) {
+        for (std::size_t half = 0; half < 2; ++half)
+          enter(tops[half], score_of(half, j), hn::Set(Indices(), static_cast<std::int32_t>(j)));
+      }
+      for (std::size_t half = 0; half < 2; ++half) {
+        const std::size_t at = i + half * lanes;
+        const auto near_tie = hn::RebindMask(Indices(), hn::Le(hn::Sub(tops[half].second, tops[half].best), margin));
+        const auto found = hn::Or(tops[half].nearest, hn::VecFromMask(Indices(), near_tie));
+        hn::Store(found, Indices(), &nearest[at]);
+        const auto old = hn::PromoteTo(Indices(), hn::Load(hn::Rebind<std::uint16_t, Indices>(), labels + at));
+        changed |= mask_bits(Indices(), hn::Not(hn::Eq(found, old))) << at;
+      }
+    }
+    return changed;
+  }
+
+  HWY_INLINE void move(std::size_t i, std::size_t to, const Pass& pass, std::uint64_t* HWY_RESTRICT sums) const {
+    const std::size_t last = pass.layout.anchors.size();
+    const double* anchors = pass.layout.anchors.data();
+    const std::uint64_t weight = weights != nullptr ? weights[i] : 1;
+    std::uint64_t* gains = sums + to * (last + 1);
+    std::uint64_t* losses = sums + labels[i] * (last + 1);
+    const std::uint64_t leaves = pass.first ? 0 : ~std::uint64_t{0};
+    const auto transfer = [&](std::size_t at, std::uint64_t limb) HWY_ATTR {
+      gains[at] += weight * limb;
+      losses[at] -= weight * limb & leaves;
+    };
+    transfer(last, 1);
+    for (std::size_t c = 0; c < D; ++c) {
+      double rest = values[c * leaf_points + i];
+      std::size_t at = last + c - D;
+      transfer(at, static_cast<std::uint64_t>(take_limb(rest, anchors[at])));
+      // Most values lie in the highest limb alone.
+      while (bits_of(rest) << 1 != 0 && at >= D) [[unlikely]] {
+        at -= D;
+        transfer(at, static_cast<std::uint64_t>(take_limb(rest, anchors[at])));
+      }
+    }
+  }
+
+  /// All the points to one cluster, in loops that vectorise.
+  void add_all(const SumLayout& layout, std::uint64_t* sums) const {
+    for (std::size_t c = 0; c < D; ++c) {
+      std::array<double, leaf_points> rest;  // NOLINT(*-member-init): set just below
+      std::copy_n(values + c * leaf_points, leaf_points, rest.begin());
+      std::int64_t left = 1;
+      for (std::size_t at = layout.anchors.size() + c; at >= D && left != 0;) {
+        at -= D;
+        const double anchor = layout.anchors[at];
+        std::uint64_t total = 0;
+        left = 0;
+        for (std::size_t i = 0; i < count; ++i) {
+          total += (weights != nullptr ? weights[i] : 1) * static_cast<std::uint64_t>(take_limb(rest[i], anchor));
+          left |= bits_of(rest[i]);
+        }
+        sums[at] += total;
+      }
+    }
+    sums[layout.anchors.size()] +=
+        weights != nullptr ? std::accumulate(weights, weights + count, std::uint64_t{0}) : count;
+  }
+};
+
+}  // namespace kmbench::engine::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,74 @@
+// Sorted values, which total any interval by binary searches. Every thread sorts a run of its own, and the runs
+// are never merged: searching them all costs less.
+#pragma once
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "library/core/scratch.hpp"
+#include "library/core/slices.hpp"
+#include "library/kmeans/intervals.hpp"
+
+namespace kmbench::engine::cpu {
+
+/// An exact sum of points, and their number.
+struct LimbTotal {
+  std::size_t count = 0;
+  std::array<std::int64_t, max_limbs> limbs{};
+
+  [[nodiscard]] IntervalTotal rounded(const SumLayout& layout) const {
+    return {count, round_limbs(limbs.data(), 1, layout.format, layout.bases.front())};
+  }
+};
+
+template <class T>
+class SortedLine {
+ public:
+  SortedLine(Scratch<T> values, std::size_t n, SumLayout layout, const KMeansJob& job)
+      : layout_(std::move(layout)), values_(std::move(values)) {
+    const Team team(job.threads, n, std::max<std::size_t>(8192, 1024 * job.k()));
+    sums_.resize(team.parts);
+    runs_.resize(team.parts);
+    for_slices(team, n, [&](std::size_t part, std::size_t first, std::size_t last) {
+      hwy::Sorter()(&values_[first], last - first, hwy::SortAscending());
+      runs_[part] = {.values = &values_[first], .n = last - first, .row = SortedRun<T>::checkpoints(last - first)};
+      sums_[part] = checkpoint_sums(runs_[part]);
+      runs_[part].sums = sums_[part].get();
+    });
+  }
+
+  /// The points in [from, to), together with those of `total`.
+  [[nodiscard]] IntervalTotal between(double from, double to, LimbTotal total) const {
+    for (const SortedRun<T>& run : runs_) {
+      total.count += run.add_between(from, to, layout_.anchors.data(), layout_.format.count, total.limbs.data());
+    }
+    return total.rounded(layout_);
+  }
+
+ private:
+  [[nodiscard]] Scratch<std::uint64_t> checkpoint_sums(const SortedRun<T>& run) const {
+    const auto count = static_cast<std::size_t>(layout_.format.count);
+    auto sums = scratch<std::uint64_t>(count * run.row);
+    for (std::size_t limb = 0; limb < count; ++limb) sums[limb * run.row] = 0;
+    for (std::size_t at = 1; at < run.row; ++at) {
+      std::array<double, SortedRun<T>::stride> rest{};
+      std::copy_n(run.values + (at - 1) * rest.size(), rest.size(), rest.begin());
+      for (std::size_t limb = count; limb-- > 0;) {
+        std::uint64_t total = sums[limb * run.row + at - 1];
+        for (double& value : rest) total += static_cast<std::uint64_t>(take_limb(value, layout_.anchors[limb]));
+        sums[limb * run.row + at] = total;
+      }
+    }
+    return sums;
+  }
+
+  SumLayout layout_;
+  Scratch<T> values_;
+  std::vector<Scratch<std::uint64_t>> sums_;
+  std::vector<SortedRun<T>> runs_;
+};
+
+}  // namespace kmbench::engine::cpu

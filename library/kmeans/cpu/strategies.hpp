@@ -1,0 +1,14 @@
+// The CPU's strategies. Each is the `run` of a row of the table in strategies.cpp.
+#pragma once
+
+#include "library/kmeans/job.hpp"
+
+namespace kmbench::engine::cpu {
+
+bool cluster_histogram(const Job& job, KMeansAnswer& answer);
+bool cluster_sorted(const Job& job, KMeansAnswer& answer);
+bool cluster_colours(const Job& job, KMeansAnswer& answer);
+bool cluster_cells(const Job& job, KMeansAnswer& answer);
+bool cluster_filtered(const Job& job, KMeansAnswer& answer);
+
+}  // namespace kmbench::engine::cpu

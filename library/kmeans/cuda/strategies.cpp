@@ -1,0 +1,90 @@
+#include "library/kmeans/cuda/strategies.hpp"
+
+#include <array>
+
+#include "library/kmeans/intervals.hpp"
+#include "library/kmeans/strategy.hpp"
+
+namespace kmbench::engine::gpu {
+namespace {
+
+bool suits_intervals(const Shape& shape) { return shape.d == 1 && shape.k <= max_interval_centres; }
+
+bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4 && shape.k <= most_box_centres; }
+
+std::size_t table_bytes(const Shape& shape, std::size_t limbs) { return (2 * limbs + 7) * shape.centre_bytes(); }
+
+std::size_t filter_bytes(const Shape& shape, std::size_t limbs) { return table_bytes(shape, limbs) + 20 * shape.n; }
+
+constexpr std::array table{
+    Strategy{
+        .name = "histogram",
+        .takes = "one column on a grid of up to 65,536 values, with up to 1,024 centres that do not nearly coincide",
+        .applies =
+            [](const Shape& shape) {
+              if (!suits_intervals(shape)) return Applies::never;
+              return is_whole(shape.type) ? Applies::surely : Applies::perhaps;
+            },
+        .bytes = [](const Shape& /*shape*/, std::size_t /*limbs*/) { return 24 * ValueGrid::max_bins; },
+        .run = cluster_histogram,
+    },
+    Strategy{
+        .name = "sorted",
+        .takes = "one floating-point column on one rank, with up to 1,024 centres that do not nearly coincide",
+        .applies =
+            [](const Shape& shape) {
+              return suits_intervals(shape) && !is_whole(shape.type) ? Applies::perhaps : Applies::never;
+            },
+        .bytes = [](const Shape& shape,
+                    std::size_t limbs) { return shape.n * (4 * size_of(shape.type) + 8 + limbs / 2); },
+        .run = cluster_sorted,
+    },
+    Strategy{
+        .name = "colours",
+        .takes = "three columns of uint8, and as many centres as `cells`",
+        .applies =
+            [](const Shape& shape) {
+              if (shape.type != Element::uint8 || shape.d != 3 || !suits_boxes(shape)) return Applies::never;
+              return shape.n >= 0x400000 ? Applies::perhaps : Applies::if_forced;
+            },
+        .bytes =
+            [](const Shape& shape, std::size_t limbs) {
+              const std::size_t rows =
+                  std::min<std::size_t>(shape.strategy.empty() ? shape.n / 3 : shape.n, all_colours);
+              return table_bytes(shape, limbs) + sizeof(unsigned) * all_colours +
+                     rows * (row_bytes(3, Element::float32) + 3);
+            },
+        .run = cluster_colours,
+    },
+    Strategy{
+        .name = "cells",
+        .takes = "two to four columns, and up to 1,024 centres whose sums fit in shared memory",
+        .applies = [](const Shape& shape) { return suits_boxes(shape) ? Applies::perhaps : Applies::never; },
+        .bytes =
+            [](const Shape& shape, std::size_t limbs) {
+              return table_bytes(shape, limbs) + shape.n * (row_bytes(shape.d, shape.type) + 9);
+            },
+        .run = cluster_cells,
+    },
+    Strategy{
+        .name = "tensor",
+        .takes = "up to 128 columns that matter, with no far outlier, on compute capability 8.0 or later",
+        .applies = [](const Shape& /*shape*/) { return Applies::perhaps; },
+        .bytes = filter_bytes,
+        .run = cluster_tensor,
+        .least_architecture = 80,
+    },
+    Strategy{
+        .name = "filtered",
+        .takes = "any job",
+        .applies = [](const Shape& /*shape*/) { return Applies::surely; },
+        .bytes = filter_bytes,
+        .run = cluster_filtered,
+    },
+};
+
+}  // namespace
+
+std::span<const Strategy> strategy_table() { return table; }
+
+}  // namespace kmbench::engine::gpu

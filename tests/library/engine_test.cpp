@@ -1,0 +1,205 @@
+#include <malloc.h>
+
+#include <cmath>
+#include <thread>
+
+#include "kmbench/kmbench.hpp"
+#include "tests/library/fixture.hpp"
+
+namespace kmbench {
+namespace {
+
+class Engine : public testing::TestWithParam<Backend> {
+ protected:
+  void SetUp() override {
+    if (const std::string reason = why_unavailable(GetParam()); !reason.empty()) GTEST_SKIP() << reason;
+  }
+
+  static Context context(std::function<bool(const FitProgress&)> progress = {}) {
+    return Context({.backend = GetParam(), .threads = 2, .progress = std::move(progress)});
+  }
+  static const char* implementation() { return GetParam() == Backend::cpu ? "tuned-cpu" : "tuned-cuda"; }
+};
+INSTANTIATE_TEST_SUITE_P(On, Engine, testing::Values(Backend::cpu, Backend::cuda),
+                         [](const auto& test) { return test.param == Backend::cpu ? "Cpu" : "Cuda"; });
+
+TEST_P(Engine, EveryStrategyCanBeForcedAndGivesTheSameBits) {
+  const Context shared = context();
+  for_each_strategy(GetParam(), [&](const Sample& sample, const FitOptions& options) {
+    const std::optional<Fit> forced = try_fit(PreparedData(shared, view_of(sample.points)), options);
+    if (!forced) return false;
+    EXPECT_EQ(forced->strategy, options.strategy);
+    EXPECT_TRUE(same_bits(*forced, expected_fit(sample.points, options)));
+    return true;
+  });
+}
+
+TEST_P(Engine, AStrategyThatHandsOverIsNamedWithTheOneThatFinishes) {
+  // The first round brings the centres nearer than intervals allow beside so far a point.
+  const std::vector<double> values{0, 1, 1e17};
+  const std::vector<double> start{-1e4, 1e4 + 1, 1e17};
+  const Fit both = fit(PreparedData(context(), view_of(points_of(values, 1))), {.start = start});
+  EXPECT_TRUE(both.strategy.starts_with("sorted+")) << both.strategy;
+  EXPECT_TRUE(std::ranges::equal(both.centres, values));
+  EXPECT_EQ(both.iterations, 2);
+}
+
+TEST_P(Engine, PreparedDataServesEveryStartRestartsPredictionAndSearch) {
+  const Sample sample = sample_of<float>(20'011, 3);
+  const PreparedData data(context(), view_of(sample.points));
+  for (const char* init : {"kmeans++", "median-cut", "random", "first"}) {
+    const FitOptions options{.k = 7, .init = init, .restarts = 2, .max_iter = 4};
+    const Fit found = fit(data, options);
+    EXPECT_TRUE(same_bits(found, expected_fit(sample.points, options))) << init;
+    EXPECT_EQ(found.inertia, inertia(sample.points, found.centres, found.labels));
+    const std::span labels(static_cast<const std::uint8_t*>(found.labels.data), found.labels.n);
+    EXPECT_TRUE(std::ranges::equal(predict(data, found.centres), labels)) << init;
+  }
+  EXPECT_TRUE(std::ranges::equal(nearest(data).neighbours, nearest(sample.points, 1, "tuned-cpu").neighbours));
+}
+
+TEST_P(Engine, AStartLooksPastManyEqualRows) {
+  std::vector<std::uint8_t> values(200'001, 5);
+  values.back() = 9;
+  const Fit found = fit(PreparedData(context(), view_of(points_of(values, 1))), {.k = 2, .init = "first"});
+  EXPECT_EQ(found.counts, (std::vector<std::size_t>{200'000, 1}));
+}
+
+TEST_P(Engine, RowsWithAStrideOrAtAnOddAddressAreCopied) {
+  const Sample sample = sample_of<float>(1001, 3);
+  const FitOptions options{.k = 5, .max_iter = 6};
+  EXPECT_EQ(PreparedData(context(), view_of(sample.points)).borrows(), GetParam() == Backend::cpu);
+  for (const auto& [stride, offset] : {std::pair<std::size_t, std::size_t>{5, 0}, {3, 1}}) {
+    // Between the rows lie NaNs, and the last row ends the array.
+    std::vector<std::uint8_t> bytes(offset + (1000 * stride + 3) * sizeof(float), 0xff);
+    for (std::size_t i = 0; i < 1001; ++i) {
+      std::memcpy(&bytes[offset + i * stride * sizeof(float)], static_cast<const float*>(sample.points.data) + 3 * i,
+                  3 * sizeof(float));
+    }
+    const PreparedData data(context(), {&bytes[offset], Element::float32, 1001, 3, stride});
+    std::ranges::fill(bytes, 0xff);
+    EXPECT_FALSE(data.borrows());
+    EXPECT_TRUE(same_bits(fit(data, options), expected_fit(sample.points, options)));
+  }
+}
+
+TEST_P(Engine, ThreadsMayFitAtOnce) {
+  const std::vector<Sample> all = samples();
+  const Context shared = context();
+  const PreparedData common(shared, view_of(all.back().points));
+  const FitOptions options{.k = 9, .max_iter = 12, .threads = 2, .implementation = implementation()};
+  const Fit common_fit = expected_fit(all.back().points, {.k = 9, .max_iter = 12});
+  std::vector<std::jthread> threads;
+  threads.reserve(all.size());
+  for (const Sample& sample : all) {
+    threads.emplace_back([&] {
+      const Fit expected = expected_fit(sample.points, {.k = 9, .max_iter = 12});
+      const PreparedData alone(context(), view_of(sample.points));
+      for (int turn = 0; turn < 5; ++turn) {
+        EXPECT_TRUE(same_bits(fit(alone, options), expected));
+        EXPECT_TRUE(same_bits(fit(PreparedData(shared, view_of(sample.points)), options), expected));
+        EXPECT_TRUE(same_bits(fit(common, options), common_fit));
+      }
+      EXPECT_TRUE(same_bits(fit(sample.points, options), expected));
+      const KMeansJob job{.points = sample.points, .start = expected.centres, .max_iter = 0};
+      const KMeansResult labelled = run(*find_implementation(Problem::kmeans, implementation()), job);
+      EXPECT_EQ(std::memcmp(labelled.labels.data, expected.labels.data, expected.labels.bytes()), 0);
+    });
+  }
+}
+
+TEST_P(Engine, EveryStrategyCanBeCancelledAndRunAgain) {
+  bool cancels = true;
+  const Context watched = context([&](const FitProgress& progress) { return !cancels || progress.iterations == 0; });
+  for_each_strategy(GetParam(), [&](const Sample& sample, const FitOptions& options) {
+    const PreparedData data(watched, view_of(sample.points));
+    cancels = false;
+    if (!try_fit(data, options)) return false;
+    cancels = true;
+    EXPECT_THROW(fit(data, options), Cancelled);
+    cancels = false;
+    EXPECT_TRUE(same_bits(fit(data, options), expected_fit(sample.points, options)));
+    return true;
+  });
+}
+
+TEST_P(Engine, ProgressCountsRestartsAndRoundsAndChangesNoBit) {
+  const Sample sample = sample_of<float>(20'011, 2);
+  for (const char* strategy : {"cells", "filtered"}) {
+    std::vector<std::pair<int, int>> seen;
+    const Context watched = context([&](const FitProgress& progress) {
+      seen.emplace_back(progress.restart, progress.iterations);
+      return true;
+    });
+    const FitOptions options{.k = 24, .init = "random", .restarts = 2, .max_iter = 37, .strategy = strategy};
+    EXPECT_TRUE(
+        same_bits(fit(PreparedData(watched, view_of(sample.points)), options), expected_fit(sample.points, options)));
+    EXPECT_TRUE(std::ranges::is_sorted(seen));
+    EXPECT_EQ(std::ranges::count(seen, std::pair(0, 32)), 1);
+    EXPECT_EQ(seen.back(), std::pair(1, 37));
+  }
+}
+
+TEST_P(Engine, ChoosingAStartCanBeCancelled) {
+  const Sample sample = sample_of<float>(1001, 2);
+  int calls = 0;
+  const Context watched = context([&](const FitProgress& progress) { return progress.iterations > 0 || ++calls < 5; });
+  EXPECT_THROW(fit(PreparedData(watched, view_of(sample.points)), {.k = 20}), Cancelled);
+}
+
+TEST_P(Engine, BadInputIsNamed) {
+  std::vector<float> values(6000, 1);
+  const Context shared = context();
+  const auto fitting = [&](const FitOptions& options, std::size_t stride = 0) {
+    return [&, options, stride] {
+      fit(PreparedData(shared, {values.data(), Element::float32, 3000, 2, stride}), options);
+    };
+  };
+  EXPECT_TRUE(refuses("stride is 1", fitting({.k = 2}, 1)));
+  EXPECT_TRUE(refuses("choose one of histogram, ", fitting({.k = 2, .strategy = "quick"})));
+  EXPECT_TRUE(refuses("it is for one column", fitting({.k = 2, .strategy = "histogram"})));
+  EXPECT_TRUE(refuses("leave `implementation` empty", fitting({.k = 2, .implementation = "serial"})));
+  EXPECT_TRUE(refuses("k = 3001", fitting({.k = 3001})));
+  values[5001] = values[5990] = 0.5;
+  EXPECT_TRUE(refuses("row 2501, column 2", fitting({.k = 2, .integer_centroids = true})));
+  values[4000] = values[5999] = NAN;
+  EXPECT_TRUE(refuses("row 2001, column 1", fitting({.k = 2})));
+  EXPECT_TRUE(refuses("null", [&] { PreparedData(shared, {nullptr, Element::float32, 1, 1}); }));
+}
+
+TEST(Cpu, AFitKeepsNoMemoryWhetherItEndsOrIsCancelled) {
+  const Sample sample = sample_of<float>(200'003, 3);
+  const auto in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const auto fit_until = [&](int rounds) {
+    const Context context({.threads = 1, .progress = [=](const FitProgress& now) { return now.iterations < rounds; }});
+    fit(PreparedData(context, view_of(sample.points)), {.k = 8, .max_iter = 3});
+  };
+  const std::size_t before = in_use();
+  fit_until(9);
+  EXPECT_THROW(fit_until(2), Cancelled);
+  EXPECT_LT(in_use(), before + sample.points.n / 2);
+}
+
+TEST(Cpu, WhatIsForTheGpuIsRefused) {
+  const float value = 0;
+  EXPECT_TRUE(
+      refuses("Backend::cuda", [&] { PreparedData(Context(), {&value, Element::float32, 1, 1, 0, Memory::device}); }));
+}
+
+void label_all_zero(const KMeansJob& /*job*/, KMeansAnswer& answer) { answer.converged = true; }
+
+const Registration users_own({
+    .name = "mine",
+    .needs = [](const Shape& /*shape*/) { return Needs{}; },
+    .make = kmeans_function<label_all_zero>,
+});
+
+TEST(Registry, AnImplementationDeclinesTheOptionsThatItDoesNotName) {
+  const std::vector<double> values{1, 2};
+  EXPECT_EQ(fit(points_of(values, 1), {.k = 1, .implementation = "mine"}).inertia, 5);
+  EXPECT_TRUE(refuses("does not support the option strategy",
+                      [&] { fit(points_of(values, 1), {.k = 1, .implementation = "mine", .strategy = "filtered"}); }));
+}
+
+}  // namespace
+}  // namespace kmbench
