@@ -156,7 +156,7 @@ def note(axes: Axes, x: float, y: float, text: str) -> None:
 
 
 def save(figure: Figure) -> tuple[str, bytes, bytes]:
-    """SVG, PNG and PDF. The first two are kept small, since reports are committed."""
+    """SVG, PNG and PDF. The first two are kept small, since a report has many and its page embeds every SVG."""
     vector = io.StringIO()
     figure.savefig(vector, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     svg = vector.getvalue()

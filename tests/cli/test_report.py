@@ -214,6 +214,12 @@ def test_a_report_replaces_only_its_own_files(tmp_path):
     assert (tmp_path / "index.html").read_text() == "mine"
 
 
+def test_a_fresh_checkout_can_write_the_report_whose_picture_is_committed(tmp_path):
+    shutil.copytree(ROOT / "results/h100", tmp_path / "h100")
+    assert (tmp_path / "h100/report/headline.svg").exists()
+    report(tmp_path / "h100")
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
