@@ -33,10 +33,14 @@ bench: all
 	  case $$status$(filter --dry-run --help -h,$(ARGS)) in 0) $(WRITE_REPORT) || exit;; 3) $(WRITE_REPORT);; esac; \
 	  exit $$status
 
-.PHONY: report readme
+.PHONY: report site readme
 report:
 	@scripts/setup.sh report
 	@$(WRITE_REPORT)
+
+site:
+	@scripts/setup.sh report
+	@$(REPORT_PYTHON) -m report.pages results $(BUILD)/site
 
 readme:
 	@$(REPORT_PYTHON) -m report.readme

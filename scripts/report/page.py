@@ -123,22 +123,27 @@ def about(machine: Machine) -> str:
     return f"<p class=note><b>{escape(machine.name)}</b>: {escape(' '.join(runs))}</p>"
 
 
+def document(title: str, body: str) -> str:
+    return f"""<!doctype html>
+<html lang=en><head><meta charset=utf-8><meta name=viewport content="width=device-width, initial-scale=1">
+<meta http-equiv=Content-Security-Policy content="{POLICY}">
+<title>kmbench: {escape(title)}</title>
+<style>{Path(__file__).with_name("page.css").read_text()}</style></head><body>
+{body}</body></html>
+"""
+
+
 def page(machines: Sequence[Machine], notice: str) -> str:
     taken: set[str] = set()
     names = dict.fromkeys(results.name for machine in machines for results in machine.experiments)
     anchors = {name: words.slug(name, taken) for name in names}
     links = " ".join(f'<a href="#{anchor}">{escape(name)}</a>' for name, anchor in anchors.items())
     headlines = "".join(f"<div class=headline>{image(one.headline)}</div>" for one in machines if one.headline)
-    return f"""<!doctype html>
-<html lang=en><head><meta charset=utf-8><meta name=viewport content="width=device-width, initial-scale=1">
-<meta http-equiv=Content-Security-Policy content="{POLICY}">
-<title>kmbench: {escape(", ".join(machine.name for machine in machines))}</title>
-<style>{Path(__file__).with_name("page.css").read_text()}</style></head><body>
-<h1>kmbench report</h1><nav>{links}</nav>
+    body = f"""<h1>kmbench report</h1><nav>{links}</nav>
 {f"<p class=notice>{escape(notice)}</p>" if notice else ""}
 <div class=machines>{headlines}</div>
 <h2>Scorecard</h2>{scorecard(machines, anchors)}
 {"".join(section(name, anchor, machines) for name, anchor in anchors.items())}
 <h2>Machines</h2>{"".join(map(about, machines))}
-</body></html>
 """
+    return document(", ".join(machine.name for machine in machines), body)
