@@ -13,3 +13,6 @@ kmbench_sources(kmbench_datasets text text)
 target_link_libraries(kmbench_datasets PUBLIC kmbench_options PRIVATE CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB
                                        JPEG::JPEG PNG::PNG TIFF::TIFF)
 kmbench_embed(kmbench_datasets sample_files samples/brain-axial90.png samples/coffee.png samples/retina.jpg)
+
+find_package(ICU REQUIRED COMPONENTS i18n uc)
+target_link_libraries(kmbench_datasets PRIVATE ICU::i18n ICU::uc)

@@ -29,7 +29,7 @@ for source in datasets/{files,gzip,image,limits,npy,painting,read,resources}.cpp
 done
 for target in "${targets[@]}"; do
   "${compile[@]}" "-DTARGET=fuzz_$target" tests/fuzz/parsers.cpp "${objects[@]}" -lfmt -ljpeg -lpng -ltiff -lz \
-    -o "$out/fuzz-$target"
+    -licui18n -licuuc -o "$out/fuzz-$target"
   "$out/fuzz-$target" -max_total_time="$seconds" -max_len=512 -timeout=10 -verbosity=0 -print_funcs=0 \
     -print_final_stats=1 -artifact_prefix="$out/" "$out/$target"
 done

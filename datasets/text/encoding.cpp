@@ -1,85 +1,104 @@
 #include "datasets/text/encoding.hpp"
 
 #include <fmt/core.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
+#include <unicode/ustring.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
+#include <span>
+#include <stdexcept>
 
 #include "datasets/limits.hpp"
 #include "kmbench/error.hpp"
 
+// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): icu_length passes each size
 namespace kmbench::data {
 namespace {
 
-constexpr char32_t replacement = 0xfffd;
+/// How much of a file shows what kind it is.
+constexpr std::size_t head_size = 4096;
 
-bool is_surrogate(char32_t code) { return code >= 0xd800 && code < 0xe000; }
+/// ICU counts in 32 bits.
+std::int32_t icu_length(std::size_t size) { return static_cast<std::int32_t>(std::min<std::size_t>(size, INT32_MAX)); }
 
-void append(std::string& text, char32_t code) {
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
-  const int tail = 1 + int{code >= 0x800} + int{code >= 0x10000};
-  text.push_back(static_cast<char>(0xff80U >> tail | code >> 6 * tail));
-  for (int i = tail - 1; i >= 0; --i) text.push_back(static_cast<char>(0x80 | (code >> 6 * i & 0x3f)));
+void require_icu(UErrorCode status) {
+  if (status > U_ZERO_ERROR) throw std::runtime_error(fmt::format("ICU failed: {}", u_errorName(status)));
 }
 
-Blob from_utf16(std::string_view bytes, bool big_endian, std::string_view name) {
-  if (bytes.size() % 2 != 0) throw InputError(fmt::format("{}: its UTF-16 text ends inside a character", name));
-  const auto unit = [&](std::size_t at) -> char32_t {
-    if (at >= bytes.size()) return 0;
-    return static_cast<std::uint8_t>(bytes[at + (big_endian ? 0 : 1)]) * 256U +
-           static_cast<std::uint8_t>(bytes[at + (big_endian ? 1 : 0)]);
-  };
+[[noreturn]] void refuse_binary(std::string_view name) {
+  throw InputError(
+      fmt::format("{}: it is not text (UTF-8, UTF-16 or Windows-1252), .npy, PNG, JPEG, PGM, PPM or TIFF", name));
+}
+
+/// A converter from the UTF-16 that ICU's detector finds in `head`, or null. Its ranking of the other encodings rests
+/// on the letters of prose, and is wrong for many a table.
+icu::LocalUConverterPointer detect_utf16(std::string_view head) {
+  constexpr int no_evidence = 10;  // any bytes at all could be UTF-16
+  constexpr int certain = 100;
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  ucsdet_setText(detector.getAlias(), head.data(), icu_length(head.size()), &status);
+  std::int32_t count = 0;
+  const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  icu::LocalUConverterPointer converter;
+  if (status == U_INVALID_CHAR_FOUND) return converter;  // no encoding matches
+  for (const UCharsetMatch* match : std::span(matches, count)) {
+    const char* encoding = ucsdet_getName(match, &status);
+    const int confidence = ucsdet_getConfidence(match, &status);
+    if (!std::string_view(encoding).starts_with("UTF-16") || confidence <= no_evidence) continue;
+    converter.adoptInstead(ucnv_open(encoding, &status));
+    // A malformed character is damage in what is surely text, and otherwise shows that the file is binary.
+    if (confidence < certain)
+      ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+    break;
+  }
+  require_icu(status);
+  return converter;
+}
+
+Blob from_utf16(std::string_view bytes, UConverter* converter, std::string_view name) {
   require_memory(static_cast<double>(bytes.size()) / 2, name);
   std::string text;
   text.reserve(bytes.size() / 2);
-  for (std::size_t at = unit(0) == 0xfeff ? 2 : 0; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >> 10 == 0x36 && unit(at + 2) >> 10 == 0x37)
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at += 2) & 0x3ff));
-    append(text, is_surrogate(code) ? replacement : code);
+  std::u16string units(std::size_t{1} << 14, 0);
+  for (std::size_t at = 0; at < bytes.size(); at += units.size()) {
+    const std::string_view part = bytes.substr(at, units.size());
+    const char* in = part.data();
+    char16_t* out = units.data();
+    const auto last = static_cast<UBool>(at + part.size() == bytes.size());
+    UErrorCode status = U_ZERO_ERROR;
+    ucnv_toUnicode(converter, &out, out + units.size(), &in, in + part.size(), nullptr, last, &status);
+    if (status > U_ZERO_ERROR) refuse_binary(name);
+    icu::UnicodeString(units.data(), static_cast<std::int32_t>(out - units.data())).toUTF8String(text);
   }
+  if (bytes.size() % 2 != 0) throw InputError(fmt::format("{}: its UTF-16 text ends inside a character", name));
   return Blob::of(std::move(text));
-}
-
-bool is_utf8(std::string_view text) {
-  std::string again;
-  for (std::size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<std::uint8_t>(text[at++]);
-    const int ones = std::countl_one(lead);
-    char32_t code = lead & 0x7fU >> ones;
-    for (int i = 1; i < ones && at < text.size(); ++i) code = code << 6 | (text[at++] & 0x3f);
-    append(again, is_surrogate(code) || code > 0x10ffff ? replacement : code);
-  }
-  // Whatever is malformed or overlong comes back changed.
-  return again == text;
 }
 
 }  // namespace
 
 Blob narrow_text(const Blob& file, std::string_view name) {
-  const std::string_view bytes = file.bytes;
-  const bool unmarked = bytes.size() >= 4 && (bytes[0] == 0) != (bytes[1] == 0) && (bytes[2] == 0) == (bytes[0] == 0) &&
-                        (bytes[3] == 0) == (bytes[1] == 0);
-  Blob text{bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0), file.owner};
-  if (unmarked || bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    text = from_utf16(bytes, bytes[0] == 0 || bytes[0] == '\xfe', name);
-  }
-  if (text.bytes.substr(0, 4096).find('\0') == std::string_view::npos) return text;
-  throw InputError(
-      fmt::format("{}: it is not text (UTF-8, UTF-16 or Windows-1252), .npy, PNG, JPEG, PGM, PPM or TIFF", name));
+  if (file.bytes.empty()) return file;
+  const icu::LocalUConverterPointer utf16 = detect_utf16(file.bytes.substr(0, head_size));
+  Blob text = utf16.getAlias() != nullptr ? from_utf16(file.bytes, utf16.getAlias(), name) : file;
+  UErrorCode status = U_ZERO_ERROR;
+  std::int32_t mark_size = 0;
+  ucnv_detectUnicodeSignature(text.bytes.data(), icu_length(text.bytes.size()), &mark_size, &status);
+  require_icu(status);
+  text.bytes.remove_prefix(mark_size);
+  if (text.bytes.substr(0, head_size).find('\0') != std::string_view::npos) refuse_binary(name);
+  return text;
 }
 
 std::string as_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
-  // Windows-1252 is Latin-1 but for these, from 0x80 on.
-  constexpr std::u32string_view own = U"€\ufffd‚ƒ„…†‡ˆ‰Š‹Œ\ufffdŽ\ufffd\ufffd‘’“”•–—˜™š›œ\ufffdžŸ";
-  static_assert(own.size() == 32);
+  UErrorCode status = U_ZERO_ERROR;
+  u_strFromUTF8(nullptr, 0, nullptr, text.data(), icu_length(text.size()), &status);
+  if (status != U_INVALID_CHAR_FOUND) return std::string(text);
   std::string result;
-  for (const char byte : text) {
-    const auto code = static_cast<std::uint8_t>(byte);
-    append(result, code >= 0x80 && code < 0xa0 ? own[code - 0x80] : code);
-  }
+  icu::UnicodeString(text.data(), icu_length(text.size()), "windows-1252").toUTF8String(result);
   return result;
 }
 
@@ -92,3 +111,4 @@ std::string in_quotes(std::string_view text) {
 }
 
 }  // namespace kmbench::data
+// NOLINTEND(bugprone-suspicious-stringview-data-usage)
