@@ -10,6 +10,7 @@ dependencies:
   - pkg-config
   - benchmark
   - cli11
+  - fast_float
   - fmt
   - gtest
   - icu

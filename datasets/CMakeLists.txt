@@ -14,5 +14,6 @@ target_link_libraries(kmbench_datasets PUBLIC kmbench_options PRIVATE CURL::libc
                                        JPEG::JPEG PNG::PNG TIFF::TIFF)
 kmbench_embed(kmbench_datasets sample_files samples/brain-axial90.png samples/coffee.png samples/retina.jpg)
 
+find_package(FastFloat REQUIRED)
 find_package(ICU REQUIRED COMPONENTS i18n uc)
-target_link_libraries(kmbench_datasets PRIVATE ICU::i18n ICU::uc)
+target_link_libraries(kmbench_datasets PRIVATE FastFloat::fast_float ICU::i18n ICU::uc)

@@ -1,8 +1,16 @@
 #include "datasets/text/number.hpp"
 
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
 #include <string>
+
+#include "kmbench/points.hpp"
 
 namespace kmbench::data {
 namespace {
@@ -15,38 +23,48 @@ bool take_sign(std::string_view& cell) {
   return negative;
 }
 
-/// Whether a number beyond float64's range is tiny, as opposed to huge.
-bool is_tiny(std::string_view text) {
-  const std::size_t e = std::min(text.find_first_of("eE"), text.size());
-  double exponent = 0;
-  for (const char letter : text.substr(e)) exponent = is_digit(letter) ? exponent * 10 + (letter - '0') : exponent;
-  const auto point = static_cast<double>(std::min(text.find('.'), e));
-  const double place = point - static_cast<double>(text.find_first_of("123456789"));
-  return place + (text.find('-', e) != std::string_view::npos ? -exponent : exponent) < 0;
+/// Returns the number's end, which is `at` if there is none. Beyond float64's range the value is 0 or infinite.
+const char* parse_double(const char* at, const char* end, char mark, double& value) {
+  const fast_float::parse_options options(fast_float::chars_format::general, mark);
+  return fast_float::from_chars_advanced(at, end, value, options).ptr;
 }
 
 }  // namespace
+
+[[gnu::flatten]] const char* take_plain_number(const char* at, const char* end, char mark, double& value) {
+  // fast_float would branch on the sign, which in most data cannot be predicted.
+  const int minus = int{at != end && *at == '-'};
+  at += minus;
+  if (at == end || !is_digit(*at)) return nullptr;
+  double magnitude = 0;
+  const char* stop = parse_double(at, end, mark, magnitude);
+  value = std::copysign(magnitude, 0.5 - minus);
+  return is_digit(stop[-1]) && magnitude <= max_magnitude ? stop : nullptr;
+}
+
+const char* take_whole_number(const char* at, const char* end, double& value) {
+  std::int64_t whole = 0;
+  const auto [stop, error] = std::from_chars(at, end, whole);
+  value = static_cast<double>(whole);
+  // An integer has no -0.
+  return error == std::errc() && (*at != '-' || whole != 0) ? stop : nullptr;
+}
 
 std::optional<Number> number_in(std::string_view cell) {
   const bool negative = take_sign(cell);
   if (cell.empty() || (!is_digit(cell.front()) && cell.front() != '.')) return std::nullopt;
 
   Number number;
-  // Most cells fit this; a longer one gets memory of its own.
-  std::array<char, 40> room;  // NOLINT(*-member-init): written before it is read
-  std::string more(cell.size() > room.size() ? cell.size() : 0, ' ');
-  char* const text = more.empty() ? room.data() : more.data();
-  for (std::size_t i = 0; i < cell.size(); ++i) {
-    const char letter = text[i] = cell[i];
-    if (is_digit(letter)) continue;
-    const char next = i + 1 < cell.size() ? cell[i + 1] : ' ';
-    if (letter == '.' || letter == ',') number.mark = letter;
-    if (letter == ',' && is_digit(next)) text[i] = '.';
-    if (letter == 'D' && (next == '+' || next == '-')) text[i] = 'e';  // Fortran's exponent
+  const std::string_view rest(std::ranges::find_if_not(cell, is_digit), cell.end());
+  if (rest.starts_with('.') || (rest.starts_with(',') && rest.size() > 1 && is_digit(rest[1]))) number.mark = rest[0];
+  std::string respelled;
+  if (const std::size_t d = cell.find('D'); d < cell.size() - 1 && (cell[d + 1] == '+' || cell[d + 1] == '-')) {
+    respelled = cell;
+    respelled[d] = 'e';  // Fortran's exponent
+    cell = respelled;
   }
-  const auto [end, error] = std::from_chars(text, text + cell.size(), number.value);
-  if (end != text + cell.size()) return std::nullopt;
-  if (error != std::errc()) number.value = is_tiny({text, cell.size()}) ? 0 : HUGE_VAL;
+  const char mark = number.mark == ',' ? ',' : '.';
+  if (parse_double(cell.begin(), cell.end(), mark, number.value) != cell.end()) return std::nullopt;
   if (negative) number.value = -number.value;
   return number;
 }

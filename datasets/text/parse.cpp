@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "datasets/limits.hpp"
@@ -192,7 +193,7 @@ class Reader {
   /// Until the mark is beyond doubt, numbers that have one go the careful way.
   void note_mark() {
     const bool sure = mark_ == '.' || (mark_ == ',' && comma_is_decimal_ && layout_.delimiter != ',');
-    plain_mark_ = sure ? mark_ : no_mark;
+    plain_mark_ = sure ? mark_ : '\0';
   }
 
   /// A first column of text can hold "#3" or "#ff0000", and such a row must not vanish.
@@ -219,8 +220,6 @@ class Reader {
     if (std::ranges::all_of(table.names, &std::string::empty)) table.names.clear();
   }
 
-  static constexpr char no_mark = '0';  // a digit never follows the digits
-
   std::string_view name_;
   const ReadOptions& options_;
   Layout layout_;
@@ -231,7 +230,7 @@ class Reader {
   std::size_t mark_line_ = 0;
   std::string_view mark_cell_;
   bool comma_is_decimal_;
-  char plain_mark_ = no_mark;
+  char plain_mark_ = 0;
 };
 
 }  // namespace

@@ -33,9 +33,9 @@ class Scanner {
   std::string_view take_cell();
   Cells take_row();
 
-  /// Takes the cell only if `take_plain_number` reads all of it.
+  /// Takes the cell only if `take_plain_number` reads all of it, or `take_whole_number` where `mark` is 0.
   bool take_number(char mark, double& value) {
-    const char* stop = take_plain_number(at_, end_, mark, value);
+    const char* stop = mark == 0 ? take_whole_number(at_, end_, value) : take_plain_number(at_, end_, mark, value);
     if (stop == nullptr || stop == end_) return false;
     if (*stop == delimiter_ && *stop != no_delimiter && end_ - stop > 1 && stop[1] > '#') {
       at_ = stop + 1;

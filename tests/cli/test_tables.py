@@ -124,6 +124,8 @@ def test_a_comment_may_follow_the_number_of_a_single_column(kmbench, header):
         ("1,2\n3,1e101\n", ["t.csv:2", "1e100"]),
         ("1,2\n3,1e999\n", ["t.csv:2", "1e100"]),
         ('1,a\n2,"b\n3,c\n', ["t.csv:2", "quote"]),
+        ("1,5;2\n3,;4\n", ["t.csv:2", '"3,"']),
+        ("1,5;2\n-,5;4\n", ["t.csv:2", '"-,5"']),
         ("1.234;2,5\n", ["decimal mark"]),
         ("1,234\t5\n12,000\t6\n", ["thousands"]),
         ("−1,234\t5\n12,000\t6\n", ["thousands"]),
@@ -148,6 +150,22 @@ def test_a_comment_may_follow_the_number_of_a_single_column(kmbench, header):
 def test_a_fault_is_named(kmbench, content, words):
     message = refusal(kmbench, content)
     assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_hard_numbers_are_rounded_correctly(kmbench, mark):
+    halfway = "1.00000000000000011102230246251565404236316680908203125"
+    cells = [halfway, halfway + "1", "9007199254740993", "2.5e-324", "1.0e-999", "1.2345678901234567D+02"]
+    # The first row shows the decimal mark, and the second is read knowing it.
+    text = "".join(";".join([*cells, last]).replace(".", mark) + "\n" for last in ["0", "1"])
+    values = [float(cell.replace("D", "e")) for cell in cells]
+    assert read(kmbench, text)[0] == [[*values, 0], [*values, 1]]
+
+
+def test_whole_numbers_keep_their_bits(kmbench):
+    cells = ["-0", "-7", "9007199254740993", "9223372036854775808"]
+    read(kmbench, ",".join(cells) + "\n", "-k", 1, "--centroids", "out.npy")
+    assert np.load(kmbench.path / "out.npy").tobytes() == np.array([float(cell) for cell in cells]).tobytes()
 
 
 def test_options_settle_what_is_ambiguous(kmbench):

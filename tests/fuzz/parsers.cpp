@@ -34,13 +34,16 @@ void fuzz_text(std::string_view bytes) {
   require(table.n > 0 && table.d > 0 && all_finite(table) && (table.names.empty() || table.names.size() == table.d));
 }
 
-/// The quick reader and the careful one agree with the C library.
+/// The quick readers and the careful one agree with the C library.
 void fuzz_number(std::string_view bytes) {
   double quick = 0;
-  if (const char* end = take_plain_number(bytes.data(), bytes.data() + bytes.size(), '.', quick)) {
+  const auto check = [&](const char* end) {
+    if (end == nullptr) return;
     const double expected = std::strtod(std::string(bytes.data(), end).c_str(), nullptr);
     require(std::memcmp(&quick, &expected, sizeof quick) == 0);
-  }
+  };
+  check(take_plain_number(bytes.data(), bytes.data() + bytes.size(), '.', quick));
+  check(take_whole_number(bytes.data(), bytes.data() + bytes.size(), quick));
   const std::optional<Number> number = number_in(bytes);
   if (number && bytes.find_first_of(",D\xe2") == std::string_view::npos) {
     require(number->value == std::strtod(std::string(bytes).c_str(), nullptr));
