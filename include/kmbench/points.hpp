@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <optional>
 #include <string_view>
 #include <type_traits>
@@ -88,7 +87,7 @@ struct Points {
       KMBENCH_ELEMENTS(KMBENCH_ROW)
 #undef KMBENCH_ROW
     }
-    std::abort();
+    __builtin_unreachable();
   }
 
   [[nodiscard]] double at(std::size_t row, std::size_t column) const {

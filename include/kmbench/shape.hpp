@@ -38,7 +38,7 @@ inline Shape shape_of(const NearestJob& job) {
 
 /// An implementation's limits, applied to one shape.
 struct Needs {
-  std::string declined;          ///< why it cannot take the job; empty when it can
+  std::string declined{};        ///< why it cannot take the job; empty when it can
   std::size_t host_bytes = 0;    ///< beyond the caller's input and output
   std::size_t device_bytes = 0;  ///< all that it allocates there
   double work = 0;               ///< of a search: in proportion to its time, where that is not n d

@@ -37,7 +37,7 @@ struct HilbertState {
 
 /// Six bits at a time: entry [state][bits] holds the next state above the six Hilbert bits.
 template <unsigned Axes>
-inline constexpr auto hilbert_table = [] {
+[[gnu::visibility("hidden")]] inline constexpr auto hilbert_table = [] {
   std::array<std::uint16_t, std::size_t{64} * (Axes << Axes)> table{};
   for (unsigned at = 0; at < table.size(); ++at) {
     HilbertState<Axes> state{at / 64 / Axes, at / 64 % Axes};

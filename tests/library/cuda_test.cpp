@@ -139,6 +139,7 @@ TEST_F(Cuda, NoStrategyWaitsForTheDefaultStream) {
         nullptr, [](void* future) { static_cast<std::future<void>*>(future)->wait_for(1s); }, &wait));
     EXPECT_TRUE(same_bits(fit(data, options), *first));
     EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
+    cudaGetLastError();  // clears the query's answer
     fitted.set_value();
     must(cudaStreamSynchronize(nullptr));
     return true;
