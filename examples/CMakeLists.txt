@@ -2,6 +2,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(cluster LANGUAGES CXX)
 
-find_package(kmbench 0.1 REQUIRED)
-add_executable(cluster cluster.cpp)
-target_link_libraries(cluster PRIVATE kmbench::kmbench)
+find_package(kmbench 0.2 REQUIRED)
+foreach(example cluster reuse)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE kmbench::kmbench)
+endforeach()

@@ -79,7 +79,8 @@ def test_one_seed_gives_one_answer_and_restarts_keep_the_best(kmbench, blobs):
     runs = [fit(kmbench, "p.csv", "-k", 12, "--seed", seed) for seed in (1, 2, 3)]
     assert len({run["inertia"] for run in runs}) > 1
     assert fit(kmbench, "p.csv", "-k", 12, "--restarts", 3) == min(runs, key=lambda run: run["inertia"])
-    assert fit(kmbench, "p.csv", "-k", 12, "--impl", "reference", "--threads", 3) == runs[0] | {"impl": "reference"}
+    by_reference = fit(kmbench, "p.csv", "-k", 12, "--impl", "reference", "--threads", 3)
+    assert by_reference == runs[0] | {"impl": "reference", "strategy": None}
 
 
 @pytest.mark.parametrize("saved", ["c.csv", "c.txt", "c.npy"])

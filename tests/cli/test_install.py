@@ -29,12 +29,13 @@ def test_the_installed_program_writes_a_report_of_released_results(prefix, tmp_p
     assert "serial-onepass" in (tmp_path / "my page/covtype/times.md").read_text()
 
 
-def test_the_example_builds_against_the_package(prefix, tmp_path):
+def test_the_examples_build_against_the_package(prefix, tmp_path):
     assert not [path for path in prefix.rglob("*.cmake") if str(ROOT) in path.read_text()]
     run("cmake", "-S", ROOT / "examples", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
     centres = [line.partition(" to ")[2] for line in run(tmp_path / "cluster").splitlines()]
     assert centres == ["(0.5, 10.5)"] * 2 + ["(50.5, 70.5)"] * 2
+    assert run(tmp_path / "reuse") == "k = 1: inertia 6102, by cells\nk = 2: inertia 2, by cells\n"
 
 
 def test_the_library_exports_only_what_its_headers_declare(prefix):

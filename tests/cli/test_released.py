@@ -59,4 +59,7 @@ def test_its_results_open_whole(released, kmbench):
     for path in paths:
         jsonschema.validate(json.loads(path.read_text()), SCHEMA)
     for folder in {path.parent for path in paths}:
-        assert "same" in kmbench("compare", folder, folder).stdout
+        rows = [row for path in folder.glob("*.json") for row in json.loads(path.read_text())["rows"]]
+        # It exits 3 on a folder of single samples, so only its table is read.
+        table, _ = kmbench.start("compare", folder, folder).communicate()
+        assert table.count(" 1.00×") == sum(row["status"] == "ok" for row in rows)
