@@ -66,10 +66,12 @@ def test_a_project_that_fetches_this_one_installs_a_program_that_runs(tmp_path):
         FetchContent_MakeAvailable(kmbench)
         add_executable(cluster "{ROOT}/examples/cluster.cpp")
         target_link_libraries(cluster PRIVATE kmbench::kmbench)
-        install(TARGETS cluster)""")
+        install(TARGETS cluster kmbench_library EXPORT user)
+        install(EXPORT user DESTINATION share)""")
     quick = ["-DKMBENCH_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"]
     run("cmake", "-S", tmp_path, "-B", tmp_path / "build", *quick)
     run("cmake", "--build", tmp_path / "build", "--parallel", "2")
     run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "first")
+    assert str(tmp_path) not in (tmp_path / "first/share/user.cmake").read_text()
     shutil.rmtree(tmp_path / "build")
     assert "(50.5, 70.5)" in run((tmp_path / "first").rename(tmp_path / "moved") / "bin/cluster")
