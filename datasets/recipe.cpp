@@ -37,8 +37,6 @@ std::string resolve_scan(Recipe& recipe, bool /*may_download*/) {
     return {};
   }
   const Table table = read_scan(recipe, 1);
-  if (recipe.d != 0 && recipe.d != table.d)
-    throw InputError(fmt::format("the scan has d = {}, not {}", table.d, recipe.d));
   recipe.n = table.n;
   recipe.d = table.d;
   recipe.type = table.type;

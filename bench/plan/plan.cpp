@@ -74,16 +74,16 @@ std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& option
 }
 
 void choose_cases(Plan& plan, const RunOptions& options) {
-  const auto resolve_all = [&](std::vector<Case>& cases) {
-    for (Case& job : cases) {
-      if (const std::string notice = resolve(job, !options.dry_run); !notice.empty()) add_once(plan.notices, notice);
-    }
+  const auto resolve_case = [&](Case& job) {
+    if (const std::string notice = resolve(job, !options.dry_run); !notice.empty()) add_once(plan.notices, notice);
   };
-  resolve_all(plan.experiment.cases);
-  std::vector<Case> cases = grid_of(plan.experiment, options);
-  resolve_all(cases);
+  std::ranges::for_each(plan.experiment.cases, resolve_case);
 
-  for (Case& job : cases) {
+  for (Case& job : grid_of(plan.experiment, options)) {
+    const std::size_t asked = job.data.d;
+    resolve_case(job);
+    if (job.data.d != asked)
+      throw InputError(fmt::format("\"{}\" has d = {}, so --d {} does not apply", job.data.dataset, job.data.d, asked));
     if (options.max_iter && job.options.max_iter != *options.max_iter) {
       job.options.max_iter = *options.max_iter;
       job.published.clear();

@@ -62,6 +62,16 @@ def test_a_missing_scan_is_listed(kmbench):
     assert "does not hold pointcloud" in kmbench("run", "nearest-scale", "--dry-run", "--impl", "tuned-cpu").stdout
 
 
+def test_the_scan_keeps_its_own_columns(kmbench):
+    (kmbench.path / "pointcloud").mkdir()
+    np.save(kmbench.path / "pointcloud/room_scan1-distinct.npy", np.random.default_rng(1).normal(size=(50, 3)))
+    kmbench.env["KMBENCH_DATA_DIR"] = str(kmbench.path)
+    command = kmbench.experiment(cases=[{"dataset": "room-scan", "d": 8}])
+    kmbench(*command)
+    assert [row["case"]["d"] for row in kmbench.rows("tuned-cpu")] == [3]
+    assert "--d 8 does not apply" in kmbench(*command, "--d", "3,8", status=2).stderr
+
+
 def test_a_race_on_your_own_table(kmbench):
     path = kmbench.path / "my, table.csv"
     np.savetxt(path, np.random.default_rng(2).normal(size=(300, 3)), delimiter=",", header="a,b,c", comments="")
