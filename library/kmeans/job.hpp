@@ -14,7 +14,7 @@ namespace kmbench::engine {
 struct Job : KMeansJob {
   ContextState* context = nullptr;
   Ranks* ranks = nullptr;  ///< null when this is the whole job
-  int restart = 0;
+  std::optional<int> restart{};  ///< of a fit; any other job reports no progress
   std::span<const ColumnRange> columns{};  ///< of all ranks' points
   mutable std::optional<FilterFrame> kept_frame{};
 
@@ -23,7 +23,7 @@ struct Job : KMeansJob {
 
   /// Between rounds. Throws Cancelled.
   void report(int iterations) const {
-    if (context != nullptr) context->report({restart, iterations});
+    if (restart) context->report({*restart, iterations});
   }
 
   /// The filter's frame without the narrow columns. It is worked out once, for all the strategies that ask.

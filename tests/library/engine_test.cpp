@@ -147,6 +147,12 @@ TEST_P(Engine, ChoosingAStartCanBeCancelled) {
   EXPECT_THROW(fit(PreparedData(watched, view_of(sample.points)), {.k = 20}), Cancelled);
 }
 
+TEST_P(Engine, PredictingIsNotCancelled) {
+  const Sample sample = sample_of<float>(1001, 2);
+  const PreparedData data(context([](const FitProgress& /*progress*/) { return false; }), view_of(sample.points));
+  EXPECT_EQ(predict(data, std::vector<double>{0, 0}), std::vector<std::uint32_t>(1001));
+}
+
 TEST_P(Engine, BadInputIsNamed) {
   std::vector<float> values(6000, 1);
   const Context shared = context();
