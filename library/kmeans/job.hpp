@@ -13,8 +13,8 @@ namespace kmbench::engine {
 /// start in the host's.
 struct Job : KMeansJob {
   ContextState* context = nullptr;
-  Ranks* ranks = nullptr;  ///< null when this is the whole job
-  std::optional<int> restart{};  ///< of a fit; any other job reports no progress
+  Ranks* ranks = nullptr;                  ///< null when this is the whole job
+  std::optional<int> restart{};            ///< of a fit; any other job reports no progress
   std::span<const ColumnRange> columns{};  ///< of all ranks' points
   mutable std::optional<FilterFrame> kept_frame{};
 

@@ -14,6 +14,6 @@ def require_all_reached(build: Build, name: str, runs: list[dict[str, Any]], imp
     reached = {row.get("details", {}).get("strategy") for run in runs for row in run["rows"] if row["impl"] == impl}
     if missed := [strategy for strategy in json.loads(described)["strategies"] if strategy not in reached]:
         raise GateError(
-            f"no case reaches these strategies of {name}: {', '.join(missed)}. Add one to bench/compare/gate/kmeans.json,"
-            ' with "strategy" if it must be forced'
+            f"no case reaches these strategies of {name}: {', '.join(missed)}."
+            ' Add one to bench/compare/gate/kmeans.json, with "strategy" if it must be forced'
         )

@@ -43,7 +43,9 @@ def test_the_library_exports_only_what_its_headers_declare(prefix):
     headers = "".join(path.read_text() for path in (prefix / "include/kmbench").iterdir())
     public = set(re.findall(r"KMBENCH_API (\w+) [:{]|KMBENCH_API [^(;{]*?(\w+)\(", headers))
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--format=just-symbols", library).splitlines()
-    exported = {re.match(r"(?:(?:typeinfo|typeinfo name|vtable) for )?(?:kmbench::)?(\w*)", name)[1] for name in symbols}
+    exported = {
+        re.match(r"(?:(?:typeinfo|typeinfo name|vtable) for )?(?:kmbench::)?(\w*)", name)[1] for name in symbols
+    }
     assert {"fit", "Context", "InputError"} <= exported <= {name for pair in public for name in pair}
 
 

@@ -37,7 +37,18 @@ def test_each_of_its_headers_and_functions_is_still_there(released, prefix, tmp_
     (library,) = prefix.glob("lib*/**/libkmbench.so")
     strict = ["-std=c++20", "-Wall", "-Wextra", "-Werror", f"-Wl,-rpath,{library.parent}"]
     run("c++", *strict, "-I", prefix / "include", program, library, "-o", tmp_path / "calls")
-    assert run(tmp_path / "calls").split() == ["tuned-cpu", "2", "1", "2", "0", "mine", "tuned-cpu", "1", "1", "refused"]
+    assert run(tmp_path / "calls").split() == [
+        "tuned-cpu",
+        "2",
+        "1",
+        "2",
+        "0",
+        "mine",
+        "tuned-cpu",
+        "1",
+        "1",
+        "refused",
+    ]
 
 
 def test_its_workers_race_in_its_experiment_format(released, prefix, kmbench):
@@ -49,7 +60,11 @@ def test_its_workers_race_in_its_experiment_format(released, prefix, kmbench):
 
 
 def test_its_experiments_load(released, kmbench):
-    for path in [*released.glob("bench/**/*s/*.json"), *released.glob("bench/*/gate/*.json"), released / "examples/scaling.json"]:
+    for path in [
+        *released.glob("bench/**/*s/*.json"),
+        *released.glob("bench/*/gate/*.json"),
+        released / "examples/scaling.json",
+    ]:
         assert "tuned-cpu" in kmbench("run", path, "--dry-run", "--impl", "tuned-cpu").stdout
 
 

@@ -44,7 +44,9 @@ def test_rows_name_their_strategy_and_others_decline_a_forced_one(kmbench):
 
 
 def test_check_fails_a_strategy_that_takes_no_case(kmbench):
-    worker = f"""'{KMBENCH}' worker tuned-cpu | sed -u 's/"strategies":\\["hist[^]]*]/"strategies":["colours","idle"]/'"""
+    worker = (
+        f"""'{KMBENCH}' worker tuned-cpu | sed -u 's/"strategies":\\["hist[^]]*]/"strategies":["colours","idle"]/'"""
+    )
     said = kmbench("check", "--small", "--external", f"mine={worker}", status=3).stdout
     assert 'FAILED mine (kmeans) on "strategy idle": it took none of the cases' in said
     assert "forced: colours " in said
