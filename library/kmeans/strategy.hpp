@@ -21,14 +21,14 @@ enum class Applies : std::uint8_t {
 };
 
 struct Strategy {
-  const char* name;
-  const char* takes;  ///< what it is for, in a few words
-  Applies (*applies)(const Shape&);
+  const char* name = nullptr;
+  const char* takes = nullptr;  ///< what it is for, in a few words
+  Applies (*applies)(const Shape&) = nullptr;
   /// The backend's memory, beyond the points and the answer, if each sum has so many limbs.
-  std::size_t (*bytes)(const Shape&, std::size_t limbs);
+  std::size_t (*bytes)(const Shape&, std::size_t limbs) = nullptr;
   /// Goes on from the centres and the round count in the answer, whose arrays are in the backend's memory. Returns
   /// false, with the rounds so far in the answer and no labels, if the rest must be left to a later strategy.
-  bool (*run)(const Job&, KMeansAnswer&);
+  bool (*run)(const Job&, KMeansAnswer&) = nullptr;
   int least_architecture = 0;  ///< of the CUDA code, as in sm_80
 };
 
