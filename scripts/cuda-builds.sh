@@ -17,8 +17,8 @@ mapfile -t packages < <(sed -n 's/^  - \([^#]*[^# ]\).*/\1/p' "$root/environment
 for version in "$@"; do
   folder=$build/cuda-$version
   if [[ ! -x $folder/toolkit/bin/nvcc ]]; then
-    "$conda" create --yes --quiet --prefix "$folder/toolkit" --override-channels --channel conda-forge \
-      "${packages[@]}" "cuda-version=$version" cuda-nvcc cuda-cudart-static cuda-cccl cuda-nvtx-dev
+    "$conda" create --yes --prefix "$folder/toolkit" --override-channels --channel conda-forge \
+      "${packages[@]}" "cuda-version=$version" cuda-nvcc cuda-cudart-static cuda-cccl
   fi
   inside=(env -u CUDA_HOME -u CUDA_PATH -u CUDACXX -u LIBRARY_PATH "$conda" run --prefix "$folder/toolkit")
   "${inside[@]}" cmake -S "$root" -B "$folder" --log-level=NOTICE -DCMAKE_CUDA_COMPILER="$folder/toolkit/bin/nvcc" \
