@@ -37,7 +37,7 @@ struct HilbertState {
 
 /// Six bits at a time: entry [state][bits] holds the next state above the six Hilbert bits.
 template <unsigned Axes>
-[[gnu::visibility("hidden")]] inline constexpr auto hilbert_table = [] {
+constexpr auto hilbert_table() {
   std::array<std::uint16_t, std::size_t{64} * (Axes << Axes)> table{};
   for (unsigned at = 0; at < table.size(); ++at) {
     HilbertState<Axes> state{at / 64 / Axes, at / 64 % Axes};
@@ -45,9 +45,12 @@ template <unsigned Axes>
     table.at(at) = static_cast<std::uint16_t>((state.entry * Axes + state.direction) * 64 + key);
   }
   return table;
-}();
+}
 
-/// `table` is a `hilbert_table`, or a copy of one.
+inline constexpr auto hilbert_table_2d = hilbert_table<2>();
+inline constexpr auto hilbert_table_3d = hilbert_table<3>();
+
+/// `table` holds a `hilbert_table()`.
 KMBENCH_HOST_DEVICE inline std::uint32_t look_up_hilbert(std::uint32_t morton, unsigned key_bits,
                                                          const std::uint16_t* table) {
   std::uint32_t key = 0;
@@ -64,7 +67,7 @@ KMBENCH_HOST_DEVICE inline std::uint32_t hilbert_key(std::uint32_t morton, const
 #ifdef __CUDA_ARCH__
   return grid.axes == 2 ? HilbertState<2>().descend(morton, grid.bits) : HilbertState<3>().descend(morton, grid.bits);
 #else
-  return look_up_hilbert(morton, grid.key_bits(), grid.axes == 2 ? hilbert_table<2>.data() : hilbert_table<3>.data());
+  return look_up_hilbert(morton, grid.key_bits(), grid.axes == 2 ? hilbert_table_2d.data() : hilbert_table_3d.data());
 #endif
 }
 

@@ -10,7 +10,7 @@ namespace kmbench::engine::gpu {
 inline constexpr unsigned curve_bits = 30;
 
 template <unsigned D>
-alignas(16) __device__ const auto curve_table = hilbert_table<D>;
+alignas(16) __device__ const auto curve_table = hilbert_table<D>();
 
 template <unsigned D>
 class Curve {
