@@ -186,6 +186,21 @@ TEST(Cpu, AFitKeepsNoMemoryWhetherItEndsOrIsCancelled) {
   EXPECT_LT(in_use(), before + sample.points.n / 2);
 }
 
+TEST(Cpu, ALongColumnReportsItsRoundsAndNotTheirRehearsal) {
+  const Sample sample = sample_of<float>(30'011, 1);
+  std::vector<int> seen;
+  const auto note = [&](const FitProgress& progress) {
+    seen.push_back(progress.iterations);
+    return true;
+  };
+  const PreparedData data(Context({.progress = note}), view_of(sample.points));
+  FitOptions options{.k = 9, .init = "first", .max_iter = 4, .strategy = "sorted"};
+  const Fit sorted = fit(data, options);
+  EXPECT_EQ(seen, (std::vector{0, 1, 2, 3, 4}));
+  options.strategy = "filtered";
+  EXPECT_TRUE(same_bits(sorted, fit(data, options)));
+}
+
 TEST(Cpu, WhatIsForTheGpuIsRefused) {
   const float value = 0;
   EXPECT_TRUE(

@@ -113,7 +113,7 @@ std::span<const double> boundaries(const Intervals& intervals) {
 /// Opens the buckets within `margin` of any boundary of the rounds that are left. Nothing if the rehearsal breaks
 /// off: it may cycle where the true rounds end, and must cost less than the sort that it saves.
 std::optional<Marks> rehearse(const BucketTotals& totals, std::size_t margin, Job job, KMeansAnswer rehearsal) {
-  job.context = nullptr;  // these rounds are no progress
+  job.restart.reset();  // these rounds are no progress
   std::vector<double> centres(rehearsal.centres.begin(), rehearsal.centres.end());
   rehearsal.centres = centres;
   Marks open(totals.buckets().count + 1);
