@@ -30,6 +30,8 @@ void Worker::start() {
     settings.insert(settings.end(),
                     {"OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
                      "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"});
+    // On busy cores a rank that spins holds up the one that it waits for, by a time slice for each message.
+    settings.emplace_back("OMPI_MCA_mpi_yield_when_idle=1");
   }
   process_ = std::make_unique<Process>(contender_.command, settings, *janitor_);
 }
