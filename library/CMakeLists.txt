@@ -7,7 +7,7 @@ kmbench_library_code(kmbench_engine)
 # Otherwise a change elsewhere in the program shifts the hot loops across cache lines, and their time by up to 15%.
 target_compile_options(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64>)
 
-file(GLOB kernels CONFIGURE_DEPENDS kmeans/cpu/*.cpp neighbors/cpu_*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS distance/*.cpp kmeans/cpu/*.cpp neighbors/cpu_*.cpp)
 target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/threads.cpp core/trace.cpp)
 kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp neighbors/search.cpp
               fastest.cpp)
@@ -19,7 +19,7 @@ if(missing_CUDA)
   return()
 endif()
 
-file(GLOB kernels CONFIGURE_DEPENDS core/cuda/*.cu kmeans/cuda/*.cu neighbors/*.cu)
+file(GLOB kernels CONFIGURE_DEPENDS core/cuda/*.cu distance/cuda/*.cu kmeans/cuda/*.cu neighbors/*.cu)
 target_sources(kmbench_engine PRIVATE ${kernels})
 kmbench_unity(kmbench_engine cuda core/cuda/*.cpp kmeans/cuda/*.cpp neighbors/cuda.cpp)
 architectures_without(machine_code -virtual)
@@ -29,6 +29,8 @@ file(CONFIGURE OUTPUT architectures.hpp @ONLY CONTENT [[
 #define KMBENCH_PTX @ptx@
 ]])
 target_include_directories(kmbench_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# wgmma exists only in code that is built for exactly that card.
+set_property(SOURCE distance/cuda/int8_wgmma.cu PROPERTY COMPILE_OPTIONS --generate-code=arch=compute_90a,code=sm_90a)
 if(cuda_without_card)
   # sm_75's PTX lacks the tensor-core instruction that this file uses.
   set_property(SOURCE kmeans/cuda/tensor.cu PROPERTY COMPILE_OPTIONS --generate-code=arch=compute_80,code=compute_80)

@@ -118,6 +118,13 @@ struct SumLayout {
 /// value * 2^exponent, rounded once to the nearest float64. The exponent is at least -1074, or the value has more than
 /// 53 bits above 2^-1074, so the scaling at the end is exact.
 KMBENCH_HOST_DEVICE inline double round_scaled(Int128 value, int exponent) {
+  // Nearly always the value is two float64 halves, whose sum rounds just once, and the scale is a normal number.
+  constexpr std::int64_t half = std::int64_t{1} << 52;
+  if (const Int128 high = value >> 52; high > -half && high < half && exponent >= -1022) {
+    const auto low = static_cast<std::int64_t>(value & (half - 1));
+    const double sum = static_cast<double>(static_cast<std::int64_t>(high)) * half + static_cast<double>(low);
+    return sum * from_bits((exponent + 1023) * half);
+  }
   // Rounding to odd first, at 55 bits or more, cannot change the final rounding.
   for (; value != static_cast<std::int64_t>(value); exponent += 8) value = (value >> 8) | ((value & 0xff) != 0 ? 1 : 0);
   return ldexp(static_cast<double>(static_cast<std::int64_t>(value)), exponent);

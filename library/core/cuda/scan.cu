@@ -72,7 +72,7 @@ __global__ void merge_kernel(const ColumnRange* partial, unsigned parts, ColumnR
 template <std::floating_point T>
 std::vector<ColumnRange> scan(Gpu& gpu, const T* x, std::size_t n, unsigned d) {
   static_assert(sizeof(ColumnRange) * cuda::max_columns <= cuda::mailbox_bytes);
-  const unsigned width = std::min(d, threads);
+  const unsigned width = d <= threads ? d : threads / 2;
   const unsigned strips = cuda::blocks_for(d, width);
   const dim3 grid(cuda::blocks_for(grid_for(gpu, n * d, 4 * threads, 8), strips), strips);
   const cuda::Array<ColumnRange> partial(gpu, std::size_t{grid.x} * d);

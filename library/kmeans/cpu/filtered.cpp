@@ -15,6 +15,7 @@
 #include <hwy/highway.h>
 
 #include "library/distance/tile_scorer-inl.hpp"
+#include "library/kmeans/cpu/move_point-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace kmbench::engine::cpu::HWY_NAMESPACE {
@@ -31,33 +32,11 @@ struct ThreadScratch {
       : scorer(k, frame), rest(frame.offsets.size()), active(piece_points) {}
 };
 
-/// Adds a point to one cluster's sums, and takes it from another's unless that is null.
-template <class T>
-void move_point(const T* point, const Pass& pass, std::uint64_t* HWY_RESTRICT from, std::uint64_t* HWY_RESTRICT to,
-                double* HWY_RESTRICT rest) {
-  const std::size_t d = pass.d;
-  const double* HWY_RESTRICT anchors = pass.layout.anchors.data();
-  const std::size_t count_at = pass.layout.anchors.size();
-  std::copy_n(point, d, rest);
-  std::int64_t left = 1;
-  for (std::size_t row = count_at; row > 0 && left != 0;) {
-    row -= d;
-    left = 0;
-    for (std::size_t c = 0; c < d; ++c) {
-      const auto limb = static_cast<std::uint64_t>(take_limb(rest[c], anchors[row + c]));
-      to[row + c] += limb;
-      if (from != nullptr) from[row + c] -= limb;
-      left |= bits_of(rest[c]);
-    }
-  }
-  ++to[count_at];
-  if (from != nullptr) --from[count_at];
-}
-
 /// A point is scored again once its cluster's drift reaches its entry in `drift_limits`.
 template <class T>
 void assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> active, const Labels labels,
-                   float* drift_limits, ThreadScratch& own, std::uint64_t* sums) {
+                   float* drift_limits, ThreadScratch& own, Workspace& workspace) {
+  std::uint64_t* sums = workspace.sums.data();
   const std::size_t stride = pass.layout.stride();
   TileRanks ranks;  // NOLINT(*-member-init): rank fills it
   for (std::size_t done = 0; done < active.size(); done += tile_points) {
@@ -72,9 +51,13 @@ void assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> 
       // The factor makes the sum round down.
       drift_limits[i] = decided ? (pass.drift[nearest] + ranks.slack[p]) * (1 - 0x1p-22F) : 0;
       if (!pass.first && nearest == labels.at(i)) continue;
-      if (pass.summing)
-        move_point(x + i * pass.d, pass, pass.first ? nullptr : sums + labels.at(i) * stride, sums + nearest * stride,
-                   own.rest.data());
+      if (workspace.changed != nullptr) {
+        workspace.changed->push_back(
+            {active[done + p], pass.first ? Relabelling::nowhere : static_cast<std::uint32_t>(labels.at(i))});
+      } else if (pass.summing) {
+        move_point(x + i * pass.d, pass.layout, pass.first ? nullptr : sums + labels.at(i) * stride,
+                   sums + nearest * stride, own.rest.data());
+      }
       labels.set(i, nearest);
     }
   }
@@ -112,9 +95,8 @@ void cluster(const Job& job, KMeansAnswer& answer) {
         return list_active(labels, drift_limits.get(), pass.drift.data(), first, first + active.size(), active.data());
       }));
     }
-    points.visit([&](const auto* x) HWY_ATTR {
-      assign_active(x, pass, active, answer.labels, drift_limits.get(), own, workspace.sums.data());
-    });
+    points.visit([&](const auto* x)
+                     HWY_ATTR { assign_active(x, pass, active, answer.labels, drift_limits.get(), own, workspace); });
   };
   run_passes(job, job.reduced_frame(), team, (points.n + step - 1) / step, assign, answer);
 }

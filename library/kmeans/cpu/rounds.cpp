@@ -4,8 +4,6 @@
 #include <atomic>
 #include <cmath>
 
-#include "library/core/mean.hpp"
-
 namespace kmbench::engine::cpu {
 namespace {
 
@@ -21,35 +19,31 @@ void add_drift(std::span<const double> moves, std::span<float> drift) {
   }
 }
 
-/// Returns whether a centre moved.
-bool update(const Job& job, std::span<const Workspace> workspaces, Pass& pass, std::span<double> centres) {
-  const std::size_t d = pass.d;
-  const std::size_t stride = pass.layout.stride();
-  std::vector<std::uint64_t> totals(pass.k * stride);
-  const Team team(job.threads, totals.size(), 1024);
-  for_slices(team, totals.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+/// The totals of all the threads and ranks.
+std::vector<std::uint64_t> add_up(const Job& job, std::span<const Workspace> workspaces, const Team& team,
+                                  std::size_t size) {
+  std::vector<std::uint64_t> totals(size);
+  for_slices(team, size, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     for (const Workspace& workspace : workspaces) {
       for (std::size_t at = first; at < last; ++at) totals[at] += workspace.sums[at];
     }
   });
   if (job.ranks != nullptr) job.ranks->add(std::span(totals));
+  return totals;
+}
 
+/// Returns whether a centre moved.
+bool update(const Job& job, const Team& team, const std::uint64_t* totals, Pass& pass, std::span<double> centres) {
   std::vector<double> moves(pass.k);
   std::atomic<bool> any_moved = false;
   for_slices(team, pass.k, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     bool moved = false;
     for (std::size_t j = first; j < last; ++j) {
-      const auto* limbs = reinterpret_cast<const std::int64_t*>(&totals[j * stride]);
       double squares = 0;
-      for (std::size_t c = 0; c < d; ++c) {
-        const double old = centres[j * d + c];
-        const double sum = round_limbs(limbs + c, d, pass.layout.format, pass.layout.bases[c]);
-        moved |= move_to_mean(centres[j * d + c], sum, totals[(j + 1) * stride - 1], job.integer_centroids);
-        const double step = (centres[j * d + c] - old) * pass.frame.scale;
-        squares += step * step;
-      }
+      moved |= move_centre(totals + j * pass.layout.stride(), pass.layout, job.integer_centroids, pass.frame.scale,
+                           &centres[j * pass.d], squares);
       moves[j] = std::sqrt(squares);
-      pass.pack(j, &centres[j * d]);
+      pass.pack(j, &centres[j * pass.d]);
     }
     if (moved) any_moved = true;
   });
@@ -66,15 +60,26 @@ void run_passes(const Job& job, const FilterFrame& frame, const Team& team, std:
             SumLayout(job.columns, job.all_points()),
             answer.centres,
             std::vector<float>(k)};
+  const std::size_t size = k * pass.layout.stride();
+  const Team updaters(job.threads, size, 1024);
+  std::optional<SharedSums> shared;
+  if (shares_sums(k, pass.d)) shared.emplace(job, pass.layout);
+  std::vector<Relabellings> changed(shared ? team.parts : 0);
   // The spare words keep threads out of each other's cache lines.
-  std::vector<Workspace> workspaces(team.parts, {0, std::vector<std::uint64_t>(k * pass.layout.stride() + 16)});
-  for (std::size_t thread = 0; thread < workspaces.size(); ++thread) workspaces[thread].thread = thread;
+  std::vector<Workspace> workspaces(team.parts, {0, std::vector<std::uint64_t>(shared ? 0 : size + 16)});
+  for (std::size_t thread = 0; thread < workspaces.size(); ++thread) {
+    workspaces[thread].thread = thread;
+    if (shared) workspaces[thread].changed = &changed[thread];
+  }
 
   for (; !answer.converged; pass.first = false) {
     pass.summing = answer.iterations < job.max_iter;
     for_pieces(team, pieces, [&](std::size_t part, std::size_t piece) { assign(pass, piece, workspaces[part]); });
     if (!pass.summing) break;
-    answer.converged = !update(job, workspaces, pass, answer.centres);
+    if (shared) shared->apply(changed, answer.labels);
+    const std::vector<std::uint64_t> totals =
+        shared ? std::vector<std::uint64_t>() : add_up(job, workspaces, updaters, size);
+    answer.converged = !update(job, updaters, shared ? shared->totals() : totals.data(), pass, answer.centres);
     job.report(++answer.iterations);
   }
 }

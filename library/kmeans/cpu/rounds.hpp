@@ -9,7 +9,7 @@
 
 #include "library/core/slices.hpp"
 #include "library/distance/score_table.hpp"
-#include "library/kmeans/job.hpp"
+#include "library/kmeans/cpu/shared_sums.hpp"
 
 namespace kmbench::engine::cpu {
 
@@ -48,7 +48,12 @@ struct Workspace {
   std::size_t thread = 0;
   /// [cluster][SumLayout::stride]: all that this thread has added to and taken from each cluster, modulo 2^64.
   std::vector<std::uint64_t> sums;
+  /// Where the threads share their sums there are none of those, and the points that change cluster are listed here.
+  Relabellings* changed = nullptr;
 };
+
+/// Never for the few columns of `cells`, which adds whole boxes of points.
+constexpr bool shares_sums(std::size_t k, std::size_t d) { return d >= 16 && k * d >= 0x10000; }
 
 /// Brings the labels and sums of one piece of the points up to date.
 using AssignPiece = std::function<void(const Pass&, std::size_t piece, Workspace&)>;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "library/kmeans/cpu/rounds.hpp"
+#include "library/kmeans/int8_rounds.hpp"
 #include "library/kmeans/intervals.hpp"
 #include "library/kmeans/strategy.hpp"
 
@@ -12,6 +14,16 @@ namespace {
 std::size_t table_bytes(const Shape& shape, std::size_t limbs) {
   return static_cast<std::size_t>(shape.threads + 2) * (limbs * shape.centre_bytes() + 256 * (shape.k + shape.d));
 }
+
+/// One table of sums, another for the ranks' totals, and the lists of points that changed cluster, which may grow to
+/// twice their length. Each thread scores a tile of points against all the centres.
+std::size_t shared_table_bytes(const Shape& shape, std::size_t limbs) {
+  return (2 * limbs + 1) * shape.centre_bytes() + 24 * shape.n +
+         static_cast<std::size_t>(shape.threads + 2) * (256 * (shape.k + shape.d) + 8 * limbs * shape.d);
+}
+
+/// Below these sizes the ranking and the bounds cost more than the narrower product saves.
+bool int8_pays(const Shape& shape) { return shape.d >= 48 && shape.k * shape.d >= 0x4000 && shape.n >= 1024; }
 
 /// A box's labels have 16 bits.
 bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4 && shape.k <= 0x10000; }
@@ -74,11 +86,31 @@ constexpr std::array table{
         .run = cluster_cells,
     },
     Strategy{
+        .name = "int8",
+        .takes = int8::takes,
+        .applies =
+            [](const Shape& shape) {
+              if (!int8::can_take(shape)) return Applies::never;
+              return int8_pays(shape) ? Applies::perhaps : Applies::if_forced;
+            },
+        .bytes =
+            [](const Shape& shape, std::size_t limbs) {
+              const std::size_t width = int8::padded_columns(shape.d);
+              const std::size_t each_thread = 64 * width + 0x60000;
+              return shared_table_bytes(shape, limbs) + shape.n * (width + 84) + (shape.k + 64) * 6 * width +
+                     static_cast<std::size_t>(shape.threads) * each_thread;
+            },
+        .run = cluster_int8,
+    },
+    Strategy{
         .name = "filtered",
         .takes = "any job",
         .applies = [](const Shape& /*shape*/) { return Applies::surely; },
-        .bytes = [](const Shape& shape,
-                    std::size_t limbs) { return table_bytes(shape, limbs) + shape.n * sizeof(float); },
+        .bytes =
+            [](const Shape& shape, std::size_t limbs) {
+              return (shares_sums(shape.k, shape.d) ? shared_table_bytes : table_bytes)(shape, limbs) +
+                     shape.n * sizeof(float);
+            },
         .run = cluster_filtered,
     },
 };

@@ -9,6 +9,7 @@ bool cluster_histogram(const Job& job, KMeansAnswer& answer);
 bool cluster_sorted(const Job& job, KMeansAnswer& answer);
 bool cluster_colours(const Job& job, KMeansAnswer& answer);
 bool cluster_cells(const Job& job, KMeansAnswer& answer);
+bool cluster_int8(const Job& job, KMeansAnswer& answer);
 bool cluster_filtered(const Job& job, KMeansAnswer& answer);
 
 }  // namespace kmbench::engine::cpu

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "library/kmeans/int8_rounds.hpp"
 #include "library/kmeans/intervals.hpp"
 #include "library/kmeans/strategy.hpp"
 
@@ -15,6 +16,18 @@ bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4 && sh
 std::size_t table_bytes(const Shape& shape, std::size_t limbs) { return (2 * limbs + 7) * shape.centre_bytes(); }
 
 std::size_t filter_bytes(const Shape& shape, std::size_t limbs) { return table_bytes(shape, limbs) + 20 * shape.n; }
+
+/// A round of `int8` has a fixed cost of about 0.1 ms, and in few columns `tensor` is close behind it.
+bool int8_pays(const Shape& shape) {
+  const double work = static_cast<double>(shape.n * shape.d) * static_cast<double>(shape.k);
+  return shape.d > most_tensor_columns ? work >= 0x1p27 : shape.d >= 64 && shape.k >= 256 && work >= 0x1p33;
+}
+
+/// For each point: the packed row, 100 bytes of bounds and lists, and 68 that the steps use in turn.
+std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
+  const std::size_t width = std::size_t{cuda::blocks_for(shape.d, 128)} * 128;
+  return 2 * limbs * shape.centre_bytes() + (shape.k + 256) * (6 * width + 80) + shape.n * (width + 168);
+}
 
 constexpr std::array table{
     Strategy{
@@ -65,6 +78,24 @@ constexpr std::array table{
               return table_bytes(shape, limbs) + shape.n * (row_bytes(shape.d, shape.type) + 9);
             },
         .run = cluster_cells,
+    },
+    Strategy{
+        .name = "int8",
+        .takes = int8::takes,
+        .applies =
+            [](const Shape& shape) {
+              if (!int8::can_take(shape)) return Applies::never;
+              return int8_pays(shape) ? Applies::perhaps : Applies::if_forced;
+            },
+        .bytes = int8_bytes,
+        .run = cluster_int8,
+    },
+    Strategy{
+        .name = "int8-mma",
+        .takes = int8::takes,
+        .applies = [](const Shape& shape) { return int8::can_take(shape) ? Applies::if_forced : Applies::never; },
+        .bytes = int8_bytes,
+        .run = cluster_int8_mma,
     },
     Strategy{
         .name = "tensor",

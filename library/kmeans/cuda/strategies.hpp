@@ -14,6 +14,8 @@ bool cluster_histogram(const Job& job, KMeansAnswer& answer);
 bool cluster_sorted(const Job& job, KMeansAnswer& answer);
 bool cluster_colours(const Job& job, KMeansAnswer& answer);
 bool cluster_cells(const Job& job, KMeansAnswer& answer);
+bool cluster_int8(const Job& job, KMeansAnswer& answer);
+bool cluster_int8_mma(const Job& job, KMeansAnswer& answer);
 bool cluster_tensor(const Job& job, KMeansAnswer& answer);
 bool cluster_filtered(const Job& job, KMeansAnswer& answer);
 
@@ -25,6 +27,7 @@ constexpr std::size_t row_bytes(std::size_t d, Element type) {
   return row_width(d) * (type == Element::uint16 ? sizeof(float) : size_of(type));
 }
 inline constexpr unsigned most_box_centres = 1024;
+inline constexpr unsigned most_tensor_columns = 128;
 inline constexpr unsigned all_colours = 1U << 24;
 
 /// Adds an array in device memory across the ranks, by way of the host.

@@ -1,0 +1,114 @@
+// The int8 product by `mma.sync`, for compute capability 7.5 and later. A block takes 256 points, 32 to a warp. The
+// centres pass through shared memory a stage at a time, and the points come from the cache, both a step ahead.
+//
+// A sum does not depend on the order of its columns. So lane 4 g + t simply reads bytes 32 t to 32 t + 31 of a chunk,
+// of points and centres alike, and feeds them to the instructions in that order.
+#include "library/distance/cuda/int8_ranking.cuh"
+
+namespace kmbench::engine::gpu {
+namespace {
+
+constexpr unsigned threads = 256;
+constexpr unsigned block_points = 256;
+constexpr unsigned stage_units = stage_bytes / 16;
+
+using Unit = Pack<unsigned, 4>;
+
+/// Adds 16 points by 8 centres over 64 columns: `upper` is from point g, and `lower` from point g + 8.
+__device__ __forceinline__ void multiply(int* sums, const Unit& upper, const Unit& lower, const Unit& centre) {
+#if __CUDA_ARCH__ >= 800
+  for (unsigned w = 0; w < 4; w += 2) {
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+        : "r"(upper.at[w]), "r"(lower.at[w]), "r"(upper.at[w + 1]), "r"(lower.at[w + 1]), "r"(centre.at[w]),
+          "r"(centre.at[w + 1]));
+  }
+#else
+  for (unsigned w = 0; w < 4; ++w) {
+    for (unsigned p = 0; p < 2; ++p) {
+      asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
+          : "+r"(sums[2 * p]), "+r"(sums[2 * p + 1])
+          : "r"(p == 0 ? upper.at[w] : lower.at[w]), "r"(centre.at[w]));
+    }
+  }
+#endif
+}
+
+/// `place` is that of the warp's first point.
+template <class Ranking>
+__device__ __forceinline__ void score(const Work& work, const typename Ranking::Output& out, unsigned place) {
+  __shared__ Unit stages[2][stage_units];
+  const Product& product = work.product;
+  const unsigned chunks = product.points.chunks;
+  const unsigned begin = work.first_tile;
+  const unsigned end = work.end_tile;
+
+  unsigned rows[4];
+  for (unsigned r = 0; r < 4; ++r) rows[r] = work.row(place + lane() / 4 + 8 * r);
+  Unit points[2][4];
+  const auto load_points = [&](unsigned chunk, unsigned half) {
+    const auto* units = reinterpret_cast<const Unit*>(product.points.values) + lane() % 4 * 2 + half;
+    for (unsigned r = 0; r < 4; ++r) points[half][r] = units[(std::size_t{rows[r]} * chunks + chunk) * 8];
+  };
+  Unit coming[stage_units / threads];
+  const Unit* next = reinterpret_cast<const Unit*>(product.centres.values) + std::size_t{begin} * chunks * stage_units;
+  const auto load_centres = [&] {
+    for (unsigned i = 0; i < stage_units / threads; ++i) coming[i] = next[i * threads + threadIdx.x];
+    next += stage_units;
+  };
+
+  Ranking rankings[2];
+  for (unsigned m = 0; m < 2; ++m) rankings[m].begin(work, out, place + 16 * m);
+  load_centres();
+  load_points(0, 0);
+  load_points(0, 1);
+  unsigned turn = 0;
+  for (unsigned tile = begin; tile < end; ++tile) {
+    TileProducts sums[2] = {};
+    for (unsigned chunk = 0; chunk < chunks; ++chunk, turn ^= 1) {
+      // Every warp has finished with this stage, as it passed the last barrier after doing so.
+      for (unsigned i = 0; i < stage_units / threads; ++i) stages[turn][i * threads + threadIdx.x] = coming[i];
+      __syncthreads();
+      if (tile + 1 < end || chunk + 1 < chunks) load_centres();
+#pragma unroll
+      for (unsigned half = 0; half < 2; ++half) {
+#pragma unroll
+        for (unsigned i = 0; i < 16; ++i) {
+          const Unit centre = stages[turn][swizzled(8 * i + lane() / 4, lane() % 4 * 2 + half) / 16];
+          for (unsigned m = 0; m < 2; ++m)
+            multiply(sums[m] + 4 * i, points[half][2 * m], points[half][2 * m + 1], centre);
+        }
+        load_points(chunk + 1 < chunks ? chunk + 1 : 0, half);
+      }
+    }
+#pragma unroll
+    for (unsigned m = 0; m < 2; ++m)
+      rankings[m].take(work, out, place + 16 * m, tile, sums[m], product.centres.terms + tile * tile_centres);
+  }
+  for (unsigned m = 0; m < 2; ++m) rankings[m].end(work, out, place + 16 * m);
+}
+
+template <class Ranking>
+__global__ __launch_bounds__(threads, 1) void mma_kernel(const __grid_constant__ Product product,
+                                                         const __grid_constant__ typename Ranking::Output out) {
+  const Work work(product, block_points, Ranking::shares_tiles);
+  for (unsigned first = work.first; first < work.count; first += work.stride) {
+    score<Ranking>(work, out, first + threadIdx.x / 32 * 32);
+    __syncthreads();
+  }
+}
+
+template <class Ranking>
+void queue_mma(Gpu& gpu, const Product& product, const typename Ranking::Output& out) {
+  mma_kernel<Ranking><<<gpu.properties().multiProcessorCount, threads, 0, gpu.stream()>>>(product, out);
+}
+
+void queue_mma_shortlists(Gpu& gpu, const Product& product, const Shortlists& out) {
+  (wants_small_classes(product) ? queue_mma<Shortlisting<4>> : queue_mma<Shortlisting<1>>)(gpu, product, out);
+}
+
+}  // namespace
+
+Int8Scorer mma_scorer() { return {queue_mma_shortlists, queue_mma<Marking>}; }
+
+}  // namespace kmbench::engine::gpu

@@ -1,0 +1,203 @@
+// Packs points and centres as int8.hpp describes. Half a warp takes a row, eight columns to a lane, and goes over it
+// twice: once for its step, and once, from the cache, to round it.
+#include "library/distance/cuda/framed.cuh"
+
+namespace kmbench::engine::gpu {
+namespace {
+
+constexpr unsigned threads = 256;
+constexpr unsigned row_lanes = 16;
+constexpr unsigned rows_per_block = threads / row_lanes;
+
+using Eight = Pack<float, 8>;
+
+__device__ unsigned row_lane() { return threadIdx.x % row_lanes; }
+__device__ unsigned own_half() { return 0xffffU << (lane() & row_lanes); }
+
+template <class T, class Combine>
+__device__ T across_row(T value, Combine combine) {
+  for (unsigned apart = 1; apart < row_lanes; apart *= 2)
+    value = combine(value, __shfl_xor_sync(own_half(), value, apart));
+  return value;
+}
+
+/// This lane's eight columns of a chunk, rotated.
+template <class Row>
+__device__ Eight rotated(const Row& row, unsigned chunk) {
+  const unsigned column = chunk * chunk_columns + 8 * row_lane();
+  const Four halves[2] = {row(column), row(column + 4)};
+  const auto negated = static_cast<unsigned>(int8::signs >> (column % int8::block_columns));
+  Eight v;
+  for (unsigned c = 0; c < 8; ++c) v.at[c] = halves[c / 4].at[c % 4] * ((negated >> c & 1) != 0 ? -0.125F : 0.125F);
+#pragma unroll
+  for (unsigned apart = 1; apart < 8; apart *= 2) {
+#pragma unroll
+    for (unsigned c = 0; c < 8; ++c) {
+      if ((c & apart) != 0) continue;
+      const float other = v.at[c + apart];
+      v.at[c + apart] = v.at[c] - other;
+      v.at[c] += other;
+    }
+  }
+#pragma unroll
+  for (unsigned apart = 1; apart < 8; apart *= 2) {
+    const float sign = (lane() & apart) != 0 ? -1.0F : 1.0F;
+    for (float& value : v.at) value = fmaf(sign, value, __shfl_xor_sync(own_half(), value, apart));
+  }
+  return v;
+}
+
+/// `step_for` takes the greatest magnitude and the sum of squares, and `store` a chunk and this lane's eight bytes.
+/// The residual that is returned is in steps.
+template <class Row, class StepFor, class Store>
+__device__ int8::PointTerms pack_row(const Row& row, unsigned chunks, StepFor step_for, Store store) {
+  const auto add = [](double a, double b) { return a + b; };
+  float greatest = 0;
+  double squares = 0;
+#pragma unroll 2
+  for (unsigned chunk = 0; chunk < chunks; ++chunk) {
+    float part = 0;
+    for (const float value : rotated(row, chunk).at) {
+      greatest = fmaxf(greatest, fabsf(value));
+      part = fmaf(value, value, part);
+    }
+    squares += part;
+  }
+  const auto norm = static_cast<float>(across_row(squares, add));
+  const float step = step_for(across_row(greatest, [](float a, float b) { return fmaxf(a, b); }), norm);
+  const float inverse = 1 / step;
+
+  // Adding this rounds to a whole number, and leaves it in the lowest byte.
+  constexpr float rounder = 0x1.8p23F;
+  double residual = 0;
+  for (unsigned chunk = 0; chunk < chunks; ++chunk) {
+    const Eight v = rotated(row, chunk);
+    unsigned bits[8];
+    float part = 0;
+    for (unsigned c = 0; c < 8; ++c) {
+      const float shifted = fmaf(v.at[c], inverse, rounder);
+      const float left = fmaf(v.at[c], inverse, rounder - shifted);
+      bits[c] = __float_as_uint(shifted);
+      part = fmaf(left, left, part);
+    }
+    residual += part;
+    const auto word = [&](unsigned c) {
+      return __byte_perm(__byte_perm(bits[c], bits[c + 1], 0x40), __byte_perm(bits[c + 2], bits[c + 3], 0x40), 0x5410);
+    };
+    store(chunk, uint2{word(0), word(4)});
+  }
+  return {step, sqrtf(static_cast<float>(across_row(residual, add))), norm};
+}
+
+/// A block adds up a share of one group's rows, for some of the columns.
+__global__ void sample_kernel(const Points points, const int8::OffsetSample sample, double* totals) {
+  const std::size_t column = cuda::thread_index();
+  if (column >= points.d) return;
+  const double total = cuda::visit(points, [&](const auto* x) {
+    double sum = 0;
+#pragma unroll 8
+    for (unsigned member = blockIdx.z; member < sample.members; member += gridDim.z)
+      sum += static_cast<double>(x[sample.row(blockIdx.y, member, points.n) * points.d + column]);
+    return sum;
+  });
+  totals[(column * gridDim.z + blockIdx.z) * int8::OffsetSample::groups + blockIdx.y] = total / sample.members;
+}
+
+/// A warp for each column, and a lane for each group.
+__global__ void offsets_kernel(const __grid_constant__ FramedRows frame, const double* totals, unsigned shares) {
+  static_assert(int8::OffsetSample::groups == 32);
+  const std::size_t column = cuda::thread_index() / 32;
+  if (column >= frame.rows.d) return;
+  double total = 0;
+  for (unsigned share = 0; share < shares; ++share) total += totals[(column * shares + share) * 32 + lane()];
+  unsigned rank = 0;
+  for (unsigned other = 0; other < 32; ++other) {
+    const double theirs = __shfl_sync(all_lanes, total, other);
+    rank += theirs < total || (theirs == total && other < lane()) ? 1 : 0;
+  }
+  if (rank != 16) return;
+  const double offset = total * frame.scale;
+  frame.narrow_offsets[column] = static_cast<float>(offset);
+  frame.offsets[column] = frame.rows.type == Element::float64 ? offset : static_cast<float>(offset);
+}
+
+template <class T>
+__global__ void pack_points_kernel(const __grid_constant__ FramedRows frame, const PackedPoints packed) {
+  const std::size_t row = cuda::thread_index() / row_lanes;
+  if (row >= frame.rows.n) return;
+  auto* values = reinterpret_cast<uint2*>(packed.values + row * packed.chunks * chunk_columns);
+  int8::PointTerms terms = pack_row(
+      FramedRow<T>(frame, row), packed.chunks, [](float greatest, float) { return int8::Bound::point_step(greatest); },
+      [&](unsigned chunk, uint2 bytes) { values[chunk * row_lanes + row_lane()] = bytes; });
+  terms.residual *= terms.step;
+  if (row_lane() == 0) packed.terms[row] = terms;
+}
+
+/// This lane's eight bytes of a centre's chunk.
+__device__ uint2& bytes_of(const PackedCentres& table, unsigned chunks, unsigned j, unsigned chunk) {
+  std::int8_t* stage = table.values + (std::size_t{j / tile_centres} * chunks + chunk) * stage_bytes;
+  return reinterpret_cast<uint2*>(stage + swizzled(j % tile_centres, row_lane() / 2))[row_lane() % 2];
+}
+
+__device__ void pad(const PackedCentres& table, unsigned chunks, unsigned j) {
+  for (unsigned chunk = 0; chunk < chunks; ++chunk) bytes_of(table, chunks, j, chunk) = {0, 0};
+  if (row_lane() == 0) table.terms[j] = {};
+}
+
+__global__ void pack_centres_kernel(const __grid_constant__ FramedRows frame, unsigned chunks, const float* moves,
+                                    const PackedCentres packed, int8::Bound* bound) {
+  const auto j = static_cast<unsigned>(cuda::thread_index() / row_lanes);
+  if (moves != nullptr && (j >= frame.rows.n || moves[j] == 0)) return;
+  if (j >= frame.rows.n) return pad(packed, chunks, j);
+  const int8::Bound constants{bound->norm_steps, 0};
+  const int8::PointTerms terms = pack_row(
+      FramedRow<double>(frame, j), chunks,
+      [&](float greatest, float squares) { return constants.centre_step(greatest, squares); },
+      [&](unsigned chunk, uint2 bytes) { bytes_of(packed, chunks, j, chunk) = bytes; });
+  if (row_lane() != 0) return;
+  packed.terms[j] = {terms.step, (1 - int8::gamma) * terms.squares};
+  atomicMax(reinterpret_cast<int*>(&bound->residual_steps), __float_as_int(terms.residual));
+}
+
+__global__ void choose_kernel(const PackedCentres from, unsigned chunks, const unsigned* chosen, unsigned count,
+                              const PackedCentres to) {
+  const auto place = static_cast<unsigned>(cuda::thread_index() / row_lanes);
+  if (place >= count) return pad(to, chunks, place);
+  const unsigned j = chosen[place];
+  for (unsigned chunk = 0; chunk < chunks; ++chunk)
+    bytes_of(to, chunks, place, chunk) = bytes_of(from, chunks, j, chunk);
+  if (row_lane() == 0) to.terms[place] = from.terms[j];
+}
+
+unsigned blocks_for_table(const PackedCentres& table) { return table.tiles * (tile_centres / rows_per_block); }
+
+}  // namespace
+
+void queue_offsets(Gpu& gpu, const FramedRows& points) {
+  const auto sample = int8::OffsetSample::of_points(points.rows.n);
+  const unsigned strips = cuda::blocks_for(points.rows.d, 128);
+  const dim3 grid(strips, int8::OffsetSample::groups, std::clamp(64 / strips, 1U, sample.members / 16));
+  const cuda::Array<double> totals(gpu, points.rows.d * grid.y * grid.z);
+  sample_kernel<<<grid, 128, 0, gpu.stream()>>>(points.rows, sample, totals.get());
+  offsets_kernel<<<cuda::blocks_for(32 * points.rows.d, threads), threads, 0, gpu.stream()>>>(points, totals.get(),
+                                                                                              grid.z);
+}
+
+void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& packed) {
+  points.rows.visit([&]<class T>(const T*) {
+    pack_points_kernel<T>
+        <<<cuda::blocks_for(points.rows.n, rows_per_block), threads, 0, gpu.stream()>>>(points, packed);
+  });
+}
+
+void queue_pack_centres(Gpu& gpu, const FramedRows& centres, unsigned chunks, const float* moves,
+                        const PackedCentres& packed, int8::Bound* bound) {
+  pack_centres_kernel<<<blocks_for_table(packed), threads, 0, gpu.stream()>>>(centres, chunks, moves, packed, bound);
+}
+
+void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen, unsigned count,
+                          const PackedCentres& to) {
+  choose_kernel<<<blocks_for_table(to), threads, 0, gpu.stream()>>>(from, chunks, chosen, count, to);
+}
+
+}  // namespace kmbench::engine::gpu

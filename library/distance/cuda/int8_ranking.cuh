@@ -1,0 +1,146 @@
+// What becomes of the int8 products, while they are still in registers.
+//
+// Both kinds of instruction leave a warp's 16 points by 128 centres in the same places. Lane 4 g + t holds points g and
+// g + 8, and centres 8 i + 2 t and the next, for i below 16: product 4 i + 2 (which point) + (which centre).
+#pragma once
+
+#include "library/core/cuda/launch.cuh"
+#include "library/distance/cuda/int8_scorer.hpp"
+
+namespace kmbench::engine::gpu {
+
+using TileProducts = int[64];
+
+/// What one block of a product does. Where there are too few points to fill the card, blocks may share out the tiles.
+struct Work {
+  const Product& product;
+  unsigned count;
+  unsigned first;  ///< of its points; it goes on in steps of `stride`
+  unsigned stride;
+  unsigned first_tile;
+  unsigned end_tile;
+
+  __device__ Work(const Product& of, unsigned block_points, bool shares_tiles) : product(of), count(of.list.size()) {
+    const unsigned needed = max(cuda::blocks_for(count, block_points), 1U);
+    const unsigned shares = shares_tiles ? min(max(gridDim.x / needed, 1U), of.centres.tiles) : 1;
+    first = blockIdx.x / shares * block_points;
+    stride = gridDim.x * block_points;
+    first_tile = of.centres.tiles * (blockIdx.x % shares) / shares;
+    end_tile = of.centres.tiles * (blockIdx.x % shares + 1) / shares;
+  }
+
+  /// Places past the end repeat the last point.
+  [[nodiscard]] __device__ unsigned row(unsigned place) const { return product.list[min(place, count - 1)]; }
+};
+
+/// Calls visit(i, point, centre, lower bound) for each of a lane's products. `terms` are the tile's.
+template <class Visit>
+__device__ __forceinline__ void for_each_bound(const TileProducts& products, const int8::PointBound (&points)[2],
+                                               const int8::CentreTerms* terms, Visit visit) {
+#pragma unroll
+  for (unsigned i = 0; i < 16; ++i) {
+    const auto pair = reinterpret_cast<const Pack<int8::CentreTerms, 2>*>(terms)[4 * i + lane() % 4];
+#pragma unroll
+    for (unsigned e = 0; e < 4; ++e) visit(i, e / 2, e % 2, points[e / 2].lower(products[4 * i + e], pair.at[e % 2]));
+  }
+}
+
+/// Keeps each lane's four least keys for a point. Sorting all of them would cost more than the product, so a lane's 32
+/// centres of a tile are cut into classes. Only the best of a class may join the list, and its second bounds the rest.
+template <unsigned Classes>
+struct Shortlisting {
+  using Output = Shortlists;
+  static constexpr bool shares_tiles = false;
+
+  int8::PointBound points[2];
+  int8::Key lists[2][4];
+  int8::Key rests[2];
+
+  /// `place` is that of the warp's first point.
+  __device__ void begin(const Work& work, const Output&, unsigned place) {
+    for (unsigned p = 0; p < 2; ++p) {
+      points[p] = work.product.bound.of(work.product.points.terms[work.row(place + lane() / 4 + 8 * p)]);
+      for (int8::Key& key : lists[p]) key = int8::no_key;
+      rests[p] = int8::no_key;
+    }
+  }
+
+  __device__ __forceinline__ void take(const Work& work, const Output&, unsigned, unsigned tile, TileProducts& products,
+                                       const int8::CentreTerms* terms) {
+    // The keys take the products' own registers.
+    for_each_bound(products, points, terms, [&](unsigned i, unsigned p, unsigned e, float lower) {
+      products[4 * i + 2 * p + e] = work.product.keys.make(lower, 8 * i + e);
+    });
+    const auto first = static_cast<int8::Key>(tile * tile_centres + lane() % 4 * 2);
+#pragma unroll
+    for (unsigned at = 0; at < 2 * Classes; ++at) {
+      const unsigned p = at / Classes;
+      const auto own = [&](unsigned m) {
+        return products[(m + at % Classes) / 2 * 4 + 2 * p + (m + at % Classes) % 2];
+      };
+      int8::Key best = min(own(0), own(Classes));
+#pragma unroll
+      for (unsigned m = 2 * Classes; m < 32; m += 2 * Classes) best = __vimin3_s32(best, own(m), own(m + Classes));
+      // Keys differ, so key - best - 1 wraps round for the best alone.
+      const unsigned less = ~static_cast<unsigned>(best);
+      unsigned gap = static_cast<unsigned>(own(0)) + less;
+#pragma unroll
+      for (unsigned m = Classes; m < 32; m += Classes) gap = __viaddmin_u32(static_cast<unsigned>(own(m)), less, gap);
+      int8::Key key = best | first;
+      for (int8::Key& held : lists[p]) {
+        const int8::Key least = min(held, key);
+        key = max(held, key);
+        held = least;
+      }
+      rests[p] = __vimin3_s32(rests[p], key, static_cast<int8::Key>(gap - less));
+    }
+  }
+
+  __device__ void end(const Work& work, const Output& out, unsigned place) const {
+    for (unsigned p = 0; p < 2; ++p) {
+      int8::Key rest = min(rests[p], __shfl_xor_sync(all_lanes, rests[p], 1));
+      rest = min(rest, __shfl_xor_sync(all_lanes, rest, 2));
+      const unsigned own = place + lane() / 4 + 8 * p;
+      if (own >= work.count) continue;
+      const std::size_t row = work.row(own);
+      reinterpret_cast<int4*>(out.keys)[4 * row + lane() % 4] = {lists[p][0], lists[p][1], lists[p][2], lists[p][3]};
+      if (lane() % 4 == 0) out.rests[row * out.rest_stride] = work.product.keys.floor(rest);
+    }
+  }
+};
+
+/// With few tiles, two near centres would often share a class of 32.
+inline bool wants_small_classes(const Product& product) { return product.centres.tiles <= 4; }
+
+/// Marks every centre whose lower bound is within a point's radius.
+struct Marking {
+  using Output = Candidates;
+  static constexpr bool shares_tiles = true;
+
+  int8::PointBound points[2];
+  float limits[2];
+
+  __device__ void begin(const Work& work, const Output& out, unsigned place) {
+    for (unsigned p = 0; p < 2; ++p) {
+      const std::size_t row = work.row(place + lane() / 4 + 8 * p);
+      points[p] = work.product.bound.of(work.product.points.terms[row]);
+      limits[p] = int8::square_above(out.radii[row * out.radius_stride]);
+    }
+  }
+
+  __device__ __forceinline__ void take(const Work& work, const Output& out, unsigned place, unsigned tile,
+                                       const TileProducts& products, const int8::CentreTerms* terms) const {
+    unsigned words[2] = {};
+    for_each_bound(products, points, terms, [&](unsigned i, unsigned p, unsigned e, float lower) {
+      if (lower <= limits[p]) words[p] |= 1U << (2 * i + e);
+    });
+    for (unsigned p = 0; p < 2; ++p) {
+      const std::size_t own = place + lane() / 4 + 8 * p;
+      if (own < work.count) out.words[(own * work.product.centres.tiles + tile) * 4 + lane() % 4] = words[p];
+    }
+  }
+
+  __device__ void end(const Work&, const Output&, unsigned) const {}
+};
+
+}  // namespace kmbench::engine::gpu

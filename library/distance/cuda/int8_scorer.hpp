@@ -1,0 +1,108 @@
+// The GPU's int8 scorer: its packed rows, and the products that return candidates. int8.hpp has the bound.
+// Every pointer is to device memory, and every function only queues its work.
+#pragma once
+
+#include "kmbench/points.hpp"
+#include "library/core/cuda/gpu.hpp"
+#include "library/distance/int8.hpp"
+
+namespace kmbench::engine::gpu {
+
+using cuda::Gpu;
+
+/// A product takes the centres a tile at a time, and the columns a chunk at a time.
+inline constexpr unsigned tile_centres = 128;
+inline constexpr unsigned chunk_columns = 128;
+inline constexpr unsigned stage_bytes = tile_centres * chunk_columns;
+
+/// Rows, and how to scale and shift them. The offsets are padded with zeros to whole chunks.
+struct FramedRows {
+  Points rows;
+  double scale;
+  double* offsets;        ///< for float64 rows
+  float* narrow_offsets;  ///< for all others, which are converted in float32
+};
+
+struct PackedPoints {
+  std::int8_t* values;  ///< [point][chunk][column]
+  int8::PointTerms* terms;
+  unsigned chunks;
+};
+
+/// Padded to whole tiles.
+struct PackedCentres {
+  std::int8_t* values;  ///< [tile][chunk], and then as `swizzled` says
+  int8::CentreTerms* terms;
+  unsigned tiles;
+};
+
+/// Where the 16 bytes from column 16 `unit` of a row lie in a stage. Hopper's tensor cores read this order, and in it
+/// eight rows' units fall in different banks of shared memory.
+KMBENCH_HOST_DEVICE inline unsigned swizzled(unsigned row, unsigned unit) {
+  return row * chunk_columns + (unit ^ (row % 8)) * 16;
+}
+
+void queue_offsets(Gpu& gpu, const FramedRows& points);
+void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& packed);
+/// Raises the bound's `residual_steps`. With `moves`, only a centre that moved is packed.
+void queue_pack_centres(Gpu& gpu, const FramedRows& centres, unsigned chunks, const float* moves,
+                        const PackedCentres& packed, int8::Bound* bound);
+/// Makes a table of some of another's centres.
+void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen, unsigned count,
+                          const PackedCentres& to);
+
+/// Some of the points. A list's length stays on the card, so that the host need not wait for it.
+struct RowList {
+  const unsigned* rows;    ///< null for all the points
+  const unsigned* length;  ///< of `rows`; null if that is `most`
+  unsigned most;           ///< no more are taken
+
+  [[nodiscard]] KMBENCH_HOST_DEVICE unsigned size() const {
+    return length != nullptr && *length < most ? *length : most;
+  }
+  [[nodiscard]] KMBENCH_HOST_DEVICE unsigned operator[](unsigned place) const {
+    return rows != nullptr ? rows[place] : place;
+  }
+};
+
+/// Some points against a table of centres.
+struct Product {
+  PackedPoints points;
+  PackedCentres centres;
+  int8::Bound bound;
+  int8::Keys keys;
+  RowList list;
+};
+
+/// For each point, by its row: keys of some of its nearest centres, and a bound for the rest. The bounds are on squared
+/// distances. Each run of four keys is in rising order.
+struct Shortlists {
+  int8::Key* keys;
+  float* rests;
+  unsigned rest_stride;  ///< in floats
+};
+
+/// For each point, by its place in the product: a bit for each centre that may be within the point's radius.
+struct Candidates {
+  const float* radii;  ///< by row
+  unsigned radius_stride;
+  unsigned* words;  ///< [place][tile][4]
+
+  KMBENCH_HOST_DEVICE static unsigned centre(unsigned word, unsigned bit) {
+    return word / 4 * tile_centres + bit / 2 * 8 + word % 4 * 2 + bit % 2;
+  }
+};
+
+/// One kind of tensor-core instruction. All kinds give the same results.
+struct Int8Scorer {
+  void (*shortlists)(Gpu&, const Product&, const Shortlists&);
+  void (*candidates)(Gpu&, const Product&, const Candidates&);
+};
+
+/// `mma.sync`, for every supported card.
+Int8Scorer mma_scorer();
+/// `wgmma`, for the cards that pass the test below: those of compute capability 9.0.
+Int8Scorer wgmma_scorer();
+bool has_wgmma_code();
+
+}  // namespace kmbench::engine::gpu

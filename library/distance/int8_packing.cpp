@@ -1,0 +1,225 @@
+// Packs points and centres on the CPU as int8.hpp describes, and rechecks them in float32.
+#include "library/core/simd.hpp"
+#include "library/core/slices.hpp"
+#include "library/distance/filter.hpp"
+#include "library/distance/int8_scorer.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "library/distance/int8_packing.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace kmbench::engine::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr std::size_t block = int8::block_columns;
+using Block = std::array<float, block>;
+using Floats = hn::CappedTag<float, 16>;
+
+void shift_row(const Int8Points& points, std::size_t row, float* HWY_RESTRICT shifted) {
+  const std::size_t d = points.rows.d;
+  points.rows.visit([&]<class T>(const T* x) HWY_ATTR {
+    const auto convert = [&]<class Real>(const Real* offsets) HWY_ATTR {
+      const auto scale = static_cast<Real>(points.scale);
+      for (std::size_t c = 0; c < d; ++c) shifted[c] = to_frame(static_cast<Real>(x[row * d + c]), scale, offsets[c]);
+    };
+    if constexpr (std::is_same_v<Converter<T>, double>) {
+      convert(points.offsets.data());
+    } else {
+      convert(points.narrow_offsets.data());
+    }
+  });
+}
+
+/// Six such stages make the Walsh-Hadamard transform.
+HWY_INLINE void butterflies(const float* HWY_RESTRICT from, float* HWY_RESTRICT to) {
+  for (std::size_t c = 0; c < block / 2; ++c) {
+    to[c] = from[2 * c] + from[2 * c + 1];
+    to[c + block / 2] = from[2 * c] - from[2 * c + 1];
+  }
+}
+
+HWY_INLINE void rotate(const float* from, float* to) {
+  static constexpr Block factors = [] {
+    Block signed_eighths{};
+    for (std::size_t c = 0; c < block; ++c) signed_eighths[c] = (int8::signs >> c & 1) != 0 ? -0.125F : 0.125F;
+    return signed_eighths;
+  }();
+  alignas(64) Block even;  // NOLINT(*-member-init)
+  alignas(64) Block odd;   // NOLINT(*-member-init)
+  for (std::size_t c = 0; c < block; ++c) even[c] = from[c] * factors[c];
+  for (int twice = 0; twice < 3; ++twice) {
+    butterflies(even.data(), odd.data());
+    butterflies(odd.data(), even.data());
+  }
+  std::ranges::copy(even, to);
+}
+
+HWY_INLINE float total_of(hn::Vec<Floats> values) { return hn::GetLane(hn::SumOfLanes(Floats(), values)); }
+
+/// Rotates a row into `room`, and returns its greatest magnitude and its sum of squares.
+std::pair<float, float> rotate_row(const float* shifted, std::size_t width, float* room) {
+  const Floats tag;
+  auto greatest = hn::Zero(tag);
+  double squares = 0;
+  for (std::size_t first = 0; first < width; first += block) {
+    rotate(shifted + first, room + first);
+    auto part = hn::Zero(tag);
+    for (std::size_t c = first; c < first + block; c += hn::Lanes(tag)) {
+      const auto values = hn::LoadU(tag, room + c);
+      greatest = hn::Max(greatest, hn::Abs(values));
+      part = hn::MulAdd(values, values, part);
+    }
+    squares += total_of(part);
+  }
+  return {hn::GetLane(hn::MaxOfLanes(tag, greatest)), static_cast<float>(squares)};
+}
+
+/// Writes each block `pitch` bytes after the last, and returns the residual in steps.
+float round_row(const float* rotated, std::size_t width, float step, std::int8_t* to, std::size_t pitch) {
+  const Floats tag;
+  const hn::Rebind<std::int8_t, Floats> bytes;
+  const auto inverse = hn::Set(tag, 1 / step);
+  double squares = 0;
+  for (std::size_t first = 0; first < width; first += block, to += pitch) {
+    auto part = hn::Zero(tag);
+    for (std::size_t c = 0; c < block; c += hn::Lanes(tag)) {
+      const auto steps = hn::Mul(hn::LoadU(tag, rotated + first + c), inverse);
+      const auto whole = hn::NearestInt(steps);
+      const auto left = hn::Sub(steps, hn::ConvertTo(tag, whole));
+      part = hn::MulAdd(left, left, part);
+      hn::StoreU(hn::DemoteTo(bytes, whole), bytes, to + c);
+    }
+    squares += total_of(part);
+  }
+  return std::sqrt(static_cast<float>(squares));
+}
+
+int8::Rechecked recheck_rows(const float* point, const float* centre, std::size_t width,
+                             const int8::PointTerms& terms) {
+  const Floats tag;
+  const std::size_t lanes = hn::Lanes(tag);
+  const auto add = [&](std::size_t c, hn::Vec<Floats>& squares) HWY_ATTR {
+    const auto difference = hn::Sub(hn::LoadU(tag, point + c), hn::LoadU(tag, centre + c));
+    squares = hn::MulAdd(difference, difference, squares);
+  };
+  auto first = hn::Zero(tag);
+  auto second = first;
+  auto third = first;
+  auto fourth = first;
+  for (std::size_t c = 0; c < width; c += 4 * lanes) {
+    add(c, first);
+    add(c + lanes, second);
+    add(c + 2 * lanes, third);
+    add(c + 3 * lanes, fourth);
+  }
+  const float squares = total_of(hn::Add(hn::Add(first, second), hn::Add(third, fourth)));
+  return int8::Rechecked::from(squares, width / (4 * lanes), terms);
+}
+
+}  // namespace kmbench::engine::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kmbench::engine::cpu {
+
+HWY_EXPORT(shift_row);
+HWY_EXPORT(rotate_row);
+HWY_EXPORT(round_row);
+HWY_EXPORT(recheck_rows);
+
+namespace {
+
+/// Unscaled.
+std::vector<double> offsets_of(const Points& points, int threads) {
+  const std::size_t d = points.d;
+  const auto sample = int8::OffsetSample::of_points(points.n);
+  constexpr std::size_t groups = int8::OffsetSample::groups;
+  std::vector<double> totals(groups * d);
+  for_slices(Team(threads, d * groups * sample.members, 100'000), groups,
+             [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+               points.visit([&](const auto* x) {
+                 for (auto group = static_cast<unsigned>(first); group < last; ++group) {
+                   for (unsigned member = 0; member < sample.members; ++member) {
+                     const auto* row = x + sample.row(group, member, points.n) * d;
+                     for (std::size_t c = 0; c < d; ++c) totals[group * d + c] += static_cast<double>(row[c]);
+                   }
+                 }
+               });
+             });
+  std::vector<double> offsets(d);
+  std::array<double, groups> column{};
+  for (std::size_t c = 0; c < d; ++c) {
+    for (std::size_t group = 0; group < column.size(); ++group) column[group] = totals[group * d + c];
+    std::ranges::nth_element(column, column.begin() + column.size() / 2);
+    offsets[c] = column[column.size() / 2] / sample.members;
+  }
+  return offsets;
+}
+
+}  // namespace
+
+Int8Points::Int8Points(const Points& points, std::span<const ColumnRange> columns, int threads)
+    : rows(points),
+      width(int8::padded_columns(points.d)),
+      scale(int8::scale_for(columns)),
+      offsets(offsets_of(points, threads)),
+      values(scratch<std::int8_t>(points.n * width)),
+      terms(scratch<int8::PointTerms>(points.n)) {
+  for (double& offset : offsets) {
+    narrow_offsets.push_back(static_cast<float>(offset * scale));
+    offset = points.type == Element::float64 ? offset * scale : narrow_offsets.back();
+  }
+  for_slices(Team(threads), points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    std::vector<float> shifted(width);
+    std::vector<float> room(width);
+    for (std::size_t row = first; row < last; ++row) {
+      shift(row, shifted.data());
+      const auto [greatest, squares] = HWY_DYNAMIC_DISPATCH(rotate_row)(shifted.data(), width, room.data());
+      const float step = int8::Bound::point_step(greatest);
+      const float residual =
+          HWY_DYNAMIC_DISPATCH(round_row)(room.data(), width, step, &values[row * width], int8::block_columns);
+      terms[row] = {step, residual * step, squares};
+    }
+  });
+}
+
+void Int8Points::shift(std::size_t row, float* shifted) const { HWY_DYNAMIC_DISPATCH(shift_row)(*this, row, shifted); }
+
+Int8Centres::Int8Centres(std::size_t k, std::size_t padded_columns)
+    : groups((k + group_centres - 1) / group_centres),
+      width(padded_columns),
+      values(scratch<std::int8_t>(groups * group_centres * width)),
+      sums(groups * group_centres),
+      terms(groups * group_centres) {
+  if (groups > 0) std::fill_n(block_of((groups - 1) * group_centres, 0), group_centres * width, 0);
+}
+
+Int8Centres::Int8Centres(const Int8Centres& all, std::span<const std::uint32_t> chosen)
+    : Int8Centres(chosen.size(), all.width) {
+  for (std::size_t place = 0; place < chosen.size(); ++place) {
+    for (std::size_t c = 0; c < width; c += int8::block_columns)
+      std::copy_n(all.block_of(chosen[place], c), int8::block_columns, block_of(place, c));
+    sums[place] = all.sums[chosen[place]];
+    terms[place] = all.terms[chosen[place]];
+  }
+}
+
+float Int8Centres::pack(std::size_t j, const float* shifted, const int8::Bound& bound, float* room) {
+  const auto [greatest, squares] = HWY_DYNAMIC_DISPATCH(rotate_row)(shifted, width, room);
+  terms[j] = {bound.centre_step(greatest, squares), (1 - int8::gamma) * squares};
+  const float residual = HWY_DYNAMIC_DISPATCH(round_row)(room, width, terms[j].step, block_of(j, 0), block_bytes);
+  sums[j] = 0;
+  for (std::size_t c = 0; c < width; c += int8::block_columns)
+    sums[j] = std::accumulate(block_of(j, c), block_of(j, c) + int8::block_columns, sums[j]);
+  return residual;
+}
+
+int8::Rechecked recheck_shifted(const float* point, const float* centre, std::size_t width,
+                                const int8::PointTerms& terms) {
+  return HWY_DYNAMIC_DISPATCH(recheck_rows)(point, centre, width, terms);
+}
+
+}  // namespace kmbench::engine::cpu
+#endif

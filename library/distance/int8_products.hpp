@@ -1,0 +1,37 @@
+// The CPU's exact products of 8-bit integers, one for each instruction set. Each takes 32 centres by 32 points.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "library/distance/int8.hpp"
+
+namespace kmbench::engine::cpu {
+
+inline constexpr std::size_t group_centres = 32;
+inline constexpr std::size_t panel_points = 32;
+/// Of a group or a panel, for each block of columns.
+inline constexpr std::size_t block_bytes = group_centres * int8::block_columns;
+
+struct Operands {
+  const std::int8_t* group;  ///< [block][centre][column]
+  const std::int32_t* sums;  ///< of each centre's values
+  const std::int8_t* panel;  ///< [four columns][point][column], aligned to 64 bytes
+  std::size_t blocks;
+};
+
+struct Int8Product {
+  const char* name = nullptr;
+  /// Fills [centre][point]. No value is -128.
+  void (*multiply)(const Operands&, std::int32_t* products) = nullptr;
+  std::uint32_t flip = 0;     ///< the panel's words are to be given with these bits flipped
+  double speed = 0;           ///< roughly, in multiplications a cycle
+  void (*begin)() = nullptr;  ///< if there are these two, a thread calls them around its products
+  void (*end)() = nullptr;
+};
+
+/// Those that this processor can run, within Highway's choice of instruction sets. The fastest is first.
+std::vector<Int8Product> int8_products();
+
+}  // namespace kmbench::engine::cpu

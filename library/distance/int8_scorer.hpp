@@ -1,0 +1,99 @@
+// The CPU's int8 scorer: its packed rows, and the products that return candidates. int8.hpp has the bound.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "library/core/scratch.hpp"
+#include "library/distance/int8_products.hpp"
+
+namespace kmbench::engine::cpu {
+
+/// The points, scaled, shifted and packed.
+struct Int8Points {
+  Points rows;
+  std::size_t width;  ///< d, in whole blocks
+  double scale;
+  std::vector<double> offsets;
+  std::vector<float> narrow_offsets;  ///< the same, for the types that are converted in float32
+  Scratch<std::int8_t> values;
+  Scratch<int8::PointTerms> terms;
+
+  Int8Points(const Points& points, std::span<const ColumnRange> columns, int threads);
+
+  /// Writes the first d of a row's values in float32, scaled and shifted. The rest of `width` are to be zero.
+  void shift(std::size_t row, float* shifted) const;
+};
+
+/// A table of centres, padded to whole groups.
+struct Int8Centres {
+  std::size_t groups;
+  std::size_t width;
+  Scratch<std::int8_t> values;  ///< a group after another, as Operands has them
+  std::vector<std::int32_t> sums;
+  std::vector<int8::CentreTerms> terms;
+
+  Int8Centres(std::size_t k, std::size_t padded_columns);
+  /// Some of another table's centres.
+  Int8Centres(const Int8Centres& all, std::span<const std::uint32_t> chosen);
+
+  /// `room` holds `width` values. Returns the centre's residual, in steps.
+  float pack(std::size_t j, const float* shifted, const int8::Bound& bound, float* room);
+
+ private:
+  [[nodiscard]] std::int8_t* block_of(std::size_t j, std::size_t column) const {
+    return &values[(j / group_centres * width + column) * group_centres + j % group_centres * int8::block_columns];
+  }
+};
+
+/// Bounds on the distance between a point and a centre, from their shifted values.
+int8::Rechecked recheck_shifted(const float* point, const float* centre, std::size_t width,
+                                const int8::PointTerms& terms);
+
+/// Keys of some of a point's nearest centres in rising order, and a bound for the rest. All are on squared distances.
+struct Shortlist {
+  std::array<int8::Key, int8::shortlist_size> keys;
+  float rest;
+};
+
+/// One thread's scorer. It takes a batch of points, few enough to stay in the cache while the centres pass by.
+class Int8Scorer {
+ public:
+  Int8Scorer(const Int8Points& points, const Int8Product& product, int8::Keys keys);
+
+  [[nodiscard]] std::size_t batch_size() const { return panels_.size() * panel_points; }
+
+  /// Both return a view that lasts until the next call.
+  std::span<const Shortlist> shortlists(std::span<const std::uint32_t> rows, const Int8Centres& centres,
+                                        const int8::Bound& bound);
+  /// For each point and then each group, a bit for each centre that may be within the point's radius.
+  std::span<const std::uint32_t> candidates(std::span<const std::uint32_t> rows, std::span<const float> radii,
+                                            const Int8Centres& centres, const int8::Bound& bound);
+
+  /// A panel's bounds and lists, with a point in each lane. Keys are held as floats, which are compared faster.
+  struct alignas(64) Panel {
+    using Lanes = std::array<float, panel_points>;
+
+    Lanes twice_step;
+    Lanes error;
+    Lanes constant;
+    Lanes limit;  ///< the bound for the rest, or the squared radius
+    std::array<Lanes, int8::shortlist_size> keys;
+  };
+
+ private:
+  void gather(std::span<const std::uint32_t> rows, const int8::Bound& bound);
+  template <class Take>
+  void multiply(std::size_t count, const Int8Centres& centres, const Take& take);
+
+  const Int8Points& points_;
+  Int8Product product_;
+  int8::Keys keys_;
+  std::vector<Panel> panels_;
+  Scratch<std::int8_t> values_;
+  std::vector<Shortlist> shortlists_;
+  std::vector<std::uint32_t> words_;
+};
+
+}  // namespace kmbench::engine::cpu

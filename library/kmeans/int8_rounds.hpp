@@ -1,0 +1,39 @@
+// What the CPU's and the GPU's `int8` share above their kernels.
+#pragma once
+
+#include "kmbench/shape.hpp"
+#include "library/distance/int8.hpp"
+#include "library/kmeans/job.hpp"
+
+namespace kmbench::engine::int8 {
+
+inline constexpr const char* takes = "up to 65,536 columns and 4,194,304 centres, which start near the points";
+
+constexpr bool can_take(const Shape& shape) { return shape.d <= most_columns && shape.k <= most_centres; }
+
+enum class Outcome : std::uint8_t {
+  gave_up,  ///< the product left too many candidates; the centres are as they were, and the labels are spoilt
+  still,
+  moved,
+};
+
+/// A strategy's `run`. `rounds.pack()` returns false if the bound does not hold for the start. `rounds.round(updates)`
+/// assigns the points, and with `updates` moves the centres.
+///
+/// It adds across the ranks once a round, just as the strategies after it do, and gives up only before that. So each
+/// rank may choose, and give up, by itself.
+template <class Rounds>
+bool run_rounds(const Job& job, Rounds& rounds, KMeansAnswer& answer) {
+  if (!rounds.pack()) return false;
+  while (!answer.converged) {
+    const bool updates = answer.iterations < job.max_iter;
+    const Outcome outcome = rounds.round(updates);
+    if (outcome == Outcome::gave_up) return false;
+    if (!updates) break;
+    answer.converged = outcome == Outcome::still;
+    job.report(++answer.iterations);
+  }
+  return true;
+}
+
+}  // namespace kmbench::engine::int8
