@@ -176,16 +176,15 @@ struct Bound {
 ///
 /// The shift's rounding moves the distance r by at most u (|x| + |c|) <= u (2 |x| + r). If no more than `terms` squares
 /// are added in a row, and a few such sums after that, the root is off by under (terms + 12) u / 2 of itself. Underflow
-/// adds at most 2^-66. `rounding` is at least how far any coarser rounding has moved the centre.
+/// adds at most 2^-66.
 struct Rechecked {
   float lower;
   float upper;
 
-  KMBENCH_HOST_DEVICE static Rechecked from(float squares, std::size_t terms, const PointTerms& point,
-                                            float rounding = 0) {
+  KMBENCH_HOST_DEVICE static Rechecked from(float squares, std::size_t terms, const PointTerms& point) {
     const float root = sqrtf(squares);
     const float error =
-        static_cast<float>(terms + 32) * 0x1p-24F * root + 0x1p-22F * sqrtf(point.squares) + rounding + 0x1p-60F;
+        static_cast<float>(terms + 32) * 0x1p-24F * root + 0x1p-22F * sqrtf(point.squares) + 0x1p-60F;
     return {fmaxf(root - error, 0), root + error};
   }
 };

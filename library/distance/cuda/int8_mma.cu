@@ -91,6 +91,7 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
 template <class Ranking>
 __global__ __launch_bounds__(threads, 1) void mma_kernel(const __grid_constant__ Product product,
                                                          const __grid_constant__ typename Ranking::Output out) {
+  wait_for_earlier_kernels();
   const Work work(product, block_points, Ranking::shares_tiles);
   for (unsigned first = work.first; first < work.count; first += work.stride) {
     score<Ranking>(work, out, first + threadIdx.x / 32 * 32);
@@ -100,7 +101,7 @@ __global__ __launch_bounds__(threads, 1) void mma_kernel(const __grid_constant__
 
 template <class Ranking>
 void queue_mma(Gpu& gpu, const Product& product, const typename Ranking::Output& out) {
-  mma_kernel<Ranking><<<gpu.properties().multiProcessorCount, threads, 0, gpu.stream()>>>(product, out);
+  launch_early(gpu, mma_kernel<Ranking>, gpu.properties().multiProcessorCount, threads, 0, product, out);
 }
 
 void queue_mma_shortlists(Gpu& gpu, const Product& product, const Shortlists& out) {

@@ -1,6 +1,8 @@
 // Packs points and centres as int8.hpp describes. Half a warp takes a row, eight columns to a lane, and goes over it
 // twice: once for its step, and once, from the cache, to round it.
-#include "library/distance/cuda/framed.cuh"
+#include "library/core/cuda/launch.cuh"
+#include "library/distance/cuda/int8_scorer.hpp"
+#include "library/distance/filter.hpp"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -10,6 +12,46 @@ constexpr unsigned row_lanes = 16;
 constexpr unsigned rows_per_block = threads / row_lanes;
 
 using Eight = Pack<float, 8>;
+using Four = Pack<float, 4>;
+
+/// A row's values, scaled, shifted and rounded to float32.
+template <class T>
+struct FramedRow {
+  using Real = Converter<T>;
+
+  const T* values;
+  const Real* offsets;
+  Real scale;
+  unsigned d;
+
+  __device__ FramedRow(const FramedRows& frame, std::size_t row)
+      : values(static_cast<const T*>(frame.rows.data) + row * frame.rows.d),
+        scale(static_cast<Real>(frame.scale)),
+        d(static_cast<unsigned>(frame.rows.d)) {
+    if constexpr (std::is_same_v<Real, double>) {
+      offsets = frame.offsets;
+    } else {
+      offsets = frame.narrow_offsets;
+    }
+  }
+
+  /// From a multiple of four. Columns past the row's end are zero.
+  __device__ Four operator()(unsigned column) const {
+    Pack<T, 4> raw{};
+    if (d % 4 == 0) {
+      if (column < d) raw = *reinterpret_cast<const Pack<T, 4>*>(values + column);
+    } else {
+      for (unsigned c = 0; c < 4; ++c) {
+        if (column + c < d) raw.at[c] = values[column + c];
+      }
+    }
+    const auto offset = *reinterpret_cast<const Pack<Real, 4>*>(offsets + column);
+    Four framed;
+    for (unsigned c = 0; c < 4; ++c)
+      framed.at[c] = static_cast<float>(fma(static_cast<Real>(raw.at[c]), scale, -offset.at[c]));
+    return framed;
+  }
+};
 
 __device__ unsigned row_lane() { return threadIdx.x % row_lanes; }
 __device__ unsigned own_half() { return 0xffffU << (lane() & row_lanes); }
@@ -47,7 +89,11 @@ __device__ Eight rotated(const Row& row, unsigned chunk) {
   return v;
 }
 
-/// `step_for` takes the greatest magnitude and the sum of squares, and `store` a chunk and this lane's eight bytes.
+__device__ unsigned lowest_bytes(const unsigned* four) {
+  return __byte_perm(__byte_perm(four[0], four[1], 0x40), __byte_perm(four[2], four[3], 0x40), 0x5410);
+}
+
+/// `step_for` takes the greatest magnitude and the sum of squares, and `store` a chunk and this lane's coarse and fine bytes.
 /// The residual that is returned is in steps.
 template <class Row, class StepFor, class Store>
 __device__ int8::PointTerms pack_row(const Row& row, unsigned chunks, StepFor step_for, Store store) {
@@ -72,19 +118,18 @@ __device__ int8::PointTerms pack_row(const Row& row, unsigned chunks, StepFor st
   double residual = 0;
   for (unsigned chunk = 0; chunk < chunks; ++chunk) {
     const Eight v = rotated(row, chunk);
-    unsigned bits[8];
+    unsigned coarse[8];
+    unsigned fine[8];
     float part = 0;
     for (unsigned c = 0; c < 8; ++c) {
       const float shifted = fmaf(v.at[c], inverse, rounder);
       const float left = fmaf(v.at[c], inverse, rounder - shifted);
-      bits[c] = __float_as_uint(shifted);
+      coarse[c] = __float_as_uint(shifted);
+      fine[c] = __float_as_uint(fmaf(left, fine_steps, rounder));
       part = fmaf(left, left, part);
     }
     residual += part;
-    const auto word = [&](unsigned c) {
-      return __byte_perm(__byte_perm(bits[c], bits[c + 1], 0x40), __byte_perm(bits[c + 2], bits[c + 3], 0x40), 0x5410);
-    };
-    store(chunk, uint2{word(0), word(4)});
+    store(chunk, uint2{lowest_bytes(coarse), lowest_bytes(coarse + 4)}, uint2{lowest_bytes(fine), lowest_bytes(fine + 4)});
   }
   return {step, sqrtf(static_cast<float>(across_row(residual, add))), norm};
 }
@@ -125,27 +170,30 @@ template <class T>
 __global__ void pack_points_kernel(const __grid_constant__ FramedRows frame, const PackedPoints packed) {
   const std::size_t row = cuda::thread_index() / row_lanes;
   if (row >= frame.rows.n) return;
-  auto* values = reinterpret_cast<uint2*>(packed.values + row * packed.chunks * chunk_columns);
   int8::PointTerms terms = pack_row(
       FramedRow<T>(frame, row), packed.chunks, [](float greatest, float) { return int8::Bound::point_step(greatest); },
-      [&](unsigned chunk, uint2 bytes) { values[chunk * row_lanes + row_lane()] = bytes; });
+      [&](unsigned chunk, uint2 coarse, uint2 fine) {
+        const std::size_t at = (row * packed.chunks + chunk) * row_lanes + row_lane();
+        reinterpret_cast<uint2*>(packed.values)[at] = coarse;
+        if (packed.fine != nullptr) reinterpret_cast<uint2*>(packed.fine)[at] = fine;
+      });
   terms.residual *= terms.step;
   if (row_lane() == 0) packed.terms[row] = terms;
 }
 
 /// This lane's eight bytes of a centre's chunk.
-__device__ uint2& bytes_of(const PackedCentres& table, unsigned chunks, unsigned j, unsigned chunk) {
-  std::int8_t* stage = table.values + (std::size_t{j / tile_centres} * chunks + chunk) * stage_bytes;
-  return reinterpret_cast<uint2*>(stage + swizzled(j % tile_centres, row_lane() / 2))[row_lane() % 2];
+__device__ uint2& bytes_of(std::int8_t* table, unsigned chunks, unsigned j, unsigned chunk) {
+  return reinterpret_cast<uint2*>(table + unit_at(chunks, j, chunk, row_lane() / 2))[row_lane() % 2];
 }
 
 __device__ void pad(const PackedCentres& table, unsigned chunks, unsigned j) {
-  for (unsigned chunk = 0; chunk < chunks; ++chunk) bytes_of(table, chunks, j, chunk) = {0, 0};
+  for (unsigned chunk = 0; chunk < chunks; ++chunk) bytes_of(table.values, chunks, j, chunk) = {0, 0};
   if (row_lane() == 0) table.terms[j] = {};
 }
 
 __global__ void pack_centres_kernel(const __grid_constant__ FramedRows frame, unsigned chunks, const float* moves,
                                     const PackedCentres packed, int8::Bound* bound) {
+  wait_for_earlier_kernels();
   const auto j = static_cast<unsigned>(cuda::thread_index() / row_lanes);
   if (moves != nullptr && (j >= frame.rows.n || moves[j] == 0)) return;
   if (j >= frame.rows.n) return pad(packed, chunks, j);
@@ -153,7 +201,7 @@ __global__ void pack_centres_kernel(const __grid_constant__ FramedRows frame, un
   const int8::PointTerms terms = pack_row(
       FramedRow<double>(frame, j), chunks,
       [&](float greatest, float squares) { return constants.centre_step(greatest, squares); },
-      [&](unsigned chunk, uint2 bytes) { bytes_of(packed, chunks, j, chunk) = bytes; });
+      [&](unsigned chunk, uint2 coarse, uint2 fine) { bytes_of(packed.values, chunks, j, chunk) = coarse; bytes_of(packed.fine, chunks, j, chunk) = fine; });
   if (row_lane() != 0) return;
   packed.terms[j] = {terms.step, (1 - int8::gamma) * terms.squares};
   atomicMax(reinterpret_cast<int*>(&bound->residual_steps), __float_as_int(terms.residual));
@@ -165,7 +213,7 @@ __global__ void choose_kernel(const PackedCentres from, unsigned chunks, const u
   if (place >= count) return pad(to, chunks, place);
   const unsigned j = chosen[place];
   for (unsigned chunk = 0; chunk < chunks; ++chunk)
-    bytes_of(to, chunks, place, chunk) = bytes_of(from, chunks, j, chunk);
+    bytes_of(to.values, chunks, place, chunk) = bytes_of(from.values, chunks, j, chunk);
   if (row_lane() == 0) to.terms[place] = from.terms[j];
 }
 
@@ -192,7 +240,7 @@ void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& p
 
 void queue_pack_centres(Gpu& gpu, const FramedRows& centres, unsigned chunks, const float* moves,
                         const PackedCentres& packed, int8::Bound* bound) {
-  pack_centres_kernel<<<blocks_for_table(packed), threads, 0, gpu.stream()>>>(centres, chunks, moves, packed, bound);
+  launch_early(gpu, pack_centres_kernel, blocks_for_table(packed), threads, 0, centres, chunks, moves, packed, bound);
 }
 
 void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen, unsigned count,

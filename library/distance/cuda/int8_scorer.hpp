@@ -23,8 +23,13 @@ struct FramedRows {
   float* narrow_offsets;  ///< for all others, which are converted in float32
 };
 
+/// What rounding to int8 leaves over is kept as a second int8, in units of a step over this. Rechecks read the two, which
+/// is half of a float32 row and needs no conversion.
+inline constexpr int fine_steps = 254;
+
 struct PackedPoints {
   std::int8_t* values;  ///< [point][chunk][column]
+  std::int8_t* fine;    ///< in the same order; null where it would take too much memory
   int8::PointTerms* terms;
   unsigned chunks;
 };
@@ -32,6 +37,7 @@ struct PackedPoints {
 /// Padded to whole tiles.
 struct PackedCentres {
   std::int8_t* values;  ///< [tile][chunk], and then as `swizzled` says
+  std::int8_t* fine;    ///< in the same order; null in a table that is only for products
   int8::CentreTerms* terms;
   unsigned tiles;
 };
@@ -40,6 +46,11 @@ struct PackedCentres {
 /// eight rows' units fall in different banks of shared memory.
 KMBENCH_HOST_DEVICE inline unsigned swizzled(unsigned row, unsigned unit) {
   return row * chunk_columns + (unit ^ (row % 8)) * 16;
+}
+
+/// Where that unit of a centre's chunk lies in its table.
+KMBENCH_HOST_DEVICE inline std::size_t unit_at(unsigned chunks, unsigned j, unsigned chunk, unsigned unit) {
+  return (std::size_t{j / tile_centres} * chunks + chunk) * stage_bytes + swizzled(j % tile_centres, unit);
 }
 
 void queue_offsets(Gpu& gpu, const FramedRows& points);

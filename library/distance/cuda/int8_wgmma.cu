@@ -24,8 +24,6 @@ constexpr unsigned terms_bytes = tile_centres * sizeof(int8::CentreTerms);
 constexpr unsigned terms_slots = 8;
 constexpr unsigned least_stages = 4;
 constexpr unsigned most_stages = terms_slots - 1;
-/// The swizzle repeats at this distance.
-constexpr unsigned alignment = 1024;
 
 /// Shared memory holds the groups' slots, the stages, the terms, two barriers for each stage, and one for each group.
 struct Layout {
@@ -33,17 +31,19 @@ struct Layout {
   unsigned slots;
   unsigned stages;
   bool takes_turns = false;
+  unsigned stages_at = groups * slots * slot_bytes;
+  unsigned terms_at = stages_at + stages * stage_bytes;
+  unsigned barriers_at = terms_at + terms_slots * terms_bytes;
+  unsigned turns_at = barriers_at + 16 * most_stages;
 
-  [[nodiscard]] KMBENCH_HOST_DEVICE unsigned stages_at() const { return groups * slots * slot_bytes; }
-  [[nodiscard]] KMBENCH_HOST_DEVICE unsigned terms_at() const { return stages_at() + stages * stage_bytes; }
-  [[nodiscard]] KMBENCH_HOST_DEVICE unsigned barriers_at() const { return terms_at() + terms_slots * terms_bytes; }
-  [[nodiscard]] KMBENCH_HOST_DEVICE unsigned turns_at() const { return barriers_at() + 16 * most_stages; }
-  [[nodiscard]] std::size_t bytes() const { return turns_at() + 8 * most_groups + alignment; }
+  [[nodiscard]] std::size_t bytes() const { return turns_at + 8 * most_groups; }
 };
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 using namespace hopper;
 
+/// The swizzle repeats at this distance.
+constexpr unsigned alignment = 1024;
 constexpr unsigned most_threads = (most_groups + 1) * group_threads;
 
 /// A place in the ring of stages.
@@ -53,12 +53,12 @@ struct Ring {
   unsigned parity = 0;
   unsigned tiles = 0;
 
-  __device__ Barrier full(const Layout& layout) const { return {base + layout.barriers_at() + 16 * stage}; }
+  __device__ Barrier full(const Layout& layout) const { return {base + layout.barriers_at + 16 * stage}; }
   __device__ Barrier empty(const Layout& layout) const { return {full(layout).address + 8}; }
-  __device__ Barrier turn(const Layout& layout, unsigned group) const { return {base + layout.turns_at() + 8 * group}; }
-  __device__ unsigned centres(const Layout& layout) const { return base + layout.stages_at() + stage * stage_bytes; }
+  __device__ Barrier turn(const Layout& layout, unsigned group) const { return {base + layout.turns_at + 8 * group}; }
+  __device__ unsigned centres(const Layout& layout) const { return base + layout.stages_at + stage * stage_bytes; }
   __device__ unsigned terms(const Layout& layout) const {
-    return base + layout.terms_at() + tiles % terms_slots * terms_bytes;
+    return base + layout.terms_at + tiles % terms_slots * terms_bytes;
   }
   __device__ void advance(const Layout& layout) {
     if (++stage < layout.stages) return;
@@ -67,6 +67,13 @@ struct Ring {
   }
 };
 
+/// Streamed points come round again for each tile. Taking their chunks back and forth leaves more of them in the cache.
+template <bool Resident>
+__device__ unsigned chunk_in_order(unsigned tile, unsigned step, unsigned chunks) {
+  return Resident || tile % 2 == 0 ? step : chunks - 1 - step;
+}
+
+template <bool Resident>
 __device__ void copy_centres(const Work& work, const Layout& layout, Ring ring) {
   const Product& product = work.product;
   const unsigned chunks = product.points.chunks;
@@ -76,7 +83,7 @@ __device__ void copy_centres(const Work& work, const Layout& layout, Ring ring) 
         const Barrier full = ring.full(layout);
         ring.empty(layout).wait(ring.parity ^ 1);
         full.arrive_expecting(stage_bytes + (chunk == 0 ? terms_bytes : 0));
-        copy_bulk(ring.centres(layout), product.centres.values + (std::size_t{tile} * chunks + chunk) * stage_bytes,
+        copy_bulk(ring.centres(layout), product.centres.values + (std::size_t{tile} * chunks + chunk_in_order<Resident>(tile, chunk, chunks)) * stage_bytes,
                   stage_bytes, full);
         if (chunk == 0) copy_bulk(ring.terms(layout), product.centres.terms + tile * tile_centres, terms_bytes, full);
       }
@@ -100,11 +107,13 @@ struct Gather {
     for (unsigned r = 0; r < 4; ++r) copy_16_bytes(to + 16 * r * chunk_columns, source(points, r, chunk) + 16 * unit);
   }
   __device__ void copy_all(const PackedPoints& points, unsigned slots) const {
+#pragma unroll 1
     for (unsigned chunk = 0; chunk < points.chunks; ++chunk) copy(points, chunk, slots + chunk * slot_bytes);
     commit_copies();
   }
   __device__ void prefetch_all(const PackedPoints& points) const {
     for (unsigned r = 0; r < 4; ++r) {
+#pragma unroll 1
       for (unsigned half = threadIdx.x % 8; half < 2 * points.chunks; half += 8)
         prefetch(source(points, r, 0) + 64 * half);
       if (threadIdx.x % 8 == 7) prefetch(points.terms + rows[r]);
@@ -134,10 +143,13 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
 
     // Streamed chunks are asked for two steps ahead.
     unsigned step = 0;
-    const auto ask_for = [&](unsigned ahead, unsigned chunk) {
-      if (ahead < (end - begin) * chunks)
-        gather.copy(product.points, chunk < chunks ? chunk : chunk - chunks,
-                    slots + ahead % streamed_slots * slot_bytes);
+    const auto ask_for = [&](unsigned ahead, unsigned tile, unsigned chunk) {
+      if (chunk >= chunks) {
+        chunk -= chunks;
+        ++tile;
+      }
+      if (tile < end)
+        gather.copy(product.points, chunk_in_order<Resident>(tile, chunk, chunks), slots + ahead % streamed_slots * slot_bytes);
       commit_copies();
     };
     if (Resident) {
@@ -147,8 +159,8 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
       sync_warpgroup(group);
     } else {
       sync_warpgroup(group);
-      ask_for(0, 0);
-      ask_for(1, 1);
+      ask_for(0, begin, 0);
+      ask_for(1, begin, 1);
     }
 
     for (unsigned tile = begin; tile < end; ++tile, ++ring.tiles) {
@@ -164,7 +176,7 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
         ring.full(layout).wait(ring.parity);
         start_product(sums, slots + (Resident ? chunk : step % streamed_slots) * slot_bytes, ring.centres(layout),
                       chunk > 0);
-        if (!Resident) ask_for(step + 2, chunk + 2);
+        if (!Resident) ask_for(step + 2, tile, chunk + 2);
         if (takes_turns && chunk + 1 == chunks && lane() == 0)
           ring.turn(layout, group + 1 < layout.groups ? group + 1 : 0).arrive();
         finish_all_but_last_product();
@@ -188,10 +200,11 @@ template <class Ranking, bool Resident>
 __global__ __launch_bounds__(most_threads, 1) void wgmma_kernel(const __grid_constant__ Product product,
                                                                 const __grid_constant__ typename Ranking::Output out,
                                                                 const __grid_constant__ Layout layout) {
-  extern __shared__ std::byte memory[];
+  extern __shared__ __align__(alignment) std::byte aligned_memory[];
+  wait_for_earlier_kernels();
   const Work work(product, layout.groups * group_points, Ranking::shares_tiles);
   if (work.first >= work.count) return;
-  const Ring ring{(static_cast<unsigned>(__cvta_generic_to_shared(memory)) + alignment - 1) / alignment * alignment};
+  const Ring ring{static_cast<unsigned>(__cvta_generic_to_shared(aligned_memory))};
   if (threadIdx.x < layout.stages) {
     const Ring own{ring.base, threadIdx.x};
     own.full(layout).start(1);
@@ -203,7 +216,7 @@ __global__ __launch_bounds__(most_threads, 1) void wgmma_kernel(const __grid_con
   const unsigned group = __shfl_sync(all_lanes, threadIdx.x / group_threads, 0);
   if (group == layout.groups) {
     lower_registers<32>();
-    if (threadIdx.x % group_threads == 0) copy_centres(work, layout, ring);
+    if (threadIdx.x % group_threads == 0) copy_centres<Resident>(work, layout, ring);
   } else {
     raise_registers<112>();
     score<Ranking, Resident>(work, out, layout, ring, group);
@@ -226,16 +239,17 @@ void queue_wgmma(Gpu& gpu, const Product& product, const typename Ranking::Outpu
   const unsigned useful = getenv("GROUPS")
                               ? atoi(getenv("GROUPS"))
                               : std::min(most_groups, cuda::blocks_for(product.list.most, processors * group_points));
-  Layout layout{useful, product.points.chunks, least_stages};
-  while (layout.groups > 2 && !fits(layout)) --layout.groups;
-  const bool resident = fits(layout);
-  if (!resident) layout = {useful, streamed_slots, least_stages};
-  while (layout.stages < most_stages && fits({layout.groups, layout.slots, layout.stages + 1})) ++layout.stages;
-  layout.takes_turns = layout.stages > product.points.chunks && !getenv("NOTURNS");
+  const unsigned chunks = product.points.chunks;
+  unsigned groups = useful;
+  while (groups > 2 && !fits({groups, chunks, std::clamp(chunks + 1, least_stages, most_stages)})) --groups;
+  const bool resident = fits({groups, chunks, least_stages});
+  Layout layout{resident ? groups : useful, resident ? chunks : streamed_slots, most_stages};
+  while (!fits(layout)) layout = {layout.groups, layout.slots, layout.stages - 1};
+  layout.takes_turns = layout.stages > chunks;
 
   const auto kernel = resident ? wgmma_kernel<Ranking, true> : wgmma_kernel<Ranking, false>;
   allow_shared(kernel, layout.bytes());
-  kernel<<<processors, (layout.groups + 1) * group_threads, layout.bytes(), gpu.stream()>>>(product, out, layout);
+  launch_early(gpu, kernel, processors, (layout.groups + 1) * group_threads, layout.bytes(), product, out, layout);
 }
 
 void queue_wgmma_shortlists(Gpu& gpu, const Product& product, const Shortlists& out) {

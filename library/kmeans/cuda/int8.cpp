@@ -8,6 +8,7 @@
 //
 // The lists' lengths stay on the card, so the host queues a whole round and waits once, to plan the next.
 #include <algorithm>
+#include <chrono>
 #include <climits>
 #include <cstring>
 
@@ -19,11 +20,11 @@
 namespace kmbench::engine::gpu {
 namespace {
 
-/// As measured on an H100. In few columns a score costs its ranking, and in many its product. A point costs its
-/// reading, which for a recheck is in float32.
+/// As measured on an H100. In few columns a score costs its ranking, and in many its product. A point costs its reading,
+/// and a recheck that of three 16-bit rows.
 int8::Costs costs_for(std::size_t d) {
   const double share = std::min(1.0, 0.3 + static_cast<double>(d) / 550);
-  return {tile_centres, 330 * share, (getenv("RC") ? atof(getenv("RC")) : 1000) * share};
+  return {tile_centres, (getenv("ROW") ? atof(getenv("ROW")) : 280) * share, (getenv("RC") ? atof(getenv("RC")) : 600) * share};
 }
 
 /// The rechecked distances for each point that make a round as slow as the next strategy's.
@@ -49,10 +50,11 @@ class Int8Rounds {
     if (zeroed) array.zero();
     return reinterpret_cast<T*>(array.get());
   }
-  PackedCentres allocate_centres(std::size_t k) {
+  PackedCentres allocate_centres(std::size_t k, bool fine) {
     const std::size_t tiles = cuda::blocks_for(k, tile_centres);
-    return {allocate<std::int8_t>(tiles * chunks_ * stage_bytes), allocate<int8::CentreTerms>(tiles * tile_centres),
-            static_cast<unsigned>(tiles)};
+    const std::size_t bytes = tiles * chunks_ * stage_bytes;
+    return {allocate<std::int8_t>(bytes), fine ? allocate<std::int8_t>(bytes) : nullptr,
+            allocate<int8::CentreTerms>(tiles * tile_centres), static_cast<unsigned>(tiles)};
   }
   [[nodiscard]] Product product_of(const PackedCentres& centres, const RowList& list) const {
     return {pass_.points, centres, pass_.bound, pass_.keys, list};
@@ -102,7 +104,7 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
   const std::size_t k = job.k();
   const std::size_t width = std::size_t{chunks_} * chunk_columns;
   pass_.frame = {job.points, int8::scale_for(job.columns), allocate<double>(width, true), allocate<float>(width, true)};
-  pass_.points = {allocate<std::int8_t>(n * width), allocate<int8::PointTerms>(n), chunks_};
+  pass_.points = {allocate<std::int8_t>(n * width), keeps_fine_points(job.points.type) ? allocate<std::int8_t>(n * width) : nullptr, allocate<int8::PointTerms>(n), chunks_};
   pass_.bound = int8::Bound::for_columns(job.points.d);
   pass_.sample = int8::GapSample::of_points(n);
   numbers_.resize(sizeof(News) / 4 + k + pass_.sample.size);
@@ -113,12 +115,10 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
   queue_offsets(gpu_, pass_.frame);
   queue_pack_points(gpu_, pass_.frame, pass_.points);
 
-  pass_.packed = allocate_centres(k);
+  pass_.packed = allocate_centres(k, true);
   pass_.keys = int8::Keys::for_centres(k);
   pass_.k = static_cast<unsigned>(k);
   pass_.centres = answer.centres.data();
-  pass_.fine = allocate<std::uint16_t>(k * width);
-  pass_.fine_steps = allocate<float>(k);
   pass_.moves = reinterpret_cast<float*>(device_news_ + 1);
   pass_.labels = answer.labels;
   pass_.shortlists = allocate<int8::Key>(n * int8::shortlist_size);
@@ -130,7 +130,7 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
   pass_.doubtful = allocate<unsigned>(n);
   pass_.changed = allocate<Relabelled>(n);
   pass_.first = true;
-  fast_ = allocate_centres(k / 2);
+  fast_ = allocate_centres(k / 2, false);
 
   const std::size_t crowded_words = std::size_t{4} * pass_.packed.tiles;
   const std::size_t words = std::max(n * (int8::shortlist_size + 1), 64 * crowded_words);
@@ -169,6 +169,7 @@ void Int8Rounds::recheck_crowded(const RowList& list) {
 
 void Int8Rounds::assign() {
   const int8::Plan plan = pass_.first ? int8::Plan{} : int8::plan_round(moves(), gaps(), costs_for(job_.points.d));
+  if (getenv("TRACE")) { static auto t = std::chrono::steady_clock::now(); auto u = std::chrono::steady_clock::now(); fprintf(stderr, "%.3f ms ", std::chrono::duration<double, std::milli>(u - t).count()); t = u; } // DEV
   if (getenv("TRACE"))
     fprintf(stderr, "unscored %u doubtful %u crowded %u changed %u work %llu | afresh %d fast %zu slow %.4f\n",
             tally_.unscored, tally_.doubtful, tally_.crowded, tally_.changed, tally_.work, plan.afresh,

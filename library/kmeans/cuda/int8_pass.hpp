@@ -30,10 +30,6 @@ struct Int8Pass {
   int8::Keys keys;
   unsigned k;
   double* centres;
-  /// The centres for the recheck, which is bound by how fast the cache serves them: scaled, shifted, and rounded to
-  /// 16 bits with a step for each. Rows are whole chunks, and values are offset by 2^15.
-  std::uint16_t* fine;
-  float* fine_steps;
   float* moves;
 
   Labels labels;
@@ -91,7 +87,7 @@ struct Buckets {
 /// Takes the changed points from their old clusters, and adds them to their new ones. It does nothing while some
 /// crowded points are left, or once the work has passed its limit.
 void queue_sums(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums, const Buckets& buckets);
-/// Moves the touched centres to their means, and fills `fine` and `moves`. A centre that is too far for the bound
+/// Moves the touched centres to their means, and fills `moves`. A centre that is too far for the bound
 /// has an infinite move.
 void queue_means(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums);
 

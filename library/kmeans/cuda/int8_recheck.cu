@@ -1,8 +1,8 @@
-// Finds the nearest of a point's candidates. Teams of eight lanes take distances in float32, two at a time, and in
+// Finds the nearest of a point's candidates. Teams of eight lanes take distances from 16-bit rows, two at a time, and in
 // float64 only where their bounds overlap. The likeliest candidates go first, since each distance tightens the upper
 // bound and may rule out the others.
 #include "library/core/cuda/warp.cuh"
-#include "library/distance/cuda/framed.cuh"
+#include "library/distance/cuda/int8_fine.cuh"
 #include "library/kmeans/cuda/int8_pass.hpp"
 
 namespace kmbench::engine::gpu {
@@ -12,39 +12,32 @@ using int8::Key;
 using int8::Rechecked;
 
 constexpr unsigned threads = 128;
-constexpr int blocks_each = 6;
-constexpr unsigned team_lanes = 8;
+constexpr int blocks_each = 4;
 constexpr unsigned teams = 32 / team_lanes;
 
-__device__ unsigned member() { return lane() % team_lanes; }
 __device__ unsigned team() { return lane() / team_lanes; }
 __device__ unsigned team_mask() { return 0xffU << (team() * team_lanes); }
 __device__ unsigned warp_index() { return static_cast<unsigned>(cuda::thread_index() / 32); }
 __device__ unsigned warp_count() { return static_cast<unsigned>(cuda::thread_count() / 32); }
 
-template <class T>
-__device__ T team_sum(T value, unsigned mask) {
-  for (unsigned apart = 1; apart < team_lanes; apart *= 2) value += __shfl_xor_sync(mask, value, apart);
-  return value;
-}
-
 /// For a team: whether centre a is nearer than b by the contract. The squares are the contract's, and the order of
 /// adding them changes a sum by under 2^-36 of itself. So they are added in its order only if two sums are that close.
-template <class T>
 __device__ bool beats(const Int8Pass& pass, std::size_t row, unsigned a, unsigned b, unsigned& work) {
   const auto d = static_cast<unsigned>(pass.frame.rows.d);
-  const T* x = static_cast<const T*>(pass.frame.rows.data) + row * d;
-  const auto square = [&](std::size_t j, unsigned c) {
-    const double difference = static_cast<double>(x[c]) - pass.centres[j * d + c];
+  const auto square = [&](double value, std::size_t j, unsigned c) {
+    const double difference = value - pass.centres[j * d + c];
     return difference * difference;
   };
   double to_a = 0;
   double to_b = 0;
+  cuda::visit(pass.frame.rows, [&](const auto* x) {
 #pragma unroll 8
-  for (unsigned c = member(); c < d; c += team_lanes) {
-    to_a += square(a, c);
-    to_b += square(b, c);
-  }
+    for (unsigned c = member(); c < d; c += team_lanes) {
+      const auto value = static_cast<double>(x[row * d + c]);
+      to_a += square(value, a, c);
+      to_b += square(value, b, c);
+    }
+  });
   to_a = team_sum(to_a, team_mask());
   to_b = team_sum(to_b, team_mask());
   work += 8;
@@ -54,7 +47,8 @@ __device__ bool beats(const Int8Pass& pass, std::size_t row, unsigned a, unsigne
   to_b = 0;
 #pragma unroll 1
   for (unsigned c = member(); c - member() < d; c += team_lanes) {
-    const double2 own = c < d ? double2{square(a, c), square(b, c)} : double2{0, 0};
+    const double value = c < d ? cuda::element(pass.frame.rows, row * d + c) : 0;
+    const double2 own = c < d ? double2{square(value, a, c), square(value, b, c)} : double2{0, 0};
     for (int from = 0; from < static_cast<int>(team_lanes); ++from) {
       to_a += __shfl_sync(team_mask(), own.x, from, team_lanes);
       to_b += __shfl_sync(team_mask(), own.y, from, team_lanes);
@@ -62,51 +56,6 @@ __device__ bool beats(const Int8Pass& pass, std::size_t row, unsigned a, unsigne
   }
   work += 32;
   return to_a < to_b || (to_a == to_b && a < b);
-}
-
-/// Adds a lane's share of the squared differences from two centres. It takes eight columns at a time.
-template <bool Aligned, class T>
-__device__ void add_squares(const Int8Pass& pass, const FramedRow<T>& point, const unsigned (&pair)[2],
-                            const float (&steps)[2], float (&squares)[2]) {
-  const std::size_t width = pass.points.chunks * chunk_columns;
-#pragma unroll(Aligned ? 2 : 1)
-  for (unsigned column = 8 * member(); column < width; column += 8 * team_lanes) {
-    const Four x[2] = {point.template four<Aligned>(column), point.template four<Aligned>(column + 4)};
-    for (unsigned which = 0; which < 2; ++which) {
-      const auto words = *reinterpret_cast<const Pack<unsigned, 4>*>(pass.fine + pair[which] * width + column);
-      for (unsigned c = 0; c < 8; ++c) {
-        // Under this exponent the 16 bits count ones.
-        const float whole = __uint_as_float(__byte_perm(words.at[c / 2], 0x4b000000, c % 2 == 0 ? 0x7610 : 0x7632));
-        const float difference = fmaf((0x1p23F + 0x1p15F) - whole, steps[which], x[c / 4].at[c % 4]);
-        squares[which] = fmaf(difference, difference, squares[which]);
-      }
-    }
-  }
-}
-
-/// For a whole warp. Each team that is `active` bounds its point's distances to a pair of centres.
-template <class T>
-__device__ void measure(const Int8Pass& pass, bool active, unsigned row, const unsigned (&pair)[2],
-                        Rechecked (&found)[2]) {
-  float squares[2] = {};
-  float steps[2] = {};
-  int8::PointTerms terms{};
-  if (active) {
-    terms = pass.points.terms[row];
-    for (unsigned which = 0; which < 2; ++which) steps[which] = pass.fine_steps[pair[which]];
-    const FramedRow<T> point(pass.frame, row);
-    if (point.is_aligned()) {
-      add_squares<true>(pass, point, pair, steps, squares);
-    } else {
-      add_squares<false>(pass, point, pair, steps, squares);
-    }
-  }
-  // Each of a centre's coordinates is within half a step.
-  const float half_diagonal = 0.501F * sqrtf(static_cast<float>(pass.frame.rows.d));
-  for (unsigned which = 0; which < 2; ++which) {
-    found[which] = Rechecked::from(team_sum(squares[which], all_lanes), pass.points.chunks * chunk_columns / team_lanes,
-                                   terms, half_diagonal * steps[which]);
-  }
 }
 
 /// Holds a warp's changes of label, one in each lane, so that they join the list together.
@@ -143,8 +92,8 @@ __device__ int2 least_two(int2 own) {
 }
 
 /// A team for each point.
-template <class T>
 __global__ __launch_bounds__(threads, blocks_each) void recheck_kernel(const __grid_constant__ Int8Pass pass) {
+  wait_for_earlier_kernels();
   const unsigned count = pass.tally->doubtful;
   const auto row_at = [&](unsigned first) { return first + team() < count ? pass.doubtful[first + team()] : 0; };
   Changes changes;
@@ -154,13 +103,7 @@ __global__ __launch_bounds__(threads, blocks_each) void recheck_kernel(const __g
     const bool present = first + team() < count;
     const unsigned row = coming;
     coming = row_at(first + teams * warp_count());
-    // The row is on its way while the shortlist is read.
-    const auto* values = static_cast<const T*>(pass.frame.rows.data) + row * pass.frame.rows.d;
-    for (unsigned line = member(); line < 2 * team_lanes; line += team_lanes) {
-      if (const std::size_t c = line * (128 / sizeof(T)); c < pass.frame.rows.d)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(values + c));
-    }
-
+    prefetch_point(pass.points, row);
     Key* const slots = pass.shortlists + std::size_t{row} * int8::shortlist_size + 2 * member();
     int2 waiting = present ? *reinterpret_cast<const int2*>(slots) : int2{int8::no_key, int8::no_key};
     int8::Limits limits = present ? pass.limits[row] : int8::Limits{};
@@ -173,13 +116,13 @@ __global__ __launch_bounds__(threads, blocks_each) void recheck_kernel(const __g
       if (pass.keys.floor(next.y) > limits.upper) next.y = next.x;
       const unsigned pair[2] = {pass.keys.index(next.x), pass.keys.index(next.y)};
       Rechecked found[2];
-      measure<T>(pass, active, row, pair, found);
+      measure(pass.points, pass.packed, active, row, pair, found);
 #pragma unroll 1
       for (unsigned which = 0; active && which < (next.y != next.x ? 2 : 1); ++which) {
         const Key key = which == 0 ? next.x : next.y;
         const Rechecked own = which == 0 ? found[0] : found[1];
         contest.enter(pass.keys.index(key), own,
-                      [&](unsigned a, unsigned b) { return beats<T>(pass, row, a, b, work); });
+                      [&](unsigned a, unsigned b) { return beats(pass, row, a, b, work); });
         ++work;
         limits.upper = fminf(limits.upper, contest.bounds.upper);
         if (waiting.x != key && waiting.y != key) continue;
@@ -222,9 +165,9 @@ struct Marks {
 };
 
 /// A warp for each point, and two of its candidates at a time to each team.
-template <class T>
 __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __grid_constant__ Int8Pass pass,
                                                                        const RowList list, const unsigned* words) {
+  wait_for_earlier_kernels();
   const unsigned length = 4 * pass.packed.tiles;
   Changes changes;
   for (unsigned place = warp_index(); place < list.size(); place += warp_count()) {
@@ -241,7 +184,7 @@ __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __g
         if (taken / 2 == team()) pair[1] = centre;
       }
       Rechecked found[2];
-      measure<T>(pass, 2 * team() < taken, row, pair, found);
+      measure(pass.points, pass.packed, 2 * team() < taken, row, pair, found);
 #pragma unroll 1
       for (unsigned at = 0; at < taken; ++at) {
         const auto from_team = [&](auto even, auto odd) {
@@ -249,7 +192,7 @@ __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __g
         };
         const Rechecked own{from_team(found[0].lower, found[1].lower), from_team(found[0].upper, found[1].upper)};
         contest.enter(from_team(pair[0], pair[1]), own,
-                      [&](unsigned a, unsigned b) { return beats<T>(pass, row, a, b, work); });
+                      [&](unsigned a, unsigned b) { return beats(pass, row, a, b, work); });
       }
     }
     changes.settle(pass, team() == 0, row, label, contest.nearest);
@@ -262,14 +205,11 @@ __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __g
 }  // namespace
 
 void queue_recheck(Gpu& gpu, const Int8Pass& pass) {
-  const unsigned blocks = grid_for(gpu, pass.frame.rows.n, threads / team_lanes, blocks_each);
-  pass.frame.rows.visit([&]<class T>(const T*) { recheck_kernel<T><<<blocks, threads, 0, gpu.stream()>>>(pass); });
+  launch_early(gpu, recheck_kernel, grid_for(gpu, pass.frame.rows.n, threads / team_lanes, blocks_each), threads, 0, pass);
 }
 
 void queue_recheck_crowded(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsigned* words) {
-  const unsigned blocks = grid_for(gpu, list.most, threads / 32, blocks_each);
-  pass.frame.rows.visit(
-      [&]<class T>(const T*) { crowded_kernel<T><<<blocks, threads, 0, gpu.stream()>>>(pass, list, words); });
+  launch_early(gpu, crowded_kernel, grid_for(gpu, list.most, threads / 32, blocks_each), threads, 0, pass, list, words);
 }
 
 }  // namespace kmbench::engine::gpu

@@ -28,6 +28,7 @@ __device__ unsigned change_count(const Int8Pass& pass) {
 /// Calls take(bucket, entry). An entry is a cluster, and a row with the bit `leaves`.
 template <class Take>
 __device__ void for_each_entry(const Int8Pass& pass, const Buckets& buckets, Take take) {
+  wait_for_earlier_kernels();
   const unsigned count = change_count(pass);
   for (std::size_t i = cuda::thread_index(); i < count; i += cuda::thread_count()) {
     const auto bucket = [&](unsigned cluster) { return (cluster << buckets.shift) + i % (1U << buckets.shift); };
@@ -47,6 +48,7 @@ __global__ __launch_bounds__(scan_threads) void cursors_kernel(const Buckets buc
   using Scan = cub::BlockScan<unsigned, scan_threads, cub::BLOCK_SCAN_WARP_SCANS>;
   using Counts = Pack<unsigned, 8>;
   __shared__ Scan::TempStorage room;
+  wait_for_earlier_kernels();
   unsigned before = 0;
   for (unsigned first = 0; first < size; first += 8 * scan_threads) {
     const unsigned own = first / 8 + threadIdx.x;
@@ -157,6 +159,7 @@ __device__ void add_entries(const T* __restrict__ x, unsigned d, unsigned strip,
 template <class T>
 __global__ __launch_bounds__(threads) void sums_kernel(const __grid_constant__ Int8Pass pass, const uint2* entries,
                                                        const __grid_constant__ ClusterSums sums) {
+  wait_for_earlier_kernels();
   const auto d = static_cast<unsigned>(pass.frame.rows.d);
   const unsigned strips = cuda::blocks_for(d, strip_columns);
   const std::size_t count = std::size_t{change_count(pass)} * (pass.first ? 1 : 2);
@@ -173,6 +176,7 @@ __global__ __launch_bounds__(threads) void sums_kernel(const __grid_constant__ I
 __global__ __launch_bounds__(threads) void means_kernel(const __grid_constant__ Int8Pass pass,
                                                         const __grid_constant__ ClusterSums sums) {
   __shared__ double2 warps[threads / 32];
+  wait_for_earlier_kernels();
   const std::size_t j = blockIdx.x;
   if (sums.touched[j] == 0) {
     if (threadIdx.x == 0) pass.moves[j] = 0;
@@ -184,15 +188,12 @@ __global__ __launch_bounds__(threads) void means_kernel(const __grid_constant__ 
   double squares = 0;
   bool moved = false;
   double greatest = 0;
-  const auto shifted = [&](std::size_t c) {
-    return pass.centres[j * d + c] * pass.frame.scale - pass.frame.offsets[c];
-  };
   for (std::size_t c = threadIdx.x; c < d; c += threads) {
     double& value = pass.centres[j * d + c];
     const double old = value;
     moved |=
         move_to_mean(value, round_limbs(limbs + c, d, sums.format, sums.bases[c]), members, sums.integer_centroids);
-    greatest = fmax(greatest, fabs(shifted(c)));
+    greatest = fmax(greatest, fabs(value * pass.frame.scale - pass.frame.offsets[c]));
     const double step = (value - old) * pass.frame.scale;
     squares += step * step;
   }
@@ -202,19 +203,12 @@ __global__ __launch_bounds__(threads) void means_kernel(const __grid_constant__ 
   }
   if (lane() == 0) warps[threadIdx.x / 32] = {squares, greatest};
   moved = __syncthreads_or(moved);
+  if (threadIdx.x != 0) return;
   squares = 0;
   for (const double2 warp : warps) {
     squares += warp.x;
     greatest = fmax(greatest, warp.y);
   }
-
-  const float step = fmaxf(static_cast<float>(greatest / 32767), int8::least_step);
-  const double inverse = 1.0 / step;
-  const std::size_t width = pass.points.chunks * chunk_columns;
-  for (std::size_t c = threadIdx.x; c < width; c += threads)
-    pass.fine[j * width + c] = static_cast<std::uint16_t>(0x8000 + (c < d ? __double2int_rn(shifted(c) * inverse) : 0));
-  if (threadIdx.x != 0) return;
-  pass.fine_steps[j] = step;
   pass.moves[j] = greatest > int8::farthest_centre ? INFINITY : int8::move_of(squares, moved);
   sums.touched[j] = 0;
 }
@@ -224,19 +218,19 @@ __global__ __launch_bounds__(threads) void means_kernel(const __grid_constant__ 
 void queue_sums(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums, const Buckets& buckets) {
   const Points& points = pass.frame.rows;
   const unsigned blocks = grid_for(gpu, points.n, threads, 16);
-  count_kernel<<<blocks, threads, 0, gpu.stream()>>>(pass, buckets);
-  cursors_kernel<<<1, scan_threads, 0, gpu.stream()>>>(buckets, pass.k << buckets.shift);
-  scatter_kernel<<<blocks, threads, 0, gpu.stream()>>>(pass, buckets);
+  launch_early(gpu, count_kernel, blocks, threads, 0, pass, buckets);
+  launch_early(gpu, cursors_kernel, 1, scan_threads, 0, buckets, pass.k << buckets.shift);
+  launch_early(gpu, scatter_kernel, blocks, threads, 0, pass, buckets);
   points.visit([&]<class T>(const T*) {
     const unsigned strips = cuda::blocks_for(points.d, strip_columns);
     const unsigned resident =
         grid_for(gpu, points.n * strips, threads / 32, resident_blocks(sums_kernel<T>, threads, 0));
-    sums_kernel<T><<<std::max(resident, strips), threads, 0, gpu.stream()>>>(pass, buckets.entries, sums);
+    launch_early(gpu, sums_kernel<T>, std::max(resident, strips), threads, 0, pass, buckets.entries, sums);
   });
 }
 
 void queue_means(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums) {
-  means_kernel<<<pass.k, threads, 0, gpu.stream()>>>(pass, sums);
+  launch_early(gpu, means_kernel, pass.k, threads, 0, pass, sums);
 }
 
 }  // namespace kmbench::engine::gpu

@@ -26,6 +26,8 @@ constexpr std::size_t row_width(std::size_t d) { return d == 3 ? 4 : d; }
 constexpr std::size_t row_bytes(std::size_t d, Element type) {
   return row_width(d) * (type == Element::uint16 ? sizeof(float) : size_of(type));
 }
+/// For `int8`. Two bytes for each byte of the points would pass the bound on extra memory.
+constexpr bool keeps_fine_points(Element type) { return size_of(type) > 1; }
 inline constexpr unsigned most_box_centres = 1024;
 inline constexpr unsigned most_tensor_columns = 128;
 inline constexpr unsigned all_colours = 1U << 24;
