@@ -116,9 +116,19 @@ struct Keys {
   [[nodiscard]] KMBENCH_HOST_DEVICE float ceiling(Key key) const { return bound_bits(key < 0 ? 0 : key | index_mask); }
 };
 
+/// Within 2 u. A GPU's correctly rounded root takes ten times the instructions.
+KMBENCH_HOST_DEVICE inline float root(float square) {
+#ifdef __CUDA_ARCH__
+  asm("sqrt.approx.f32 %0, %0;" : "+f"(square));
+  return square;
+#else
+  return sqrtf(square);
+#endif
+}
+
 /// From bounds on a squared distance to bounds on the distance, and back.
-KMBENCH_HOST_DEVICE inline float root_below(float square) { return sqrtf(square) * (1 - 0x1p-21F); }
-KMBENCH_HOST_DEVICE inline float root_above(float square) { return sqrtf(square) * (1 + 0x1p-21F); }
+KMBENCH_HOST_DEVICE inline float root_below(float square) { return root(square) * (1 - 0x1p-21F); }
+KMBENCH_HOST_DEVICE inline float root_above(float square) { return root(square) * (1 + 0x1p-21F); }
 KMBENCH_HOST_DEVICE inline float square_above(float root) { return root * root * (1 + 0x1p-21F); }
 
 /// What packing keeps of a point.
@@ -160,7 +170,7 @@ struct Bound {
   }
 
   [[nodiscard]] KMBENCH_HOST_DEVICE PointBound of(const PointTerms& point) const {
-    const float half = point.residual * norm_steps + (sqrtf(point.squares) + point.residual) * residual_steps;
+    const float half = point.residual * norm_steps + (root(point.squares) + point.residual) * residual_steps;
     return {2 * point.step, half * (2 + 0x1p-9F), (1 - gamma) * point.squares - tiny};
   }
 
@@ -172,21 +182,10 @@ struct Bound {
   }
 };
 
-/// Bounds on a distance, from the sum of squared differences of the shifted float32 rows, unrotated.
-///
-/// The shift's rounding moves the distance r by at most u (|x| + |c|) <= u (2 |x| + r). If no more than `terms` squares
-/// are added in a row, and a few such sums after that, the root is off by under (terms + 12) u / 2 of itself. Underflow
-/// adds at most 2^-66.
+/// Bounds on a distance, from a recheck.
 struct Rechecked {
   float lower;
   float upper;
-
-  KMBENCH_HOST_DEVICE static Rechecked from(float squares, std::size_t terms, const PointTerms& point) {
-    const float root = sqrtf(squares);
-    const float error =
-        static_cast<float>(terms + 32) * 0x1p-24F * root + 0x1p-22F * sqrtf(point.squares) + 0x1p-60F;
-    return {fmaxf(root - error, 0), root + error};
-  }
 };
 
 /// The nearest so far of a point's rechecked candidates, which may come in any order.
@@ -194,10 +193,11 @@ struct Contest {
   unsigned nearest = 0;
   Rechecked bounds{INFINITY, INFINITY};
 
-  /// beats(j, nearest) decides by the contract, and is asked only where the two's bounds overlap.
-  template <class Beats>
-  KMBENCH_HOST_DEVICE void enter(unsigned j, Rechecked own, const Beats& beats) {
-    if (own.lower > bounds.upper || (own.upper >= bounds.lower && !beats(j, nearest))) return;
+  /// Whether only the contract's own formula can tell a centre with these bounds from the nearest.
+  [[nodiscard]] KMBENCH_HOST_DEVICE bool overlaps(Rechecked own) const { return own.lower <= bounds.upper && own.upper >= bounds.lower; }
+  /// `wins_overlap` is that formula's verdict, if it was needed.
+  KMBENCH_HOST_DEVICE void enter(unsigned j, Rechecked own, bool wins_overlap) {
+    if (!wins_overlap && own.upper >= bounds.lower) return;
     nearest = j;
     bounds = own;
   }

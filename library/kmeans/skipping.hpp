@@ -46,8 +46,8 @@ KMBENCH_HOST_DEVICE inline Key drifted(const Keys& keys, Key key, float move, fl
 
 /// The key to keep for one that a scorer returned. A kept key is never negative, nor above `no_key`.
 KMBENCH_HOST_DEVICE inline Key to_keep(const Keys& keys, Key scored, unsigned centre) {
-  const Key root = keys.make(root_below(keys.floor(scored)), centre);
-  return scored < no_key ? root : no_key;
+  const Key kept = keys.make(root_below(keys.floor(scored)), centre);
+  return scored < no_key ? kept : no_key;
 }
 
 /// Puts a key in place of the greatest in a list, if it is less. Returns the one that is left out.

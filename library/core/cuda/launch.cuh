@@ -21,6 +21,9 @@ __device__ inline unsigned lanes_before(unsigned mask) { return __popc(mask & ((
 
 __device__ inline unsigned lowest_bit(unsigned bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
+/// Starts a line on its way to the L2 cache.
+__device__ inline void prefetch(const void* line) { asm volatile("prefetch.global.L2 [%0];" ::"l"(line)); }
+
 /// For a whole warp: lengthens a list by the lanes that join it, and returns each one's place.
 __device__ inline unsigned append(unsigned* length, bool joins) {
   const unsigned joining = __ballot_sync(all_lanes, joins);

@@ -14,18 +14,18 @@ inline constexpr unsigned team_lanes = 8;
 
 __device__ inline unsigned member() { return lane() % team_lanes; }
 
-template <class T>
-__device__ T team_sum(T value, unsigned mask) {
-  for (unsigned apart = 1; apart < team_lanes; apart *= 2) value += __shfl_xor_sync(mask, value, apart);
+__device__ inline float team_sum(float value) {
+  for (unsigned apart = 1; apart < team_lanes; apart *= 2) value += __shfl_xor_sync(all_lanes, value, apart);
   return value;
 }
 
-/// For a team: starts the first chunks of a point on their way.
-__device__ inline void prefetch_point(const PackedPoints& points, std::size_t row) {
-  if (member() >= points.chunks) return;
-  const std::size_t at = (row * points.chunks + member()) * chunk_columns;
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(points.values + at));
-  if (points.fine != nullptr) asm volatile("prefetch.global.L2 [%0];" ::"l"(points.fine + at));
+/// For a team: starts some of a point's chunks on their way to the cache.
+__device__ inline void prefetch_point(const PackedPoints& points, std::size_t row, unsigned first, unsigned last) {
+  const unsigned chunk = first + member();
+  if (chunk >= min(last, points.chunks)) return;
+  const std::size_t at = (row * points.chunks + chunk) * chunk_columns;
+  prefetch(points.values + at);
+  if (points.fine != nullptr) prefetch(points.fine + at);
 }
 
 /// A lane's share of a product, in fine steps.
@@ -64,25 +64,38 @@ __device__ inline void measure(const PackedPoints& points, const PackedCentres& 
       terms[which] = centres.terms[pair[which]];
       at[which] = unit_at(points.chunks, pair[which], 0, member());
     }
-#pragma unroll 2
-    for (unsigned chunk = 0; chunk < points.chunks; ++chunk) {
-      const std::size_t own = (row * points.chunks + chunk) * chunk_columns + 16 * member();
-      const FineProduct::Unit x = FineProduct::load(points.values, own);
-      const FineProduct::Unit fine_x = points.fine != nullptr ? FineProduct::load(points.fine, own) : FineProduct::Unit{};
-      for (unsigned which = 0; which < 2; ++which) {
-        products[which].add(x, fine_x, FineProduct::load(centres.values, at[which]), FineProduct::load(centres.fine, at[which]));
-        at[which] += stage_bytes;
+    // A batch's loads are all under way before the first is used.
+    constexpr unsigned batch = 3;
+    for (unsigned first = 0; first < points.chunks; first += batch) {
+      FineProduct::Unit units[batch][6] = {};
+#pragma unroll
+      for (unsigned b = 0; b < batch; ++b) {
+        if (first + b >= points.chunks) break;
+        const std::size_t own = (row * points.chunks + first + b) * chunk_columns + 16 * member();
+        units[b][0] = FineProduct::load(points.values, own);
+        if (points.fine != nullptr) units[b][1] = FineProduct::load(points.fine, own);
+        for (unsigned which = 0; which < 2; ++which) {
+          units[b][2 + 2 * which] = FineProduct::load(centres.values, at[which]);
+          units[b][3 + 2 * which] = FineProduct::load(centres.fine, at[which]);
+          at[which] += stage_bytes;
+        }
+      }
+#pragma unroll
+      for (unsigned b = 0; b < batch; ++b) {
+        if (first + b >= points.chunks) break;
+        for (unsigned which = 0; which < 2; ++which)
+          products[which].add(units[b][0], units[b][1], units[b][2 + 2 * which], units[b][3 + 2 * which]);
       }
     }
   }
-  const float residual_steps = 0.501F / fine_steps * sqrtf(static_cast<float>(points.chunks * chunk_columns));
+  const float residual_steps = 0.501F / fine_steps * int8::root(static_cast<float>(points.chunks * chunk_columns));
   const float residual = points.fine != nullptr ? residual_steps * point.step : 1.001F * point.residual;
-  const float reach = sqrtf(point.squares) + residual;
+  const float reach = int8::root(point.squares) + residual;
   for (unsigned which = 0; which < 2; ++which) {
     const float squares = terms[which].constant * (1 + int8::gamma);
     const float both = point.squares + squares;
-    const float distance = both - 2 * point.step * terms[which].step * team_sum(products[which].total(), all_lanes);
-    const float error = 2 * (residual * sqrtf(squares) + reach * residual_steps * terms[which].step) + 96 * 0x1p-24F * both + int8::tiny;
+    const float distance = both - 2 * point.step * terms[which].step * team_sum(products[which].total());
+    const float error = 2 * (residual * int8::root(squares) + reach * residual_steps * terms[which].step) + 96 * 0x1p-24F * both + int8::tiny;
     found[which] = {int8::root_below(fmaxf(distance - error, 0)), int8::root_above(distance + error)};
   }
 }

@@ -6,6 +6,25 @@ namespace kmbench::engine::cpu {
 
 using int8::Key;
 
+namespace {
+
+/// Whether centre a is nearer than b, by the contract's own formula.
+bool beats(const Points& points, std::size_t row, std::span<const double> centres, std::size_t a, std::size_t b) {
+  const std::size_t d = points.d;
+  double to_a = 0;
+  double to_b = 0;
+  points.visit([&](const auto* x) {
+    for (std::size_t c = 0; c < d; ++c) {
+      const auto value = static_cast<double>(x[row * d + c]);
+      to_a += (value - centres[a * d + c]) * (value - centres[a * d + c]);
+      to_b += (value - centres[b * d + c]) * (value - centres[b * d + c]);
+    }
+  });
+  return to_a < to_b || (to_a == to_b && a < b);
+}
+
+}  // namespace
+
 Int8Pass::Int8Pass(const Job& job, const KMeansAnswer& answer)
     : points(job.points, job.columns, job.threads),
       packed(job.k(), points.width),
@@ -95,21 +114,9 @@ float Int8Assigner::enter(int8::Contest& contest, std::uint32_t row, std::uint32
   const Int8Points& points = pass_.points;
   const int8::Rechecked own =
       recheck_shifted(shifted_.data(), &pass_.shifted[j * points.width], points.width, points.terms[row]);
-  ++work_;
-  contest.enter(j, own, [&](std::size_t a, std::size_t b) {
-    work_ += 32;
-    const std::size_t d = points.rows.d;
-    return points.rows.visit([&](const auto* x) {
-      double to_a = 0;
-      double to_b = 0;
-      for (std::size_t c = 0; c < d; ++c) {
-        const auto value = static_cast<double>(x[row * d + c]);
-        to_a += (value - pass_.centres[a * d + c]) * (value - pass_.centres[a * d + c]);
-        to_b += (value - pass_.centres[b * d + c]) * (value - pass_.centres[b * d + c]);
-      }
-      return to_a < to_b || (to_a == to_b && a < b);
-    });
-  });
+  const bool overlaps = contest.overlaps(own);
+  work_ += overlaps ? 32 : 1;
+  contest.enter(j, own, overlaps && beats(points.rows, row, pass_.centres, j, contest.nearest));
   return own.lower;
 }
 

@@ -24,7 +24,7 @@ namespace {
 /// and a recheck that of three 16-bit rows.
 int8::Costs costs_for(std::size_t d) {
   const double share = std::min(1.0, 0.3 + static_cast<double>(d) / 550);
-  return {tile_centres, (getenv("ROW") ? atof(getenv("ROW")) : 280) * share, (getenv("RC") ? atof(getenv("RC")) : 600) * share};
+  return {tile_centres, (getenv("ROW") ? atof(getenv("ROW")) : 280) * share, (getenv("RC") ? atof(getenv("RC")) : 350) * share};
 }
 
 /// The rechecked distances for each point that make a round as slow as the next strategy's.

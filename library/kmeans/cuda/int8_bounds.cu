@@ -25,11 +25,6 @@ __device__ Quarter& quarter_of(Key* lists, std::size_t row) {
   return reinterpret_cast<Quarter*>(lists)[4 * row + part()];
 }
 
-/// At least the distance to the centre that a scorer's key is for.
-__device__ float upper_from(const Int8Pass& pass, std::size_t row, Key scored, unsigned centre) {
-  return pass.bound.upper_distance(pass.points.terms[row], pass.keys.ceiling(scored), pass.packed.terms[centre]);
-}
-
 __device__ unsigned verdict_on(const Int8Pass& pass, const Quarter& list, float upper) {
   // The candidates' count goes above the sum of their indices.
   constexpr unsigned one = 16 * int8::most_centres;
@@ -44,10 +39,16 @@ __device__ unsigned verdict_on(const Int8Pass& pass, const Quarter& list, float 
 struct Held {
   Quarter list{{int8::no_key, int8::no_key, int8::no_key, int8::no_key}};
   int8::Limits limits{};
+  int8::PointTerms terms{};
   unsigned row = 0;
   unsigned label = 0;
   bool present = false;
 };
+
+/// At least the distance to the centre that a scorer's key is for.
+__device__ float upper_from(const Int8Pass& pass, const Held& point, Key scored, unsigned centre) {
+  return pass.bound.upper_distance(point.terms, pass.keys.ceiling(scored), pass.packed.terms[centre]);
+}
 
 /// For a whole block: lists each point by its verdict, and records a change of label.
 __device__ void record(const Int8Pass& pass, bool present, unsigned row, unsigned label, unsigned verdict) {
@@ -74,7 +75,7 @@ __device__ void record(const Int8Pass& pass, bool present, unsigned row, unsigne
 
 /// `revise` changes a point's bounds, and returns its verdict. Those of an unknown point are not worth storing.
 template <class Revise>
-__device__ void for_each_point(const Int8Pass& pass, const RowList& list, Revise revise) {
+__device__ void for_each_point(const Int8Pass& pass, const RowList& list, const Shortlists& fast, Revise revise) {
   wait_for_earlier_kernels();
   const unsigned count = list.size();
   if (blockIdx.x * threads >= count) return;
@@ -82,6 +83,8 @@ __device__ void for_each_point(const Int8Pass& pass, const RowList& list, Revise
   const bool present = first + 8 * part() < count;
   const unsigned row = present ? list[first + 8 * part()] : 0;
   const unsigned label = present && !pass.first ? cuda::get_label(pass.labels, row) : 0;
+  const int8::PointTerms terms = pass.points.terms[row];
+  if (fast.keys != nullptr) prefetch(fast.rests + row);
   Held points[4];
 #pragma unroll
   for (int turn = 0; turn < 4; ++turn) {
@@ -91,12 +94,15 @@ __device__ void for_each_point(const Int8Pass& pass, const RowList& list, Revise
     if (point.present) {
       point.list = quarter_of(pass.shortlists, point.row);
       point.limits = pass.limits[point.row];
+      if (fast.keys != nullptr && part() == 0) prefetch(&quarter_of(fast.keys, point.row));
     }
   }
   unsigned verdicts[4];
 #pragma unroll
   for (int turn = 0; turn < 4; ++turn) {
-    points[turn].label = __shfl_sync(all_lanes, label, turn, 4);
+    const auto theirs = [&](auto value) { return __shfl_sync(all_lanes, value, turn, 4); };
+    points[turn].label = theirs(label);
+    points[turn].terms = {theirs(terms.step), theirs(terms.residual), theirs(terms.squares)};
     verdicts[turn] = revise(points[turn]);
   }
   unsigned verdict = 0;
@@ -112,11 +118,11 @@ __device__ void for_each_point(const Int8Pass& pass, const RowList& list, Revise
 }
 
 __global__ __launch_bounds__(threads) void adopt_kernel(const __grid_constant__ Int8Pass pass, const RowList scored) {
-  for_each_point(pass, scored, [&](Held& point) {
+  for_each_point(pass, scored, {}, [&](Held& point) {
     // The least bound is for the centre with the least upper bound, or nearly.
     Key best = min(point.list.at[0], __shfl_xor_sync(all_lanes, point.list.at[0], 1));
     best = min(best, __shfl_xor_sync(all_lanes, best, 2));
-    const float upper = upper_from(pass, point.row, best, pass.keys.index(best));
+    const float upper = upper_from(pass, point, best, pass.keys.index(best));
     point.limits = {upper, int8::root_below(point.limits.rest)};
     for (Key& key : point.list.at) key = int8::to_keep(pass.keys, key, pass.keys.index(key));
     if (point.present && part() == 0 && pass.sample.has(point.row))
@@ -135,14 +141,14 @@ __device__ void merge_fast(const Int8Pass& pass, const FastScores& fast, Held& p
     const float lower = int8::root_below(pass.keys.floor(scored.at[at]));
     if (lower >= rest) break;
     const unsigned centre = fast.centres[pass.keys.index(scored.at[at])];
-    if (at == 0 && lower < upper) upper = fminf(upper, upper_from(pass, point.row, scored.at[0], centre));
+    if (at == 0 && lower < upper) upper = fminf(upper, upper_from(pass, point, scored.at[0], centre));
     rest = fminf(rest, pass.keys.floor(int8::insert<4>(point.list.at, pass.keys.make(lower, centre))));
   }
 }
 
 __global__ __launch_bounds__(threads) void drift_kernel(const __grid_constant__ Int8Pass pass, float slow,
                                                         const FastScores fast) {
-  for_each_point(pass, {nullptr, nullptr, static_cast<unsigned>(pass.frame.rows.n)}, [&](Held& point) {
+  for_each_point(pass, {nullptr, nullptr, static_cast<unsigned>(pass.frame.rows.n)}, fast.lists, [&](Held& point) {
     int8::Limits& limits = point.limits;
     limits = {int8::raised(limits.upper, pass.moves[point.label]), int8::lowered(limits.rest, slow)};
     for (Key& key : point.list.at) key = int8::drifted(pass.keys, key, pass.moves[pass.keys.index(key)], slow);

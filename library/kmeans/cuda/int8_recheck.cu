@@ -14,48 +14,62 @@ using int8::Rechecked;
 constexpr unsigned threads = 128;
 constexpr int blocks_each = 4;
 constexpr unsigned teams = 32 / team_lanes;
+/// What a comparison in float64 costs, in 16-bit distances.
+constexpr unsigned exact_work = 16;
+/// So much of each team's next point fits in the cache beside its present one.
+constexpr unsigned early_chunks = 6;
 
 __device__ unsigned team() { return lane() / team_lanes; }
-__device__ unsigned team_mask() { return 0xffU << (team() * team_lanes); }
 __device__ unsigned warp_index() { return static_cast<unsigned>(cuda::thread_index() / 32); }
 __device__ unsigned warp_count() { return static_cast<unsigned>(cuda::thread_count() / 32); }
 
-/// For a team: whether centre a is nearer than b by the contract. The squares are the contract's, and the order of
+/// For a whole warp: whether centre a is nearer than b by the contract. The squares are the contract's, and the order of
 /// adding them changes a sum by under 2^-36 of itself. So they are added in its order only if two sums are that close.
-__device__ bool beats(const Int8Pass& pass, std::size_t row, unsigned a, unsigned b, unsigned& work) {
+__device__ bool beats(const Int8Pass& pass, std::size_t row, std::size_t a, std::size_t b) {
   const auto d = static_cast<unsigned>(pass.frame.rows.d);
-  const auto square = [&](double value, std::size_t j, unsigned c) {
-    const double difference = value - pass.centres[j * d + c];
-    return difference * difference;
+  const auto squares = [&](double value, unsigned c) {
+    const double from_a = value - pass.centres[a * d + min(c, d - 1)];
+    const double from_b = value - pass.centres[b * d + min(c, d - 1)];
+    return c < d ? double2{from_a * from_a, from_b * from_b} : double2{0, 0};
   };
-  double to_a = 0;
-  double to_b = 0;
+  double2 sums{0, 0};
+  const auto add = [&](double to_a, double to_b) { sums = {sums.x + to_a, sums.y + to_b}; };
   cuda::visit(pass.frame.rows, [&](const auto* x) {
-#pragma unroll 8
-    for (unsigned c = member(); c < d; c += team_lanes) {
-      const auto value = static_cast<double>(x[row * d + c]);
-      to_a += square(value, a, c);
-      to_b += square(value, b, c);
+    constexpr unsigned batch = 6;
+#pragma unroll 1
+    for (unsigned first = lane(); first < d; first += 32 * batch) {
+#pragma unroll
+      for (unsigned at = 0; at < batch; ++at) {
+        const unsigned c = first + 32 * at;
+        const double2 own = squares(static_cast<double>(x[row * d + min(c, d - 1)]), c);
+        add(own.x, own.y);
+      }
     }
   });
-  to_a = team_sum(to_a, team_mask());
-  to_b = team_sum(to_b, team_mask());
-  work += 8;
-  if (fabs(to_a - to_b) > (to_a + to_b) * 0x1p-34) return to_a < to_b;
+  for (unsigned apart = 1; apart < 32; apart *= 2)
+    add(__shfl_xor_sync(all_lanes, sums.x, apart), __shfl_xor_sync(all_lanes, sums.y, apart));
+  if (fabs(sums.x - sums.y) > (sums.x + sums.y) * 0x1p-34) return sums.x < sums.y;
 
-  to_a = 0;
-  to_b = 0;
+  sums = {0, 0};
 #pragma unroll 1
-  for (unsigned c = member(); c - member() < d; c += team_lanes) {
-    const double value = c < d ? cuda::element(pass.frame.rows, row * d + c) : 0;
-    const double2 own = c < d ? double2{square(value, a, c), square(value, b, c)} : double2{0, 0};
-    for (int from = 0; from < static_cast<int>(team_lanes); ++from) {
-      to_a += __shfl_sync(team_mask(), own.x, from, team_lanes);
-      to_b += __shfl_sync(team_mask(), own.y, from, team_lanes);
-    }
+  for (unsigned c = lane(); c - lane() < d; c += 32) {
+    const double2 own = squares(cuda::element(pass.frame.rows, row * d + min(c, d - 1)), c);
+#pragma unroll 8
+    for (int from = 0; from < 32; ++from) add(__shfl_sync(all_lanes, own.x, from), __shfl_sync(all_lanes, own.y, from));
   }
-  work += 32;
-  return to_a < to_b || (to_a == to_b && a < b);
+  return sums.x < sums.y || (sums.x == sums.y && a < b);
+}
+
+/// The same for each team that `asks`, about a point of its own.
+__device__ bool beats_for_teams(const Int8Pass& pass, bool asks, unsigned row, unsigned a, unsigned b) {
+  bool answer = false;
+  for (unsigned left = __ballot_sync(all_lanes, asks && member() == 0); left != 0; left &= left - 1) {
+    const unsigned source = lowest_bit(left);
+    const auto theirs = [&](unsigned value) { return __shfl_sync(all_lanes, value, source); };
+    const bool wins = beats(pass, theirs(row), theirs(a), theirs(b));
+    if (source / team_lanes == team()) answer = wins;
+  }
+  return answer;
 }
 
 /// Holds a warp's changes of label, one in each lane, so that they join the list together.
@@ -99,11 +113,20 @@ __global__ __launch_bounds__(threads, blocks_each) void recheck_kernel(const __g
   Changes changes;
   unsigned work = 0;
   unsigned coming = row_at(teams * warp_index());
+  unsigned after = row_at(teams * (warp_index() + warp_count()));
   for (unsigned first = teams * warp_index(); first < count; first += teams * warp_count()) {
     const bool present = first + team() < count;
     const unsigned row = coming;
-    coming = row_at(first + teams * warp_count());
-    prefetch_point(pass.points, row);
+    coming = after;
+    after = row_at(first + 2 * teams * warp_count());
+    prefetch_point(pass.points, row, early_chunks, early_chunks + team_lanes);
+    prefetch_point(pass.points, coming, 0, early_chunks);
+    if (member() == 0) {
+      prefetch(pass.shortlists + std::size_t{coming} * int8::shortlist_size);
+      prefetch(pass.limits + coming);
+      prefetch(pass.points.terms + coming);
+    }
+
     Key* const slots = pass.shortlists + std::size_t{row} * int8::shortlist_size + 2 * member();
     int2 waiting = present ? *reinterpret_cast<const int2*>(slots) : int2{int8::no_key, int8::no_key};
     int8::Limits limits = present ? pass.limits[row] : int8::Limits{};
@@ -118,12 +141,15 @@ __global__ __launch_bounds__(threads, blocks_each) void recheck_kernel(const __g
       Rechecked found[2];
       measure(pass.points, pass.packed, active, row, pair, found);
 #pragma unroll 1
-      for (unsigned which = 0; active && which < (next.y != next.x ? 2 : 1); ++which) {
+      for (unsigned which = 0; which < 2; ++which) {
         const Key key = which == 0 ? next.x : next.y;
         const Rechecked own = which == 0 ? found[0] : found[1];
-        contest.enter(pass.keys.index(key), own,
-                      [&](unsigned a, unsigned b) { return beats(pass, row, a, b, work); });
-        ++work;
+        const bool enters = active && (which == 0 || next.y != next.x);
+        const bool overlaps = enters && contest.overlaps(own);
+        const bool wins = beats_for_teams(pass, overlaps, row, pass.keys.index(key), contest.nearest);
+        if (!enters) continue;
+        contest.enter(pass.keys.index(key), own, wins);
+        work += overlaps ? exact_work : 1;
         limits.upper = fminf(limits.upper, contest.bounds.upper);
         if (waiting.x != key && waiting.y != key) continue;
         slots[waiting.x == key ? 0 : 1] = pass.keys.make(own.lower, pass.keys.index(key));
@@ -191,8 +217,10 @@ __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __g
           return __shfl_sync(all_lanes, at % 2 == 0 ? even : odd, at / 2 * team_lanes);
         };
         const Rechecked own{from_team(found[0].lower, found[1].lower), from_team(found[0].upper, found[1].upper)};
-        contest.enter(from_team(pair[0], pair[1]), own,
-                      [&](unsigned a, unsigned b) { return beats(pass, row, a, b, work); });
+        const unsigned j = from_team(pair[0], pair[1]);
+        const bool overlaps = contest.overlaps(own);
+        contest.enter(j, own, overlaps && beats(pass, row, j, contest.nearest));
+        work += overlaps ? exact_work : 0;
       }
     }
     changes.settle(pass, team() == 0, row, label, contest.nearest);
