@@ -51,6 +51,10 @@ Action add_run(CLI::App& command) {
   as_list(add_whole(command, "--n", options->n, "These numbers of points", 1), "N,..");
   as_list(add_whole(command, "--k", options->k, "These numbers of clusters", 1), "K,..");
   as_list(add_whole(command, "--d", options->d, "These numbers of columns", 1), "D,..");
+  const auto take_types = [=](const Strings& names) {
+    for (const std::string& name : names) options->types.push_back(named<Element>(name, "element type"));
+  };
+  as_list(command.add_option_function<Strings>("--type", take_types, "These element types, such as float16"), "T,..");
   command.add_option("--data", options->data, "Race the implementations on your own table")->type_name("FILE");
   add_read_options(command, options->read);
   command.add_option("--baseline", options->baseline, "What speedups are measured over")->type_name("IMPL");

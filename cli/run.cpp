@@ -38,7 +38,8 @@ std::string outcome_text(const std::vector<Plan>& plans, const std::vector<Resul
     }
   }
   const bool narrowed = !options.experiments.empty() || !options.data.empty() || !options.implementations.empty() ||
-                        !own.empty() || !options.n.empty() || !options.k.empty() || !options.d.empty();
+                        !own.empty() || !options.n.empty() || !options.k.empty() || !options.d.empty() ||
+                        !options.types.empty();
   std::vector<const Results*> run;
   std::string rows;
   std::string papers;

@@ -5,7 +5,8 @@ if(NOT commit)
   set(commit unknown)
 endif()
 
-file(GLOB reference_sources ${SOURCE}/impls/reference/* ${SOURCE}/library/core/contract.*)
+file(GLOB reference_sources ${SOURCE}/impls/reference/* ${SOURCE}/library/core/contract.*
+     ${SOURCE}/include/kmbench/half.hpp)
 set(hashes "")
 foreach(file IN LISTS reference_sources)
   file(SHA256 ${file} hash)

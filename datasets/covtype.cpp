@@ -106,7 +106,8 @@ std::string resolve_covtype(Recipe& recipe, bool may_download) {
     throw InputError(fmt::format("Covertype has {} rows of {} features, so n = {} and d = {} is too many", rows,
                                  features, recipe.n, recipe.d));
   }
-  if (is_whole(recipe.type)) throw InputError("Covertype has negative values, so its type is float32 or float64");
+  if (is_whole(recipe.type))
+    throw InputError("Covertype has negative values, so its type must be a floating-point one");
   if (recipe.dataset != "covtype" || why_missing(may_download).empty()) return {};
   recipe.dataset = "covtype-synthetic";
   return why_missing(may_download) +

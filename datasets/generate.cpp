@@ -1,6 +1,9 @@
 #include "datasets/generate.hpp"
 
+#include <string>
 #include <vector>
+
+#include "datasets/limits.hpp"
 
 namespace kmbench::data {
 namespace {
@@ -8,6 +11,17 @@ namespace {
 double at_share(const Recipe& recipe, double share) { return recipe.low + share * (recipe.high - recipe.low); }
 
 }  // namespace
+
+Table converted(const Points& points, Element type, int threads) {
+  require_memory(static_cast<double>(points.n * points.d * size_of(type)),
+                 "converting the points to " + std::string(name_of(type)));
+  return make_table(type, points.n, points.d, [&](auto* x) {
+#pragma omp parallel for num_threads(threads)
+    for (std::size_t i = 0; i < points.n; ++i) {
+      for (std::size_t c = 0; c < points.d; ++c) x[i * points.d + c] = stored<Pointee<decltype(x)>>(points.at(i, c));
+    }
+  });
+}
 
 Table uniform(const Recipe& recipe, int threads) {
   const bool whole = recipe.whole || is_whole(recipe.type);

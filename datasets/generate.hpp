@@ -31,6 +31,9 @@ Table generate(const Recipe& recipe, int threads, const Row& row) {
   });
 }
 
+/// A copy in another type, with each value as `stored` makes it. Throws InputError if there is no room for it.
+Table converted(const Points& points, Element type, int threads);
+
 Table uniform(const Recipe& recipe, int threads);
 
 /// Gaussian blobs with uniform centres. Their deviation is 30/255 of the centres' range.

@@ -6,9 +6,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
-#include <cmath>
 #include <cstring>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -21,7 +19,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 struct Header {
-  char kind = 'f';  ///< NumPy's letter: b, u, i or f
+  char kind = 'f';  ///< NumPy's letter: b, u, i or f; or V, whose two bytes are a bfloat16
   std::size_t item = 0;
   bool big_endian = false;
   bool column_major = false;
@@ -47,7 +45,7 @@ void read_type(std::string_view text, Header& header) {
   }
   const bool whole = std::string_view("bui").find(header.kind) != std::string_view::npos && header.item <= 8;
   const bool real = header.kind == 'f' && header.item >= 2 && header.item <= sizeof(long double);
-  if (std::has_single_bit(header.item) && (whole || real)) return;
+  if (std::has_single_bit(header.item) && (whole || real || (header.kind == 'V' && header.item == 2))) return;
   const std::string_view what = header.kind == 'c' ? "complex numbers" : "text, dates or objects";
   throw InputError(fmt::format("it holds {} (type \"{}\"), not real numbers", what, text.substr(0, 20)));
 }
@@ -96,15 +94,9 @@ Element element_for(const Header& header) {
   if ((header.kind == 'u' || header.kind == 'b') && header.item <= 2) {
     return header.item == 1 ? Element::uint8 : Element::uint16;
   }
+  if (header.kind == 'V') return Element::bfloat16;
+  if (header.kind == 'f' && header.item == 2) return Element::float16;
   return header.item <= 2 || (header.kind == 'f' && header.item == 4) ? Element::float32 : Element::float64;
-}
-
-double from_half(std::uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
-  return bits >> 15 != 0 ? -magnitude : magnitude;
 }
 
 double value_at(const Header& header, std::size_t index) {
@@ -117,8 +109,9 @@ double value_at(const Header& header, std::size_t index) {
   };
   const std::size_t spare = 64 - 8 * header.item;
   if (header.kind == 'i') return static_cast<double>(static_cast<std::int64_t>(as(std::uint64_t{}) << spare) >> spare);
+  if (header.kind == 'V') return BFloat16::from_bits(as(std::uint16_t{}));
   if (header.kind != 'f') return static_cast<double>(as(std::uint64_t{}));
-  if (header.item == 2) return from_half(as(std::uint16_t{}));
+  if (header.item == 2) return Float16::from_bits(as(std::uint16_t{}));
   if (header.item == 4) return as(0.0F);
   return header.item == 8 ? as(0.0) : static_cast<double>(as(0.0L));
 }
@@ -150,8 +143,7 @@ Table parse_npy(const Blob& file, std::string_view name, std::size_t first, std:
   first = std::min(first, last);
   const std::size_t n = last - first;
   const Element type = element_for(header);
-  const bool native = header.kind != 'i' && header.item == size_of(type) && (!header.big_endian || header.item == 1) &&
-                      (header.kind == 'f') != is_whole(type);
+  const bool native = header.kind != 'i' && header.item == size_of(type) && (!header.big_endian || header.item == 1);
   const bool aligned = reinterpret_cast<std::uintptr_t>(header.body.data()) % header.item == 0;
   if (native && aligned && (!header.column_major || header.d == 1)) {
     return {{header.body.data() + first * header.d * header.item, type, n, header.d}, file.owner};
@@ -168,7 +160,8 @@ Table parse_npy(const Blob& file, std::string_view name, std::size_t first, std:
 }
 
 std::string npy_header(const Points& points) {
-  return header_text(is_whole(points.type) ? 'u' : 'f', size_of(points.type),
+  const char real = points.type == Element::bfloat16 ? 'V' : 'f';
+  return header_text(is_whole(points.type) ? 'u' : real, size_of(points.type),
                      fmt::format("{}, {}", points.n, points.d));
 }
 

@@ -14,8 +14,9 @@ namespace kmbench::data {
 
 inline bool is_npy(std::string_view bytes) { return bytes.starts_with("\x93NUMPY"); }
 
-/// Reads one or two dimensions of any real type, byte order and memory order. A row-major array of one of the four
-/// element types is used where it lies; any other becomes the narrowest element type that holds its type's values.
+/// Reads one or two dimensions of any real type, byte order and memory order. A row-major array of an element type is
+/// used where it lies; any other keeps its type, or becomes float32 or float64. NumPy has no bfloat16, so that is "V2",
+/// two opaque bytes, as `numpy.save` writes the type of the ml_dtypes package.
 /// Only rows [first, last) are touched, so the file may be larger than memory.
 Table parse_npy(const Blob& file, std::string_view name, std::size_t first = 0, std::size_t last = SIZE_MAX);
 inline Table read_npy(const fs::path& path) { return parse_npy(read_file(path), path.string()); }

@@ -31,7 +31,7 @@ void encode_plain(const AtomicFile& file, Painting painting, ImageFormat format)
   painting.palette = make_table(colours.type, colours.n, d, [&](auto* x) {
     for (std::size_t i = 0; i < colours.n * d; ++i) {
       const auto value = static_cast<std::uint16_t>(colours.at(i / d, i % d % colours.d));
-      x[i] = wide ? static_cast<std::uint16_t>(value << 8 | value >> 8) : value;  // big-endian
+      x[i] = static_cast<Pointee<decltype(x)>>(wide ? (value << 8 | value >> 8) & 0xffff : value);  // big-endian
     }
   });
   const Image& frame = painting.frame;

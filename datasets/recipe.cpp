@@ -95,7 +95,7 @@ Table make(const Recipe& recipe, int threads) {
   if (!recipe.table) return source_of(recipe).make(recipe, threads);
   Table first_rows = *recipe.table;
   first_rows.n = recipe.n;
-  return first_rows;
+  return first_rows.type == recipe.type ? first_rows : converted(first_rows, recipe.type, threads);
 }
 
 }  // namespace kmbench::data

@@ -20,6 +20,7 @@ void require_able(const Implementation& implementation, Problem problem, const S
   std::string reason =
       implementation.problem() == problem ? implementation.device().status().unavailable : "it solves another problem";
   if (reason.empty()) reason = unsupported;
+  if (reason.empty()) reason = unsupported_type(shape.type, implementation.supports);
   if (reason.empty()) reason = implementation.needs(shape).declined;
   if (!reason.empty()) throw InputError(std::string(implementation.name) + " cannot take this job: " + reason);
 }

@@ -24,5 +24,7 @@ struct ConformanceCase {
 std::vector<ConformanceCase> known_kmeans_cases();
 std::vector<ConformanceCase> random_kmeans_cases();
 std::vector<ConformanceCase> nearest_cases();
+/// Of both problems, on float16 and bfloat16 points.
+std::vector<ConformanceCase> half_cases();
 
 }  // namespace kmbench::bench

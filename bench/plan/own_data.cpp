@@ -4,14 +4,36 @@
 
 #include "bench/support/console.hpp"
 #include "bench/support/hash.hpp"
+#include "datasets/generate.hpp"
 
 namespace kmbench::bench {
 namespace {
+
+/// Rounding to a type is what the user asked for, but clamping to its range would race another table.
+void require_room_in(Element type, const Points& points, const std::string& file) {
+  const auto [low, high] = Points{nullptr, type}.visit_any([](const auto* typed) {
+    using Limits = std::numeric_limits<Pointee<decltype(typed)>>;
+    return std::pair<double, double>(Limits::lowest(), Limits::max());
+  });
+  for (std::size_t i = 0; type != points.type && i < points.n; ++i) {
+    for (std::size_t c = 0; c < points.d; ++c) {
+      if (points.at(i, c) >= low && points.at(i, c) <= high) continue;
+      throw InputError(fmt::format("row {}, column {} of {} holds {}, and --type {} holds only {} to {}", i + 1, c + 1,
+                                   file, points.at(i, c), name_of(type), low, high));
+    }
+  }
+}
 
 /// The name holds a hash of the values, so that `--resume` and `compare` cannot take one table for another.
 data::Recipe recipe_for(const RunOptions& options) {
   const auto table = std::make_shared<data::Table>(read_input(options.data, options.read));
   require_finite(*table, options.data);
+  if (is_half(table->type) && options.types.empty()) {
+    print_notices(Strings{fmt::format("few implementations take {0}, so {1} is raced as float32; --type {0} keeps it",
+                                      name_of(table->type), options.data)});
+    *table = data::converted(*table, Element::float32, options.threads);
+  }
+  for (const Element type : options.types) require_room_in(type, *table, options.data);
   const std::uint64_t hash = Hash().add(table->data, table->bytes()).value();
   return {.dataset = fmt::format("{}#{:08x}", std::filesystem::path(options.data).filename().string(), hash >> 32),
           .n = table->n,

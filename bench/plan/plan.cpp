@@ -33,34 +33,46 @@ std::vector<Contender> choose_contenders(const Experiment& experiment, const Run
 }
 
 /// The cases that have the value; or, if none does, all the cases changed to have it.
-std::vector<Case> with_value(std::vector<Case> cases, const std::string& field, std::size_t value,
+std::vector<Case> with_value(std::vector<Case> cases, const std::string& field, const Scalar& value,
                              const std::string& baseline) {
-  const Fields wanted{{field, static_cast<double>(value)}};
+  const Fields wanted{{field, value}};
   const auto lacks_it = [&](const Case& job) { return !matches(fields_of(job), wanted); };
   if (!std::ranges::all_of(cases, lacks_it)) {
     std::erase_if(cases, lacks_it);
     return cases;
   }
   for (Case& job : cases) {
-    set_field(job, field, wanted.front().second);
+    set_field(job, field, value);
     make_users_own(job, baseline);
-    if (field != "n") job.centres.clear();
+    if (field == "k" || field == "d") job.centres.clear();
   }
   return cases;
 }
 
-/// One or more cases for every combination of the sizes that were asked for.
+/// For each case field that the command line can set, the values that it asks for.
+std::vector<std::pair<std::string, std::vector<Scalar>>> axes_of(const RunOptions& options) {
+  const auto numbers = [](const std::vector<std::size_t>& sizes) {
+    std::vector<Scalar> values(sizes.size());
+    std::ranges::transform(sizes, values.begin(), [](std::size_t size) { return static_cast<double>(size); });
+    return values;
+  };
+  std::vector<Scalar> types(options.types.size());
+  std::ranges::transform(options.types, types.begin(), word_for<Element>);
+  return {{"n", numbers(options.n)}, {"k", numbers(options.k)}, {"d", numbers(options.d)}, {"type", types}};
+}
+
+/// One or more cases for every combination of the sizes and types that were asked for.
 std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& options) {
   std::vector<std::vector<Case>> cells{experiment.cases};
   int axes = 0;
-  for (const auto& [field, values] : {std::pair{"n", &options.n}, {"k", &options.k}, {"d", &options.d}}) {
-    if (values->empty() || (values == &options.k && !descriptor_of(experiment.problem).has_rounds)) continue;
+  for (const auto& [field, values] : axes_of(options)) {
+    if (values.empty() || (field == "k" && !descriptor_of(experiment.problem).has_rounds)) continue;
     ++axes;
-    if (cells.size() * values->size() > max_cases)
-      throw InputError(fmt::format("--n, --k and --d make a grid of more than {} cases", max_cases));
+    if (cells.size() * values.size() > max_cases)
+      throw InputError(fmt::format("--n, --k, --d and --type make a grid of more than {} cases", max_cases));
     std::vector<std::vector<Case>> finer;
     for (const std::vector<Case>& cell : cells) {
-      for (const std::size_t value : *values) finer.push_back(with_value(cell, field, value, experiment.baseline));
+      for (const Scalar& value : values) finer.push_back(with_value(cell, field, value, experiment.baseline));
     }
     cells = std::move(finer);
   }
@@ -81,9 +93,14 @@ void choose_cases(Plan& plan, const RunOptions& options) {
 
   for (Case& job : grid_of(plan.experiment, options)) {
     const std::size_t asked = job.data.d;
+    const Element asked_type = job.data.type;
     resolve_case(job);
     if (job.data.d != asked)
       throw InputError(fmt::format("\"{}\" has d = {}, so --d {} does not apply", job.data.dataset, job.data.d, asked));
+    if (job.data.type != asked_type) {
+      throw InputError(fmt::format("\"{}\" is {}, so --type {} does not apply", job.data.dataset,
+                                   name_of(job.data.type), name_of(asked_type)));
+    }
     if (options.max_iter && job.options.max_iter != *options.max_iter) {
       job.options.max_iter = *options.max_iter;
       job.published.clear();

@@ -24,6 +24,7 @@ struct RunOptions {
   std::vector<std::size_t> n;
   std::vector<std::size_t> k;
   std::vector<std::size_t> d;
+  std::vector<Element> types;
   std::optional<int> max_iter;
   std::optional<std::size_t> repetitions;
   std::optional<double> timeout;

@@ -36,20 +36,20 @@ data::fs::path Task::add_input(const std::string& name) { return request_.files[
 void Task::add_output(const std::string& name) { outputs_.push_back(add_input(name)); }
 
 void Task::read_values(const std::string& name, std::span<double> values) const {
-  read_output(request_, name, values.size()).visit([&](const auto* x) {
+  read_output(request_, name, values.size()).visit_any([&](const auto* x) {
     std::copy_n(x, values.size(), values.begin());
   });
 }
 
 void Task::read_indices(const std::string& name, std::size_t limit, const Labels& indices) const {
-  read_output(request_, name, indices.n).visit([&](const auto* values) {
+  read_output(request_, name, indices.n).visit_any([&](const auto* values) {
     indices.visit([&](auto* index) {
       std::size_t bad = indices.n;
 #pragma omp parallel for num_threads(request_.shape.threads) reduction(min : bad) if (indices.n > 1'000'000)
       for (std::size_t i = 0; i < indices.n; ++i) {
         const double value = values[i];
         const bool in_range = value >= 0 && value < static_cast<double>(limit);
-        if (in_range) index[i] = static_cast<Pointee<decltype(index)>>(values[i]);
+        if (in_range) index[i] = static_cast<Pointee<decltype(index)>>(value);
         if (!in_range || index[i] != value) bad = std::min(bad, i);
       }
       if (bad == indices.n) return;

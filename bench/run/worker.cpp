@@ -93,6 +93,8 @@ Reply Worker::offer(const Shape& shape, const KMeansOptions& options) {
   // A worker ignores the keys that it does not know.
   if (const std::string reason = unsupported_option(options, description_->supports); !reason.empty())
     return Reply::of(Status::skipped, reason);
+  if (const std::string reason = unsupported_type(shape.type, description_->supports); !reason.empty())
+    return Reply::of(Status::skipped, reason);
   return ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .options = options});
 }
 

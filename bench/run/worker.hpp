@@ -30,7 +30,8 @@ class Worker {
   /// Asked once, unless it fails.
   const Reply& description();
 
-  /// Whether it can run here and will take the job. One that has not said that it supports an option is not asked.
+  /// Whether it can run here and will take the job. One that has not said that it supports an option, or a 16-bit
+  /// floating-point type, is not asked.
   Reply offer(const Shape& shape, const KMeansOptions& options);
 
   [[nodiscard]] CoreUse core_use() const { return process_ ? bench::core_use(process_->members()) : CoreUse(); }

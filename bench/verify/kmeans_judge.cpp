@@ -22,7 +22,7 @@ std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& an
   // A fixed number of slices, so that a verdict does not depend on the threads.
   const std::size_t slices = job.points.n > 1000 * job.k() ? 16 : 1;
   std::vector<std::vector<double>> parts(slices);
-  job.points.visit([&](const auto* x) {
+  job.points.visit_any([&](const auto* x) {
 #pragma omp parallel for num_threads(job.threads) if (slices > 1)
     for (std::size_t slice = 0; slice < slices; ++slice) {
       std::vector<double> sums(means.size());
@@ -46,7 +46,7 @@ std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& an
 /// Where the right inertia is 0 no relative tolerance helps. This is what rounding each centre to float32 could cost.
 double rounding_floor(const KMeansJob& job) {
   double squares = 0;
-  job.points.visit([&](const auto* x) {
+  job.points.visit_any([&](const auto* x) {
     for (std::size_t at = 0; at < job.points.n * job.points.d; ++at) squares += static_cast<double>(x[at]) * x[at];
   });
   return squares * 0x1p-44;

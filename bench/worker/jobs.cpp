@@ -8,6 +8,7 @@
 
 #include "bench/support/hash.hpp"
 #include "bench/worker/timing.hpp"
+#include "datasets/generate.hpp"
 #include "datasets/npy.hpp"
 
 namespace kmbench::bench {
@@ -16,6 +17,8 @@ namespace {
 /// Timers start from ordinary memory whose pages have been touched, and a mapped file is not that.
 data::Table read_points(const Request& request) {
   const data::Table mapped = data::read_npy(request.files.at("points"));
+  // The implementation has agreed to the request's type, and perhaps not to the file's.
+  if (is_half(mapped.type) && mapped.type != request.shape.type) return data::converted(mapped, Element::float32, 1);
   const auto parts = static_cast<std::size_t>(mapped.bytes() > (std::size_t{8} << 20) ? request.shape.threads : 1);
   return data::make_table(mapped.type, mapped.n, mapped.d, [&](void* x) {
     const auto copy = [&](std::size_t part) {

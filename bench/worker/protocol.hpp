@@ -55,7 +55,7 @@ struct Reply {
   Precision precision = Precision::float32;
   Verdict promise = Verdict::drifted;
   std::string timer;
-  std::vector<std::string> supports;    ///< options, beyond those that every worker takes
+  std::vector<std::string> supports;    ///< options and types, beyond those that any worker is offered
   std::vector<std::string> strategies;  ///< that can be forced
 
   // To `offer`.

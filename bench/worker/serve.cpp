@@ -74,6 +74,8 @@ Reply answer(std::string_view implementation, const Request& request) {
     }
     if (const std::string reason = unsupported_option(request.options, found->supports); !reason.empty())
       return Reply::of(Status::skipped, reason);
+    if (const std::string reason = unsupported_type(request.shape.type, found->supports); !reason.empty())
+      return Reply::of(Status::skipped, reason);
     if (request.op == Op::offer) return consider(*found, shape_with(request.shape, request.options));
     return run_request(*found, request);
   } catch (const Declined& declined) {

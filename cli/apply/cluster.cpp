@@ -7,6 +7,7 @@
 #include "bench/plan/contender.hpp"
 #include "bench/support/console.hpp"
 #include "bench/support/names.hpp"
+#include "datasets/generate.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/write.hpp"
 #include "library/kmeans/options.hpp"
@@ -41,6 +42,11 @@ void require_usable(Problem problem, const std::string& name) {
     throw InputError(fmt::format("{} is a worker program, which only `kmbench run` starts; leave out --impl", name));
   }
   index_of(name, names, "implementation");
+}
+
+data::Table readable_by(Problem problem, const std::string& name, const data::Table& table, int threads) {
+  if (name.empty() || unsupported_type(table.type, find_implementation(problem, name)->supports).empty()) return table;
+  return data::converted(table, Element::float32, threads);
 }
 
 std::optional<data::NamedTable> read_start(const FitOptions& options) {

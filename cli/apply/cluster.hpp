@@ -13,6 +13,9 @@ namespace kmbench::bench {
 /// Throws InputError unless `name` is empty, or an implementation that can run inside this program, here.
 void require_usable(Problem problem, const std::string& name);
 
+/// The table itself, or a float32 copy if it has a type that the usable implementation of that name does not take.
+data::Table readable_by(Problem problem, const std::string& name, const data::Table& table, int threads);
+
 /// The table that --init names; nothing if it names a method. Throws InputError if -k is missing or disagrees.
 std::optional<data::NamedTable> read_start(const FitOptions& options);
 

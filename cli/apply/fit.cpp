@@ -32,7 +32,8 @@ void fit_command(const FitRequest& request) {
   const std::optional<data::NamedTable> start = read_start(request.fit);
   const data::NamedTable table = read_input(request.file, request.read);
   const std::vector<double> centres = start ? centres_from(*start, table.d, table.names) : std::vector<double>();
-  report_fit(request, cluster(table, request.fit, centres), table.names);
+  const data::Table points = readable_by(Problem::kmeans, request.fit.implementation, table, request.fit.threads);
+  report_fit(request, cluster(points, request.fit, centres), table.names);
 }
 
 }  // namespace kmbench::bench

@@ -27,7 +27,8 @@ void nearest_command(const NearestRequest& request) {
   require_usable(Problem::nearest, request.implementation);
   data::require_table_name(request.out);
   check_outputs(request.file, {request.out});
-  const data::NamedTable table = read_input(request.file, request.read);
+  const data::Table table =
+      readable_by(Problem::nearest, request.implementation, read_input(request.file, request.read), request.threads);
   const NearestJob job{table, request.threads};
   const Shape shape = shape_of(job);
   const Implementation& implementation = request.implementation.empty()

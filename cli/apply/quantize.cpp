@@ -31,8 +31,9 @@ data::Image read_image(const QuantizeRequest& request) {
 /// The grey level of each label in a label map: its own number.
 data::Table label_levels(std::size_t k) {
   if (k > 0x10000) throw InputError("an image cannot hold labels above 65535; write --labels as .npy");
-  return data::make_table(k <= 0x100 ? Element::uint8 : Element::uint16, k, 1,
-                          [&](auto* x) { std::iota(x, x + k, 0); });
+  return data::make_table(k <= 0x100 ? Element::uint8 : Element::uint16, k, 1, [&](auto* x) {
+    for (std::size_t j = 0; j < k; ++j) x[j] = static_cast<Pointee<decltype(x)>>(j);
+  });
 }
 
 void check_formats(const QuantizeRequest& request, const data::Image& image, std::size_t k) {

@@ -75,7 +75,7 @@ void cluster(const KMeansJob& job, KMeansAnswer& answer) {
   std::ranges::copy(job.start, answer.centres.begin());
   answer.iterations = 0;
   answer.converged = false;
-  job.points.visit([&](const auto* x) {
+  job.points.visit_any([&](const auto* x) {
     while (!answer.converged) {
       if (gpu) {
         gpu->assign(answer.centres, answer.labels);
@@ -102,6 +102,7 @@ const Registration registration({
     .promise = Verdict::exact,
     .needs = needs,
     .make = kmeans_function<cluster>,
+    .supports = {"float16", "bfloat16"},
 });
 
 }  // namespace

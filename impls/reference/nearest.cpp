@@ -23,6 +23,7 @@ const Registration registration({
     .promise = Verdict::exact,
     .needs = all_pairs,
     .make = nearest_function<search>,
+    .supports = {"float16", "bfloat16"},
 });
 
 }  // namespace

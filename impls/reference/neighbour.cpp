@@ -18,11 +18,11 @@ double squared(const T* a, const T* b, std::size_t d) {
 }  // namespace
 
 double squared_distance(const Points& points, std::size_t a, std::size_t b) {
-  return points.visit([&](const auto* x) { return squared(x + a * points.d, x + b * points.d, points.d); });
+  return points.visit_any([&](const auto* x) { return squared(x + a * points.d, x + b * points.d, points.d); });
 }
 
 std::uint32_t neighbour_of(const Points& points, std::size_t i) {
-  return points.visit([&](const auto* x) {
+  return points.visit_any([&](const auto* x) {
     double least = HUGE_VAL;
     std::size_t nearest = 0;
     for (std::size_t j = 0; j < points.n; ++j) {

@@ -53,7 +53,7 @@ const Registration registration({
           narrow_cores().wake();
           return kmeans_on(Backend::cpu, job, answer);
         },
-    .supports = {"strategy"},
+    .supports = {"strategy", "float16", "bfloat16"},
     .strategies = [] { return strategies(Backend::cpu); },
 });
 

@@ -13,7 +13,7 @@ const Registration kmeans_on_cpu({
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return engine::kmeans_needs(Backend::cpu, shape); },
     .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return kmeans_on(Backend::cpu, job, answer); },
-    .supports = {"strategy"},
+    .supports = {"strategy", "float16", "bfloat16"},
     .strategies = [] { return strategies(Backend::cpu); },
 });
 
@@ -25,6 +25,7 @@ const Registration nearest_on_cpu({
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return engine::nearest_needs(Backend::cpu, shape); },
     .make = +[](const NearestJob& job, NearestAnswer& answer) { return nearest_on(Backend::cpu, job, answer); },
+    .supports = {"float16", "bfloat16"},
 });
 
 }  // namespace

@@ -15,7 +15,7 @@ const Registration kmeans_on_cuda({
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return engine::kmeans_needs(Backend::cuda, shape); },
     .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return kmeans_on(Backend::cuda, job, answer); },
-    .supports = {"strategy"},
+    .supports = {"strategy", "float16", "bfloat16"},
     .strategies = [] { return strategies(Backend::cuda); },
 });
 
@@ -28,6 +28,7 @@ const Registration nearest_on_cuda({
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return engine::nearest_needs(Backend::cuda, shape); },
     .make = +[](const NearestJob& job, NearestAnswer& answer) { return nearest_on(Backend::cuda, job, answer); },
+    .supports = {"float16", "bfloat16"},
 });
 
 }  // namespace

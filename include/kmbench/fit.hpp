@@ -13,7 +13,8 @@
 
 namespace kmbench {
 
-/// Borrows a contiguous, row-major array of uint8_t, uint16_t, float or double as points of `d` columns.
+/// Borrows a contiguous, row-major array of uint8_t, uint16_t, float, double, Float16 or BFloat16 as points of `d`
+/// columns.
 template <std::ranges::contiguous_range Array>
 Points points_of(const Array& values, std::size_t d) {
   const auto count = static_cast<std::size_t>(std::ranges::size(values));

@@ -1,6 +1,7 @@
 // The implementations in this program. Each source file describes and registers its own.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -43,13 +44,21 @@ struct Implementation {
   Verdict promise = Verdict::close;  ///< an answer below this is wrong
   Needs (*needs)(const Shape&) = nullptr;
   std::variant<KMeansFactory, NearestFactory> make;  ///< in the order of Problem
-  /// The options that it takes besides `max_iter` and `integer_centroids`. A job that sets any other is declined.
+  /// The options that it takes besides `max_iter` and `integer_centroids`, and "float16" and "bfloat16" if it takes
+  /// such points. A job that needs anything else is declined.
   std::vector<std::string_view> supports{};
   /// With "strategy" among those: the names that can be forced here.
   std::vector<std::string> (*strategies)() = nullptr;
 
   [[nodiscard]] Problem problem() const { return static_cast<Problem>(make.index()); }
 };
+
+/// Why an implementation that `supports` only these names must decline points of this type; empty if it need not.
+template <class Names>
+std::string unsupported_type(Element type, const Names& supported) {
+  if (!is_half(type) || std::find(supported.begin(), supported.end(), name_of(type)) != supported.end()) return {};
+  return "it does not take " + std::string(name_of(type)) + " points";
+}
 
 /// The factory for a solver class that is constructed from a job and an answer.
 template <class S, class Job, class Answer>

@@ -36,6 +36,12 @@
 #include <cuda_runtime.h>
 #endif
 
+namespace kmbench {
+// A solver for either of these includes kmbench/half.hpp, which may be copied too.
+struct Float16;
+struct BFloat16;
+}  // namespace kmbench
+
 namespace kmbench::worker {
 
 struct About {
@@ -78,8 +84,8 @@ struct Neighbours {
   std::vector<double> distances;
 };
 
-/// One run of one job on points of type T: std::uint8_t, std::uint16_t, float or double. Each run gets a new solver.
-/// Construction is timed with `load`, and destruction with `fetch`.
+/// One run of one job on points of type T: std::uint8_t, std::uint16_t, float, double, Float16 or BFloat16. Each run
+/// gets a new solver. Construction is timed with `load`, and destruction with `fetch`.
 template <class T, class A>
 class Solver {
  public:
@@ -166,10 +172,19 @@ std::string type_name() {
   static_assert(std::is_floating_point_v<T> || std::is_unsigned_v<T>, "points are unsigned or floating-point");
   return std::string(std::is_floating_point_v<T> ? "float" : "uint") + std::to_string(8 * sizeof(T));
 }
+template <>
+inline std::string type_name<Float16>() {
+  return "float16";
+}
+template <>
+inline std::string type_name<BFloat16>() {
+  return "bfloat16";
+}
 
 template <class T>
 std::string npy_type() {
-  return std::string(std::is_floating_point_v<T> ? "f" : "u") + std::to_string(sizeof(T)) + "', 'fortran_order': False";
+  const char* real = std::is_same_v<T, BFloat16> ? "V" : "f";
+  return (std::is_unsigned_v<T> ? "u" : real) + std::to_string(sizeof(T)) + "', 'fortran_order': False";
 }
 
 inline constexpr std::string_view npy_magic{"\x93NUMPY\x01\x00", 8};
@@ -269,6 +284,13 @@ bool solves(const Json& request) {
   return request.at("problem") == (std::is_same_v<typename S::Answer, Clusters> ? "kmeans" : "nearest");
 }
 
+/// kmbench offers a 16-bit floating-point type only to a worker that names it.
+template <class S>
+void declare_type(const Json& request, Json& supports) {
+  using T = typename S::Element;
+  if (!std::is_arithmetic_v<T> && solves<S>(request)) supports.push_back(type_name<T>());
+}
+
 /// Gives an offer or a run to the first solver of its problem and element type.
 template <class S, class... Others>
 Json dispatch(const Shape& shape, const Json& request) {
@@ -289,7 +311,12 @@ Json dispatch(const Shape& shape, const Json& request) {
 template <class... Solvers>
 Json reply_to(const Json& request, const About& about) {
   if (!(solves<Solvers>(request) || ...)) throw Declined("it does not solve " + request.value("problem", ""));
-  if (request.at("op") == "describe") return describe(about);
+  if (request.at("op") == "describe") {
+    Json reply = describe(about);
+    reply["supports"] = Json::array();
+    (declare_type<Solvers>(request, reply["supports"]), ...);
+    return reply;
+  }
   const auto size = [&](const char* key) { return request.value(key, std::size_t{0}); };
   const Shape shape{size("n"),
                     size("d"),

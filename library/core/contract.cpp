@@ -14,8 +14,8 @@ namespace engine {
 
 void require_values(const Points& points, ValueRule rule, std::size_t first_row, std::string_view what) {
   if (is_whole(points.type)) return;
-  const std::size_t at = points.visit([&](const auto* x) {
-    const auto allowed = [=](double value) { return obeys(value, rule); };
+  const std::size_t at = points.visit_any([&](const auto* x) {
+    const auto allowed = [=](auto value) { return obeys(value, rule); };
     return static_cast<std::size_t>(std::find_if_not(x, x + points.n * points.d, allowed) - x);
   });
   if (at == points.n * points.d) return;
@@ -32,7 +32,7 @@ void validate_size(const Points& points, int threads) {
     throw InputError(fmt::format("the table has {} rows and {} columns: nothing to cluster", points.n, points.d));
   }
   if (points.n > max_points) throw InputError(fmt::format("n = {} is above the limit of {}", points.n, max_points));
-  if (static_cast<std::size_t>(points.type) >= element_names.size()) {
+  if (static_cast<std::size_t>(points.type) >= all_element_names.size()) {
     throw InputError(fmt::format("there is no element type {}", static_cast<int>(points.type)));
   }
   if (threads < 1) throw InputError(fmt::format("the thread count is {}; it must be 1 or more", threads));
@@ -84,7 +84,7 @@ void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n) 
 double inertia(const Points& points, std::span<const double> centres, const Labels& labels, int threads) {
   constexpr std::size_t block = engine::inertia_block;
   std::vector<double> partial((points.n + block - 1) / block);
-  points.visit([&](const auto* x) {
+  points.visit_any([&](const auto* x) {
     for_pieces(Team(threads, partial.size(), 4), partial.size(), [&](std::size_t /*part*/, std::size_t b) {
       double sum = 0;
       for (std::size_t i = b * block; i < std::min(points.n, (b + 1) * block); ++i) {

@@ -22,6 +22,14 @@ KMBENCH_HOST_DEVICE inline bool obeys(double x, ValueRule rule) {
   return rule == ValueRule::finite ? fabs(x) <= max_magnitude : x >= 0 && x == trunc(x);
 }
 
+/// No finite 16-bit value is too large, so its exponent field decides without a conversion.
+template <class T>
+  requires is_half_v<T>
+bool obeys(T x, ValueRule rule) {
+  constexpr auto infinity = T::Format::infinity_bits;
+  return rule == ValueRule::finite ? (x.bits & infinity) != infinity : obeys(static_cast<double>(x), rule);
+}
+
 /// Throws InputError, naming the row and column of the first value that breaks the rule.
 void require_values(const Points& points, ValueRule rule, std::size_t first_row = 0,
                     std::string_view what = "the points");

@@ -58,7 +58,7 @@ constexpr int limb_width(std::size_t n) { return std::min(50, 62 - static_cast<i
 
 /// The most limbs that n values of a type can need.
 inline std::size_t worst_limb_count(Element type, std::size_t n) {
-  const int bits = Points{nullptr, type}.visit([](const auto* typed) {
+  const int bits = Points{nullptr, type}.visit_any([](const auto* typed) {
     using Limits = std::numeric_limits<Pointee<decltype(typed)>>;
     static_assert(Limits::is_specialized);
     return std::min(Limits::max_exponent, top_exponent) - Limits::min_exponent + Limits::digits;

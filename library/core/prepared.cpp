@@ -7,6 +7,7 @@
 #include "kmbench/engine.hpp"
 #include "library/core/context.hpp"
 #include "library/core/scan.hpp"
+#include "library/core/slices.hpp"
 #include "library/core/trace.hpp"
 
 namespace kmbench {
@@ -36,6 +37,19 @@ HostPoints::HostPoints(const MatrixView& view) : Prepared(view) {
   use_copy(copy_.get());
 }
 
+Points HostPoints::widened(int threads) {
+  const Points& all = points();
+  if (!widened_) {
+    const std::size_t count = all.n * all.d;
+    Scratch<float> values = scratch<float>(count);
+    for_slices(Team(threads, count, 0x10000), count, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+      all.visit_any([&](const auto* x) { std::copy(x + first, x + last, &values[first]); });
+    });
+    widened_ = std::move(values);
+  }
+  return {widened_.get(), Element::float32, all.n, all.d};
+}
+
 Points HostPoints::read(std::size_t first, std::size_t count, std::vector<std::byte>& /*room*/) const {
   const Points& all = points();
   return {static_cast<const std::byte*>(all.data) + first * all.d * size_of(all.type), all.type, count, all.d};
@@ -45,7 +59,7 @@ std::vector<double> HostPoints::gather(std::span<const std::size_t> rows) const 
   const std::size_t d = points().d;
   std::vector<double> values;
   values.reserve(rows.size() * d);
-  points().visit([&](const auto* x) {
+  points().visit_any([&](const auto* x) {
     for (const std::size_t row : rows) values.insert(values.end(), x + row * d, x + (row + 1) * d);
   });
   return values;

@@ -19,10 +19,12 @@ class Prepared : Immovable {
   /// In the backend's memory.
   [[nodiscard]] const Points& points() const { return points_; }
 
-  // Each of these two reads the points the first time, and remembers.
+  // Each of these three reads the points the first time, and remembers.
   std::span<const ColumnRange> columns(int threads);
   /// Throws InputError, naming the first value that breaks the rule.
   void require(ValueRule rule);
+  /// A float32 copy in the backend's memory.
+  virtual Points widened(int threads) = 0;
 
   /// Consecutive rows in host memory: where they lie, or else in `room`.
   virtual Points read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const = 0;
@@ -52,6 +54,7 @@ class HostPoints final : public Prepared {
  public:
   explicit HostPoints(const MatrixView& view);
 
+  Points widened(int threads) override;
   Points read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const override;
   [[nodiscard]] std::vector<double> gather(std::span<const std::size_t> rows) const override;
 
@@ -60,6 +63,7 @@ class HostPoints final : public Prepared {
   void check(ValueRule rule) const override { require_values(points(), rule); }
 
   Scratch<std::byte> copy_;
+  Scratch<float> widened_;
 };
 
 }  // namespace kmbench::engine

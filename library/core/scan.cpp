@@ -27,17 +27,29 @@ HWY_INLINE hn::Vec<D> finest_bit(D tag, hn::Vec<D> x) {
   return hn::IfThenElse(hn::Eq(magnitude, hn::Zero(tag)), infinity, finest);
 }
 
+/// 16-bit values widen to float as they are loaded.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_values(D tag, const T* x) {
+  if constexpr (is_half_v<T>) {
+    using Narrow = std::conditional_t<std::is_same_v<T, Float16>, hwy::float16_t, hwy::bfloat16_t>;
+    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<Narrow, D>(), reinterpret_cast<const Narrow*>(x)));
+  } else {
+    return hn::LoadU(tag, x);
+  }
+}
+
 /// A group of as many rows as a vector has lanes is d vectors, and lane l of vector v always holds column
 /// (v * lanes + l) % d. So whole vectors are reduced, whatever d is, and the lanes sorted into columns at the end.
 template <class T>
 void scan_rows(const T* x, std::size_t n, std::size_t d, ColumnRange* columns) {
-  const hn::ScalableTag<T> tag;
+  using Real = std::conditional_t<is_half_v<T>, float, T>;
+  const hn::ScalableTag<Real> tag;
   const std::size_t lanes = hn::Lanes(tag);
   const std::size_t group = lanes * d;
-  constexpr T infinity = std::numeric_limits<T>::infinity();
-  std::vector<T> lows(group, infinity);
-  std::vector<T> highs(group, -infinity);
-  std::vector<T> finests(group, infinity);
+  constexpr Real infinity = std::numeric_limits<Real>::infinity();
+  std::vector<Real> lows(group, infinity);
+  std::vector<Real> highs(group, -infinity);
+  std::vector<Real> finests(group, infinity);
 
   const auto scan_groups = [&](const T* first, std::size_t count) HWY_ATTR {
     for (std::size_t v = 0; v < group; v += lanes) {
@@ -45,7 +57,7 @@ void scan_rows(const T* x, std::size_t n, std::size_t d, ColumnRange* columns) {
       auto high = hn::LoadU(tag, &highs[v]);
       auto finest = hn::LoadU(tag, &finests[v]);
       for (std::size_t g = 0; g < count; ++g) {
-        const auto values = hn::LoadU(tag, first + g * group + v);
+        const auto values = load_values(tag, first + g * group + v);
         low = hn::Min(low, values);
         high = hn::Max(high, values);
         finest = hn::Min(finest, finest_bit(tag, values));
@@ -70,7 +82,7 @@ void scan_rows(const T* x, std::size_t n, std::size_t d, ColumnRange* columns) {
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 void scan_slice(const Points& points, std::size_t first, std::size_t last, ColumnRange* columns) {
-  points.visit([&]<class T>(const T* x) HWY_ATTR {
+  points.visit_any([&]<class T>(const T* x) HWY_ATTR {
     if constexpr (std::is_integral_v<T>) {
       std::fill_n(columns, points.d, range_of_type<T>());
     } else {

@@ -3,6 +3,7 @@
 #include "library/core/cuda/card.hpp"
 #include "library/core/slices.hpp"
 #include "library/kmeans/strategy.hpp"
+#include "library/kmeans/widening.hpp"
 
 namespace kmbench::engine {
 namespace {
@@ -42,6 +43,7 @@ void Lloyd::solve(Prepared& data) {
 
   Job job = job_;
   job.columns = columns;
+  if (is_widened(job.points.type, job.points.d)) job.points = data.widened(job.threads);
   KMeansAnswer& answer = working_answer();
   answer.iterations = 0;
   answer.converged = false;

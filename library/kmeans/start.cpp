@@ -24,7 +24,7 @@ class DistinctCentres {
 
   void take_from(const Points& points) {
     std::vector<double> row(points.d);
-    points.visit([&](const auto* x) {
+    points.visit_any([&](const auto* x) {
       for (std::size_t i = 0; i < points.n && seen_.size() < k_; ++i, x += points.d) {
         if (i > 0 && std::equal(x, x + points.d, x - points.d)) continue;
         std::copy_n(x, points.d, row.begin());

@@ -8,6 +8,7 @@
 #include "library/core/cuda/card.hpp"
 #include "library/core/trace.hpp"
 #include "library/kmeans/job.hpp"
+#include "library/kmeans/widening.hpp"
 
 namespace kmbench {
 namespace engine {
@@ -43,6 +44,7 @@ std::span<const Strategy> strategy_table(Backend backend) {
 }
 
 Needs kmeans_needs(Backend backend, const Shape& shape) {
+  if (is_widened(shape.type, shape.d)) return widened_needs(kmeans_needs, backend, shape);
   if (backend == Backend::cuda && shape.d > cuda::max_columns) return {cuda::too_many_columns};
   if (std::string reason = why_not_forced(backend, shape); !reason.empty()) return {std::move(reason)};
   std::size_t least = SIZE_MAX;

@@ -264,7 +264,7 @@ void search_all(const BoxTree<double>& tree, int threads, const NearestAnswer& a
 }  // namespace
 
 void search_in_order(const Points& points, const std::uint64_t* order, int threads, NearestAnswer& answer) {
-  points.visit([&](const auto* x) {
+  points.visit_any([&](const auto* x) {
     search_all(BoxTree<Converter<Pointee<decltype(x)>>>(x, points, order, threads), threads, answer);
   });
 }

@@ -193,7 +193,7 @@ void search(const Gpu& gpu, const Points& points, const std::uint32_t* order, st
 
 void search_in_order(const Gpu& gpu, const Points& points, const std::uint32_t* order, std::uint32_t* neighbours,
                      double* distances) {
-  points.visit(
+  points.visit_any(
       [&](const auto* x) { search<Converter<Pointee<decltype(x)>>>(gpu, points, order, neighbours, distances); });
 }
 

@@ -23,6 +23,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Message: TypeAlias = dict[str, Any]
 
+HALF_TYPES = ("float16", "bfloat16")
+
 
 class Declined(Exception):
     """Raise this from offer(), with the reason."""
@@ -34,7 +36,7 @@ class Shape:
 
     n: int
     d: int
-    type: str  # uint8, uint16, float32 or float64
+    type: str  # uint8, uint16, float32 or float64; or float16 or bfloat16, if the solver supports it
     threads: int
     k: int = 0
     max_iter: int = 0
@@ -43,8 +45,15 @@ class Shape:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Job(Shape):
-    points: Array  # n rows of d columns, in ordinary memory
+    points: Array  # n rows of d columns, in ordinary memory; bfloat16 is NumPy's opaque "V2"
     start: Array  # k rows, in float64; empty for nearest neighbours
+
+
+def as_float32(points: Array) -> Array:
+    """Also for bfloat16, which NumPy cannot convert. Call it in solve(), since it is work on the data."""
+    if points.dtype.kind == "V":
+        return (points.view(np.uint16).astype(np.uint32) << np.uint32(16)).view(np.float32)
+    return points.astype(np.float32, copy=False)
 
 
 class Clusters(NamedTuple):
@@ -68,6 +77,7 @@ class Solver(ABC):
     precision: ClassVar[str] = "float32"  # or "float64", "exact"
     promise: ClassVar[str] = "drifted"  # or "close", "exact"
     integer_centroids: ClassVar[bool] = False  # whether it can truncate its means
+    supports: ClassVar[tuple[str, ...]] = ()  # which of "float16" and "bfloat16" it takes
     details: ClassVar[dict[str, str | float | bool]] = {}  # recorded in each row
 
     def __init__(self, job: Job) -> None:
@@ -201,9 +211,12 @@ def _answer(kind: type[Solver], request: Message) -> Message:
     if request["problem"] != kind.problem:
         raise Declined(f"it solves {kind.problem}, not {request['problem']}")
     if request["op"] == "describe":
-        about = {key: getattr(kind, key) for key in ("source", "summary", "hardware", "precision", "promise")}
+        keys = ("source", "summary", "hardware", "precision", "promise", "supports")
+        about = {key: getattr(kind, key) for key in keys}
         return about | {"timer": "kmbench", "device": _device_name() if kind.hardware == "gpu" else ""}
     shape = Shape(**{field.name: request[field.name] for field in dataclasses.fields(Shape) if field.name in request})
+    if shape.type in HALF_TYPES and shape.type not in kind.supports:
+        raise Declined(f"it does not take {shape.type} points")
     if request["op"] == "offer":
         if shape.integer_centroids and not kind.integer_centroids:
             raise Declined("it cannot truncate its means to whole numbers")

@@ -31,6 +31,7 @@ int main() try {
   const Points points = points_of(values, 1);
   const KMeansJob job{points, start, 10, false, 1};
   require_finite(points, names.front());
+  points.visit([](const auto* x) { static_assert(std::is_arithmetic_v<Pointee<decltype(x)>>); });
   validate(job);
   validate_shard(job, 0, 4);
   validate(NearestJob{points, 1});

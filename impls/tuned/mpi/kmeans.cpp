@@ -104,7 +104,7 @@ const Registration registration({
     .promise = Verdict::exact,
     .needs = needs,
     .make = kmeans_solver<TunedMpi>,
-    .supports = {"strategy"},
+    .supports = {"strategy", "float16", "bfloat16"},
     .strategies = rank_strategies,
 });
 

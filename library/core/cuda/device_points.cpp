@@ -42,6 +42,16 @@ DevicePoints::DevicePoints(Gpu& gpu, const MatrixView& view, int threads) : Prep
   }
 }
 
+Points DevicePoints::widened(int /*threads*/) {
+  const Points& all = points();
+  if (widened_.get() == nullptr) {
+    cuda::Array<float> values(gpu_, all.n * all.d);
+    widen_rows(gpu_, all, values.get());
+    widened_ = std::move(values);
+  }
+  return {widened_.get(), Element::float32, all.n, all.d};
+}
+
 Points DevicePoints::read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const {
   const MatrixView all = view_of(points());
   room.resize(count * all.row_bytes());
@@ -56,7 +66,7 @@ std::vector<double> DevicePoints::gather(std::span<const std::size_t> rows) cons
   copy_rows(gpu_, all, listed.get(), rows.size(), taken.get());
   std::vector<std::byte> room(taken.size());
   gpu_.download({{room.data(), taken.get(), room.size()}});
-  return Points{room.data(), all.type}.visit(
+  return Points{room.data(), all.type}.visit_any(
       [&](const auto* x) { return std::vector<double>(x, x + rows.size() * all.d); });
 }
 

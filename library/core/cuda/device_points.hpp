@@ -14,6 +14,7 @@ class DevicePoints final : public Prepared {
   /// Throws InputError if the view is too wide, or is not in the memory that it names.
   DevicePoints(Gpu& gpu, const MatrixView& view, int threads);
 
+  Points widened(int threads) override;
   Points read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const override;
   [[nodiscard]] std::vector<double> gather(std::span<const std::size_t> rows) const override;
 
@@ -23,6 +24,7 @@ class DevicePoints final : public Prepared {
 
   Gpu& gpu_;
   cuda::Array<std::byte> copy_;
+  cuda::Array<float> widened_;
 };
 
 // All the arrays below are in device memory.
@@ -32,6 +34,9 @@ std::vector<ColumnRange> scan_columns(Gpu& gpu, const Points& points);
 
 /// Queues a packed copy of `count` rows: those that `rows` lists, or with no list the first ones.
 void copy_rows(const Gpu& gpu, const MatrixView& from, const std::size_t* rows, std::size_t count, std::byte* to);
+
+/// Queues a float32 copy.
+void widen_rows(const Gpu& gpu, const Points& from, float* to);
 
 /// The first row with a value that breaks the rule; n if there is none.
 std::size_t first_row_breaking(Gpu& gpu, const Points& points, ValueRule rule);

@@ -18,6 +18,14 @@ __global__ void copy_rows_kernel(const std::byte* from, std::size_t stride, cons
   }
 }
 
+__global__ void widen_kernel(Points from, float* __restrict__ to) {
+  cuda::visit(from, [&](const auto* __restrict__ x) {
+#pragma unroll 4
+    for (std::size_t at = cuda::thread_index(); at < from.n * from.d; at += cuda::thread_count())
+      to[at] = static_cast<float>(x[at]);
+  });
+}
+
 __global__ void rule_kernel(Points points, ValueRule rule, unsigned long long* first) {
   for (std::size_t at = cuda::thread_index(); at < points.n * points.d; at += cuda::thread_count()) {
     if (obeys(cuda::element(points, at), rule)) continue;
@@ -47,6 +55,11 @@ void copy_rows(const Gpu& gpu, const MatrixView& from, const std::size_t* rows, 
   copy_rows_kernel<<<grid_for(gpu, bytes, threads, 8), threads, 0, gpu.stream()>>>(
       static_cast<const std::byte*>(from.data), from.stride_bytes(), rows, from.row_bytes(), bytes, to);
   cuda::check_launch("copying rows");
+}
+
+void widen_rows(const Gpu& gpu, const Points& from, float* to) {
+  widen_kernel<<<grid_for(gpu, from.n * from.d, threads, 8), threads, 0, gpu.stream()>>>(from, to);
+  cuda::check_launch("widening the points");
 }
 
 std::size_t first_row_breaking(Gpu& gpu, const Points& points, ValueRule rule) {

@@ -41,15 +41,16 @@ template <class T>
 __global__ void scan_kernel(const T* __restrict__ x, std::size_t n, unsigned d, unsigned width, ColumnRange* partial) {
   const unsigned rows = threads / width;
   const unsigned column = blockIdx.y * width + threadIdx.x % width;
-  T low = INFINITY;
-  T high = -INFINITY;
-  T finest = INFINITY;
+  using Real = std::conditional_t<is_half_v<T>, float, T>;
+  Real low = INFINITY;
+  Real high = -INFINITY;
+  Real finest = INFINITY;
   if (threadIdx.x < rows * width && column < d) {
     const std::size_t step = std::size_t{gridDim.x} * rows * d;
     const std::size_t first = (std::size_t{blockIdx.x} * rows + threadIdx.x / width) * d + column;
 #pragma unroll 8
     for (std::size_t at = first; at < n * d; at += step) {
-      const T value = x[at];
+      const Real value = x[at];
       low = fmin(low, value);
       high = fmax(high, value);
       finest = fmin(finest, finest_bit(value));
@@ -69,7 +70,7 @@ __global__ void merge_kernel(const ColumnRange* partial, unsigned parts, ColumnR
   if (threadIdx.x == 0) columns[blockIdx.x] = own;
 }
 
-template <std::floating_point T>
+template <class T>
 std::vector<ColumnRange> scan(Gpu& gpu, const T* x, std::size_t n, unsigned d) {
   static_assert(sizeof(ColumnRange) * cuda::max_columns <= cuda::mailbox_bytes);
   const unsigned width = std::min(d, threads);
@@ -92,7 +93,7 @@ std::vector<ColumnRange> scan(Gpu& /*gpu*/, const T* /*x*/, std::size_t /*n*/, u
 }  // namespace
 
 std::vector<ColumnRange> scan_columns(Gpu& gpu, const Points& points) {
-  return points.visit([&](const auto* x) { return scan(gpu, x, points.n, static_cast<unsigned>(points.d)); });
+  return points.visit_any([&](const auto* x) { return scan(gpu, x, points.n, static_cast<unsigned>(points.d)); });
 }
 
 }  // namespace kmbench::engine::gpu

@@ -112,7 +112,7 @@ void cluster(const Job& job, KMeansAnswer& answer) {
         return list_active(labels, drift_limits.get(), pass.drift.data(), first, first + active.size(), active.data());
       }));
     }
-    points.visit([&](const auto* x) HWY_ATTR {
+    points.visit_any([&](const auto* x) HWY_ATTR {
       assign_active(x, pass, active, answer.labels, drift_limits.get(), own, workspace.sums.data());
     });
   };

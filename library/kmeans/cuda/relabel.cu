@@ -170,7 +170,7 @@ __global__ void __launch_bounds__(threads, 4)
 
 void queue_relabel(Gpu& gpu, const Pass& pass) {
   const bool may_share = pass.sum_count() <= most_shared_sums;
-  pass.points.visit([&](const auto* x) {
+  pass.points.visit_any([&](const auto* x) {
     launch_early(gpu, relabel_kernel<Pointee<decltype(x)>>, grid_for(gpu, pass.points.n, batch, 4), threads,
                  may_share ? pass.sum_count() * sizeof(Sum) : 0, pass, x, may_share);
   });

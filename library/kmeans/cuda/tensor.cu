@@ -50,6 +50,8 @@ __global__ void __launch_bounds__(threads, Steps == 8   ? 1
       if constexpr (std::is_same_v<decltype(x), const float*>) {
         if (pass.width == pass.points.d && pass.width % 4 == 0) return points.template load<4>(pass, x, rows);
         if (pass.width == pass.points.d && pass.width % 2 == 0) return points.template load<2>(pass, x, rows);
+      } else if constexpr (is_half_v<Pointee<decltype(x)>>) {
+        if (pass.width == pass.points.d && pass.width % 4 == 0) return points.template load<4>(pass, x, rows);
       }
       points.template load<1>(pass, x, rows);
     });
