@@ -143,7 +143,8 @@ Table parse_npy(const Blob& file, std::string_view name, std::size_t first, std:
   first = std::min(first, last);
   const std::size_t n = last - first;
   const Element type = element_for(header);
-  const bool native = header.kind != 'i' && header.item == size_of(type) && (!header.big_endian || header.item == 1);
+  const bool native = header.kind != 'i' && header.item == size_of(type) && (!header.big_endian || header.item == 1) &&
+                      (header.kind == 'f' || header.kind == 'V') != is_whole(type);
   const bool aligned = reinterpret_cast<std::uintptr_t>(header.body.data()) % header.item == 0;
   if (native && aligned && (!header.column_major || header.d == 1)) {
     return {{header.body.data() + first * header.d * header.item, type, n, header.d}, file.owner};
