@@ -19,7 +19,7 @@ using Floats = hn::CappedTag<float, 16>;
 
 void shift_row(const Int8Points& points, std::size_t row, float* HWY_RESTRICT shifted) {
   const std::size_t d = points.rows.d;
-  points.rows.visit([&]<class T>(const T* x) HWY_ATTR {
+  points.rows.visit_any([&]<class T>(const T* x) HWY_ATTR {
     const auto convert = [&]<class Real>(const Real* offsets) HWY_ATTR {
       const auto scale = static_cast<Real>(points.scale);
       for (std::size_t c = 0; c < d; ++c) shifted[c] = to_frame(static_cast<Real>(x[row * d + c]), scale, offsets[c]);
@@ -143,7 +143,7 @@ std::vector<double> offsets_of(const Points& points, int threads) {
   std::vector<double> totals(groups * d);
   for_slices(Team(threads, d * groups * sample.members, 100'000), groups,
              [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-               points.visit([&](const auto* x) {
+               points.visit_any([&](const auto* x) {
                  for (auto group = static_cast<unsigned>(first); group < last; ++group) {
                    for (unsigned member = 0; member < sample.members; ++member) {
                      const auto* row = x + sample.row(group, member, points.n) * d;

@@ -232,7 +232,7 @@ void queue_offsets(Gpu& gpu, const FramedRows& points) {
 }
 
 void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& packed) {
-  points.rows.visit([&]<class T>(const T*) {
+  points.rows.visit_any([&]<class T>(const T*) {
     pack_points_kernel<T>
         <<<cuda::blocks_for(points.rows.n, rows_per_block), threads, 0, gpu.stream()>>>(points, packed);
   });

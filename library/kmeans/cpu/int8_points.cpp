@@ -13,7 +13,7 @@ bool beats(const Points& points, std::size_t row, std::span<const double> centre
   const std::size_t d = points.d;
   double to_a = 0;
   double to_b = 0;
-  points.visit([&](const auto* x) {
+  points.visit_any([&](const auto* x) {
     for (std::size_t c = 0; c < d; ++c) {
       const auto value = static_cast<double>(x[row * d + c]);
       to_a += (value - centres[a * d + c]) * (value - centres[a * d + c]);

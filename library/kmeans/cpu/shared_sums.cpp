@@ -19,7 +19,7 @@ namespace kmbench::engine::cpu::HWY_NAMESPACE {
 /// An entry is twice a row, plus one if it leaves the cluster. The first `count` are applied.
 void add_entries(const Points& points, const SumLayout& layout, std::span<const std::uint32_t> entries,
                  std::size_t count, std::uint64_t* sums, double* rest) {
-  points.visit([&](const auto* x) HWY_ATTR {
+  points.visit_any([&](const auto* x) HWY_ATTR {
     for (std::size_t at = 0; at < count; ++at) {
       if (at + 2 < entries.size()) prefetch_row(points, entries[at + 2] / 2);
       const bool leaves = entries[at] % 2 != 0;

@@ -221,7 +221,7 @@ void queue_sums(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums, const B
   launch_early(gpu, count_kernel, blocks, threads, 0, pass, buckets);
   launch_early(gpu, cursors_kernel, 1, scan_threads, 0, buckets, pass.k << buckets.shift);
   launch_early(gpu, scatter_kernel, blocks, threads, 0, pass, buckets);
-  points.visit([&]<class T>(const T*) {
+  points.visit_any([&]<class T>(const T*) {
     const unsigned strips = cuda::blocks_for(points.d, strip_columns);
     const unsigned resident =
         grid_for(gpu, points.n * strips, threads / 32, resident_blocks(sums_kernel<T>, threads, 0));
