@@ -21,8 +21,12 @@ struct ConformanceCase {
   std::function<std::string(const Task&, const Judgement&, Precision)> mismatch;
 };
 
+/// The part of a k-means case's name that gives its sizes and options.
+std::string case_text(const Shape& shape, int max_iter);
+
 std::vector<ConformanceCase> known_kmeans_cases();
 std::vector<ConformanceCase> random_kmeans_cases();
+std::vector<ConformanceCase> wide_kmeans_cases();
 std::vector<ConformanceCase> nearest_cases();
 
 }  // namespace kmbench::bench

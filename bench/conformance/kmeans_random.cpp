@@ -17,9 +17,7 @@ struct Draw {
 
 ConformanceCase case_of(const Draw& draw, std::uint64_t seed, bool large = false) {
   const Shape& shape = draw.shape;
-  return {.name = fmt::format("{}, seed {}: {} n={} d={} k={} max_iter={} threads={}{}", word_for(draw.kind), seed,
-                              name_of(shape.type), shape.n, shape.d, shape.k, draw.max_iter, shape.threads,
-                              shape.integer_centroids ? " integer_centroids" : ""),
+  return {.name = fmt::format("{}, seed {}: {}", word_for(draw.kind), seed, case_text(shape, draw.max_iter)),
           .least = least_precision(draw.kind),
           .large = large,
           .make = [=](const data::fs::path& scratch) {
@@ -55,6 +53,11 @@ Draw draw_case(std::uint64_t seed) {
 }
 
 }  // namespace
+
+std::string case_text(const Shape& shape, int max_iter) {
+  return fmt::format("{} n={} d={} k={} max_iter={} threads={}{}", name_of(shape.type), shape.n, shape.d, shape.k,
+                     max_iter, shape.threads, shape.integer_centroids ? " integer_centroids" : "");
+}
 
 std::vector<ConformanceCase> random_kmeans_cases() {
   std::vector<ConformanceCase> all;
