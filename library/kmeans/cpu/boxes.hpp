@@ -16,14 +16,16 @@ inline constexpr std::size_t leaf_points = 64;
 /// A working copy of the points, in any order. It is fast if near ones lie together.
 struct Rows {
   std::size_t n;
-  Scratch<std::byte> values;       ///< rows of Converter<T>, with room to fill the last leaf; the rounds rearrange them
-  Scratch<std::uint16_t> labels;   ///< the result
-  Scratch<std::uint32_t> weights;  ///< how many points each row stands for; null for one each
+  Scratch<std::byte> values;      ///< rows of Converter<T>, with room to fill the last leaf; the rounds rearrange them
+  Scratch<std::uint16_t> labels;  ///< the result's low 16 bits
+  Scratch<std::uint16_t> high_labels;  ///< its high 16 bits; null with up to 65,536 centres
+  Scratch<std::uint32_t> weights;      ///< how many points each row stands for; null for one each
 
-  Rows(std::size_t count, const Points& like)
+  Rows(std::size_t count, const Points& like, std::size_t k)
       : n(count),
         values(scratch<std::byte>((count + leaf_points) * like.d * std::max(size_of(like.type), sizeof(float)))),
-        labels(scratch<std::uint16_t>(count + leaf_points)) {}
+        labels(scratch<std::uint16_t>(count + leaf_points)),
+        high_labels(k > 0x10000 ? scratch<std::uint16_t>(count + leaf_points) : nullptr) {}
 
   template <class Real>
   [[nodiscard]] Real* as() const {

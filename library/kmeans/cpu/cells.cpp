@@ -93,9 +93,17 @@ CellGrid grid_over(const Points& points, unsigned key_bits) {
   return {low.data(), high.data(), points.d, key_bits};
 }
 
+/// Completes labels that hold their low 16 bits. Point i is in row `row_of(i)`.
+template <class RowOf>
+void add_high_labels(const Rows& rows, std::size_t first, std::size_t last, const Labels& labels, const RowOf& row_of) {
+  if (!rows.high_labels) return;
+  for (std::size_t i = first; i < last; ++i)
+    labels.set(i, labels.at(i) | std::size_t{rows.high_labels[row_of(i)]} << 16);
+}
+
 void cluster_unsorted(const Job& job, KMeansAnswer& answer) {
   const Points& points = job.points;
-  const Rows rows(points.n, points);
+  const Rows rows(points.n, points, job.k());
   const Team team(job.threads, points.n, 16384);
   for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     points.visit([&](const auto* x) {
@@ -106,6 +114,7 @@ void cluster_unsorted(const Job& job, KMeansAnswer& answer) {
   cluster_rows(job, rows, answer);
   for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     answer.labels.visit([&](auto* labels) { std::copy(&rows.labels[first], &rows.labels[last], labels + first); });
+    add_high_labels(rows, first, last, answer.labels, [](std::size_t i) { return i; });
   });
 }
 
@@ -124,7 +133,7 @@ void cluster_in_cells(const Job& job, KMeansAnswer& answer) {
     for (auto cell = static_cast<std::uint32_t>(first); cell < last; ++cell) path[hilbert_key(cell, grid)] = cell;
   });
   const auto places = scratch<std::uint32_t>(points.n);
-  const Rows rows(points.n, points);
+  const Rows rows(points.n, points, job.k());
   const auto for_stretches = [&](const auto& body) {
     for_slices(team, stretches, [&](std::size_t part, std::size_t first, std::size_t last) {
       for (std::size_t s = first; s < last; ++s) body(part, points.n * s / stretches, points.n * (s + 1) / stretches);
@@ -144,6 +153,7 @@ void cluster_in_cells(const Job& job, KMeansAnswer& answer) {
       for (std::size_t i = first, end = last; i < end; ++i)
         labels[i] = static_cast<Pointee<decltype(all)>>(sorted[from[i]]);
     });
+    add_high_labels(rows, first, last, answer.labels, [&](std::size_t i) { return first + places[i]; });
   });
 }
 

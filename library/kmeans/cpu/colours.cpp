@@ -235,7 +235,7 @@ bool cluster_colours(const Job& job, KMeansAnswer& answer) {
   parts.clear();
   if (!job.is_forced() && colours > pixels.n / 2) return false;
 
-  Rows rows(colours, pixels);
+  Rows rows(colours, pixels, job.k());
   palette.write(rows);
   cluster_rows(job, rows, answer);
   answer.labels.visit([&](auto* labels) { palette.label(pixels, rows, labels); });

@@ -20,6 +20,7 @@ struct Leaf {
 
   Real* values;  ///< [column][point], once arranged
   std::uint16_t* labels;
+  std::uint16_t* high_labels;  ///< null unless a label needs more than 16 bits
   const std::uint32_t* weights;
   std::size_t count;
 
@@ -31,7 +32,7 @@ struct Leaf {
     for (std::size_t i = 0; i < leaf_points; ++i) {
       for (std::size_t c = 0; c < D; ++c) values[c * leaf_points + i] = rows[i * D + c];
     }
-    std::fill_n(labels, leaf_points, 0);
+    label_all(0);
     const hn::CappedTag<Real, 16> tag;
     Extent<D> extent;
     for (std::size_t c = 0; c < D; ++c) {
@@ -58,22 +59,40 @@ struct Leaf {
 
   void assign(std::span<const std::uint32_t> candidates, float reach, const Pass& pass, std::uint64_t* sums) const {
     if (pass.first && candidates.size() == 1) {
-      std::fill_n(labels, leaf_points, static_cast<std::uint16_t>(candidates.front()));
+      label_all(candidates.front());
       if (pass.summing) add_all(pass.layout, sums + candidates.front() * pass.layout.stride());
       return;
     }
     alignas(64) Nearest nearest;  // NOLINT(*-member-init): score fills it
-    std::uint64_t changed = score(candidates, reach, pass, nearest) | (pass.first ? ~std::uint64_t{0} : 0);
-    for (changed &= ~std::uint64_t{0} >> (leaf_points - count); changed != 0; changed &= changed - 1) {
-      const auto i = static_cast<std::size_t>(std::countr_zero(changed));
-      const std::uint32_t to =
-          nearest[i] >= 0 ? static_cast<std::uint32_t>(nearest[i]) : pass.recheck(values + i, leaf_points, candidates);
-      if (pass.summing) move(i, to, pass, sums);
-      labels[i] = static_cast<std::uint16_t>(to);
+    const std::uint64_t changed = score(candidates, reach, pass, nearest) | (pass.first ? ~std::uint64_t{0} : 0);
+    if (high_labels == nullptr) [[likely]] {
+      relabel<false>(changed, nearest, candidates, pass, sums);
+    } else {
+      // `score` compares with the low halves alone, so it cannot tell which labels stay.
+      relabel<true>(~std::uint64_t{0}, nearest, candidates, pass, sums);
     }
   }
 
  private:
+  void label_all(std::uint32_t label) const {
+    std::fill_n(labels, leaf_points, static_cast<std::uint16_t>(label));
+    if (high_labels != nullptr) std::fill_n(high_labels, leaf_points, static_cast<std::uint16_t>(label >> 16));
+  }
+
+  /// Moves each point that has a bit in `changed` to its nearest centre.
+  template <bool High>
+  HWY_INLINE void relabel(std::uint64_t changed, const Nearest& nearest, std::span<const std::uint32_t> candidates,
+                          const Pass& pass, std::uint64_t* sums) const {
+    for (changed &= ~std::uint64_t{0} >> (leaf_points - count); changed != 0; changed &= changed - 1) {
+      const auto i = static_cast<std::size_t>(std::countr_zero(changed));
+      const std::uint32_t to =
+          nearest[i] >= 0 ? static_cast<std::uint32_t>(nearest[i]) : pass.recheck(values + i, leaf_points, candidates);
+      if (pass.summing) move(i, labels[i] | (High ? std::size_t{high_labels[i]} << 16 : 0), to, pass, sums);
+      labels[i] = static_cast<std::uint16_t>(to);
+      if constexpr (High) high_labels[i] = static_cast<std::uint16_t>(to >> 16);
+    }
+  }
+
   [[nodiscard]] HWY_INLINE Vector framed(std::size_t c, std::size_t i, const FilterFrame& frame) const {
     const Real* column = values + c * leaf_points + i;
     if constexpr (std::is_same_v<Real, float>) {
@@ -126,12 +145,13 @@ struct Leaf {
     return changed;
   }
 
-  HWY_INLINE void move(std::size_t i, std::size_t to, const Pass& pass, std::uint64_t* HWY_RESTRICT sums) const {
+  HWY_INLINE void move(std::size_t i, std::size_t from, std::size_t to, const Pass& pass,
+                       std::uint64_t* HWY_RESTRICT sums) const {
     const std::size_t last = pass.layout.anchors.size();
     const double* anchors = pass.layout.anchors.data();
     const std::uint64_t weight = weights != nullptr ? weights[i] : 1;
     std::uint64_t* gains = sums + to * (last + 1);
-    std::uint64_t* losses = sums + labels[i] * (last + 1);
+    std::uint64_t* losses = sums + from * (last + 1);
     const std::uint64_t leaves = pass.first ? 0 : ~std::uint64_t{0};
     const auto transfer = [&](std::size_t at, std::uint64_t limb) HWY_ATTR {
       gains[at] += weight * limb;

@@ -13,8 +13,7 @@ std::size_t table_bytes(const Shape& shape, std::size_t limbs) {
   return static_cast<std::size_t>(shape.threads + 2) * (limbs * shape.centre_bytes() + 256 * (shape.k + shape.d));
 }
 
-/// A box's labels have 16 bits.
-bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4 && shape.k <= 0x10000; }
+bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4; }
 
 constexpr std::array table{
     Strategy{
@@ -51,7 +50,7 @@ constexpr std::array table{
         .takes = "three columns of uint8, and up to 65,536 centres",
         .applies =
             [](const Shape& shape) {
-              if (shape.type != Element::uint8 || shape.d != 3 || !suits_boxes(shape)) return Applies::never;
+              if (shape.type != Element::uint8 || shape.d != 3 || shape.k > 0x10000) return Applies::never;
               return shape.n >= 0x80000 ? Applies::perhaps : Applies::if_forced;
             },
         .bytes =
@@ -65,11 +64,12 @@ constexpr std::array table{
     },
     Strategy{
         .name = "cells",
-        .takes = "two to four columns, and up to 65,536 centres",
+        .takes = "two to four columns",
         .applies = [](const Shape& shape) { return suits_boxes(shape) ? Applies::surely : Applies::never; },
         .bytes =
             [](const Shape& shape, std::size_t limbs) {
-              return table_bytes(shape, limbs) + shape.n * (shape.d * std::max(size_of(shape.type), sizeof(float)) + 8);
+              const std::size_t row = shape.d * std::max(size_of(shape.type), sizeof(float));
+              return table_bytes(shape, limbs) + shape.n * (row + (shape.k > 0x10000 ? 10 : 8));
             },
         .run = cluster_cells,
     },
