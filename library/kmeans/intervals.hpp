@@ -5,7 +5,7 @@
 // ratio (x - a) / (x - b) is then at least 1 + 8u, with u = 2^-53. Rounding both differences and both squares takes
 // 6u from its square, 1 + 16u, so b is strictly nearer; likewise below a. (A gap above 2^-500 keeps the squares from
 // underflowing.) Between a and b one rounded distance never falls and the other never rises, so b wins from one value
-// on. A round with closer centres is left to the general strategy.
+// on. A round with closer centres is left to strays.hpp, or to the general strategy.
 #pragma once
 
 #include <cmath>
@@ -19,12 +19,15 @@
 
 namespace kmbench::engine {
 
+/// The square of a greater gap is far from underflowing.
+inline constexpr double underflow_gap = 0x1p-500;
+
 /// The least gap that keeps clusters intervals. Means stay within the points' range but for rounding, which the extra
 /// factor of 4 and the last term allow for.
 inline double least_gap(const ColumnRange& points, std::span<const double> start) {
   const auto [low, high] = std::ranges::minmax(start);
   const double range = std::max(points.max, high) - std::min(points.min, low);
-  return std::max(0x1p-500, 0x1p-48 * (range + 0x1p-50 * std::max(-points.min, points.max)));
+  return std::max(underflow_gap, 0x1p-48 * (range + 0x1p-50 * std::max(-points.min, points.max)));
 }
 
 /// The least float64 that the contract assigns to b and not to a < b. It is found with the contract's own comparison:
@@ -118,7 +121,7 @@ struct ValueGrid {
   }
 };
 
-/// Ranks cannot share a sort. Values on a grid come this far only if their histogram met centres too close for either.
+/// Ranks cannot share a sort. Values on a grid come this far only if their histogram met centres too close for it.
 inline bool suits_sorting(const Job& job) {
   return job.ranks == nullptr && (job.is_forced() || !ValueGrid::of(job.columns.front()));
 }

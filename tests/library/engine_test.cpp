@@ -35,13 +35,63 @@ TEST_P(Engine, EveryStrategyCanBeForcedAndGivesTheSameBits) {
 }
 
 TEST_P(Engine, AStrategyThatHandsOverIsNamedWithTheOneThatFinishes) {
-  // The first round brings the centres nearer than intervals allow beside so far a point.
-  const std::vector<double> values{0, 1, 1e17};
-  const std::vector<double> start{-1e4, 1e4 + 1, 1e17};
+  // The first round brings the centres so near that the square of their gap underflows.
+  const std::vector<double> values{-1e-160, 1e-160, 1};
+  const std::vector<double> start{-1e-150, 1e-150, 1};
   const Fit both = fit(PreparedData(context(), view_of(points_of(values, 1))), {.start = start});
   EXPECT_TRUE(both.strategy.starts_with("sorted+")) << both.strategy;
   EXPECT_TRUE(std::ranges::equal(both.centres, values));
   EXPECT_EQ(both.iterations, 2);
+}
+
+TEST_P(Engine, FillValuesDoNotTakeAColumnFromSorted) {
+  std::vector<double> values(5000);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::sin(static_cast<double>(i));
+  for (std::size_t i = 1000; i < values.size(); i += 7) values[i] = i % 3 == 0 ? -1e20 : 9.96921e36;
+  const Points points = points_of(values, 1);
+  const PreparedData data(context(), view_of(points));
+  for (const char* init : {"first", "kmeans++"}) {
+    for (const int max_iter : {0, 1, 10}) {
+      const FitOptions options{.k = 40, .init = init, .max_iter = max_iter};
+      FitOptions general = options;
+      general.strategy = "filtered";
+      const Fit found = fit(data, options);
+      EXPECT_EQ(found.strategy, "sorted") << init << ", " << max_iter;
+      EXPECT_TRUE(same_bits(found, fit(data, general))) << init << ", " << max_iter;
+    }
+  }
+}
+
+std::size_t nearest_centre(const double* point, const std::vector<double>& centres, std::size_t d) {
+  std::vector<double> distances(centres.size() / d);
+  for (std::size_t at = 0; at < centres.size(); ++at)
+    distances[at / d] += (point[at % d] - centres[at]) * (point[at % d] - centres[at]);
+  return static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
+}
+
+/// The reference would take minutes here. So some labels are checked by brute force, and the means by plain sums, which
+/// are exact for whole numbers.
+TEST(CpuEngine, FewColumnsKeepTheirStrategyPast65536Centres) {
+  constexpr std::size_t n = 150'000;
+  constexpr std::size_t k = 70'001;
+  for (const std::size_t d : {1U, 2U}) {
+    std::mt19937 random(1);
+    std::vector<double> x(n * d);
+    for (double& value : x) value = static_cast<double>(random());
+    const PreparedData data(Context({.threads = 2}), view_of(points_of(x, d)));
+    const Fit before = fit(data, {.k = k, .init = "first", .max_iter = 1});
+    const Fit after = fit(data, {.k = k, .init = "first", .max_iter = 2});
+    EXPECT_EQ(after.strategy, d == 1 ? "sorted" : "cells");
+
+    std::vector<double> means(k * d);
+    for (std::size_t at = 0; at < x.size(); ++at) means[before.labels.at(at / d) * d + at % d] += x[at];
+    for (std::size_t at = 0; at < means.size(); ++at) {
+      const auto count = static_cast<double>(before.counts[at / d]);
+      means[at] = count > 0 ? means[at] / count : before.centres[at];
+    }
+    EXPECT_TRUE(std::ranges::equal(after.centres, means)) << d;
+    for (std::size_t i = 0; i < n; i += 2311) EXPECT_EQ(after.labels.at(i), nearest_centre(&x[i * d], means, d)) << d;
+  }
 }
 
 TEST_P(Engine, PreparedDataServesEveryStartRestartsPredictionAndSearch) {

@@ -46,12 +46,26 @@ struct Intervals {
   }
 };
 
+/// Moves each centre to the mean of `total_of(rank)`, and counts the round.
+template <class Total>
+void finish_round(Intervals& intervals, const Job& job, KMeansAnswer& answer, const Total& total_of) {
+  const std::size_t k = intervals.centres.size();
+  bool moved = false;
+  for (std::size_t rank = 0; rank < k; ++rank) {
+    const IntervalTotal total = total_of(rank);
+    RankedCentre& centre = intervals.centres[rank];
+    moved |= move_to_mean(centre.value, total.sum, total.count, job.integer_centroids);
+    answer.centres[centre.index] = centre.value;
+  }
+  answer.converged = !moved;
+  job.report(++answer.iterations);
+}
+
 /// Runs rounds on the answer's centres, for as long as `may_total` accepts their intervals. Returns the final
 /// intervals, or nothing if it had to stop early.
 template <class Line, class Check = bool (*)(const Intervals&)>
 std::optional<Intervals> run_interval_rounds(
     const Line& line, const Job& job, KMeansAnswer& answer, Check may_total = [](const Intervals&) { return true; }) {
-  const std::size_t k = job.k();
   const double gap = least_gap(job.columns.front(), job.start);
   Intervals intervals(answer.centres);
 
@@ -59,15 +73,8 @@ std::optional<Intervals> run_interval_rounds(
     if (!intervals.cut(gap)) return std::nullopt;
     if (answer.iterations == job.max_iter) break;
     if (!may_total(intervals)) return std::nullopt;
-    bool moved = false;
-    for (std::size_t rank = 0; rank < k; ++rank) {
-      const IntervalTotal total = line.between(intervals.starts[rank], intervals.starts[rank + 1]);
-      RankedCentre& centre = intervals.centres[rank];
-      moved |= move_to_mean(centre.value, total.sum, total.count, job.integer_centroids);
-      answer.centres[centre.index] = centre.value;
-    }
-    answer.converged = !moved;
-    job.report(++answer.iterations);
+    finish_round(intervals, job, answer,
+                 [&](std::size_t rank) { return line.between(intervals.starts[rank], intervals.starts[rank + 1]); });
   }
   return intervals;
 }

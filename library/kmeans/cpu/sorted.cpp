@@ -3,7 +3,7 @@
 // One pass totals the points in buckets of equal width. The rounds are rehearsed on those totals, guessing within a
 // bucket, to learn which buckets the boundaries will cut. Those are opened: their points are taken out and sorted. The
 // true rounds then add closed buckets to sorted points, and stop if a boundary meets a closed bucket after all. So a
-// bad guess costs time, and never changes the answer.
+// bad guess costs time, and never changes the answer. Where clusters may not be intervals, stray_rounds.hpp goes on.
 #include <array>
 #include <bit>
 #include <numeric>
@@ -13,6 +13,7 @@
 #include "library/kmeans/cpu/interval_rounds.hpp"
 #include "library/kmeans/cpu/sorted_line.hpp"
 #include "library/kmeans/cpu/strategies.hpp"
+#include "library/kmeans/cpu/stray_rounds.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "library/kmeans/cpu/sorted.cpp"
@@ -250,17 +251,19 @@ class BucketedColumn {
 bool cluster_sorted(const Job& job, KMeansAnswer& answer) {
   const ColumnRange& range = job.columns.front();
   if (!suits_sorting(job)) return false;
-  if (range.max - range.min < 0x1p-500 || !Intervals(answer.centres).cut(least_gap(range, job.start))) return false;
+  if (range.max - range.min < underflow_gap) return false;
+  const bool are_intervals = Intervals(answer.centres).cut(least_gap(range, job.start));
   // A thread's totals must fit its cache, and cost less than its points.
   const std::size_t n = job.points.n;
   const SumLayout layout({&range, 1}, n);
   const std::size_t stride = layout.stride();
   const Buckets buckets(range, std::min({512 * job.k(), n / (8 * stride) + 1, 0x8000 / stride}));
-  return job.points.visit([&]<class T>(const T* /*x*/) {
+  return job.points.visit([&]<class T>(const T* x) {
     if constexpr (std::is_integral_v<T>) {
       return false;
     } else {
-      return BucketedColumn<T>(job, buckets, layout).cluster(answer);
+      if (are_intervals && BucketedColumn<T>(job, buckets, layout).cluster(answer)) return true;
+      return run_stray_rounds(x, layout, job, answer);
     }
   });
 }

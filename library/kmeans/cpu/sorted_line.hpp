@@ -5,6 +5,7 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <array>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -47,6 +48,8 @@ class SortedLine {
     }
     return total.rounded(layout_);
   }
+
+  [[nodiscard]] std::span<const SortedRun<T>> runs() const { return runs_; }
 
  private:
   [[nodiscard]] Scratch<std::uint64_t> checkpoint_sums(const SortedRun<T>& run) const {

@@ -103,6 +103,17 @@ __global__ void label_kernel(const T* __restrict__ x, std::size_t n, const Inter
     labels[n - back] = label_of(x[n - back]);
 }
 
+/// Returns whether the points were labelled.
+inline bool await_outcome(const IntervalOutcome* outcome, const Job& job, KMeansAnswer& answer) {
+  cuda::check_launch("the 1-D rounds");
+  gpu_of(job).synchronize();
+  answer.iterations = outcome->iterations;
+  answer.converged = outcome->converged;
+  const bool labelled = outcome->labelled;
+  job.report(answer.iterations);
+  return labelled;
+}
+
 /// Returns false if it had to stop early.
 template <class Line, class T>
 bool run_interval_rounds(const Line& line, unsigned lanes, const T* x, const Job& job, KMeansAnswer& answer) {
@@ -122,13 +133,7 @@ bool run_interval_rounds(const Line& line, unsigned lanes, const T* x, const Job
     label_kernel<<<grid, label_threads, 0, gpu.stream()>>>(x, n, intervals.get(), k,
                                                            static_cast<std::uint16_t*>(answer.labels.data));
   }
-  cuda::check_launch("the 1-D rounds");
-  gpu.synchronize();
-  answer.iterations = outcome->iterations;
-  answer.converged = outcome->converged;
-  const bool labelled = outcome->labelled;
-  job.report(answer.iterations);
-  return labelled;
+  return await_outcome(outcome, job, answer);
 }
 
 }  // namespace kmbench::engine::gpu

@@ -4,6 +4,7 @@
 
 #include "library/core/cuda/warp.cuh"
 #include "library/kmeans/cuda/interval_rounds.cuh"
+#include "library/kmeans/cuda/stray_rounds.cuh"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -93,7 +94,7 @@ bool cluster(const T* x, const Job& job, KMeansAnswer& answer) {
   cuda::with_workspace(gpu, "summing", [&](void* workspace, std::size_t& bytes) {
     return cub::DeviceScan::ExclusiveSum(workspace, bytes, sums.get(), sums.get(), sums.size(), gpu.stream());
   });
-  return run_interval_rounds(line, lanes, x, job, answer);
+  return run_interval_rounds(line, lanes, x, job, answer) || run_stray_rounds(line, x, job, answer);
 }
 
 /// Whole numbers always have a grid.
