@@ -78,4 +78,11 @@ Table with_outlier(const Recipe& recipe, int threads) {
   });
 }
 
+Table with_fill_value(const Recipe& recipe, int threads) {
+  return generate(recipe, threads, [&](Random& random, std::size_t i, const auto& write) {
+    for (std::size_t c = 0; c < recipe.d; ++c)
+      write(i == recipe.n / 2 && c == 0 ? 9.96921e36 : at_share(recipe, random.uniform()));
+  });
+}
+
 }  // namespace kmbench::data

@@ -48,5 +48,7 @@ Table clumps(const Recipe& recipe, int threads);
 Table diagonal(const Recipe& recipe, int threads);
 /// Uniform, but for one point a billion times as far away as the others are apart.
 Table with_outlier(const Recipe& recipe, int threads);
+/// Uniform, but for one value of 9.96921e36, which netCDF writes for a missing one.
+Table with_fill_value(const Recipe& recipe, int threads);
 
 }  // namespace kmbench::data

@@ -58,6 +58,7 @@ constexpr std::array sources{
     Source{"clumps", resolve_generated, clumps},
     Source{"diagonal", resolve_generated, diagonal},
     Source{"outlier", resolve_generated, with_outlier},
+    Source{"fill", resolve_generated, with_fill_value},
     Source{"room-scan", resolve_scan, read_scan},
     Source{"covtype", resolve_covtype, read_covtype},
     Source{"covtype-synthetic", resolve_covtype, synthetic_covtype},

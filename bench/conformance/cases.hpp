@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bench/run/task.hpp"
+#include "bench/verify/kmeans_input.hpp"
 
 namespace kmbench::bench {
 
@@ -24,9 +25,14 @@ struct ConformanceCase {
 /// The part of a k-means case's name that gives its sizes and options.
 std::string case_text(const Shape& shape, int max_iter);
 
+/// A large k-means case for implementations that are exact. `input_for(seed)` gives the points and the start.
+ConformanceCase exact_case(const std::string& kind, const Shape& shape, int max_iter, std::uint64_t seed,
+                           const std::function<KMeansInput(std::uint64_t)>& input_for);
+
 std::vector<ConformanceCase> known_kmeans_cases();
 std::vector<ConformanceCase> random_kmeans_cases();
 std::vector<ConformanceCase> wide_kmeans_cases();
+std::vector<ConformanceCase> extreme_kmeans_cases();
 std::vector<ConformanceCase> nearest_cases();
 
 }  // namespace kmbench::bench

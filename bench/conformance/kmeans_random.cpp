@@ -59,6 +59,19 @@ std::string case_text(const Shape& shape, int max_iter) {
                      max_iter, shape.threads, shape.integer_centroids ? " integer_centroids" : "");
 }
 
+ConformanceCase exact_case(const std::string& kind, const Shape& shape, int max_iter, std::uint64_t seed,
+                           const std::function<KMeansInput(std::uint64_t)>& input_for) {
+  return {.name = fmt::format("{}, seed {}: {}", kind, seed, case_text(shape, max_iter)),
+          .least = Precision::exact,
+          .large = true,
+          .make = [=](const data::fs::path& scratch) {
+            KMeansInput input = input_for(seed);
+            input.options = {max_iter, shape.integer_centroids};
+            input.threads = shape.threads;
+            return std::make_unique<KMeansTask>(std::move(input), scratch);
+          }};
+}
+
 std::vector<ConformanceCase> random_kmeans_cases() {
   std::vector<ConformanceCase> all;
   for (std::uint64_t seed = 1; seed <= 220; ++seed) all.push_back(case_of(draw_case(seed), seed));

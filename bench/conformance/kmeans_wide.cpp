@@ -3,7 +3,6 @@
 
 #include "bench/conformance/cases.hpp"
 #include "bench/conformance/wide_tables.hpp"
-#include "bench/problems/kmeans_task.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -33,16 +32,7 @@ struct WideCases {
  private:
   void add(const std::string& kind, const Shape& shape, int max_iter,
            const std::function<KMeansInput(std::uint64_t)>& input_for) {
-    const std::uint64_t seed = all.size() + 1;
-    all.push_back({.name = fmt::format("{}, seed {}: {}", kind, seed, case_text(shape, max_iter)),
-                   .least = Precision::exact,
-                   .large = true,
-                   .make = [=](const data::fs::path& scratch) {
-                     KMeansInput input = input_for(seed);
-                     input.options = {max_iter, shape.integer_centroids};
-                     input.threads = shape.threads;
-                     return std::make_unique<KMeansTask>(std::move(input), scratch);
-                   }});
+    all.push_back(exact_case(kind, shape, max_iter, all.size() + 1, input_for));
   }
 };
 
