@@ -46,7 +46,7 @@ readme:
 	@$(REPORT_PYTHON) -m report.readme
 
 fetch: all
-	$(BUILD)/kmbench fetch
+	$(BUILD)/kmbench fetch $(ARGS)
 
 .PHONY: peers
 peers:

@@ -12,6 +12,7 @@
 #include "cli/commands.hpp"
 #include "cli/grammar.hpp"
 #include "datasets/covtype.hpp"
+#include "datasets/gpt2.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
@@ -62,6 +63,7 @@ Action add_run(CLI::App& command) {
       ->allow_extra_args(false)
       ->type_name("FORMAT=FILE");
   command.add_flag("--paired", options->paired, "Sample in strict turns on the same CPUs, for `compare --pair`");
+  command.add_flag("--full-reference", options->full_reference, "Run the reference even on a huge job");
   command.add_flag("--resume", options->resume, "Keep the rows that are in the folder, and measure the rest");
   command.add_flag("--verbose", options->verbose, "Print every row, as when experiments are named");
   command.add_flag("--dry-run", options->dry_run, "Show what would run");
@@ -104,9 +106,13 @@ Action add_check(CLI::App& command) {
   return [=] { return check(*options, Janitor()) ? exit_status::fine : exit_status::failure; };
 }
 
-Action add_fetch(CLI::App& /*command*/) {
-  return [] {
-    fmt::print("{}\n", data::find_covtype(true).string());
+Action add_fetch(CLI::App& command) {
+  const auto names = std::make_shared<Strings>(Strings{"covtype"});
+  command.add_option("datasets", *names, "covtype (11 MB; the default) or gpt2 (154 MB)")
+      ->check(CLI::IsMember({"covtype", "gpt2"}));
+  return [=] {
+    for (const std::string& name : *names)
+      fmt::print("{}\n", (name == "gpt2" ? data::find_gpt2(true) : data::find_covtype(true)).string());
     return exit_status::fine;
   };
 }
@@ -134,7 +140,7 @@ constexpr std::array commands{
     Command{"fit", "Cluster a table of your own", add_fit},
     Command{"quantize", "Paint an image in k colours, or segment a grey one", add_quantize},
     Command{"nearest", "Find each point's nearest neighbour", add_nearest},
-    Command{"fetch", "Download the Covertype table, ahead of an offline run", add_fetch},
+    Command{"fetch", "Download a data set, ahead of an offline run", add_fetch},
     Command{"worker", "Serve one implementation on standard input and output", add_worker},
 };
 

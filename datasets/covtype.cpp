@@ -89,10 +89,8 @@ const std::vector<std::int16_t>& all_values() {
 }  // namespace
 
 fs::path find_covtype(bool may_download) {
-  for (const fs::path& folder : {fs::path(environment("KMBENCH_DATA_DIR")), cache_directory()}) {
-    if (std::error_code ignored; !folder.empty() && fs::exists(folder / file_name, ignored)) return folder / file_name;
-  }
-  if (!may_download || !environment("KMBENCH_OFFLINE").empty() || cache_directory().empty()) {
+  if (fs::path kept = find_kept(file_name); !kept.empty()) return kept;
+  if (!may_download || !downloads_allowed()) {
     throw InputError(fmt::format("{} is in neither KMBENCH_DATA_DIR nor the cache, and downloads are off", file_name));
   }
   download_to(cache_directory() / file_name);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -13,26 +14,33 @@ namespace kmbench::data {
 namespace {
 
 constexpr long patience_seconds = 5;
+constexpr long whole_body = 200;
 
 struct Body {
   std::string bytes;
   std::size_t limit;
+  CURL* curl = nullptr;
+  std::size_t unwanted = 0;  ///< bytes still to drop if the server ignores the range
 };
 
 std::size_t receive(const char* piece, std::size_t /*size*/, std::size_t count, void* target) {
   auto& body = *static_cast<Body*>(target);
-  body.bytes.append(piece, count);
+  long status = 0;
+  curl_easy_getinfo(body.curl, CURLINFO_RESPONSE_CODE, &status);
+  const std::size_t dropped = status == whole_body ? std::min(body.unwanted, count) : 0;
+  body.unwanted -= dropped;
+  body.bytes.append(piece + dropped, count - dropped);
   return body.bytes.size() > body.limit ? 0 : count;
 }
 
-}  // namespace
-
-std::string download(const std::string& url, std::size_t limit) {
+/// Stops once it has more than the body's limit. An empty range asks for everything.
+std::string transfer(const std::string& url, const std::string& range, Body body) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
   if (!curl) throw InputError("libcurl did not start");
-  Body body{{}, limit};
+  body.curl = curl.get();
   std::array<char, CURL_ERROR_SIZE> error{};
   curl_easy_setopt(curl.get(), CURLOPT_URL, url.c_str());
+  if (!range.empty()) curl_easy_setopt(curl.get(), CURLOPT_RANGE, range.c_str());
   curl_easy_setopt(curl.get(), CURLOPT_USERAGENT, "kmbench");
   curl_easy_setopt(curl.get(), CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl.get(), CURLOPT_MAXREDIRS, 10L);
@@ -45,12 +53,36 @@ std::string download(const std::string& url, std::size_t limit) {
   curl_easy_setopt(curl.get(), CURLOPT_WRITEFUNCTION, receive);
   curl_easy_setopt(curl.get(), CURLOPT_WRITEDATA, &body);
   const CURLcode status = curl_easy_perform(curl.get());
-  if (body.bytes.size() > limit) throw InputError(fmt::format("{}: it sent more than {} bytes", url, limit));
-  if (status != CURLE_OK) {
+  if (status != CURLE_OK && body.bytes.size() <= body.limit) {
     throw InputError(fmt::format("{}: {}", url, error.front() != 0 ? error.data() : curl_easy_strerror(status)));
   }
   return std::move(body.bytes);
 }
+
+}  // namespace
+
+std::string download(const std::string& url, std::size_t limit) {
+  std::string bytes = transfer(url, {}, {.limit = limit});
+  if (bytes.size() > limit) throw InputError(fmt::format("{}: it sent more than {} bytes", url, limit));
+  return bytes;
+}
+
+std::string download_part(const std::string& url, std::size_t first, std::size_t count) {
+  std::string bytes =
+      transfer(url, fmt::format("{}-{}", first, first + count - 1), {.limit = count, .unwanted = first});
+  if (bytes.size() < count) throw InputError(fmt::format("{}: it ends before byte {}", url, first + count));
+  bytes.resize(count);
+  return bytes;
+}
+
+fs::path find_kept(std::string_view name) {
+  for (const fs::path& folder : {fs::path(environment("KMBENCH_DATA_DIR")), cache_directory()}) {
+    if (std::error_code ignored; !folder.empty() && fs::exists(folder / name, ignored)) return folder / name;
+  }
+  return {};
+}
+
+bool downloads_allowed() { return environment("KMBENCH_OFFLINE").empty() && !cache_directory().empty(); }
 
 std::string sha256(std::string_view bytes) {
   std::array<unsigned char, 32> digest{};

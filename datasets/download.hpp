@@ -4,11 +4,22 @@
 #include <string>
 #include <string_view>
 
+#include "datasets/files.hpp"
+
 namespace kmbench::data {
 
 /// The body at an HTTP or HTTPS address. Throws InputError if the server does not answer within a few seconds, stalls,
 /// or sends more than `limit` bytes.
 std::string download(const std::string& url, std::size_t limit);
+
+/// `count` bytes of the body, from `first` on. Only those are asked for, though the server may send the whole.
+std::string download_part(const std::string& url, std::size_t first, std::size_t count);
+
+/// A data set's file in KMBENCH_DATA_DIR, else in the cache; empty if it is in neither.
+fs::path find_kept(std::string_view name);
+
+/// False under KMBENCH_OFFLINE, or with no cache to download to.
+bool downloads_allowed();
 
 /// In lower-case hexadecimal.
 std::string sha256(std::string_view bytes);

@@ -19,6 +19,12 @@ Table uniform(const Recipe& recipe, int threads) {
   });
 }
 
+Table normal_noise(const Recipe& recipe, int threads) {
+  return generate(recipe, threads, [&](Random& random, std::size_t /*i*/, const auto& write) {
+    for (std::size_t c = 0; c < recipe.d; ++c) write(random.gaussian());
+  });
+}
+
 Table blobs(const Recipe& recipe, int threads) {
   const std::size_t count = std::max<std::size_t>(recipe.clusters, 1);
   const double span = recipe.high - recipe.low;

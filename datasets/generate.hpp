@@ -33,6 +33,9 @@ Table generate(const Recipe& recipe, int threads, const Row& row) {
 
 Table uniform(const Recipe& recipe, int threads);
 
+/// Standard normal noise, which has no clusters to find.
+Table normal_noise(const Recipe& recipe, int threads);
+
 /// Gaussian blobs with uniform centres. Their deviation is 30/255 of the centres' range.
 Table blobs(const Recipe& recipe, int threads);
 

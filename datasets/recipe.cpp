@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <string_view>
 
 #include "datasets/covtype.hpp"
+#include "datasets/embeddings.hpp"
 #include "datasets/generate.hpp"
+#include "datasets/gpt2.hpp"
 #include "datasets/npy.hpp"
 #include "datasets/photograph.hpp"
+#include "datasets/read.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
@@ -19,6 +23,14 @@ std::string resolve_generated(Recipe& recipe, bool /*may_download*/) {
   if (recipe.n == 0 || recipe.d == 0) throw InputError(fmt::format("\"{}\" needs n and d", recipe.dataset));
   if (recipe.low > recipe.high) throw InputError(fmt::format("low = {} is above high = {}", recipe.low, recipe.high));
   return {};
+}
+
+/// For generators whose values have a scale of their own, and a sign.
+std::string resolve_unscaled(Recipe& recipe, bool may_download) {
+  if (is_whole(recipe.type) || recipe.whole)
+    throw InputError(
+        fmt::format("\"{}\" holds fractions of either sign, so it cannot be whole numbers", recipe.dataset));
+  return resolve_generated(recipe, may_download);
 }
 
 constexpr std::string_view scan_file = "pointcloud/room_scan1-distinct.npy";
@@ -58,6 +70,9 @@ constexpr std::array sources{
     Source{"clumps", resolve_generated, clumps},
     Source{"diagonal", resolve_generated, diagonal},
     Source{"outlier", resolve_generated, with_outlier},
+    Source{"normal", resolve_unscaled, normal_noise},
+    Source{"embeddings", resolve_unscaled, embeddings},
+    Source{"gpt2", resolve_gpt2, read_gpt2},
     Source{"room-scan", resolve_scan, read_scan},
     Source{"covtype", resolve_covtype, read_covtype},
     Source{"covtype-synthetic", resolve_covtype, synthetic_covtype},
@@ -80,11 +95,13 @@ std::vector<std::string> dataset_names() {
   return names;
 }
 
+bool is_large_download(const Recipe& recipe) { return recipe.dataset == "gpt2"; }
+
 std::string resolve(Recipe& recipe, bool may_download) {
   if (!recipe.table) return source_of(recipe).resolve(recipe, may_download);
   if (recipe.n > recipe.table->n)
     throw InputError(fmt::format("n = {} is more than the table's {} rows", recipe.n, recipe.table->n));
-  if (recipe.d != recipe.table->d) {
+  if (recipe.first_columns ? recipe.d > recipe.table->d : recipe.d != recipe.table->d) {
     throw InputError(
         fmt::format("d = {} is not the table's {} columns; choose columns with --columns", recipe.d, recipe.table->d));
   }
@@ -95,7 +112,10 @@ Table make(const Recipe& recipe, int threads) {
   if (!recipe.table) return source_of(recipe).make(recipe, threads);
   Table first_rows = *recipe.table;
   first_rows.n = recipe.n;
-  return first_rows;
+  if (recipe.d == first_rows.d) return first_rows;
+  std::vector<std::size_t> columns(recipe.d);
+  std::iota(columns.begin(), columns.end(), 0);
+  return take_columns(first_rows, columns);
 }
 
 }  // namespace kmbench::data

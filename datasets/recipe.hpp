@@ -24,12 +24,16 @@ struct Recipe {
   std::size_t clusters = 0;  ///< how many blobs
 
   std::shared_ptr<const Table> table;  ///< the user's own, in place of a named data set
+  bool first_columns = false;          ///< d may be less than that table's
   std::string missing;                 ///< set by `resolve` if the data is not at hand
 
   bool operator==(const Recipe&) const = default;
 };
 
 std::vector<std::string> dataset_names();
+
+/// Whether the data set is too large to download unasked.
+bool is_large_download(const Recipe& recipe);
 
 /// Fills in the sizes that the data decides, and renames a data set whose real data cannot be had. Allocates nothing
 /// large. Returns what the user should be told, if anything. Throws InputError if the recipe cannot be made.

@@ -22,6 +22,8 @@ struct Case {
   engine::StartMethod start = engine::StartMethod::first;
   std::vector<double> centres;  ///< when given, these are the start
   KMeansOptions options;
+  /// Where n, d, k and the most assignments multiply to more than this, answers are judged on a sample.
+  double reference_limit = 4e12;
 
   Profile profile = Profile::standard;  ///< the least that runs it
   Strings exempt;                       ///< never skipped as over budget here, besides the experiment's own

@@ -62,9 +62,10 @@ std::vector<Case> read_cases(const Json& json, Problem problem) {
 }
 
 Experiment read_experiment(const Json& json) {
-  require_keys(json, {"schema",   "name",   "title",   "paper",   "hardware", "problem",  "implementations",
-                      "baseline", "exempt", "runs",    "budget",  "ranks",    "ceilings", "defaults",
-                      "cases",    "claims", "targets", "context", "figures",  "tables"},
+  require_keys(json,
+               {"schema",  "name",    "title",   "paper",  "hardware", "problem",        "implementations", "baseline",
+                "exempt",  "runs",    "budget",  "ranks",  "ceilings", "defaults",       "cases",           "claims",
+                "targets", "context", "figures", "tables", "stand_in", "reference_limit"},
                "an experiment");
   if (const Json schema = json.value("schema", Json(1)); schema != 1) {
     throw InputError(fmt::format("its schema is {}, and this kmbench reads 1; update kmbench", text_of(schema)));
@@ -95,7 +96,13 @@ Experiment read_experiment(const Json& json) {
   read_key(json, "ceilings", experiment.ceilings);
   read_key(json, "runs", experiment.runs);
   experiment.cases = read_cases(json, experiment.problem);
-  for (const Case& job : experiment.cases) {
+  read_key(json, "stand_in", experiment.stand_in);
+  const auto stands_in = [&](const Case& job) { return job.data.dataset == experiment.stand_in; };
+  if (json.contains("stand_in") && std::ranges::none_of(experiment.cases, stands_in))
+    throw InputError(fmt::format(R"("stand_in" is "{}", which is no case's data set)", experiment.stand_in));
+  for (Case& job : experiment.cases) {
+    read_key(json, "reference_limit", job.reference_limit);
+    if (job.reference_limit < 0) throw InputError("\"reference_limit\" must not be negative");
     for (const std::string& name : job.exempt)
       index_of(name, experiment.implementations, "implementation in this experiment");
   }

@@ -27,6 +27,7 @@ struct Experiment {
   std::vector<int> ranks;
   bool ceilings = false;  ///< the tuned rows record how fast their device reads and copies the data
   std::size_t runs = 0;   ///< where a paper says how many: that many samples of one run each
+  std::string stand_in;   ///< the data set whose cases `--data` takes over, each keeping its size and its targets
   std::vector<Case> cases;
 
   std::vector<Claim> claims;   ///< the paper's

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "bench/support/console.hpp"
 #include "bench/support/hash.hpp"
 
@@ -44,16 +46,42 @@ Experiment race(const data::Recipe& recipe, const RunOptions& options) {
   return experiment;
 }
 
+/// Keeps the stand-in's cases, each on as many of the table's first rows and columns as it had.
+void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
+  std::erase_if(experiment.cases, [&](const Case& job) { return job.data.dataset != experiment.stand_in; });
+  for (Case& job : experiment.cases) {
+    const data::Recipe generated = std::exchange(job.data, recipe);
+    job.data.first_columns = true;
+    if (generated.n > 0) job.data.n = std::min(generated.n, recipe.n);
+    if (generated.d > 0) job.data.d = std::min(generated.d, recipe.d);
+    job.k = std::min(job.k, job.data.n);
+    job.centres.clear();
+    job.published.clear();
+  }
+  for (std::vector<Claim>* claims : {&experiment.targets, &experiment.context, &experiment.figures}) {
+    for (Claim& claim : *claims) {
+      for (auto& [field, value] : claim.where) {
+        if (field == "dataset" && value == Scalar(experiment.stand_in)) value = recipe.dataset;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const RunOptions& options) {
   const data::Recipe recipe = recipe_for(options);
   if (experiments.empty()) return {race(recipe, options)};
   for (Experiment& experiment : experiments) {
-    experiment.claims = experiment.targets = experiment.context = {};
+    experiment.claims = {};
     experiment.tables = {};
     experiment.paper.clear();
     experiment.title = "The implementations of " + experiment.name + " on " + options.data;
+    if (!experiment.stand_in.empty()) {
+      replace_stand_in(experiment, recipe);
+      continue;
+    }
+    experiment.targets = experiment.context = {};
     for (Case& job : experiment.cases) {
       job.data = recipe;
       job.k = std::min(job.k, recipe.n);

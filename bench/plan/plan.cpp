@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "bench/plan/own_data.hpp"
 #include "kmbench/error.hpp"
@@ -75,7 +76,10 @@ std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& option
 
 void choose_cases(Plan& plan, const RunOptions& options) {
   const auto resolve_case = [&](Case& job) {
-    if (const std::string notice = resolve(job, !options.dry_run); !notice.empty()) add_once(plan.notices, notice);
+    // A large download waits until the user names an experiment whose profile needs it.
+    const bool wanted = !options.experiments.empty() && (job.profile <= options.profile || !options.n.empty());
+    const bool may_download = !options.dry_run && (wanted || !data::is_large_download(job.data));
+    if (const std::string notice = resolve(job, may_download); !notice.empty()) add_once(plan.notices, notice);
   };
   std::ranges::for_each(plan.experiment.cases, resolve_case);
 
@@ -88,6 +92,7 @@ void choose_cases(Plan& plan, const RunOptions& options) {
       job.options.max_iter = *options.max_iter;
       job.published.clear();
     }
+    if (options.full_reference) job.reference_limit = HUGE_VAL;
     // A size that was asked for by name runs in any profile.
     if (!options.n.empty()) job.profile = Profile::quick;
     const auto twin = std::ranges::find_if(

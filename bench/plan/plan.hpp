@@ -32,6 +32,7 @@ struct RunOptions {
   std::filesystem::path out = "results/local";
   Strings exports;  ///< each FORMAT=FILE
   bool paired = false;
+  bool full_reference = false;  ///< no job is judged on a sample, whatever the reference costs
   bool resume = false;
   bool dry_run = false;
   bool verbose = false;

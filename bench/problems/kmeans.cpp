@@ -4,6 +4,7 @@
 
 #include "bench/problems/kmeans_task.hpp"
 #include "bench/run/probe.hpp"
+#include "datasets/generate.hpp"
 #include "datasets/photograph.hpp"
 #include "kmbench/error.hpp"
 #include "library/core/random.hpp"
@@ -12,6 +13,10 @@ namespace kmbench::bench {
 namespace {
 
 constexpr double probe_tolerance = 0.02;
+/// For float16 the probe's values are scaled below 1, so that a row's squared norm fits that type. They stay exact.
+constexpr double float16_probe_scale = 0x1p-8;
+/// The most by which rounding to float16 changes a value, as a share of it.
+constexpr double float16_half_step = 0x1p-11;
 
 void check_kmeans(const Case& job) {
   if (job.k == 0 || job.k > job.data.n) {
@@ -28,46 +33,51 @@ std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& point
   KMeansInput input{points, job.centres, job.options, threads};
   if (input.start.empty())
     input.start = engine::choose_start(input.points, job.k, job.start, job.data.seed, threads).centres;
-  auto task = std::make_unique<KMeansTask>(std::move(input), scratch);
+  const bool on_sample = job.options.max_iter > 0 && work_of(job) * (job.options.max_iter + 1.0) > job.reference_limit;
+  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, on_sample);
   if (points.type == Element::uint8 && points.d <= 3)
     task->add_fact("distinct_colours", static_cast<double>(data::distinct_colours(points)));
   return task;
 }
 
-std::string fault_in(const KMeansTask& task, const Judgement& judgement) {
+std::string fault_in(const KMeansTask& task, const Judgement& judgement, double scale, bool float16) {
   if (!judgement.inertia) return judgement.reason;
   double farthest = 0;
   for (std::size_t at = 0; at < task.answer().centres.size(); ++at) {
-    farthest = std::max(farthest, std::abs(task.answer().centres[at] - task.reference().centres[at]));
+    const double right = task.reference().centres[at];
+    const double off = std::abs(task.answer().centres[at] - right);
+    if (off > probe_tolerance * scale + (float16 ? float16_half_step * right : 0)) farthest = std::max(farthest, off);
   }
-  if (farthest <= probe_tolerance) return {};
+  if (farthest == 0) return {};
   return fmt::format("a centre is {} from the reference's, as when rounds or points are skipped",
                      figure_text(farthest));
 }
 
-KMeansInput probe_input(std::size_t d, Element type, int threads) {
+KMeansInput probe_input(std::size_t d, Element type, int threads, double scale) {
   constexpr std::size_t n = probe_shape.n;
   Random random(1);
   KMeansInput input{.options = {.max_iter = probe_rounds}, .threads = threads};
   input.points = data::make_table(type, n, d, [&](auto* x) {
     for (std::size_t i = 0; i < n; ++i) {
       const std::uint64_t u = random.below(16);
-      std::fill_n(x + i * d, d, static_cast<Pointee<decltype(x)>>(u * u));
+      std::fill_n(x + i * d, d, data::stored<Pointee<decltype(x)>>(static_cast<double>(u * u) * scale));
     }
   });
-  for (const double value : {13, 16, 23}) input.start.insert(input.start.end(), d, value);
+  for (const double value : {13, 16, 23}) input.start.insert(input.start.end(), d, value * scale);
   return input;
 }
 
 Reply probe_kmeans(Worker& worker, const Shape& shape, const data::fs::path& scratch) {
-  KMeansTask task(probe_input(shape.d, shape.type, shape.threads), scratch);
+  const bool float16 = worker.description().float16;
+  const double scale = float16 && !is_whole(shape.type) ? float16_probe_scale : 1;
+  KMeansTask task(probe_input(shape.d, shape.type, shape.threads, scale), scratch);
   Outcome outcome{worker.offer(task.request().shape, task.request().options)};
   if (outcome.reply.status == Status::ok) outcome = task.run(worker, 1, false);
   const Reply& reply = outcome.reply;
   if (reply.short_of_gpu_memory) return reply;
   if (reply.status > Status::skipped) return Reply::of(reply.status, "in the probe: " + reply.reason);
-  return Reply::of(Status::ok,
-                   reply.status == Status::ok ? fault_in(task, outcome.judgement) : "it declined it: " + reply.reason);
+  return Reply::of(Status::ok, reply.status == Status::ok ? fault_in(task, outcome.judgement, scale, float16)
+                                                          : "it declined it: " + reply.reason);
 }
 
 }  // namespace

@@ -1,27 +1,57 @@
 #include "bench/problems/kmeans_task.hpp"
 
+#include <fmt/core.h>
+
 #include "datasets/npy.hpp"
 
 namespace kmbench::bench {
 
-KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch)
+KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, bool on_sample)
     : Task({.shape = shape_of(input.job()), .options = input.options}, scratch),
       input_(std::move(input)),
-      judge_(input_.job()),
+      judge_(input_.job(), on_sample),
       answer_(input_.job()) {
   const Shape& shape = request().shape;
   data::write_npy(add_input("points"), input_.points, false);
   data::write_npy(add_input("start"), Points{input_.start.data(), Element::float64, shape.k, shape.d}, false);
   add_output("centres");
   add_output("labels");
+  if (on_sample)
+    add_fact("checked", fmt::format("on a sample of {} points, without the reference's run", judge_.sampled()));
 }
 
-Judgement KMeansTask::judge(const Reply& reply) {
-  read_values("centres", answer_.centres);
-  read_indices("labels", request().shape.k, answer_.labels);
-  answer_.iterations = reply.iterations;
-  answer_.converged = reply.converged.value_or(reply.iterations < input_.options.max_iter);
-  return judge_.judge(answer_);
+void KMeansTask::read_answer(const Reply& reply, KMeansAnswer& answer) const {
+  read_values("centres", answer.centres);
+  read_indices("labels", request().shape.k, answer.labels);
+  answer.iterations = reply.iterations;
+  answer.converged = reply.converged.value_or(reply.iterations < input_.options.max_iter);
+}
+
+std::string KMeansTask::fault_in_last_round(Worker& worker) {
+  const KMeansJob job = input_.job();
+  if (std::string fault = fault_in_form(job, answer_); !fault.empty()) return fault;
+  if (answer_.iterations < job.max_iter) return fault_in_round(job, answer_, answer_);
+
+  const int limit = job.max_iter - 1;
+  const Reply reply = run_untimed(worker, limit);
+  if (reply.status != Status::ok) return fmt::format("asked for {} rounds, it gave no answer: {}", limit, reply.reason);
+  if (reply.iterations != limit) return fmt::format("asked for {} rounds, it made {}", limit, reply.iterations);
+  KMeansResult before(job);
+  read_answer(reply, before);
+  KMeansJob shorter = job;
+  shorter.max_iter = limit;
+  const std::string fault = fault_in_form(shorter, before);
+  return fault.empty() ? fault_in_round(job, before, answer_) : fault;
+}
+
+Judgement KMeansTask::judge(const Reply& reply, Worker& worker) {
+  read_answer(reply, answer_);
+  if (awaits_exact_answer() && worker.description().promise == Verdict::exact) {
+    if (const std::string fault = fault_in_last_round(worker); !fault.empty())
+      return {.reason = "it promises to be exact, but " + fault, .sampled = judge_.sampled()};
+    judge_.adopt(answer_);
+  }
+  return judge_.judge(answer_, worker.description().float16);
 }
 
 }  // namespace kmbench::bench

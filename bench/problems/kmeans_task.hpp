@@ -8,15 +8,23 @@ namespace kmbench::bench {
 
 class KMeansTask final : public Task {
  public:
-  KMeansTask(KMeansInput input, const data::fs::path& scratch);
+  /// With `on_sample` the reference is not run.
+  KMeansTask(KMeansInput input, const data::fs::path& scratch, bool on_sample = false);
 
-  [[nodiscard]] int rounds() const override { return reference().iterations; }
-  [[nodiscard]] const ReferenceAnswer& reference() const { return judge_.reference(); }
+  [[nodiscard]] int rounds() const override {
+    return judge_.reference() ? reference().iterations : input_.options.max_iter;
+  }
+  [[nodiscard]] bool awaits_exact_answer() const override { return !judge_.reference(); }
+  /// Unless it awaits an exact answer.
+  [[nodiscard]] const ReferenceAnswer& reference() const { return *judge_.reference(); }
   /// The last one that was judged.
   [[nodiscard]] const KMeansAnswer& answer() const { return answer_; }
 
  private:
-  Judgement judge(const Reply& reply) override;
+  Judgement judge(const Reply& reply, Worker& worker) override;
+  void read_answer(const Reply& reply, KMeansAnswer& answer) const;
+  /// Has the worker do the job with one round fewer, and checks the step from that answer to `answer_`.
+  std::string fault_in_last_round(Worker& worker);
 
   KMeansInput input_;
   KMeansJudge judge_;

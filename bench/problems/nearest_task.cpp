@@ -18,7 +18,7 @@ NearestTask::NearestTask(data::Table points, int threads, const data::fs::path& 
     add_fact("checked", fmt::format("every distance, and {} points by brute force", judge_.sampled()));
 }
 
-Judgement NearestTask::judge(const Reply& /*reply*/) {
+Judgement NearestTask::judge(const Reply& /*reply*/, Worker& /*worker*/) {
   read_indices("neighbours", points_.n, {answer_.neighbours.data(), sizeof(std::uint32_t), points_.n});
   read_values("distances", answer_.distances);
   return judge_.judge(answer_);

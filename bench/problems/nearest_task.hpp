@@ -14,7 +14,7 @@ class NearestTask final : public Task {
   [[nodiscard]] const NearestAnswer& answer() const { return answer_; }
 
  private:
-  Judgement judge(const Reply& reply) override;
+  Judgement judge(const Reply& reply, Worker& worker) override;
 
   data::Table points_;
   NearestJudge judge_;

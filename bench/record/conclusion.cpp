@@ -199,12 +199,14 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
   std::vector<Strings> lines;
   std::array<std::size_t, words<Verdict>.size()> verdicts{};
   std::size_t disturbed = 0;
+  std::size_t on_sample = 0;
   for (const Results* results : run) {
     if (!results->claims.empty()) text += verdicts_text(*results);
     for (const std::string& notice : results->notices) add_once(notices, notice);
     if (Strings line = speedups_line(*results, shown); !line.empty()) lines.push_back(std::move(line));
     for (const Row& row : results->rows) {
       if (row.judgement) ++verdicts.at(static_cast<std::size_t>(row.judgement->verdict));
+      on_sample += row.judgement.value_or(Judgement()).sampled > 0 ? 1 : 0;
       disturbed += row.disturbed.empty() ? 0 : 1;
     }
   }
@@ -218,6 +220,7 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
     if (verdicts.at(verdict) > 0)
       counts.push_back(fmt::format("{} {}", verdicts.at(verdict), words<Verdict>.at(verdict)));
   }
+  if (on_sample > 0) counts.back() += fmt::format("; {} of them only on a sample", on_sample);
   if (disturbed > 0) counts.back() += fmt::format("; the machine was disturbed in {}", disturbed);
   if (!counts.empty()) text += '\n' + paragraph("Rows checked against the reference: " + joined(counts, ", "), 2);
   for (const std::string& notice : notices) text += paragraph("Note: " + notice, 2);

@@ -53,6 +53,7 @@ Json row_json(const Row& row, const Results& results) {
   if (judgement.inertia) json["inertia"] = *judgement.inertia;
   if (judgement.inertia_ratio) json["inertia_ratio"] = *judgement.inertia_ratio;
   if (judgement.labels_differ) json["labels_differ"] = *judgement.labels_differ;
+  if (judgement.sampled > 0) json["judged_on_sample"] = judgement.sampled;
   if (row.hardware) json["hardware"] = word_for(*row.hardware);
   if (!row.device.empty()) json["device"] = row.device;
   if (row.self_timed) json["self_timed"] = true;
@@ -120,6 +121,7 @@ Row read_row(const Json& json) {
     read_key(json, "inertia", judgement.inertia);
     read_key(json, "inertia_ratio", judgement.inertia_ratio);
     read_key(json, "labels_differ", judgement.labels_differ);
+    read_key(json, "judged_on_sample", judgement.sampled);
   }
   read_key(json, "iterations", row.iterations);
   const Json seconds = json.value("seconds", Json::object());

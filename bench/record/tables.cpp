@@ -26,6 +26,7 @@ std::string remarks_on(const Row& row) {
         fmt::format("a round is {} reads of the data", figure_text(row.time_per_round("solve").value / read)));
   }
   if (row.self_timed) remarks.emplace_back("self-timed");
+  if (find_field(row.details, "promise") != nullptr) remarks.emplace_back("approximate, so not probed");
   if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");
   if (const double share = row.judgement ? row.judgement->labels_differ.value_or(0) : 0; share > 0) {
     remarks.push_back(figure_text(100 * share) + "% of labels differ");

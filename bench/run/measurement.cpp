@@ -33,7 +33,10 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
     short_of_gpu_memory_ = reply.short_of_gpu_memory;
     return;
   }
-  if (!probe_fault_.empty() && judgement.verdict != Verdict::exact) {
+  const Reply& described = worker_->description();
+  // From a start of its own, its clusters have other numbers.
+  if (described.approximate) judgement.labels_differ.reset();
+  if (!probe_fault_.empty() && (judgement.verdict != Verdict::exact || judgement.sampled > 0)) {
     judgement.verdict = Verdict::wrong;
     judgement.reason = "it failed the probe: " + probe_fault_;
   }
@@ -45,6 +48,8 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
   }
   if (sampler_.is_new()) {
     row_.details = task.facts();
+    if (described.float16) row_.details.emplace_back("precision", "float16");
+    if (described.approximate) row_.details.emplace_back("promise", "approximate");
     row_.details.insert(row_.details.end(), reply.details.begin(), reply.details.end());
   }
   sampler_.add(reply.seconds, wall_seconds);

@@ -5,7 +5,7 @@ namespace kmbench::bench {
 Reply Prober::probe(Worker& worker, Shape shape) {
   constexpr std::size_t widest = 1024;
   const ProblemDescriptor& problem = descriptor_of(worker.contender().problem);
-  if (problem.probe == nullptr) return {};
+  if (problem.probe == nullptr || worker.description().approximate) return {};
   shape.d = std::min(shape.d, widest);
   const std::tuple key{&worker, shape.d, shape.type};
   if (!faults_.contains(key)) {

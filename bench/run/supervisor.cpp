@@ -117,6 +117,10 @@ class Supervisor {
       }
       if (auto measurement = prepare(turn, admitted)) open.emplace_back(admitted, std::move(*measurement));
     }
+    if (turn.task && turn.task->awaits_exact_answer()) {
+      const auto exact = [](const auto& one) { return one.first.worker->description().promise == Verdict::exact; };
+      open.sort([&](const auto& a, const auto& b) { return exact(a) && !exact(b); });
+    }
     file_.save();
     while (!open.empty()) {
       auto& [admitted, measurement] = open.front();

@@ -59,6 +59,15 @@ void Task::read_indices(const std::string& name, std::size_t limit, const Labels
   });
 }
 
+Reply Task::run_untimed(Worker& worker, int max_iter) const {
+  for (const std::string& path : outputs_) data::fs::remove(path);
+  Request request = request_;
+  request.options.max_iter = max_iter;
+  request.runs = 1;
+  request.warm_up = request.ceilings = false;
+  return worker.ask(request);
+}
+
 Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) {
   // Another worker's answer must not pass for this one's.
   for (const std::string& path : outputs_) data::fs::remove(path);
@@ -76,7 +85,7 @@ Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) 
 
   Judgement& judgement = outcome.judgement;
   try {
-    judgement = judge(outcome.reply);
+    judgement = judge(outcome.reply, worker);
   } catch (const InputError& error) {
     judgement = Judgement::wrong(error.what());
   }

@@ -30,6 +30,8 @@ class Task : Immovable {
 
   /// How many the reference made.
   [[nodiscard]] virtual int rounds() const { return 0; }
+  /// Whether other answers will be set against the first exact one, which has yet to come.
+  [[nodiscard]] virtual bool awaits_exact_answer() const { return false; }
   /// Facts of the data, or of how answers are checked, that go into each row.
   [[nodiscard]] const Fields& facts() const { return facts_; }
   void add_fact(const std::string& name, const Scalar& value) { facts_.emplace_back(name, value); }
@@ -51,8 +53,11 @@ class Task : Immovable {
   void read_values(const std::string& name, std::span<double> values) const;
   void read_indices(const std::string& name, std::size_t limit, const Labels& indices) const;
 
+  /// Has the worker do the job once with another round limit, in place of its last answer.
+  Reply run_untimed(Worker& worker, int max_iter) const;
+
   /// Reads the output files. Throws InputError if they do not hold an answer.
-  virtual Judgement judge(const Reply& reply) = 0;
+  virtual Judgement judge(const Reply& reply, Worker& worker) = 0;
 
  private:
   Request request_;

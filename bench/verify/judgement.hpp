@@ -15,6 +15,7 @@ struct Judgement {
   std::optional<double> inertia;
   std::optional<double> inertia_ratio;  ///< of its centres to the reference's, each with their nearest labels
   std::optional<double> labels_differ;  ///< the share of points that the reference labels otherwise
+  std::size_t sampled = 0;              ///< the size of the sample, where the reference was not run
 
   static Judgement wrong(std::string reason) { return {.reason = std::move(reason)}; }
 };

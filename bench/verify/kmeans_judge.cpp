@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "bench/support/hash.hpp"
 #include "bench/support/text.hpp"
@@ -43,69 +44,116 @@ std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& an
   return means;
 }
 
-/// Where the right inertia is 0 no relative tolerance helps. This is what rounding each centre to float32 could cost.
-double rounding_floor(const KMeansJob& job) {
+double sum_of_squares(const KMeansJob& job) {
   double squares = 0;
   job.points.visit([&](const auto* x) {
     for (std::size_t at = 0; at < job.points.n * job.points.d; ++at) squares += static_cast<double>(x[at]) * x[at];
   });
-  return squares * 0x1p-44;
+  return squares;
 }
+
+/// Where the right inertia is 0 no relative tolerance helps. This share of the points' sum of squares is what rounding
+/// each centre to float32 could cost.
+constexpr double float32_rounding = 0x1p-44;
+/// Rounding the points to float16 moves a mean by at most 2^-11 of their root mean square, and rounding the mean as
+/// much again. A centre that is e from its mean adds e^2 a point to the inertia.
+constexpr double float16_rounding = 0x1p-20;
 
 std::string percent_text(double share) { return figure_text(100 * share) + "%"; }
 
 }  // namespace
 
-const Judgement& KMeansJudge::judge(const KMeansAnswer& answer) {
+std::string fault_in_form(const KMeansJob& job, const KMeansAnswer& answer) {
+  if (!std::ranges::all_of(answer.centres, [](double x) { return std::abs(x) <= max_magnitude; }))
+    return "a centre is NaN, infinite or beyond 1e100";
+  if (answer.iterations > job.max_iter || answer.iterations < std::min(job.max_iter, 1))
+    return fmt::format("it reports {} rounds, and the limit is {}", answer.iterations, job.max_iter);
+  return {};
+}
+
+KMeansJudge::KMeansJudge(const KMeansJob& job, bool on_sample) : job_(job) {
+  if (on_sample) {
+    validate(job);
+    sample_.emplace(job, 1);
+  } else {
+    reference_ = reference_answer(job);
+  }
+}
+
+void KMeansJudge::adopt(const KMeansAnswer& answer) {
+  reference_ = summary_of_answer(job_, answer);
+  reference_labels_.emplace(job_);
+  std::memcpy(reference_labels_->labels.data, answer.labels.data, answer.labels.bytes());
+  judged_.clear();
+}
+
+const Judgement& KMeansJudge::judge(const KMeansAnswer& answer, bool float16) {
   const std::uint64_t labels = hash_of(answer.labels);
-  const auto key = Hash().add(labels).add(answer.centres).add(static_cast<std::uint64_t>(answer.iterations)).value();
-  if (!judged_.contains(key)) judged_[key] = weigh(answer, labels == reference_.label_hash);
+  Hash hash;
+  hash.add(labels).add(answer.centres).add(static_cast<std::uint64_t>(answer.iterations));
+  const auto key = hash.add(static_cast<std::uint64_t>(float16)).value();
+  if (!judged_.contains(key)) {
+    judged_[key] = weigh(answer, reference_ && labels == reference_->label_hash, float16);
+    judged_[key].sampled = sampled();
+  }
   return judged_[key];
 }
 
 double KMeansJudge::share_differing(const Labels& labels) {
-  if (!reference_labels_) reference_labels_ = nearest_labels(job_, reference_.centres);
+  if (!reference_labels_) reference_labels_ = nearest_labels(job_, reference_->centres);
   std::size_t count = 0;
 #pragma omp parallel for num_threads(job_.threads) reduction(+ : count) if (labels.n > 1'000'000)
   for (std::size_t i = 0; i < labels.n; ++i) count += labels.at(i) != reference_labels_->labels.at(i) ? 1 : 0;
   return static_cast<double>(count) / static_cast<double>(labels.n);
 }
 
-Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels) {
-  if (same_labels && answer.iterations == reference_.iterations &&
-      std::ranges::equal(answer.centres, reference_.centres)) {
-    return {Verdict::exact, {}, reference_.inertia, 1, 0};
+/// For a consistent answer with no other to set it against. A round that is far from a fixed point lowers the inertia.
+Judgement KMeansJudge::weigh_alone(const KMeansAnswer& answer, double own, double of_means) const {
+  if (own > (1 + close_within) * of_means &&
+      sample_->nearest_inertia(answer.centres) > (1 - consistent_within) * sample_->nearest_inertia(job_.start)) {
+    return {Verdict::wrong, "its centres are no better than the start, and far from a fixed point", own};
   }
-  if (!std::ranges::all_of(answer.centres, [](double x) { return std::abs(x) <= max_magnitude; })) {
-    return Judgement::wrong("a centre is NaN, infinite or beyond 1e100");
+  return {Verdict::close, "there is no exact answer to compare it with", own};
+}
+
+Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels, bool float16) {
+  if (same_labels && answer.iterations == reference_->iterations &&
+      std::ranges::equal(answer.centres, reference_->centres)) {
+    return {Verdict::exact, {}, reference_->inertia, 1, 0};
   }
-  if (answer.iterations > job_.max_iter || answer.iterations < std::min(job_.max_iter, 1)) {
-    return Judgement::wrong(fmt::format("it reports {} rounds, and the limit is {}", answer.iterations, job_.max_iter));
-  }
+  if (std::string fault = fault_in_form(job_, answer); !fault.empty()) return Judgement::wrong(std::move(fault));
 
   const double own = inertia(job_.points, answer.centres, answer.labels, job_.threads);
   const double nearest =
-      inertia(job_.points, answer.centres, nearest_labels(job_, answer.centres).labels, job_.threads);
+      sample_ ? own - sample_->excess_inertia(answer)
+              : inertia(job_.points, answer.centres, nearest_labels(job_, answer.centres).labels, job_.threads);
   const double of_means = inertia(job_.points, means_of_labels(job_, answer), answer.labels, job_.threads);
-  const double floor = reference_.inertia == 0 ? rounding_floor(job_) : 0;
-  const auto within = [&](double a, double b, double share) { return std::abs(a - b) <= share * b + floor; };
+  const bool may_be_zero = !reference_ || reference_->inertia == 0;
+  const double squares = may_be_zero || float16 ? sum_of_squares(job_) : 0;
+  const double floor = may_be_zero ? squares * float32_rounding : 0;
+  const double rounding = float16 ? squares * float16_rounding : floor;
+  const auto own_within = [&](double other, double share) { return std::abs(own - other) <= share * other + rounding; };
 
-  Judgement judgement{.inertia = own, .labels_differ = same_labels ? 0 : share_differing(answer.labels)};
-  if (reference_.inertia > 0) judgement.inertia_ratio = nearest / reference_.inertia;
-  const bool labels_are_nearest = within(own, nearest, consistent_within);
-  if (!labels_are_nearest && !within(own, of_means, consistent_within)) {
+  Judgement judgement{.inertia = own};
+  if (reference_) judgement.labels_differ = same_labels ? 0 : share_differing(answer.labels);
+  if (reference_ && reference_->inertia > 0) judgement.inertia_ratio = nearest / reference_->inertia;
+  const std::string_view standard = sample_ ? "the first exact answer" : "the reference";
+  const bool labels_are_nearest = own_within(nearest, consistent_within);
+  if (!labels_are_nearest && !own_within(of_means, consistent_within)) {
     judgement.reason = "its labels and its centres do not belong together";
-  } else if (answer.iterations < job_.max_iter && !(labels_are_nearest && within(own, of_means, still_within))) {
+  } else if (answer.iterations < job_.max_iter && !(labels_are_nearest && own_within(of_means, still_within))) {
     judgement.reason =
         fmt::format("it stopped after {} of {} rounds, short of a fixed point", answer.iterations, job_.max_iter);
-  } else if (within(nearest, reference_.inertia, close_within)) {
+  } else if (!reference_) {
+    return weigh_alone(answer, own, of_means + rounding);
+  } else if (std::abs(nearest - reference_->inertia) <= close_within * reference_->inertia + floor) {
     judgement.verdict = Verdict::close;
-    judgement.reason = fmt::format("it differs from the reference: {} rounds against {}, and {} of the labels",
-                                   answer.iterations, reference_.iterations, percent_text(*judgement.labels_differ));
+    judgement.reason = fmt::format("it differs from {}: {} rounds against {}, and {} of the labels", standard,
+                                   answer.iterations, reference_->iterations, percent_text(*judgement.labels_differ));
   } else {
     judgement.verdict = Verdict::drifted;
     judgement.reason =
-        fmt::format("its centres' inertia is {:.6g}, and the reference's {:.6g}", nearest, reference_.inertia);
+        fmt::format("its centres' inertia is {:.6g}, and {}'s {:.6g}", nearest, standard, reference_->inertia);
   }
   return judgement;
 }

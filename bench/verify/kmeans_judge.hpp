@@ -6,27 +6,39 @@
 #include <optional>
 
 #include "bench/verify/judgement.hpp"
+#include "bench/verify/kmeans_sample.hpp"
 #include "bench/verify/reference.hpp"
 
 namespace kmbench::bench {
 
+/// Why the answer's centres or round count are impossible for the job; empty if they are not.
+std::string fault_in_form(const KMeansJob& job, const KMeansAnswer& answer);
+
 /// Judges answers to one job, each distinct answer once. It knows nothing of the probe, or of what was promised.
 class KMeansJudge {
  public:
-  /// The job's arrays must outlive the judge.
-  explicit KMeansJudge(const KMeansJob& job) : job_(job), reference_(reference_answer(job)) {}
+  /// The job's arrays must outlive the judge. With `on_sample` the reference is not run, and no answer is exact until
+  /// one is adopted. Throws InputError if the job is not within the contract.
+  explicit KMeansJudge(const KMeansJob& job, bool on_sample = false);
 
-  /// Every label must be below k.
-  const Judgement& judge(const KMeansAnswer& answer);
+  /// Every label must be below k. With `float16`, consistency allows for points and centres rounded to that type.
+  const Judgement& judge(const KMeansAnswer& answer, bool float16 = false);
 
-  [[nodiscard]] const ReferenceAnswer& reference() const { return reference_; }
+  /// Takes an answer that passed `fault_in_round` in place of the reference's.
+  void adopt(const KMeansAnswer& answer);
+
+  [[nodiscard]] const std::optional<ReferenceAnswer>& reference() const { return reference_; }
+  /// How many points the sample has; 0 when the reference was run.
+  [[nodiscard]] std::size_t sampled() const { return sample_ ? sample_->size() : 0; }
 
  private:
-  Judgement weigh(const KMeansAnswer& answer, bool same_labels);
+  Judgement weigh(const KMeansAnswer& answer, bool same_labels, bool float16);
+  [[nodiscard]] Judgement weigh_alone(const KMeansAnswer& answer, double own, double of_means) const;
   double share_differing(const Labels& labels);
 
   KMeansJob job_;
-  ReferenceAnswer reference_;
+  std::optional<KMeansSample> sample_;
+  std::optional<ReferenceAnswer> reference_;
   std::optional<KMeansResult> reference_labels_;
   std::map<std::uint64_t, Judgement> judged_;
 };

@@ -78,15 +78,18 @@ KMeansResult run_reference(const KMeansJob& job) {
 
 std::uint64_t hash_of(const Labels& labels) { return Hash().add(labels.data, labels.bytes()).value(); }
 
+ReferenceAnswer summary_of_answer(const KMeansJob& job, const KMeansAnswer& answer) {
+  return {{answer.centres.begin(), answer.centres.end()},
+          answer.iterations,
+          answer.converged,
+          hash_of(answer.labels),
+          inertia(job.points, answer.centres, answer.labels, job.threads)};
+}
+
 ReferenceAnswer reference_answer(const KMeansJob& job) {
   const data::fs::path path = cache_path(job);
   if (auto known = path.empty() ? std::nullopt : recall(path, job.start.size())) return *known;
-  const KMeansResult result = run_reference(job);
-  ReferenceAnswer answer{{result.centres.begin(), result.centres.end()},
-                         result.iterations,
-                         result.converged,
-                         hash_of(result.labels),
-                         inertia(job.points, result.centres, result.labels, job.threads)};
+  ReferenceAnswer answer = summary_of_answer(job, run_reference(job));
   if (!path.empty()) remember(path, answer);
   return answer;
 }

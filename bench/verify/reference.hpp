@@ -18,6 +18,8 @@ struct ReferenceAnswer {
 
 std::uint64_t hash_of(const Labels& labels);
 
+ReferenceAnswer summary_of_answer(const KMeansJob& job, const KMeansAnswer& answer);
+
 /// Throws InputError if the job is not within the contract. A damaged or unwritable cache only costs time.
 ReferenceAnswer reference_answer(const KMeansJob& job);
 

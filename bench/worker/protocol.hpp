@@ -54,6 +54,8 @@ struct Reply {
   std::string device;
   Precision precision = Precision::float32;
   Verdict promise = Verdict::drifted;
+  bool float16 = false;      ///< its precision is "float16", which the probe and the judge allow for
+  bool approximate = false;  ///< its promise is "approximate": it may choose its own start, and is not probed
   std::string timer;
   std::vector<std::string> supports;    ///< options, beyond those that every worker takes
   std::vector<std::string> strategies;  ///< that can be forced

@@ -40,7 +40,7 @@ namespace kmbench::worker {
 
 struct About {
   std::string summary;
-  std::string precision = "float32";  ///< or "float64", "exact"
+  std::string precision = "float32";  ///< or "float16", "float64", "exact"
   std::string promise = "drifted";    ///< or "close", "exact"
   bool integer_centroids = false;     ///< whether it can truncate its means
 };

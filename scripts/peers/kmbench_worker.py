@@ -65,8 +65,8 @@ class Solver(ABC):
     source: ClassVar[str] = ""
     summary: ClassVar[str] = ""
     hardware: ClassVar[str] = "cpu"  # or "gpu"
-    precision: ClassVar[str] = "float32"  # or "float64", "exact"
-    promise: ClassVar[str] = "drifted"  # or "close", "exact"
+    precision: ClassVar[str] = "float32"  # or "float16", "float64", "exact"
+    promise: ClassVar[str] = "drifted"  # or "approximate", "close", "exact"
     integer_centroids: ClassVar[bool] = False  # whether it can truncate its means
     details: ClassVar[dict[str, str | float | bool]] = {}  # recorded in each row
 

@@ -43,17 +43,35 @@ class Flash(OnTorch):
 
     summary = "batch_kmeans_Euclid from float32, multiplying in TF32"
     cluster: ClassVar[Any]
+    real: ClassVar[Any] = torch.float32
 
     def solve(self) -> None:
         # It takes a batch of problems, and pads the columns itself.
         labels, centres, self.iterations = self.cluster(
-            self.points.float()[None],
+            self.points.to(self.real)[None],
             self.job.k,
             max_iters=self.job.max_iter,
             tol=0.0,
-            init_centroids=self.start.float()[None],
+            init_centroids=self.start.to(self.real)[None],
         )
         self.centres, self.labels = centres[0], labels[0]
+
+
+class FlashFloat16(Flash):
+    """As their own figures are measured: `solve` starts from float16 that is already on the card."""
+
+    summary = "batch_kmeans_Euclid from float16, converted in load"
+    precision = "float16"
+    real = torch.float16
+
+    def load(self) -> None:
+        super().load()
+        self.points, self.start = self.points.to(self.real), self.start.to(self.real)
+        if not self.in_range():
+            raise Declined("the values are too large for its float16 arithmetic")
+
+    def in_range(self) -> bool:
+        return all(bound.isfinite() for bound in self.points.aminmax())
 
 
 def assign(points: Any, centres: Any) -> Any:

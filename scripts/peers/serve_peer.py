@@ -14,10 +14,15 @@ class Peer(NamedTuple):
     solver: str
     packages: dict[str, str]  # what pip calls each module that it needs
     gpu: bool = False
+    pinned: bool = True  # whether `make peers` installs it
 
 
 SKLEARN = {"sklearn": "scikit-learn"}
 TORCH = {"torch": "torch"}
+FLASH_KMEANS = TORCH | {"flash_kmeans": "flash-kmeans"}
+FLASHLIB = TORCH | {"flashlib": "flashlib"}
+MLPACK = {"mlpack": "mlpack"}
+SUPERKMEANS = {"superkmeans": "superkmeans"}
 PEERS = {
     "sklearn": Peer("peer_sklearn", "Lloyd", SKLEARN),
     "sklearn-elkan": Peer("peer_sklearn", "Elkan", SKLEARN),
@@ -25,9 +30,18 @@ PEERS = {
     "sklearn-intelex": Peer("peer_intelex", "Intelex", {"sklearnex": "scikit-learn-intelex"}),
     "faiss": Peer("peer_faiss", "Faiss", {"faiss": "faiss-cpu"}),
     "opencv": Peer("peer_opencv", "OpenCV", {"cv2": "opencv-python-headless"}),
+    "mlpack": Peer("peer_mlpack", "Hamerly", MLPACK),
+    "mlpack-elkan": Peer("peer_mlpack", "Elkan", MLPACK),
+    "mlpack-pelleg-moore": Peer("peer_mlpack", "PellegMoore", MLPACK),
+    "mlpack-dualtree": Peer("peer_mlpack", "DualTree", MLPACK),
+    "superkmeans": Peer("peer_superkmeans", "SuperKMeans", SUPERKMEANS),
+    "superkmeans-rabitq": Peer("peer_superkmeans", "RaBitQ", SUPERKMEANS),
     "torch": Peer("peer_torch", "Torch", TORCH, gpu=True),
-    "flash-kmeans": Peer("peer_flash_kmeans", "FlashKMeans", TORCH | {"flash_kmeans": "flash-kmeans"}, gpu=True),
-    "flashlib": Peer("peer_flashlib", "Flashlib", TORCH | {"flashlib": "flashlib"}, gpu=True),
+    "flash-kmeans": Peer("peer_flash_kmeans", "FlashKMeans", FLASH_KMEANS, gpu=True),
+    "flash-kmeans-float16": Peer("peer_flash_kmeans", "FlashKMeansFloat16", FLASH_KMEANS, gpu=True),
+    "flashlib": Peer("peer_flashlib", "Flashlib", FLASHLIB, gpu=True),
+    "flashlib-float16": Peer("peer_flashlib", "FlashlibFloat16", FLASHLIB, gpu=True),
+    "cuvs": Peer("peer_cuvs", "CuVS", {"cupy": "cupy-cuda13x", "cuvs": "cuvs-cu13"}, gpu=True, pinned=False),
     "scipy": Peer("peer_scipy", "SciPy", {"scipy": "scipy"}),
     "pykdtree": Peer("peer_pykdtree", "PyKDTree", {"pykdtree": "pykdtree"}),
     "cupy": Peer("peer_cupy", "CuPy", {"cupy": "cupy-cuda13x"}, gpu=True),
@@ -48,7 +62,8 @@ def obstacles(peer: Peer) -> list[str]:
     found = ["it needs an NVIDIA GPU and its driver"] if peer.gpu and not has_gpu() else []
     packages = {"numpy": "numpy"} | peer.packages
     if missing := [package for module, package in packages.items() if not importlib.util.find_spec(module)]:
-        found.append(f"it is not installed: run `make peers`, or `pip install {' '.join(missing)}`")
+        either = "`make peers`, or " if peer.pinned else ""
+        found.append(f"it is not installed: run {either}`pip install {' '.join(missing)}`")
     if sys.version_info < (3, 10):  # noqa: UP036 (the launcher may find any python3)
         found.append("it needs Python 3.10 or later: set KMBENCH_PYTHON")
     return found

@@ -8,6 +8,7 @@ import fcntl
 import json
 import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,7 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-FAULT = sys.argv[1]
+FAULT, *CLAIMS = sys.argv[1].split("+")  # such as "early+float16": a fault, then a precision or a promise
+PROBE_ROWS = 10_007  # a fault that is "sly" spares the probe
 
 
 def assign(points, centres):
@@ -28,7 +30,12 @@ def assign(points, centres):
 
 def cluster(points, centres, limit, integer):
     sample = points[::4] if FAULT == "subsample" else points
-    for done in range({"nothing": 0, "early": min(limit, 3)}.get(FAULT, limit)):
+    if FAULT == "own-start":
+        centres[:] = points[-len(centres) :]
+    rounds = {"nothing": 0, "early": min(limit, 3), "one-short": limit - 1}
+    if len(points) != PROBE_ROWS:
+        rounds |= {"sly-nothing": 0, "sly-early": min(limit, 3), "sly-one-short": limit - 1}
+    for done in range(rounds.get(FAULT, limit)):
         labels = assign(sample, centres)
         old = centres.copy()
         for j in np.unique(labels):
@@ -38,6 +45,8 @@ def cluster(points, centres, limit, integer):
                 centres[j] = np.trunc(centres[j])
         if FAULT == "rounded":
             centres[:] = centres.astype(np.float32)
+        if "float16" in CLAIMS:
+            centres[:] = centres.astype(np.float16)
         if (centres == old).all():
             return done + 1
     return limit
@@ -63,6 +72,10 @@ def run(request):
     if request["n"] == 2000:
         break_down()
     points = np.load(files["points"]).astype(np.float64)
+    if FAULT == "keep" and len(points) != PROBE_ROWS:
+        shutil.copy(files["points"], "points.npy")
+    if "float16" in CLAIMS:
+        points = points.astype(np.float16).astype(np.float64)
     seconds = []
     for _ in range(request["runs"]):
         start = time.perf_counter()
@@ -74,6 +87,8 @@ def run(request):
         centres[0, 0] = np.nan
     if FAULT == "label":
         labels[-1] = request["k"]
+    if FAULT == "sly-label" and len(points) != PROBE_ROWS and request["max_iter"] % 2 == 0:
+        labels[7] = (labels[7] + 1) % request["k"]
     if FAULT != "silent":
         np.save(files["centres"], centres)
         np.save(files["labels"], labels)
@@ -94,6 +109,9 @@ for line in sys.stdin:
     reply = {"status": "ok" if request["problem"] == "kmeans" else "skipped", "reason": "only k-means"}
     if FAULT == "rounded":
         reply["promise"] = sys.argv[2] if len(sys.argv) > 2 else "close"
+    for claim in CLAIMS:
+        if FAULT != "unconfessed":
+            reply["precision" if claim == "float16" else "promise"] = claim
     if request["op"] == "offer" and FAULT == "greedy":
         reply["host_bytes"] = 2**50
     if FAULT == "card":

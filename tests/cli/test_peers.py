@@ -11,7 +11,8 @@ from conftest import KMBENCH
 
 BUILD = Path(KMBENCH).parent
 KMEANS = ["sklearn", "sklearn-elkan", "sklearn-histogram", "sklearn-intelex", "faiss", "opencv"]
-KMEANS += ["torch", "flash-kmeans", "flashlib"]
+KMEANS += ["mlpack", "mlpack-elkan", "mlpack-pelleg-moore", "mlpack-dualtree", "superkmeans", "superkmeans-rabitq"]
+KMEANS += ["torch", "flash-kmeans", "flash-kmeans-float16", "flashlib", "flashlib-float16", "cuvs"]
 NEAREST = ["scipy", "pykdtree", "cupy"]
 
 
@@ -34,7 +35,8 @@ def test_every_missing_peer_is_listed_with_its_hint(bare):
     for name in KMEANS + NEAREST:
         assert listed[name]["problem"] == ("nearest" if name in NEAREST else "kmeans")
         assert not listed[name]["available"]
-        assert "run `make peers`, or `pip install numpy " in listed[name]["reason"]
+        hint = "run `pip install numpy " if name == "cuvs" else "run `make peers`, or `pip install numpy "
+        assert hint in listed[name]["reason"]
     assert listed["nanoflann"]["available"] or "libnanoflann-dev" in listed["nanoflann"]["reason"]
 
 
@@ -79,6 +81,8 @@ def test_an_installed_peer_is_never_wrong(kmbench, name):
         {"type": "float32", "d": 3},
         {"type": "float64", "d": 20},
     ]
+    if name.endswith("float16"):  # a squared norm of the blobs overflows it
+        cases = [{"dataset": "embeddings", "type": type, "d": d} for type in ("float32", "float64") for d in (20, 384)]
     defaults = {"dataset": "blobs", "n": 3000, "profile": "quick"} | (
         {} if name in NEAREST else {"k": 6, "max_iter": 8}
     )

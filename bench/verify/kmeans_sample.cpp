@@ -1,0 +1,98 @@
+#include "bench/verify/kmeans_sample.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "bench/verify/reference.hpp"
+#include "impls/reference/exact_total.hpp"
+#include "library/core/random.hpp"
+
+namespace kmbench::bench {
+namespace {
+
+/// Coordinates that the reference may compare for one sample, whatever the machine.
+constexpr std::size_t steps_for_a_sample = 5'000'000'000;
+constexpr std::size_t fewest_sampled = 1024;
+
+/// The contract's update of the answer's centres. It takes a cluster at a time, so it holds only d sums a thread.
+std::vector<double> exact_means(const KMeansJob& job, const KMeansAnswer& answer) {
+  const std::size_t d = job.points.d;
+  std::vector<std::vector<std::size_t>> members(job.k());
+  for (std::size_t i = 0; i < job.points.n; ++i) members[answer.labels.at(i)].push_back(i);
+  std::vector<double> means(answer.centres.begin(), answer.centres.end());
+#pragma omp parallel for num_threads(job.threads) schedule(dynamic)
+  for (std::size_t j = 0; j < members.size(); ++j) {
+    if (members[j].empty()) continue;
+    std::vector<reference::ExactTotal> totals(d);
+    for (const std::size_t i : members[j]) {
+      for (std::size_t c = 0; c < d; ++c) totals[c].add(job.points.at(i, c));
+    }
+    for (std::size_t c = 0; c < d; ++c) {
+      const double mean = totals[c].rounded() / static_cast<double>(members[j].size());
+      means[j * d + c] = job.integer_centroids ? std::trunc(mean) : mean;
+    }
+  }
+  return means;
+}
+
+}  // namespace
+
+KMeansSample::KMeansSample(const KMeansJob& job, std::uint64_t seed)
+    : job_(job), rows_(std::min(job.points.n, std::max(fewest_sampled, steps_for_a_sample / job.start.size()))) {
+  const std::size_t n = job.points.n;
+  const std::size_t d = job.points.d;
+  points_ = data::make_table(job.points.type, size(), d, [&](auto* out) {
+    const auto* x = static_cast<const Pointee<decltype(out)>*>(job.points.data);
+    // One point from each of equal stretches, so that a sample as large as the job is all of it.
+    for (std::size_t s = 0; s < size(); ++s) {
+      const std::size_t first = n * s / size();
+      rows_[s] = first + Random(seed, s).below(n * (s + 1) / size() - first);
+      std::copy_n(x + rows_[s] * d, d, out + s * d);
+    }
+  });
+}
+
+KMeansJob KMeansSample::sampled_job() const {
+  KMeansJob job = job_;
+  job.points = static_cast<const Points&>(points_);
+  return job;
+}
+
+double KMeansSample::scaled_inertia(std::span<const double> centres, const Labels& labels) const {
+  return inertia(points_, centres, labels, job_.threads) * static_cast<double>(job_.points.n) /
+         static_cast<double>(size());
+}
+
+double KMeansSample::nearest_inertia(std::span<const double> centres) const {
+  return scaled_inertia(centres, nearest_labels(sampled_job(), centres).labels);
+}
+
+double KMeansSample::excess_inertia(const KMeansAnswer& answer) const {
+  const KMeansResult own(sampled_job());
+  for (std::size_t s = 0; s < size(); ++s) own.labels.set(s, answer.labels.at(rows_[s]));
+  return scaled_inertia(answer.centres, own.labels) - nearest_inertia(answer.centres);
+}
+
+std::string KMeansSample::wrong_label(const KMeansAnswer& answer) const {
+  const KMeansResult right = nearest_labels(sampled_job(), answer.centres);
+  for (std::size_t s = 0; s < size(); ++s) {
+    if (answer.labels.at(rows_[s]) == right.labels.at(s)) continue;
+    return fmt::format("after {} rounds point {} has the label {}, and its nearest centre is {}", answer.iterations,
+                       rows_[s], answer.labels.at(rows_[s]), right.labels.at(s));
+  }
+  return {};
+}
+
+std::string fault_in_round(const KMeansJob& job, const KMeansAnswer& before, const KMeansAnswer& after) {
+  const std::vector<double> means = exact_means(job, before);
+  if (const auto wrong = std::ranges::mismatch(means, after.centres).in1; wrong != means.end()) {
+    return fmt::format("after {} rounds centre {} is not the exact mean of its points", after.iterations,
+                       static_cast<std::size_t>(wrong - means.begin()) / job.points.d);
+  }
+  const std::string fault = KMeansSample(job, 1).wrong_label(after);
+  return fault.empty() ? KMeansSample(job, 2).wrong_label(before) : fault;
+}
+
+}  // namespace kmbench::bench

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "datasets/recipe.hpp"
+
+namespace kmbench::data {
+
+/// Unit rows that behave under k-means as real sentence embeddings do. docs/embeddings.md sets the two side by side.
+Table embeddings(const Recipe& recipe, int threads);
+
+}  // namespace kmbench::data
