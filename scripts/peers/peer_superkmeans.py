@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 import superkmeans
-from kmbench_worker import Clusters, KMeans, Shape
+from kmbench_worker import Clusters, Declined, KMeans, Shape
 from peer_support import float32_copy_bytes, require_rounds
 
 
@@ -44,3 +44,9 @@ class SuperKMeans(KMeans):
 class RaBitQ(SuperKMeans):
     summary = "every round on every point, on codes of one bit a column, from a start of its own"
     quantizer = "rabitq"
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        if shape.d % 8:
+            raise Declined("it needs a multiple of 8 columns")
+        return super().offer(shape)

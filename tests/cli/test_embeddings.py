@@ -78,5 +78,5 @@ def test_the_experiment_runs_offline(kmbench):
     kmbench("run", "embeddings", "--profile", "quick", "--impl", "tuned-cpu", "--repetitions", 1)
     results = kmbench.results("embeddings")
     assert [row["verdict"] for row in results["rows"] if row["status"] == "ok"] == ["exact"]
-    # No target names a case that the experiment lacks.
-    assert len(results["targets"]) == 13
+    # Each of the 13 targets is about a case, and one about two.
+    assert len(results["targets"]) == 14

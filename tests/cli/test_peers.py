@@ -81,8 +81,8 @@ def test_an_installed_peer_is_never_wrong(kmbench, name):
         {"type": "float32", "d": 3},
         {"type": "float64", "d": 20},
     ]
-    if name.endswith("float16"):  # a squared norm of the blobs overflows it
-        cases = [{"dataset": "embeddings", "type": type, "d": d} for type in ("float32", "float64") for d in (20, 384)]
+    if name.endswith(("float16", "rabitq")):  # these decline large values, and odd widths
+        cases = [{"dataset": "embeddings", "type": type, "d": d} for type in ("float32", "float64") for d in (24, 384)]
     defaults = {"dataset": "blobs", "n": 3000, "profile": "quick"} | (
         {} if name in NEAREST else {"k": 6, "max_iter": 8}
     )
