@@ -36,6 +36,9 @@ Table converted(const Points& points, Element type, int threads);
 
 Table uniform(const Recipe& recipe, int threads);
 
+/// Standard normal noise, which has no clusters to find.
+Table normal_noise(const Recipe& recipe, int threads);
+
 /// Gaussian blobs with uniform centres. Their deviation is 30/255 of the centres' range.
 Table blobs(const Recipe& recipe, int threads);
 

@@ -74,8 +74,8 @@ class Solver(ABC):
     source: ClassVar[str] = ""
     summary: ClassVar[str] = ""
     hardware: ClassVar[str] = "cpu"  # or "gpu"
-    precision: ClassVar[str] = "float32"  # or "float64", "exact"
-    promise: ClassVar[str] = "drifted"  # or "close", "exact"
+    precision: ClassVar[str] = "float32"  # or "float16", "float64", "exact"
+    promise: ClassVar[str] = "drifted"  # or "approximate", "close", "exact"
     integer_centroids: ClassVar[bool] = False  # whether it can truncate its means
     supports: ClassVar[tuple[str, ...]] = ()  # which of "float16" and "bfloat16" it takes
     details: ClassVar[dict[str, str | float | bool]] = {}  # recorded in each row
