@@ -35,7 +35,9 @@ Backend fastest_kmeans_backend(const Shape& shape, int max_iter, int restarts) {
     return faster_of(engine::kmeans_needs, shape, restarts * n * (is_whole(shape.type) ? 1.5e-9 : 2e-8));
   // Late rounds skip most points, and most runs converge before the limit.
   const double passes = std::min(max_iter + 1.0, 40.0);
-  const double pass = n * static_cast<double>(shape.d + 4) * static_cast<double>(shape.k + 16) / 2e10;
+  // Many columns and centres are scored in int8.
+  const double rate = shape.d >= 32 && shape.d * shape.k >= 0x20000 ? 1e11 : 2e10;
+  const double pass = n * static_cast<double>(shape.d + 4) * static_cast<double>(shape.k + 16) / rate;
   return faster_of(engine::kmeans_needs, shape, restarts * passes * pass);
 }
 

@@ -144,7 +144,8 @@ std::string summary_of(const Candidate& candidate) {
 bool check(const CheckOptions& options, const Janitor& janitor) {
   std::vector<Candidate> candidates = candidates_for(options, janitor);
   for (Candidate& candidate : candidates) introduce(candidate, janitor.scratch());
-  for (const auto list : {known_kmeans_cases, random_kmeans_cases, wide_kmeans_cases, extreme_kmeans_cases, nearest_cases, half_cases}) {
+  for (const auto list :
+       {known_kmeans_cases, random_kmeans_cases, wide_kmeans_cases, extreme_kmeans_cases, nearest_cases, half_cases}) {
     for (const ConformanceCase& test : list()) try_case(test, candidates, options, janitor);
   }
 

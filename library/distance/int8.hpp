@@ -194,7 +194,9 @@ struct Contest {
   Rechecked bounds{INFINITY, INFINITY};
 
   /// Whether only the contract's own formula can tell a centre with these bounds from the nearest.
-  [[nodiscard]] KMBENCH_HOST_DEVICE bool overlaps(Rechecked own) const { return own.lower <= bounds.upper && own.upper >= bounds.lower; }
+  [[nodiscard]] KMBENCH_HOST_DEVICE bool overlaps(Rechecked own) const {
+    return own.lower <= bounds.upper && own.upper >= bounds.lower;
+  }
   /// `wins_overlap` is that formula's verdict, if it was needed.
   KMBENCH_HOST_DEVICE void enter(unsigned j, Rechecked own, bool wins_overlap) {
     if (!wins_overlap && own.upper >= bounds.lower) return;

@@ -96,8 +96,9 @@ float round_row(const float* rotated, std::size_t width, float step, std::int8_t
   return std::sqrt(static_cast<float>(squares));
 }
 
-/// The shift's rounding moves the distance r by at most u (|x| + |c|) <= u (2 |x| + r). If m squares are added in a row,
-/// and a few such sums after that, the root is off by under (m + 12) u / 2 of itself. Underflow adds at most 2^-66.
+/// The shift's rounding moves the distance r by at most u (|x| + |c|) <= u (2 |x| + r). If m squares are added in a
+/// row, and a few such sums after that, the root is off by under (m + 12) u / 2 of itself. Underflow adds at most
+/// 2^-66.
 int8::Rechecked recheck_rows(const float* point, const float* centre, std::size_t width,
                              const int8::PointTerms& terms) {
   const Floats tag;
@@ -118,7 +119,8 @@ int8::Rechecked recheck_rows(const float* point, const float* centre, std::size_
   }
   const float distance = std::sqrt(total_of(hn::Add(hn::Add(first, second), hn::Add(third, fourth))));
   const std::size_t in_a_row = width / (4 * lanes);
-  const float error = static_cast<float>(in_a_row + 32) * 0x1p-24F * distance + 0x1p-22F * std::sqrt(terms.squares) + 0x1p-60F;
+  const float error =
+      static_cast<float>(in_a_row + 32) * 0x1p-24F * distance + 0x1p-22F * std::sqrt(terms.squares) + 0x1p-60F;
   return {std::max(distance - error, 0.0F), distance + error};
 }
 

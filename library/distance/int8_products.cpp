@@ -130,13 +130,15 @@ void fence_compiler(const void* memory) { asm volatile("" ::"r"(memory) : "memor
   _tile_zero(3);
   for (std::size_t at = 0; at < in.blocks * block_bytes; at += block_bytes) {
     _tile_loadd(4, in.group + at, columns);
-    _tile_stream_loadd(6, in.panel + at, quad_bytes);
+    _tile_loadd(6, in.panel + at, quad_bytes);
     _tile_dpbssd(0, 4, 6);
-    _tile_stream_loadd(7, in.panel + at + 64, quad_bytes);
+    _tile_loadd(7, in.panel + at + 64, quad_bytes);
     _tile_dpbssd(1, 4, 7);
     _tile_loadd(5, in.group + at + 16 * columns, columns);
     _tile_dpbssd(2, 5, 6);
     _tile_dpbssd(3, 5, 7);
+    // A tile cannot be loaded until its last use has ended, so the load must find its lines near.
+    for (std::size_t line = 0; line < block_bytes; line += 64) __builtin_prefetch(in.panel + at + panel_lead + line);
   }
   constexpr std::size_t pitch = panel_points * sizeof(std::int32_t);
   _tile_stored(0, products, pitch);
@@ -167,12 +169,12 @@ std::vector<Int8Product> int8_products() {
   const auto has = [targets = hwy::SupportedTargets()](std::int64_t least) { return (targets & (2 * least - 1)) != 0; };
   if (has(HWY_AVX3)) {
     static const bool amx = may_use_amx();
-    if (amx) products.push_back({"AMX", multiply_by_amx, 0, 400, configure_tiles, release_tiles});
-    if (__builtin_cpu_supports("avx512vnni")) products.push_back({"VNNI", multiply_by_vnni, 0x8080'8080, 100});
+    if (amx) products.push_back({"AMX", multiply_by_amx, 0, 300, configure_tiles, release_tiles});
+    if (__builtin_cpu_supports("avx512vnni")) products.push_back({"VNNI", multiply_by_vnni, 0x8080'8080, 80});
   }
-  if (has(HWY_AVX2)) products.push_back({"AVX2", multiply_by_avx2, 0, 24});
+  if (has(HWY_AVX2)) products.push_back({"AVX2", multiply_by_avx2, 0, 16});
 #endif
-  products.push_back({"portable", multiply_portably, 0, 8});
+  products.push_back({"portable", multiply_portably, 0, 5});
   return products;
 }
 

@@ -14,6 +14,9 @@ inline constexpr std::size_t panel_points = 32;
 /// Of a group or a panel, for each block of columns.
 inline constexpr std::size_t block_bytes = group_centres * int8::block_columns;
 
+/// A product may prefetch so far past its panel, where the next one lies.
+inline constexpr std::size_t panel_lead = 2 * block_bytes;
+
 struct Operands {
   const std::int8_t* group;  ///< [block][centre][column]
   const std::int32_t* sums;  ///< of each centre's values

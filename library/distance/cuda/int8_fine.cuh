@@ -36,7 +36,9 @@ struct FineProduct {
   int mixed = 0;
   int fine = 0;
 
-  __device__ static Unit load(const std::int8_t* values, std::size_t at) { return *reinterpret_cast<const Unit*>(values + at); }
+  __device__ static Unit load(const std::int8_t* values, std::size_t at) {
+    return *reinterpret_cast<const Unit*>(values + at);
+  }
   __device__ void add(const Unit& x, const Unit& fine_x, const Unit& c, const Unit& fine_c) {
     for (unsigned w = 0; w < 4; ++w) {
       coarse = __dp4a(x.at[w], c.at[w], coarse);
@@ -95,7 +97,8 @@ __device__ inline void measure(const PackedPoints& points, const PackedCentres& 
     const float squares = terms[which].constant * (1 + int8::gamma);
     const float both = point.squares + squares;
     const float distance = both - 2 * point.step * terms[which].step * team_sum(products[which].total());
-    const float error = 2 * (residual * int8::root(squares) + reach * residual_steps * terms[which].step) + 96 * 0x1p-24F * both + int8::tiny;
+    const float error = 2 * (residual * int8::root(squares) + reach * residual_steps * terms[which].step) +
+                        96 * 0x1p-24F * both + int8::tiny;
     found[which] = {int8::root_below(fmaxf(distance - error, 0)), int8::root_above(distance + error)};
   }
 }

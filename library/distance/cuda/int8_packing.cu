@@ -93,8 +93,8 @@ __device__ unsigned lowest_bytes(const unsigned* four) {
   return __byte_perm(__byte_perm(four[0], four[1], 0x40), __byte_perm(four[2], four[3], 0x40), 0x5410);
 }
 
-/// `step_for` takes the greatest magnitude and the sum of squares, and `store` a chunk and this lane's coarse and fine bytes.
-/// The residual that is returned is in steps.
+/// `step_for` takes the greatest magnitude and the sum of squares, and `store` a chunk and this lane's coarse and fine
+/// bytes. The residual that is returned is in steps.
 template <class Row, class StepFor, class Store>
 __device__ int8::PointTerms pack_row(const Row& row, unsigned chunks, StepFor step_for, Store store) {
   const auto add = [](double a, double b) { return a + b; };
@@ -129,7 +129,8 @@ __device__ int8::PointTerms pack_row(const Row& row, unsigned chunks, StepFor st
       part = fmaf(left, left, part);
     }
     residual += part;
-    store(chunk, uint2{lowest_bytes(coarse), lowest_bytes(coarse + 4)}, uint2{lowest_bytes(fine), lowest_bytes(fine + 4)});
+    store(chunk, uint2{lowest_bytes(coarse), lowest_bytes(coarse + 4)},
+          uint2{lowest_bytes(fine), lowest_bytes(fine + 4)});
   }
   return {step, sqrtf(static_cast<float>(across_row(residual, add))), norm};
 }
@@ -201,7 +202,10 @@ __global__ void pack_centres_kernel(const __grid_constant__ FramedRows frame, un
   const int8::PointTerms terms = pack_row(
       FramedRow<double>(frame, j), chunks,
       [&](float greatest, float squares) { return constants.centre_step(greatest, squares); },
-      [&](unsigned chunk, uint2 coarse, uint2 fine) { bytes_of(packed.values, chunks, j, chunk) = coarse; bytes_of(packed.fine, chunks, j, chunk) = fine; });
+      [&](unsigned chunk, uint2 coarse, uint2 fine) {
+        bytes_of(packed.values, chunks, j, chunk) = coarse;
+        bytes_of(packed.fine, chunks, j, chunk) = fine;
+      });
   if (row_lane() != 0) return;
   packed.terms[j] = {terms.step, (1 - int8::gamma) * terms.squares};
   atomicMax(reinterpret_cast<int*>(&bound->residual_steps), __float_as_int(terms.residual));

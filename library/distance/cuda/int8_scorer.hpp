@@ -23,8 +23,8 @@ struct FramedRows {
   float* narrow_offsets;  ///< for all others, which are converted in float32
 };
 
-/// What rounding to int8 leaves over is kept as a second int8, in units of a step over this. Rechecks read the two, which
-/// is half of a float32 row and needs no conversion.
+/// What rounding to int8 leaves over is kept as a second int8, in units of a step over this. Rechecks read the two,
+/// which is half of a float32 row and needs no conversion.
 inline constexpr int fine_steps = 254;
 
 struct PackedPoints {

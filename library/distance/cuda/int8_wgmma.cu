@@ -83,7 +83,9 @@ __device__ void copy_centres(const Work& work, const Layout& layout, Ring ring) 
         const Barrier full = ring.full(layout);
         ring.empty(layout).wait(ring.parity ^ 1);
         full.arrive_expecting(stage_bytes + (chunk == 0 ? terms_bytes : 0));
-        copy_bulk(ring.centres(layout), product.centres.values + (std::size_t{tile} * chunks + chunk_in_order<Resident>(tile, chunk, chunks)) * stage_bytes,
+        copy_bulk(ring.centres(layout),
+                  product.centres.values +
+                      (std::size_t{tile} * chunks + chunk_in_order<Resident>(tile, chunk, chunks)) * stage_bytes,
                   stage_bytes, full);
         if (chunk == 0) copy_bulk(ring.terms(layout), product.centres.terms + tile * tile_centres, terms_bytes, full);
       }
@@ -149,7 +151,8 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
         ++tile;
       }
       if (tile < end)
-        gather.copy(product.points, chunk_in_order<Resident>(tile, chunk, chunks), slots + ahead % streamed_slots * slot_bytes);
+        gather.copy(product.points, chunk_in_order<Resident>(tile, chunk, chunks),
+                    slots + ahead % streamed_slots * slot_bytes);
       commit_copies();
     };
     if (Resident) {
@@ -236,9 +239,7 @@ template <class Ranking>
 void queue_wgmma(Gpu& gpu, const Product& product, const typename Ranking::Output& out) {
   const auto processors = static_cast<unsigned>(gpu.properties().multiProcessorCount);
   const auto fits = [&](const Layout& layout) { return layout.bytes() <= gpu.properties().sharedMemPerBlockOptin; };
-  const unsigned useful = getenv("GROUPS")
-                              ? atoi(getenv("GROUPS"))
-                              : std::min(most_groups, cuda::blocks_for(product.list.most, processors * group_points));
+  const unsigned useful = std::min(most_groups, cuda::blocks_for(product.list.most, processors * group_points));
   const unsigned chunks = product.points.chunks;
   unsigned groups = useful;
   while (groups > 2 && !fits({groups, chunks, std::clamp(chunks + 1, least_stages, most_stages)})) --groups;

@@ -95,8 +95,9 @@ void cluster(const Job& job, KMeansAnswer& answer) {
         return list_active(labels, drift_limits.get(), pass.drift.data(), first, first + active.size(), active.data());
       }));
     }
-    points.visit_any([&](const auto* x)
-                     HWY_ATTR { assign_active(x, pass, active, answer.labels, drift_limits.get(), own, workspace); });
+    points.visit_any([&](const auto* x) HWY_ATTR {
+      assign_active(x, pass, active, answer.labels, drift_limits.get(), own, workspace);
+    });
   };
   run_passes(job, job.reduced_frame(), team, (points.n + step - 1) / step, assign, answer);
 }

@@ -13,7 +13,7 @@ namespace {
 int8::Costs int8_costs(const Int8Points& points, const Int8Product& product) {
   const auto width = static_cast<double>(points.width);
   const double score = 0.5 + width / product.speed;
-  return {group_centres, (150 + width / 4) / score, (150 + width) / score * (getenv("RC") ? atof(getenv("RC")) : 1)};
+  return {group_centres, (150 + width / 4) / score, (150 + width) / score};
 }
 
 class Int8Rounds {
@@ -21,7 +21,7 @@ class Int8Rounds {
   Int8Rounds(const Job& job, const KMeansAnswer& answer)
       : job_(job),
         team_(job.threads),
-        product_(int8_products().at(getenv("ISA") ? atoi(getenv("ISA")) : 0)),
+        product_(int8_products().front()),
         layout_(job.columns, job.all_points()),
         sums_(job, layout_),
         pass_(job, answer),

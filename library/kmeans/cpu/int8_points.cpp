@@ -184,10 +184,6 @@ std::size_t Int8Assigner::assign(std::size_t first, std::size_t last) {
     recheck(doubtful_[at]);
   }
   in_batches(crowded_, [&](Rows rows) { recheck_crowded(rows); });
-  if (getenv("TRACE") && first == 0)
-    fprintf(stderr, "afresh %d fast %zu slow %.4f of %zu unscored %zu doubtful %zu crowded %zu work %zu\n",
-            pass_.plan.afresh, pass_.plan.fast.size(), pass_.plan.slow / pass_.points.scale, all_.size(),
-            unscored_.size(), doubtful_.size(), crowded_.size(), work_);  // DEV
   return work_;
 }
 

@@ -23,7 +23,7 @@ std::size_t shared_table_bytes(const Shape& shape, std::size_t limbs) {
 }
 
 /// Below these sizes the ranking and the bounds cost more than the narrower product saves.
-bool int8_pays(const Shape& shape) { return shape.d >= 48 && shape.k * shape.d >= 0x4000 && shape.n >= 1024; }
+bool int8_pays(const Shape& shape) { return shape.d >= 32 && shape.k * shape.d >= 0x8000 && shape.n >= 1024; }
 
 bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4; }
 

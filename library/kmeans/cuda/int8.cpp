@@ -8,7 +8,6 @@
 //
 // The lists' lengths stay on the card, so the host queues a whole round and waits once, to plan the next.
 #include <algorithm>
-#include <chrono>
 #include <climits>
 #include <cstring>
 
@@ -20,11 +19,11 @@
 namespace kmbench::engine::gpu {
 namespace {
 
-/// As measured on an H100. In few columns a score costs its ranking, and in many its product. A point costs its reading,
-/// and a recheck that of three 16-bit rows.
+/// As measured on an H100. In few columns a score costs its ranking, and in many its product. A point costs its
+/// reading, and a recheck that of three 16-bit rows.
 int8::Costs costs_for(std::size_t d) {
   const double share = std::min(1.0, 0.3 + static_cast<double>(d) / 550);
-  return {tile_centres, (getenv("ROW") ? atof(getenv("ROW")) : 280) * share, (getenv("RC") ? atof(getenv("RC")) : 350) * share};
+  return {tile_centres, 280 * share, 350 * share};
 }
 
 /// The rechecked distances for each point that make a round as slow as the next strategy's.
@@ -104,7 +103,9 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
   const std::size_t k = job.k();
   const std::size_t width = std::size_t{chunks_} * chunk_columns;
   pass_.frame = {job.points, int8::scale_for(job.columns), allocate<double>(width, true), allocate<float>(width, true)};
-  pass_.points = {allocate<std::int8_t>(n * width), keeps_fine_points(job.points.type) ? allocate<std::int8_t>(n * width) : nullptr, allocate<int8::PointTerms>(n), chunks_};
+  pass_.points = {allocate<std::int8_t>(n * width),
+                  keeps_fine_points(job.points.type) ? allocate<std::int8_t>(n * width) : nullptr,
+                  allocate<int8::PointTerms>(n), chunks_};
   pass_.bound = int8::Bound::for_columns(job.points.d);
   pass_.sample = int8::GapSample::of_points(n);
   numbers_.resize(sizeof(News) / 4 + k + pass_.sample.size);
@@ -169,11 +170,6 @@ void Int8Rounds::recheck_crowded(const RowList& list) {
 
 void Int8Rounds::assign() {
   const int8::Plan plan = pass_.first ? int8::Plan{} : int8::plan_round(moves(), gaps(), costs_for(job_.points.d));
-  if (getenv("TRACE")) { static auto t = std::chrono::steady_clock::now(); auto u = std::chrono::steady_clock::now(); fprintf(stderr, "%.3f ms ", std::chrono::duration<double, std::milli>(u - t).count()); t = u; } // DEV
-  if (getenv("TRACE"))
-    fprintf(stderr, "unscored %u doubtful %u crowded %u changed %u work %llu | afresh %d fast %zu slow %.4f\n",
-            tally_.unscored, tally_.doubtful, tally_.crowded, tally_.changed, tally_.work, plan.afresh,
-            plan.fast.size(), plan.slow / pass_.frame.scale);  // DEV
   cuda::check(cudaMemsetAsync(pass_.tally, 0, sizeof(Tally), gpu_.stream()), "clearing GPU memory");
   if (!plan.afresh) drift(plan);
   const RowList list = plan.afresh ? all_rows() : RowList{pass_.unscored, &pass_.tally->unscored, n_};

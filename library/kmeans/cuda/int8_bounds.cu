@@ -63,7 +63,8 @@ __device__ void record(const Int8Pass& pass, bool present, unsigned row, unsigne
   __syncthreads();
   if (const unsigned list = threadIdx.x; list < 3 && counts[list] > 0) {
     Tally& tally = *pass.tally;
-    starts[list] = atomicAdd(list == 0 ? &tally.unscored : (list == 1 ? &tally.doubtful : &tally.changed), counts[list]);
+    starts[list] =
+        atomicAdd(list == 0 ? &tally.unscored : (list == 1 ? &tally.doubtful : &tally.changed), counts[list]);
   }
   __syncthreads();
   if (present && verdict == unknown) pass.unscored[starts[0] + unscored] = row;

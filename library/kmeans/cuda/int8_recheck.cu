@@ -1,5 +1,5 @@
-// Finds the nearest of a point's candidates. Teams of eight lanes take distances from 16-bit rows, two at a time, and in
-// float64 only where their bounds overlap. The likeliest candidates go first, since each distance tightens the upper
+// Finds the nearest of a point's candidates. Teams of eight lanes take distances from 16-bit rows, two at a time, and
+// in float64 only where their bounds overlap. The likeliest candidates go first, since each distance tightens the upper
 // bound and may rule out the others.
 #include "library/core/cuda/warp.cuh"
 #include "library/distance/cuda/int8_fine.cuh"
@@ -23,8 +23,9 @@ __device__ unsigned team() { return lane() / team_lanes; }
 __device__ unsigned warp_index() { return static_cast<unsigned>(cuda::thread_index() / 32); }
 __device__ unsigned warp_count() { return static_cast<unsigned>(cuda::thread_count() / 32); }
 
-/// For a whole warp: whether centre a is nearer than b by the contract. The squares are the contract's, and the order of
-/// adding them changes a sum by under 2^-36 of itself. So they are added in its order only if two sums are that close.
+/// For a whole warp: whether centre a is nearer than b by the contract. The squares are the contract's, and the order
+/// of adding them changes a sum by under 2^-36 of itself. So they are added in its order only if two sums are that
+/// close.
 __device__ bool beats(const Int8Pass& pass, std::size_t row, std::size_t a, std::size_t b) {
   const auto d = static_cast<unsigned>(pass.frame.rows.d);
   const auto squares = [&](double value, unsigned c) {
@@ -233,7 +234,8 @@ __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __g
 }  // namespace
 
 void queue_recheck(Gpu& gpu, const Int8Pass& pass) {
-  launch_early(gpu, recheck_kernel, grid_for(gpu, pass.frame.rows.n, threads / team_lanes, blocks_each), threads, 0, pass);
+  launch_early(gpu, recheck_kernel, grid_for(gpu, pass.frame.rows.n, threads / team_lanes, blocks_each), threads, 0,
+               pass);
 }
 
 void queue_recheck_crowded(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsigned* words) {

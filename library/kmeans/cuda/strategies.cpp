@@ -26,7 +26,8 @@ bool int8_pays(const Shape& shape) {
 /// For each point: the packed row, 100 bytes of bounds and lists, and 68 that the steps use in turn.
 std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
   const std::size_t width = std::size_t{cuda::blocks_for(shape.d, 128)} * 128;
-  return 2 * limbs * shape.centre_bytes() + (shape.k + 256) * (3 * width + 80) + shape.n * ((keeps_fine_points(shape.type) ? 2 : 1) * width + 168);
+  return 2 * limbs * shape.centre_bytes() + (shape.k + 256) * (3 * width + 80) +
+         shape.n * ((keeps_fine_points(shape.type) ? 2 : 1) * width + 168);
 }
 
 constexpr std::array table{
