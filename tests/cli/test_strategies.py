@@ -21,7 +21,7 @@ def test_fit_reports_the_strategy_and_a_forced_one_changes_nothing_else(kmbench)
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--strategy", "quick"], "choose one of histogram, sorted, colours, cells, filtered"),
+        (["--strategy", "quick"], "choose one of histogram, sorted, colours, cells, int8, filtered"),
         (["--strategy", "cells"], "it is for two to four columns"),
         (["--strategy", "histogram"], "it is for one column on a grid"),
         (["--strategy", "sorted", "--impl", "serial"], "does not support the option strategy"),

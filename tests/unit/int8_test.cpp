@@ -1,0 +1,188 @@
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <random>
+
+#include "library/core/scratch.hpp"
+#include "library/distance/int8_products.hpp"
+#include "library/kmeans/skipping.hpp"
+#include "library/kmeans/strategy.hpp"
+#include "tests/library/fixture.hpp"
+
+namespace kmbench {
+namespace {
+
+namespace int8 = engine::int8;
+
+TEST(Int8Product, EachInstructionSetIsExact) {
+  using engine::cpu::group_centres;
+  using engine::cpu::panel_points;
+  std::mt19937 random(1);
+  for (const engine::cpu::Int8Product& product : engine::cpu::int8_products()) {
+    for (const std::size_t width : {64U, 192U, 1088U}) {
+      // The first two of either side are all 127 and all -127, where a sum in 16 bits comes nearest to overflowing.
+      const auto value_for = [&](std::size_t row) {
+        return row < 2 ? 127 - 254 * static_cast<int>(row) : static_cast<int>(random() % 255) - 127;
+      };
+      const auto group = engine::scratch<std::int8_t>(group_centres * width);
+      const auto panel = engine::scratch<std::int8_t>(panel_points * width + engine::cpu::panel_lead);
+      std::vector<std::int32_t> sums(group_centres);
+      std::vector<std::int32_t> expected(group_centres * panel_points);
+      for (std::size_t c = 0; c < width; ++c) {
+        std::array<int, panel_points> column{};
+        for (std::size_t p = 0; p < panel_points; ++p) {
+          column[p] = value_for(p);
+          panel[(c / 4 * panel_points + p) * 4 + c % 4] = static_cast<std::int8_t>(column[p] ^ (product.flip & 0xff));
+        }
+        for (std::size_t j = 0; j < group_centres; ++j) {
+          const int value = value_for(j);
+          group[(c / 64 * group_centres + j) * 64 + c % 64] = static_cast<std::int8_t>(value);
+          sums[j] += value;
+          for (std::size_t p = 0; p < panel_points; ++p) expected[j * panel_points + p] += value * column[p];
+        }
+      }
+      std::vector<std::int32_t> found(expected.size(), 1);
+      if (product.begin != nullptr) product.begin();
+      product.multiply({group.get(), sums.data(), panel.get(), width / 64}, found.data());
+      if (product.end != nullptr) product.end();
+      EXPECT_EQ(found, expected) << product.name << ", d = " << width;
+    }
+  }
+}
+
+TEST(Int8Plan, ScoresOnlyTheFastCentresOnceTheOthersAreSlow) {
+  const std::vector<float> gaps(100, 0.1F);
+  const int8::Costs costs{32, 100, 200};
+  std::vector<float> moves(4096, 0.2F);
+  EXPECT_TRUE(int8::plan_round(moves, gaps, costs).afresh);
+
+  std::ranges::fill(moves, 0.001F);
+  const int8::Plan none_fast = int8::plan_round(moves, gaps, costs);
+  EXPECT_FALSE(none_fast.afresh);
+  EXPECT_TRUE(none_fast.fast.empty());
+
+  moves[7] = moves[4000] = 0.5F;
+  const int8::Plan two_fast = int8::plan_round(moves, gaps, costs);
+  EXPECT_FALSE(two_fast.afresh);
+  EXPECT_EQ(two_fast.fast, (std::vector<std::uint32_t>{7, 4000}));
+  EXPECT_EQ(two_fast.slow, 0.001F);
+}
+
+TEST(Int8Memory, ThreadsDoNotCopyTheSums) {
+  const auto needs = [](int threads) {
+    return engine::kmeans_needs(Backend::cpu, {100'000, 4096, 65'536, Element::float32, false, threads}).host_bytes;
+  };
+  const std::size_t one_limb = std::size_t{65'536} * 4096 * 8;
+  EXPECT_LT(needs(64) - needs(1), one_limb);
+}
+
+constexpr std::size_t attack_columns = 256;
+
+/// The row that packing rotates into this one.
+std::vector<double> before_rotation(const std::vector<double>& rotated) {
+  std::vector<double> row(rotated.size());
+  for (std::size_t c = 0; c < row.size(); ++c) {
+    for (std::size_t r = 0; r < 64; ++r)
+      row[c] += rotated[c / 64 * 64 + r] * (std::popcount(r & c % 64) % 2 == 0 ? 0.125 : -0.125);
+    if ((int8::signs >> (c % 64) & 1) != 0) row[c] = -row[c];
+  }
+  return row;
+}
+
+/// Overlapping clusters in a few directions, on which the bounds skip more and more points.
+std::vector<float> low_rank_points(std::size_t n, std::size_t d) {
+  constexpr std::size_t rank = 6;
+  std::mt19937 random(2);
+  std::normal_distribution<float> normal;
+  std::vector<float> axes(rank * d);
+  for (float& value : axes) value = normal(random);
+  std::vector<float> values(n * d);
+  for (std::size_t at = 0; at < values.size(); at += d) {
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      const float weight = normal(random);
+      for (std::size_t c = 0; c < d; ++c) values[at + c] += weight * axes[axis * d + c];
+    }
+  }
+  return values;
+}
+
+TEST(Int8Fit, EveryInstructionSetGivesTheSameBits) {
+  const std::vector<float> values = low_rank_points(3001, 70);
+  const PreparedData data(Context({.threads = 2}), view_of(points_of(values, 70)));
+  const Fit expected = fit(data, {.k = 150, .init = "first", .max_iter = 12, .strategy = "filtered"});
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    EXPECT_TRUE(same_bits(fit(data, {.k = 150, .init = "first", .max_iter = 12, .strategy = "int8"}), expected))
+        << hwy::TargetName(target);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+class Int8 : public testing::TestWithParam<std::pair<Backend, const char*>> {
+ protected:
+  void SetUp() override {
+    if (const std::string reason = why_unavailable(GetParam().first); !reason.empty()) GTEST_SKIP() << reason;
+  }
+
+  static PreparedData prepared(const Points& points) {
+    return {Context({.backend = GetParam().first, .threads = 2}), view_of(points)};
+  }
+  /// One point against two centres that mirror each other in all but the first rotated column. The other rows are zero,
+  /// so that nothing is shifted.
+  static std::size_t nearer_of(const std::vector<double>& point, std::vector<double> centre) {
+    std::vector<double> values = before_rotation(point);
+    values.resize(512 * attack_columns);
+    std::vector<double> start = before_rotation(centre);
+    for (double& value : std::span(centre).subspan(1)) value = -value;
+    std::ranges::copy(before_rotation(centre), std::back_inserter(start));
+    return fit(prepared(points_of(values, attack_columns)),
+               {.start = start, .max_iter = 0, .strategy = GetParam().second})
+        .labels.at(0);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(On, Int8,
+                         testing::Values(std::pair(Backend::cpu, "int8"), std::pair(Backend::cuda, "int8"),
+                                         std::pair(Backend::cuda, "int8-mma")),
+                         [](const auto& test) { return std::array{"Cpu", "Cuda", "CudaMma"}.at(test.index); });
+
+/// Every column is rounded down by nearly half a step, and the other row is level. So Cauchy-Schwarz is all but an
+/// equality, and the rounded rows favour the second centre by nearly the whole bound.
+TEST_P(Int8, RoundingAtItsWorstDoesNotDecideANearTie) {
+  std::vector<double> level(attack_columns, 8);
+  level[0] = 0;
+  for (const double step : {1.0, 1.0 / 254}) {
+    for (const std::size_t lowered : {100U, 122U, 123U}) {
+      std::vector<double> ragged{127};
+      for (std::size_t c = 0; c + 1 < attack_columns; ++c) ragged.push_back(step * (c < lowered ? -0.52 : 0.48));
+      const std::size_t nearer = static_cast<double>(lowered) < 0.48 * (attack_columns - 1) ? 0 : 1;
+      EXPECT_EQ(nearer_of(ragged, level), nearer) << "the point is rounded: " << step << ", " << lowered;
+      EXPECT_EQ(nearer_of(level, ragged), nearer) << "the centres are rounded: " << step << ", " << lowered;
+    }
+  }
+}
+
+TEST_P(Int8, TwoTightClustersAreLeftToAFinerStrategyUnlessItIsForced) {
+  constexpr std::size_t d = 130;
+  std::vector<float> values = low_rank_points(4100, d);
+  for (std::size_t at = 0; at < values.size(); ++at) values[at] += at / d % 2 == 0 ? 300 : -300;
+  const PreparedData data = prepared(points_of(values, d));
+  const Fit chosen = fit(data, {.k = 256, .init = "first", .max_iter = 1});
+  EXPECT_EQ(chosen.strategy, "filtered");
+  const Fit forced = fit(data, {.k = 256, .init = "first", .max_iter = 1, .strategy = GetParam().second});
+  EXPECT_EQ(forced.strategy, GetParam().second);
+  EXPECT_TRUE(same_bits(forced, chosen));
+}
+
+TEST_P(Int8, IsChosenForWideDataUnlessACentreStartsTooFarAway) {
+  constexpr std::size_t d = 130;
+  const std::vector<float> values = low_rank_points(4100, d);
+  const PreparedData data = prepared(points_of(values, d));
+  std::vector<double> start(values.begin(), values.begin() + 256 * d);
+  EXPECT_EQ(fit(data, {.start = start, .max_iter = 1}).strategy, "int8");
+  start.back() = 1e12;
+  EXPECT_EQ(fit(data, {.start = start, .max_iter = 1}).strategy, "filtered");
+  EXPECT_FALSE(try_fit(data, {.start = start, .strategy = GetParam().second}));
+}
+
+}  // namespace
+}  // namespace kmbench
