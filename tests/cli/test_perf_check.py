@@ -95,7 +95,7 @@ def test_an_unknown_toolchain_is_no_pass(capsys):
 
 def test_a_strategy_that_no_case_reaches_stops_the_gate(kmbench):
     kmbench(*kmbench.experiment(cases=[{"n": 3000, "d": [2, 9]}]))
-    with pytest.raises(GateError, match=r"of tuned-cpu: histogram, sorted, colours\."):
+    with pytest.raises(GateError, match=r"of tuned-cpu: histogram, sorted, colours, int8\."):
         strategies.require_all_reached(Build(Path(KMBENCH).parent), "tuned-cpu", [kmbench.results()], "tuned-cpu")
 
 
