@@ -131,6 +131,18 @@ KMBENCH_HOST_DEVICE inline float root_below(float square) { return root(square) 
 KMBENCH_HOST_DEVICE inline float root_above(float square) { return root(square) * (1 + 0x1p-21F); }
 KMBENCH_HOST_DEVICE inline float square_above(float root) { return root * root * (1 + 0x1p-21F); }
 
+/// From a key on a squared distance to one on the distance. Such a key is never negative, nor above `no_key`.
+KMBENCH_HOST_DEVICE inline Key to_distance(const Keys& keys, Key squared, unsigned centre) {
+  const Key rooted = keys.make(root_below(keys.floor(squared)), centre);
+  return squared < no_key ? rooted : no_key;
+}
+
+/// What goes with a point's shortlist.
+struct alignas(8) Limits {
+  float upper;  ///< at least the distance to the nearest centre
+  float rest;   ///< at most the distance to any centre that is not listed
+};
+
 /// What packing keeps of a point.
 struct PointTerms {
   float step;
@@ -153,6 +165,10 @@ struct PointBound {
   [[nodiscard]] KMBENCH_HOST_DEVICE float lower(std::int32_t product, const CentreTerms& centre) const {
     return fmaf(fmaf(static_cast<float>(product), twice_step, error), -centre.step, centre.constant) + constant;
   }
+  /// At least the distance to a centre, from at least its `lower`.
+  [[nodiscard]] KMBENCH_HOST_DEVICE float upper_distance(float square, const CentreTerms& centre) const {
+    return root_above(square + 2 * centre.step * error + 3 * gamma * (constant + centre.constant) + 4 * tiny);
+  }
 };
 
 struct Bound {
@@ -172,13 +188,6 @@ struct Bound {
   [[nodiscard]] KMBENCH_HOST_DEVICE PointBound of(const PointTerms& point) const {
     const float half = point.residual * norm_steps + (root(point.squares) + point.residual) * residual_steps;
     return {2 * point.step, half * (2 + 0x1p-9F), (1 - gamma) * point.squares - tiny};
-  }
-
-  /// At least the distance between the two, from at least their `lower`.
-  [[nodiscard]] KMBENCH_HOST_DEVICE float upper_distance(const PointTerms& point, float lower,
-                                                         const CentreTerms& centre) const {
-    return root_above(lower + 2 * centre.step * of(point).error + 3 * gamma * (point.squares + centre.constant) +
-                      3 * tiny);
   }
 };
 

@@ -18,12 +18,6 @@
 
 namespace kmbench::engine::int8 {
 
-/// On distances, as are the bounds in a point's kept keys.
-struct alignas(8) Limits {
-  float upper;
-  float rest;
-};
-
 /// At least how far a centre moved, from the sum of its squared steps. Only one that stayed has a move of zero.
 KMBENCH_HOST_DEVICE inline float move_of(double squares, bool moved) {
   return moved ? static_cast<float>(sqrt(squares) * (1 + 0x1p-20) + 0x1p-60) : 0;
@@ -42,12 +36,6 @@ KMBENCH_HOST_DEVICE inline float raised(float bound, float move) {
 KMBENCH_HOST_DEVICE inline Key drifted(const Keys& keys, Key key, float move, float slow) {
   const Key lower = keys.make(lowered(keys.floor(key), move), keys.index(key));
   return key == no_key || move > slow ? no_key : lower;
-}
-
-/// The key to keep for one that a scorer returned. A kept key is never negative, nor above `no_key`.
-KMBENCH_HOST_DEVICE inline Key to_keep(const Keys& keys, Key scored, unsigned centre) {
-  const Key kept = keys.make(root_below(keys.floor(scored)), centre);
-  return scored < no_key ? kept : no_key;
 }
 
 /// Puts a key in place of the greatest in a list, if it is less. Returns the one that is left out.

@@ -4,8 +4,7 @@
 // g + 8, and centres 8 i + 2 t and the next, for i below 16: product 4 i + 2 (which point) + (which centre).
 #pragma once
 
-#include "library/core/cuda/launch.cuh"
-#include "library/distance/cuda/int8_scorer.hpp"
+#include "library/distance/cuda/shortlist.cuh"
 
 namespace kmbench::engine::gpu {
 
@@ -97,14 +96,23 @@ struct Shortlisting {
   }
 
   __device__ void end(const Work& work, const Output& out, unsigned place) const {
+    const int8::Keys keys = work.product.keys;
+    const int8::Key best[2] = {least_of_four(lists[0][0]), least_of_four(lists[1][0])};
+    const int8::CentreTerms* terms = work.product.centres.terms;
+    const int8::CentreTerms nearest[2] = {terms[keys.index(best[0])], terms[keys.index(best[1])]};
+    const unsigned places[2] = {place + lane() / 4, place + lane() / 4 + 8};
+    const unsigned rows[2] = {work.row(places[0]), work.row(places[1])};
     for (unsigned p = 0; p < 2; ++p) {
-      int8::Key rest = min(rests[p], __shfl_xor_sync(all_lanes, rests[p], 1));
-      rest = min(rest, __shfl_xor_sync(all_lanes, rest, 2));
-      const unsigned own = place + lane() / 4 + 8 * p;
-      if (own >= work.count) continue;
-      const std::size_t row = work.row(own);
-      reinterpret_cast<int4*>(out.keys)[4 * row + lane() % 4] = {lists[p][0], lists[p][1], lists[p][2], lists[p][3]};
-      if (lane() % 4 == 0) out.rests[row * out.rest_stride] = work.product.keys.floor(rest);
+      Quarter list;
+      for (unsigned at = 0; at < 4; ++at) list.at[at] = int8::to_distance(keys, lists[p][at], keys.index(lists[p][at]));
+      const int8::Limits limits{points[p].upper_distance(keys.ceiling(best[p]), nearest[p]),
+                                int8::root_below(keys.floor(least_of_four(rests[p])))};
+      const unsigned verdict = verdict_on(keys, list, limits.upper);
+      if (places[p] >= work.count) continue;
+      quarter_of(out.keys, rows[p]) = list;
+      if (lane() % 4 != 0) continue;
+      out.limits[rows[p]] = limits;
+      if (out.verdicts != nullptr) out.verdicts[places[p]] = limits.rest > limits.upper ? verdict : several_candidates;
     }
   }
 };
@@ -112,7 +120,7 @@ struct Shortlisting {
 /// With few tiles, two near centres would often share a class of 32.
 inline bool wants_small_classes(const Product& product) { return product.centres.tiles <= 4; }
 
-/// Marks every centre whose lower bound is within a point's radius.
+/// Marks every centre whose lower bound is within a point's upper limit.
 struct Marking {
   using Output = Candidates;
   static constexpr bool shares_tiles = true;
@@ -124,7 +132,7 @@ struct Marking {
     for (unsigned p = 0; p < 2; ++p) {
       const std::size_t row = work.row(place + lane() / 4 + 8 * p);
       points[p] = work.product.bound.of(work.product.points.terms[row]);
-      limits[p] = int8::square_above(out.radii[row * out.radius_stride]);
+      limits[p] = int8::square_above(out.limits[row].upper);
     }
   }
 

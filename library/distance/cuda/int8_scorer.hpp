@@ -85,19 +85,20 @@ struct Product {
   RowList list;
 };
 
-/// For each point, by its row: keys of some of its nearest centres, and a bound for the rest. The bounds are on squared
-/// distances. Each run of four keys is in rising order.
+/// A verdict on a point is its nearest centre, or this.
+inline constexpr unsigned several_candidates = 0xffffffff;
+
+/// For each point: keys of some of its nearest centres, and its limits. All are on distances.
 struct Shortlists {
-  int8::Key* keys;
-  float* rests;
-  unsigned rest_stride;  ///< in floats
+  int8::Key* keys;       ///< by row; each run of four has its least bounds first
+  int8::Limits* limits;  ///< by row
+  unsigned* verdicts;    ///< by place in the product; may be null
 };
 
-/// For each point, by its place in the product: a bit for each centre that may be within the point's radius.
+/// For each point, by its place in the product: a bit for each centre that may be within its upper limit.
 struct Candidates {
-  const float* radii;  ///< by row
-  unsigned radius_stride;
-  unsigned* words;  ///< [place][tile][4]
+  const int8::Limits* limits;  ///< by row
+  unsigned* words;             ///< [place][tile][4]
 
   KMBENCH_HOST_DEVICE static unsigned centre(unsigned word, unsigned bit) {
     return word / 4 * tile_centres + bit / 2 * 8 + word % 4 * 2 + bit % 2;

@@ -50,7 +50,7 @@ void Int8Assigner::in_batches(Rows rows, const Body& body) {
 }
 
 float Int8Assigner::upper_from(std::uint32_t row, Key scored, std::uint32_t centre) const {
-  return pass_.bound.upper_distance(pass_.points.terms[row], pass_.keys.ceiling(scored), pass_.packed.terms[centre]);
+  return pass_.bound.of(pass_.points.terms[row]).upper_distance(pass_.keys.ceiling(scored), pass_.packed.terms[centre]);
 }
 
 void Int8Assigner::settle(std::uint32_t row, std::uint32_t nearest) {
@@ -88,7 +88,7 @@ void Int8Assigner::drift(std::uint32_t row, const Shortlist* fast) {
     for (const Key scored : fast->keys) {
       if (scored >= int8::no_key) break;
       const std::uint32_t centre = pass_.plan.fast[keys.index(scored)];
-      const Key key = int8::to_keep(keys, scored, centre);
+      const Key key = int8::to_distance(keys, scored, centre);
       if (keys.floor(key) >= limits.rest) break;
       if (keys.floor(key) < limits.upper) limits.upper = std::min(limits.upper, upper_from(row, scored, centre));
       limits.rest = std::min(limits.rest, keys.floor(int8::insert<int8::shortlist_size>(list.data(), key)));
@@ -102,7 +102,7 @@ void Int8Assigner::adopt(std::uint32_t row, const Shortlist& scored) {
   const int8::Keys keys = pass_.keys;
   KeptKeys& list = pass_.shortlists[row];
   for (std::size_t at = 0; at < list.size(); ++at)
-    list[at] = int8::to_keep(keys, scored.keys[at], keys.index(scored.keys[at]));
+    list[at] = int8::to_distance(keys, scored.keys[at], keys.index(scored.keys[at]));
   const int8::Limits limits{upper_from(row, scored.keys[0], keys.index(scored.keys[0])), int8::root_below(scored.rest)};
   pass_.limits[row] = limits;
   if (pass_.sample.has(row)) pass_.gaps[row >> pass_.sample.shift] = limits.rest - limits.upper;

@@ -83,7 +83,7 @@ class Int8Rounds {
   PackedCentres fast_{};
   ClusterSums sums_{};
   Buckets buckets_{};
-  unsigned* room_ = nullptr;  ///< serves in turn for the fast centres' scores, the crowded points' bits, and the sort
+  unsigned* room_ = nullptr;  ///< serves in turn for the fast scores, the verdicts, the candidates and the sort
   unsigned crowded_at_once_ = 0;
   News* device_news_ = nullptr;
   std::vector<float> numbers_;  ///< the host's copy of it, and of what follows it
@@ -134,11 +134,11 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
   fast_ = allocate_centres(k / 2, false);
 
   const std::size_t crowded_words = std::size_t{4} * pass_.packed.tiles;
-  const std::size_t words = std::max(n * (int8::shortlist_size + 1), 64 * crowded_words);
+  const std::size_t words = std::max(n * (int8::shortlist_size + 2), 64 * crowded_words);
   room_ = allocate<unsigned>(words);
   crowded_at_once_ = static_cast<unsigned>(std::min(n, words / crowded_words));
-  const std::size_t buckets = (k << Buckets::shift_for(k)) + 8;
-  buckets_ = {Buckets::shift_for(k), allocate<unsigned>(buckets, true), allocate<unsigned>(buckets),
+  const std::size_t buckets = k * Buckets::slabs_for(k) + 8;
+  buckets_ = {Buckets::slabs_for(k), allocate<unsigned>(buckets, true), allocate<unsigned>(buckets),
               reinterpret_cast<uint2*>(room_)};
 
   auto* own = allocate<unsigned long long>(k * layout_.stride(), true);
@@ -157,14 +157,14 @@ void Int8Rounds::drift(const int8::Plan& plan) {
   const cuda::Array<unsigned> chosen(gpu_, std::span<const unsigned>{plan.fast});
   fast_.tiles = cuda::blocks_for(chosen.size(), tile_centres);
   const Shortlists lists{reinterpret_cast<int8::Key*>(room_),
-                         reinterpret_cast<float*>(room_) + std::size_t{n_} * int8::shortlist_size, 1};
+                         reinterpret_cast<int8::Limits*>(room_ + std::size_t{n_} * int8::shortlist_size), nullptr};
   queue_choose_centres(gpu_, pass_.packed, chunks_, chosen.get(), static_cast<unsigned>(chosen.size()), fast_);
   scorer_.shortlists(gpu_, product_of(fast_, all_rows()), lists);
   queue_drift(gpu_, pass_, plan.slow, {lists, chosen.get()});
 }
 
 void Int8Rounds::recheck_crowded(const RowList& list) {
-  scorer_.candidates(gpu_, product_of(pass_.packed, list), {&pass_.limits->upper, 2, room_});
+  scorer_.candidates(gpu_, product_of(pass_.packed, list), {pass_.limits, room_});
   queue_recheck_crowded(gpu_, pass_, list, room_);
 }
 
@@ -173,8 +173,8 @@ void Int8Rounds::assign() {
   cuda::check(cudaMemsetAsync(pass_.tally, 0, sizeof(Tally), gpu_.stream()), "clearing GPU memory");
   if (!plan.afresh) drift(plan);
   const RowList list = plan.afresh ? all_rows() : RowList{pass_.unscored, &pass_.tally->unscored, n_};
-  scorer_.shortlists(gpu_, product_of(pass_.packed, list), {pass_.shortlists, &pass_.limits->rest, 2});
-  queue_adopt(gpu_, pass_, list);
+  scorer_.shortlists(gpu_, product_of(pass_.packed, list), {pass_.shortlists, pass_.limits, room_});
+  queue_adopt(gpu_, pass_, list, room_);
   queue_recheck(gpu_, pass_);
   pass_.most_crowded = crowded_at_once_;
   recheck_crowded({pass_.unscored, &pass_.tally->crowded, crowded_at_once_});

@@ -1,54 +1,15 @@
-// Brings the points' bounds up to date, and finds what each point needs next. Four lanes share a point's shortlist. A
-// warp takes 32 points, eight at a time, so that each lane ends with one point to record.
-#include "library/core/cuda/launch.cuh"
+// Finds what each point needs next: from a product's verdict, or from its kept bounds once they have drifted.
+#include "library/distance/cuda/shortlist.cuh"
 #include "library/kmeans/cuda/int8_pass.hpp"
 
 namespace kmbench::engine::gpu {
 namespace {
 
 using int8::Key;
-using Quarter = Pack<Key, 4>;
 
 constexpr unsigned threads = 256;
-// A verdict is the nearest centre, or one of these.
-constexpr unsigned several = 0xffffffff;
-constexpr unsigned unknown = 0xfffffffe;
-
-__device__ unsigned part() { return lane() % 4; }
-
-__device__ float least_of_four(float value) {
-  value = fminf(value, __shfl_xor_sync(all_lanes, value, 1));
-  return fminf(value, __shfl_xor_sync(all_lanes, value, 2));
-}
-
-__device__ Quarter& quarter_of(Key* lists, std::size_t row) {
-  return reinterpret_cast<Quarter*>(lists)[4 * row + part()];
-}
-
-__device__ unsigned verdict_on(const Int8Pass& pass, const Quarter& list, float upper) {
-  // The candidates' count goes above the sum of their indices.
-  constexpr unsigned one = 16 * int8::most_centres;
-  unsigned found = 0;
-  for (const Key key : list.at) found += pass.keys.floor(key) <= upper ? one + pass.keys.index(key) : 0;
-  found += __shfl_xor_sync(all_lanes, found, 1);
-  found += __shfl_xor_sync(all_lanes, found, 2);
-  return found / one == 1 ? found % one : several;
-}
-
-/// What a point brings to its four lanes.
-struct Held {
-  Quarter list{{int8::no_key, int8::no_key, int8::no_key, int8::no_key}};
-  int8::Limits limits{};
-  int8::PointTerms terms{};
-  unsigned row = 0;
-  unsigned label = 0;
-  bool present = false;
-};
-
-/// At least the distance to the centre that a scorer's key is for.
-__device__ float upper_from(const Int8Pass& pass, const Held& point, Key scored, unsigned centre) {
-  return pass.bound.upper_distance(point.terms, pass.keys.ceiling(scored), pass.packed.terms[centre]);
-}
+/// The verdict on a point whose nearest centre may not be on its shortlist.
+constexpr unsigned unknown = several_candidates - 1;
 
 /// For a whole block: lists each point by its verdict, and records a change of label.
 __device__ void record(const Int8Pass& pass, bool present, unsigned row, unsigned label, unsigned verdict) {
@@ -58,7 +19,7 @@ __device__ void record(const Int8Pass& pass, bool present, unsigned row, unsigne
   __syncthreads();
   const bool changes = present && verdict < unknown && (pass.first || verdict != label);
   const unsigned unscored = append(&counts[0], present && verdict == unknown);
-  const unsigned doubtful = append(&counts[1], present && verdict == several);
+  const unsigned doubtful = append(&counts[1], present && verdict == several_candidates);
   const unsigned changed = append(&counts[2], changes);
   __syncthreads();
   if (const unsigned list = threadIdx.x; list < 3 && counts[list] > 0) {
@@ -68,104 +29,83 @@ __device__ void record(const Int8Pass& pass, bool present, unsigned row, unsigne
   }
   __syncthreads();
   if (present && verdict == unknown) pass.unscored[starts[0] + unscored] = row;
-  if (present && verdict == several) pass.doubtful[starts[1] + doubtful] = row;
+  if (present && verdict == several_candidates) pass.doubtful[starts[1] + doubtful] = row;
   if (!changes) return;
   pass.changed[starts[2] + changed] = {row, label};
   cuda::set_label(pass.labels, row, verdict);
 }
 
-/// `revise` changes a point's bounds, and returns its verdict. Those of an unknown point are not worth storing.
-template <class Revise>
-__device__ void for_each_point(const Int8Pass& pass, const RowList& list, const Shortlists& fast, Revise revise) {
+__global__ __launch_bounds__(threads) void adopt_kernel(const __grid_constant__ Int8Pass pass, const RowList scored,
+                                                        const unsigned* verdicts) {
   wait_for_earlier_kernels();
-  const unsigned count = list.size();
+  const unsigned count = scored.size();
   if (blockIdx.x * threads >= count) return;
-  const auto first = static_cast<unsigned>(cuda::thread_index() - lane()) + lane() / 4;
-  const bool present = first + 8 * part() < count;
-  const unsigned row = present ? list[first + 8 * part()] : 0;
+  const auto place = static_cast<unsigned>(cuda::thread_index());
+  const bool present = place < count;
+  const unsigned row = present ? scored[place] : 0;
+  const unsigned verdict = present ? verdicts[place] : 0;
   const unsigned label = present && !pass.first ? cuda::get_label(pass.labels, row) : 0;
-  const int8::PointTerms terms = pass.points.terms[row];
-  if (fast.keys != nullptr) prefetch(fast.rests + row);
-  Held points[4];
-#pragma unroll
-  for (int turn = 0; turn < 4; ++turn) {
-    Held& point = points[turn];
-    point.row = __shfl_sync(all_lanes, row, turn, 4);
-    point.present = first + 8 * turn < count;
-    if (point.present) {
-      point.list = quarter_of(pass.shortlists, point.row);
-      point.limits = pass.limits[point.row];
-      if (fast.keys != nullptr && part() == 0) prefetch(&quarter_of(fast.keys, point.row));
-    }
-  }
-  unsigned verdicts[4];
-#pragma unroll
-  for (int turn = 0; turn < 4; ++turn) {
-    const auto theirs = [&](auto value) { return __shfl_sync(all_lanes, value, turn, 4); };
-    points[turn].label = theirs(label);
-    points[turn].terms = {theirs(terms.step), theirs(terms.residual), theirs(terms.squares)};
-    verdicts[turn] = revise(points[turn]);
-  }
-  unsigned verdict = 0;
-#pragma unroll
-  for (unsigned turn = 0; turn < 4; ++turn) {
-    const Held& point = points[turn];
-    if (turn == part()) verdict = verdicts[turn];
-    if (!point.present || verdicts[turn] == unknown) continue;
-    quarter_of(pass.shortlists, point.row) = point.list;
-    if (part() == 0) pass.limits[point.row] = point.limits;
-  }
+  if (present && pass.sample.has(row))
+    pass.gaps[row >> pass.sample.shift] = pass.limits[row].rest - pass.limits[row].upper;
   record(pass, present, row, label, verdict);
 }
 
-__global__ __launch_bounds__(threads) void adopt_kernel(const __grid_constant__ Int8Pass pass, const RowList scored) {
-  for_each_point(pass, scored, {}, [&](Held& point) {
-    // The least bound is for the centre with the least upper bound, or nearly.
-    Key best = min(point.list.at[0], __shfl_xor_sync(all_lanes, point.list.at[0], 1));
-    best = min(best, __shfl_xor_sync(all_lanes, best, 2));
-    const float upper = upper_from(pass, point, best, pass.keys.index(best));
-    point.limits = {upper, int8::root_below(point.limits.rest)};
-    for (Key& key : point.list.at) key = int8::to_keep(pass.keys, key, pass.keys.index(key));
-    if (point.present && part() == 0 && pass.sample.has(point.row))
-      pass.gaps[point.row >> pass.sample.shift] = point.limits.rest - upper;
-    const unsigned verdict = verdict_on(pass, point.list, upper);
-    return point.limits.rest > upper ? verdict : several;
-  });
-}
-
-/// Puts the fast centres that may matter on a point's shortlist. Its lanes then differ in their limits.
-__device__ void merge_fast(const Int8Pass& pass, const FastScores& fast, Held& point) {
-  auto& [upper, rest] = point.limits;
-  const Quarter scored = quarter_of(fast.lists.keys, point.row);
-  rest = fminf(rest, int8::root_below(fast.lists.rests[point.row]));
-  for (unsigned at = 0; at < 4 && scored.at[at] < int8::no_key; ++at) {
-    const float lower = int8::root_below(pass.keys.floor(scored.at[at]));
-    if (lower >= rest) break;
-    const unsigned centre = fast.centres[pass.keys.index(scored.at[at])];
-    if (at == 0 && lower < upper) upper = fminf(upper, upper_from(pass, point, scored.at[0], centre));
-    rest = fminf(rest, pass.keys.floor(int8::insert<4>(point.list.at, pass.keys.make(lower, centre))));
+/// Puts those of a lane's fast centres that may matter on its part of the shortlist. Returns the new bound for the
+/// rest.
+__device__ float merge_fast(const int8::Keys& keys, const unsigned* centres, const Quarter& scored, Quarter& list,
+                            float rest) {
+  for (const Key key : scored.at) {
+    if (keys.floor(key) >= rest) break;
+    rest = fminf(rest, keys.floor(int8::insert<4>(list.at, keys.make(keys.floor(key), centres[keys.index(key)]))));
   }
+  return int8::bound_bits(least_of_four(int8::key_bits(rest)));
 }
 
+/// A lane takes one point's limits. It shares the shortlists of that point and three others with its neighbours.
 __global__ __launch_bounds__(threads) void drift_kernel(const __grid_constant__ Int8Pass pass, float slow,
                                                         const FastScores fast) {
-  for_each_point(pass, {nullptr, nullptr, static_cast<unsigned>(pass.frame.rows.n)}, fast.lists, [&](Held& point) {
-    int8::Limits& limits = point.limits;
-    limits = {int8::raised(limits.upper, pass.moves[point.label]), int8::lowered(limits.rest, slow)};
-    for (Key& key : point.list.at) key = int8::drifted(pass.keys, key, pass.moves[pass.keys.index(key)], slow);
-    if (fast.centres != nullptr) {
-      merge_fast(pass, fast, point);
-      limits = {least_of_four(limits.upper), least_of_four(limits.rest)};
-    }
-    const unsigned verdict = verdict_on(pass, point.list, limits.upper);
-    return limits.rest > limits.upper ? verdict : unknown;
-  });
+  wait_for_earlier_kernels();
+  const auto n = static_cast<unsigned>(pass.frame.rows.n);
+  const auto row = static_cast<unsigned>(cuda::thread_index());
+  const unsigned first = row / 4 * 4;
+  const Quarter none{{int8::no_key, int8::no_key, int8::no_key, int8::no_key}};
+  Quarter lists[4];
+  Quarter scored[4];
+  for (unsigned turn = 0; turn < 4; ++turn) {
+    lists[turn] = first + turn < n ? quarter_of(pass.shortlists, first + turn) : none;
+    scored[turn] = first + turn < n && fast.centres != nullptr ? quarter_of(fast.lists.keys, first + turn) : none;
+  }
+  const unsigned label = row < n ? cuda::get_label(pass.labels, row) : 0;
+  int8::Limits own = row < n ? pass.limits[row] : int8::Limits{};
+  own = {int8::raised(own.upper, pass.moves[label]), int8::lowered(own.rest, slow)};
+  if (row < n && fast.centres != nullptr) {
+    const int8::Limits fresh = fast.lists.limits[row];
+    own = {fminf(own.upper, fresh.upper), fminf(own.rest, fresh.rest)};
+  }
+  for (Quarter& list : lists) {
+    for (Key& key : list.at) key = int8::drifted(pass.keys, key, pass.moves[pass.keys.index(key)], slow);
+  }
+
+  unsigned verdict = 0;
+#pragma unroll
+  for (unsigned turn = 0; turn < 4; ++turn) {
+    const float upper = __shfl_sync(all_lanes, own.upper, turn, 4);
+    const float rest =
+        merge_fast(pass.keys, fast.centres, scored[turn], lists[turn], __shfl_sync(all_lanes, own.rest, turn, 4));
+    const unsigned found = verdict_on(pass.keys, lists[turn], upper);
+    if (first + turn < n && rest > upper) quarter_of(pass.shortlists, first + turn) = lists[turn];
+    if (first + turn != row) continue;
+    own.rest = rest;
+    verdict = rest > upper ? found : unknown;
+  }
+  if (row < n) pass.limits[row] = own;
+  record(pass, row < n, row, label, verdict);
 }
 
 }  // namespace
 
-void queue_adopt(Gpu& gpu, const Int8Pass& pass, const RowList& list) {
-  launch_early(gpu, adopt_kernel, cuda::blocks_for(list.most, threads), threads, 0, pass, list);
+void queue_adopt(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsigned* verdicts) {
+  launch_early(gpu, adopt_kernel, cuda::blocks_for(list.most, threads), threads, 0, pass, list, verdicts);
 }
 
 void queue_drift(Gpu& gpu, const Int8Pass& pass, float slow, const FastScores& fast) {

@@ -54,7 +54,7 @@ struct FastScores {
 };
 
 /// Each settles the points that have one candidate, and lists the others. This is for points that were just scored:
-void queue_adopt(Gpu& gpu, const Int8Pass& pass, const RowList& list);
+void queue_adopt(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsigned* verdicts);
 /// and this for all points, after the centres have moved.
 void queue_drift(Gpu& gpu, const Int8Pass& pass, float slow, const FastScores& fast);
 
@@ -74,14 +74,14 @@ struct ClusterSums {
   bool integer_centroids;
 };
 
-/// Room to sort the changes by cluster.
+/// Room to sort the changes. They are cut into slabs, and a slab has a bucket for each cluster.
 struct Buckets {
-  unsigned shift;    ///< a cluster has 2^shift buckets, so that few threads count in each at once
+  unsigned slabs;
   unsigned* counts;  ///< zero between rounds
   unsigned* cursors;
   uint2* entries;  ///< two for each point
 
-  static unsigned shift_for(std::size_t k) { return static_cast<unsigned>(std::bit_width(4096 / k)); }
+  static unsigned slabs_for(std::size_t k) { return static_cast<unsigned>(std::max<std::size_t>(8192 / k, 1)); }
 };
 
 /// Takes the changed points from their old clusters, and adds them to their new ones. It does nothing while some

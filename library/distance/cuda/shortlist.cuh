@@ -1,0 +1,31 @@
+// A point's shortlist on the GPU is shared by four neighbouring lanes. The functions here are for whole warps.
+#pragma once
+
+#include "library/core/cuda/launch.cuh"
+#include "library/distance/cuda/int8_scorer.hpp"
+
+namespace kmbench::engine::gpu {
+
+using Quarter = Pack<int8::Key, int8::shortlist_size / 4>;
+
+__device__ inline Quarter& quarter_of(int8::Key* lists, std::size_t row) {
+  return reinterpret_cast<Quarter*>(lists)[4 * row + lane() % 4];
+}
+
+__device__ inline int8::Key least_of_four(int8::Key key) {
+  key = min(key, __shfl_xor_sync(all_lanes, key, 1));
+  return min(key, __shfl_xor_sync(all_lanes, key, 2));
+}
+
+/// The one listed centre whose bound is within `upper`, or `several_candidates`.
+__device__ inline unsigned verdict_on(const int8::Keys& keys, const Quarter& list, float upper) {
+  // The candidates' count goes above the sum of their indices.
+  constexpr unsigned one = int8::shortlist_size * int8::most_centres;
+  unsigned found = 0;
+  for (const int8::Key key : list.at) found += keys.floor(key) <= upper ? one + keys.index(key) : 0;
+  found += __shfl_xor_sync(all_lanes, found, 1);
+  found += __shfl_xor_sync(all_lanes, found, 2);
+  return found / one == 1 ? found % one : several_candidates;
+}
+
+}  // namespace kmbench::engine::gpu
