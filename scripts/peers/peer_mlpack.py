@@ -29,8 +29,9 @@ class Hamerly(KMeans):
             allow_empty_clusters=True,  # the contract's rule, and its fastest
             labels_only=True,
         )
+        centres = found["centroid"].copy()  # it borrows the start's memory, and does not keep that alive
         # It does not say how many rounds it made, so it is credited with all.
-        self.answer = Clusters(found["centroid"], found["output"].ravel(), job.max_iter)
+        self.answer = Clusters(centres, found["output"].ravel(), job.max_iter)
 
     def fetch(self) -> Clusters:
         return self.answer

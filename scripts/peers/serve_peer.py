@@ -62,8 +62,8 @@ def obstacles(peer: Peer) -> list[str]:
     found = ["it needs an NVIDIA GPU and its driver"] if peer.gpu and not has_gpu() else []
     packages = {"numpy": "numpy"} | peer.packages
     if missing := [package for module, package in packages.items() if not importlib.util.find_spec(module)]:
-        either = "`make peers`, or " if peer.pinned else ""
-        found.append(f"it is not installed: run {either}`pip install {' '.join(missing)}`")
+        remedy = "it is not installed: run `make peers`, or" if peer.pinned else "`make peers` leaves it out: run"
+        found.append(f"{remedy} `pip install {' '.join(missing)}`")
     if sys.version_info < (3, 10):  # noqa: UP036 (the launcher may find any python3)
         found.append("it needs Python 3.10 or later: set KMBENCH_PYTHON")
     return found
