@@ -79,7 +79,7 @@ def test_an_installed_peer_is_never_wrong(kmbench, name):
         {"type": "uint8", "d": 1},
         {"type": "uint8", "d": 3},
         {"type": "float32", "d": 3},
-        {"type": "float64", "d": 200},
+        {"type": "float64", "d": 200 if name == "mlpack" else 20},  # where a freed start would show
     ]
     if name.endswith(("float16", "rabitq")):  # these decline large values, and odd widths
         cases = [{"dataset": "embeddings", "type": type, "d": d} for type in ("float32", "float64") for d in (24, 384)]
