@@ -20,8 +20,8 @@
 //
 //     lower = (1 - gamma) N - tiny - t (2 s p.c + E) <= D <= lower + 2 t E + 3 gamma N + 3 tiny = upper.
 //
-// Values stay below 2^50 and d is at most 2^16, so nothing overflows, in float32 or in int32. No step is below 2^-60,
-// and all that underflows is within `tiny`.
+// Shifted values stay below 2^50 and d is at most 2^16, so nothing overflows, in float32 or in int32. No step is below
+// 2^-60, and all that underflows is within `tiny`.
 //
 // Bounds on distances, as against their squares, keep a relative margin of 2^-22. The contract's own float64 is off by
 // under 2^-36, so a centre whose lower bound exceeds another's upper bound loses by the contract too.
@@ -47,14 +47,16 @@ constexpr std::size_t padded_columns(std::size_t d) { return (d + block_columns 
 inline constexpr std::size_t most_columns = std::size_t{1} << 16;
 /// A key has room for so many indices.
 inline constexpr std::size_t most_centres = std::size_t{1} << 22;
-/// No coordinate of a centre may exceed this, once it is scaled and shifted.
-inline constexpr double farthest_centre = 0x1p50;
+/// No coordinate of a centre may exceed this, once it is scaled. That is the same on every rank, which the shift is
+/// not.
+inline constexpr double farthest_centre = 0x1p49;
 
 inline constexpr float gamma = 0x1p-16F;
 inline constexpr float tiny = 0x1p-100F;
 inline constexpr float least_step = 0x1p-60F;
 
-/// The power of two that brings the points below 2^30.
+/// The power of two that brings the points below 2^30. It is at most 2^90, so that `tiny` also covers the squares that
+/// underflow in the contract's float64.
 inline double scale_for(std::span<const ColumnRange> columns) {
   int high = -60;
   for (const ColumnRange& column : columns) high = std::max(high, column.high());

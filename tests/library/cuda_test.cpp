@@ -46,10 +46,11 @@ struct OnDevice {
 class CountingAllocator final : public Allocator {
  public:
   std::map<void*, std::size_t> held;
-  int allowed = -1;  ///< allocations before the one that fails
+  int allowed = -1;                ///< allocations before the one that fails
+  std::size_t largest = SIZE_MAX;  ///< that does not fail
 
   void* allocate(std::size_t bytes, CudaStream /*stream*/) override {
-    if (allowed-- == 0) throw std::bad_alloc();
+    if (allowed-- == 0 || bytes > largest) throw std::bad_alloc();
     void* memory = nullptr;
     must(cudaMalloc(&memory, bytes));
     held[memory] = bytes;
@@ -171,6 +172,19 @@ TEST_F(Cuda, AFailedAllocationOrACancelledFitLeaksNothing) {
   cancels = true;
   EXPECT_THROW(fit(PreparedData(context, view_of(sample.points)), options), Cancelled);
   EXPECT_TRUE(allocator->held.empty());
+}
+
+TEST_F(Cuda, AWideFitWithNoRoomForItsPackedRowsTakesTheNextStrategy) {
+  const Sample sample = sample_of<float>(100'000, 130);
+  const auto allocator = std::make_shared<CountingAllocator>();
+  const PreparedData data(Context({.backend = Backend::cuda, .allocator = allocator}), view_of(sample.points));
+  const FitOptions options{.k = 16, .init = "first", .max_iter = 2};
+  const Fit roomy = fit(data, options);
+  allocator->largest = sample.points.n * 100;
+  const Fit cramped = fit(data, options);
+  EXPECT_EQ(roomy.strategy, "int8");
+  EXPECT_EQ(cramped.strategy, "filtered");
+  EXPECT_TRUE(same_bits(cramped, roomy));
 }
 
 TEST_F(Cuda, MemoryGoesBackWithTheContext) {

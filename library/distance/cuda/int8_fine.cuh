@@ -1,4 +1,5 @@
 // Distances from the 16-bit rows that the coarse and fine bytes make together, by teams of eight lanes.
+// Points that have no fine bytes keep their coarse residual.
 //
 // The bound is int8.hpp's, with steps that are 254 times finer. No coordinate is off by more than half of such a step,
 // which gives the residuals e and f. Then y.z is off by at most e |z| + (|y| + e) f. The roundings in float32 are those

@@ -113,7 +113,8 @@ struct Int8Scorer {
 
 /// `mma.sync`, for every supported card.
 Int8Scorer mma_scorer();
-/// `wgmma`, for the cards that pass the test below: those of compute capability 9.0.
+/// `wgmma`, for the cards that pass the test below: those of compute capability 9.0. It is built for them whatever the
+/// other kernels are built for, so it must not be the first that a context gives to `launch_early`.
 Int8Scorer wgmma_scorer();
 bool has_wgmma_code();
 

@@ -1,5 +1,7 @@
 // `int8`, the strategy for many columns: its rounds, and what is done to the centres between them. The work on the
 // points is in int8_points.cpp.
+#include <unistd.h>
+
 #include "library/core/slices.hpp"
 #include "library/kmeans/cpu/int8_points.hpp"
 #include "library/kmeans/cpu/strategies.hpp"
@@ -14,6 +16,13 @@ int8::Costs int8_costs(const Int8Points& points, const Int8Product& product) {
   const auto width = static_cast<double>(points.width);
   const double score = 0.5 + width / product.speed;
   return {group_centres, (150 + width / 4) / score, (150 + width) / score};
+}
+
+/// Linux grants an allocation that it cannot back, and then kills the process. So this goes by the machine's size.
+bool has_room(const Job& job) {
+  const Shape shape = shape_of(job);
+  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return shape.point_bytes() + shape.n * int8_point_bytes(shape.d) < memory / 4 * 3;
 }
 
 class Int8Rounds {
@@ -34,7 +43,7 @@ class Int8Rounds {
     std::atomic<bool> near = true;
     pack_centres([&](std::size_t j) {
       for (std::size_t c = 0; c < job_.points.d; ++c) {
-        if (std::abs(shifted(j, c)) <= int8::farthest_centre) continue;
+        if (std::abs(pass_.centres[j * job_.points.d + c]) * pass_.points.scale <= int8::farthest_centre) continue;
         near = false;
         return false;
       }
@@ -118,7 +127,12 @@ class Int8Rounds {
 
 }  // namespace
 
+std::size_t int8_point_bytes(std::size_t d) {
+  return int8::padded_columns(d) + sizeof(int8::PointTerms) + sizeof(KeptKeys) + sizeof(int8::Limits);
+}
+
 bool cluster_int8(const Job& job, KMeansAnswer& answer) {
+  if (!job.is_forced() && !has_room(job)) return false;
   Int8Rounds rounds(job, answer);
   return int8::run_rounds(job, rounds, answer);
 }

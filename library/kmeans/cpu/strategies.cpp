@@ -97,8 +97,8 @@ constexpr std::array table{
             [](const Shape& shape, std::size_t limbs) {
               const std::size_t width = int8::padded_columns(shape.d);
               const std::size_t each_thread = 64 * width + 0x60000;
-              return shared_table_bytes(shape, limbs) + shape.n * (width + 84) + (shape.k + 64) * 6 * width +
-                     static_cast<std::size_t>(shape.threads) * each_thread;
+              return shared_table_bytes(shape, limbs) + shape.n * int8_point_bytes(shape.d) +
+                     (shape.k + 64) * 6 * width + static_cast<std::size_t>(shape.threads) * each_thread;
             },
         .run = cluster_int8,
     },

@@ -12,4 +12,7 @@ bool cluster_cells(const Job& job, KMeansAnswer& answer);
 bool cluster_int8(const Job& job, KMeansAnswer& answer);
 bool cluster_filtered(const Job& job, KMeansAnswer& answer);
 
+/// What `int8` keeps for each point.
+std::size_t int8_point_bytes(std::size_t d);
+
 }  // namespace kmbench::engine::cpu

@@ -241,8 +241,15 @@ int8::Outcome Int8Rounds::round(bool updates) {
 }
 
 bool cluster_with(const Job& job, KMeansAnswer& answer, Int8Scorer scorer) {
-  Int8Rounds rounds(job, answer, scorer);
-  return int8::run_rounds(job, rounds, answer);
+  std::optional<Int8Rounds> rounds;
+  try {
+    rounds.emplace(job, answer, scorer);
+  } catch (const std::exception&) {
+    // The next strategy needs far less memory. It meets any other fault of the card again.
+    if (job.is_forced()) throw;
+    return false;
+  }
+  return int8::run_rounds(job, *rounds, answer);
 }
 
 }  // namespace

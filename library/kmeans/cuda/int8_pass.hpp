@@ -39,7 +39,7 @@ struct Int8Pass {
   float* gaps;
 
   Tally* tally;
-  unsigned long long most_work;  ///< in one round; beyond it the rechecks stop
+  unsigned long long most_work;  ///< in one round; beyond it the crowded points are left
   unsigned* unscored;            ///< this list's room later serves the crowded points
   unsigned* doubtful;
   Relabelled* changed;

@@ -198,7 +198,7 @@ __global__ __launch_bounds__(threads) void means_kernel(const __grid_constant__ 
     const double old = value;
     moved |=
         move_to_mean(value, round_limbs(limbs + c, d, sums.format, sums.bases[c]), members, sums.integer_centroids);
-    greatest = fmax(greatest, fabs(value * pass.frame.scale - pass.frame.offsets[c]));
+    greatest = fmax(greatest, fabs(value * pass.frame.scale));
     const double step = (value - old) * pass.frame.scale;
     squares += step * step;
   }
@@ -227,7 +227,7 @@ void queue_sums(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums, const B
   launch_early(gpu, cursors_kernel, 1, scan_threads, 0, buckets, pass.k * buckets.slabs);
   launch_early(gpu, scatter_kernel, blocks, threads, 0, pass, buckets);
   // The cache holds a slab's rows only if the warps keep together.
-  const unsigned most = !pass.first && buckets.slabs >= (getenv("SL") ? atoi(getenv("SL")) : 16)
+  const unsigned most = !pass.first && int(buckets.slabs) >= (getenv("SL") ? atoi(getenv("SL")) : 16)
                             ? (getenv("LEN") ? atoi(getenv("LEN")) : 32)
                             : UINT_MAX;
   points.visit_any([&]<class T>(const T*) {

@@ -23,8 +23,10 @@ bool int8_pays(const Shape& shape) {
   return shape.d > most_tensor_columns ? work >= 0x1p27 : shape.d >= 64 && shape.k >= 256 && work >= 0x1p33;
 }
 
-/// For each point: the packed row, 100 bytes of bounds and lists, and 72 that the steps use in turn.
+/// For each point: the packed row, 100 bytes of bounds and lists, and 72 that the steps use in turn. Unless
+/// it is forced, a job can do without them.
 std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
+  if (shape.strategy.empty()) return filter_bytes(shape, limbs);
   const std::size_t width = std::size_t{cuda::blocks_for(shape.d, 128)} * 128;
   return 2 * limbs * shape.centre_bytes() + (shape.k + 256) * (3 * width + 80) +
          shape.n * ((keeps_fine_points(shape.type) ? 2 : 1) * width + 172);
