@@ -140,10 +140,11 @@ class Int8 : public testing::TestWithParam<std::pair<Backend, const char*>> {
         .labels.at(0);
   }
 };
+constexpr std::array scorer_names{"Cpu", "Cuda", "CudaMma"};
 INSTANTIATE_TEST_SUITE_P(On, Int8,
                          testing::Values(std::pair(Backend::cpu, "int8"), std::pair(Backend::cuda, "int8"),
                                          std::pair(Backend::cuda, "int8-mma")),
-                         [](const auto& test) { return std::array{"Cpu", "Cuda", "CudaMma"}.at(test.index); });
+                         [](const auto& test) { return scorer_names.at(test.index); });
 
 /// Every column is rounded down by nearly half a step, and the other row is level. So Cauchy-Schwarz is all but an
 /// equality, and the rounded rows favour the second centre by nearly the whole bound.
