@@ -184,7 +184,7 @@ inline std::string type_name<BFloat16>() {
 template <class T>
 std::string npy_type() {
   const char* real = std::is_same_v<T, BFloat16> ? "V" : "f";
-  return (std::is_unsigned_v<T> ? "u" : real) + std::to_string(sizeof(T)) + "', 'fortran_order': False";
+  return std::string(std::is_unsigned_v<T> ? "u" : real) + std::to_string(sizeof(T)) + "', 'fortran_order': False";
 }
 
 inline constexpr std::string_view npy_magic{"\x93NUMPY\x01\x00", 8};

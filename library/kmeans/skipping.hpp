@@ -49,7 +49,15 @@ KMBENCH_HOST_DEVICE Key insert(Key* list, Key key) {
   return key;
 }
 
-/// For every 2^shift-th point, `rest - upper` is noted whenever it is scored against all the centres.
+/// How far the centres may drift before a point's kept bounds rule out none of them.
+KMBENCH_HOST_DEVICE inline float gap_of(const Keys& keys, const Key* list, Limits limits) {
+  Key farthest = 0;
+  for (unsigned at = 0; at < shortlist_size; ++at)
+    farthest = list[at] > farthest && list[at] != no_key ? list[at] : farthest;
+  return fminf(limits.rest, keys.floor(farthest)) - limits.upper;
+}
+
+/// For every 2^shift-th point, that gap is noted whenever it is scored against all the centres.
 struct GapSample {
   unsigned shift = 0;
   std::size_t size = 0;

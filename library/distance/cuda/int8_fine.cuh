@@ -20,11 +20,10 @@ __device__ inline float team_sum(float value) {
   return value;
 }
 
-/// For a team: starts some of a point's chunks on their way to the cache.
-__device__ inline void prefetch_point(const PackedPoints& points, std::size_t row, unsigned first, unsigned last) {
-  const unsigned chunk = first + member();
-  if (chunk >= min(last, points.chunks)) return;
-  const std::size_t at = (row * points.chunks + chunk) * chunk_columns;
+/// For a team: starts a point's first eight chunks on their way to the cache.
+__device__ inline void prefetch_point(const PackedPoints& points, std::size_t row) {
+  if (member() >= points.chunks) return;
+  const std::size_t at = (row * points.chunks + member()) * chunk_columns;
   prefetch(points.values + at);
   if (points.fine != nullptr) prefetch(points.fine + at);
 }
@@ -55,8 +54,9 @@ struct FineProduct {
 };
 
 /// For a whole warp. Each team that is `active` bounds its point's distances to a pair of centres.
-__device__ inline void measure(const PackedPoints& points, const PackedCentres& centres, bool active, std::size_t row,
-                               const unsigned (&pair)[2], int8::Rechecked (&found)[2]) {
+template <unsigned Batch>
+__device__ void measure(const PackedPoints& points, const PackedCentres& centres, bool active, std::size_t row,
+                        const unsigned (&pair)[2], int8::Rechecked (&found)[2]) {
   FineProduct products[2];
   int8::PointTerms point{};
   int8::CentreTerms terms[2];
@@ -68,11 +68,10 @@ __device__ inline void measure(const PackedPoints& points, const PackedCentres& 
       at[which] = unit_at(points.chunks, pair[which], 0, member());
     }
     // A batch's loads are all under way before the first is used.
-    constexpr unsigned batch = 3;
-    for (unsigned first = 0; first < points.chunks; first += batch) {
-      FineProduct::Unit units[batch][6] = {};
+    for (unsigned first = 0; first < points.chunks; first += Batch) {
+      FineProduct::Unit units[Batch][6] = {};
 #pragma unroll
-      for (unsigned b = 0; b < batch; ++b) {
+      for (unsigned b = 0; b < Batch; ++b) {
         if (first + b >= points.chunks) break;
         const std::size_t own = (row * points.chunks + first + b) * chunk_columns + 16 * member();
         units[b][0] = FineProduct::load(points.values, own);
@@ -84,7 +83,7 @@ __device__ inline void measure(const PackedPoints& points, const PackedCentres& 
         }
       }
 #pragma unroll
-      for (unsigned b = 0; b < batch; ++b) {
+      for (unsigned b = 0; b < Batch; ++b) {
         if (first + b >= points.chunks) break;
         for (unsigned which = 0; which < 2; ++which)
           products[which].add(units[b][0], units[b][1], units[b][2 + 2 * which], units[b][3 + 2 * which]);

@@ -66,7 +66,7 @@ class Int8Rounds {
       pass_.fast = Int8Centres(pass_.packed, pass_.plan.fast);
     }
     // `filtered` scores about eight centres in the time of one recheck.
-    const std::size_t most_work = job_.is_forced() ? SIZE_MAX : n * (8 + job_.k() / 8);
+    const std::size_t most_work = int8::most_work(job_, pass_.plan, job_.k() / 8);
     const std::size_t step = std::clamp<std::size_t>(n / (8 * team_.parts) / 256 * 256, 256, 4096);
     std::atomic<std::size_t> work = 0;
     for_pieces(team_, (n + step - 1) / step, [&](std::size_t part, std::size_t piece) {

@@ -105,7 +105,7 @@ void Int8Assigner::adopt(std::uint32_t row, const Shortlist& scored) {
     list[at] = int8::to_distance(keys, scored.keys[at], keys.index(scored.keys[at]));
   const int8::Limits limits{upper_from(row, scored.keys[0], keys.index(scored.keys[0])), int8::root_below(scored.rest)};
   pass_.limits[row] = limits;
-  if (pass_.sample.has(row)) pass_.gaps[row >> pass_.sample.shift] = limits.rest - limits.upper;
+  if (pass_.sample.has(row)) pass_.gaps[row >> pass_.sample.shift] = int8::gap_of(keys, list.data(), limits);
   decide(row);
 }
 

@@ -8,7 +8,6 @@
 //
 // The lists' lengths stay on the card, so the host queues a whole round and waits once, to plan the next.
 #include <algorithm>
-#include <climits>
 #include <cstring>
 
 #include "library/core/trace.hpp"
@@ -25,9 +24,6 @@ int8::Costs costs_for(std::size_t d) {
   const double share = std::min(1.0, 0.3 + static_cast<double>(d) / 550);
   return {tile_centres, 280 * share, 350 * share};
 }
-
-/// The rechecked distances for each point that make a round as slow as the next strategy's.
-std::size_t most_rechecks(std::size_t d, std::size_t k) { return 8 + k / (d <= most_tensor_columns ? 64 : 4); }
 
 /// What the host reads after a round. On the card it is followed by the moves and the gaps.
 struct News {
@@ -126,7 +122,6 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
   pass_.limits = allocate<int8::Limits>(n);
   pass_.gaps = pass_.moves + k;
   pass_.tally = &device_news_->tally;
-  pass_.most_work = job.is_forced() ? ULLONG_MAX : n * most_rechecks(job.points.d, k);
   pass_.unscored = allocate<unsigned>(n);
   pass_.doubtful = allocate<unsigned>(n);
   pass_.changed = allocate<Relabelled>(n);
@@ -137,8 +132,8 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
   const std::size_t words = std::max(n * (int8::shortlist_size + 2), 64 * crowded_words);
   room_ = allocate<unsigned>(words);
   crowded_at_once_ = static_cast<unsigned>(std::min(n, words / crowded_words));
-  const std::size_t buckets = k * Buckets::slabs_for(k) + 8;
-  buckets_ = {Buckets::slabs_for(k), allocate<unsigned>(buckets, true), allocate<unsigned>(buckets),
+  const std::size_t buckets = (k << Buckets::shift_for(k)) + 8;
+  buckets_ = {Buckets::shift_for(k), allocate<unsigned>(buckets, true), allocate<unsigned>(buckets),
               reinterpret_cast<uint2*>(room_)};
 
   auto* own = allocate<unsigned long long>(k * layout_.stride(), true);
@@ -170,6 +165,7 @@ void Int8Rounds::recheck_crowded(const RowList& list) {
 
 void Int8Rounds::assign() {
   const int8::Plan plan = pass_.first ? int8::Plan{} : int8::plan_round(moves(), gaps(), costs_for(job_.points.d));
+  pass_.most_work = int8::most_work(job_, plan, job_.k() / (job_.points.d <= most_tensor_columns ? 64 : 4));
   cuda::check(cudaMemsetAsync(pass_.tally, 0, sizeof(Tally), gpu_.stream()), "clearing GPU memory");
   if (!plan.afresh) drift(plan);
   const RowList list = plan.afresh ? all_rows() : RowList{pass_.unscored, &pass_.tally->unscored, n_};

@@ -46,7 +46,8 @@ __global__ __launch_bounds__(threads) void adopt_kernel(const __grid_constant__ 
   const unsigned verdict = present ? verdicts[place] : 0;
   const unsigned label = present && !pass.first ? cuda::get_label(pass.labels, row) : 0;
   if (present && pass.sample.has(row))
-    pass.gaps[row >> pass.sample.shift] = pass.limits[row].rest - pass.limits[row].upper;
+    pass.gaps[row >> pass.sample.shift] =
+        int8::gap_of(pass.keys, pass.shortlists + std::size_t{row} * int8::shortlist_size, pass.limits[row]);
   record(pass, present, row, label, verdict);
 }
 

@@ -74,14 +74,14 @@ struct ClusterSums {
   bool integer_centroids;
 };
 
-/// Room to sort the changes. They are cut into slabs, and a slab has a bucket for each cluster.
+/// Room to sort the changes by cluster.
 struct Buckets {
-  unsigned slabs;
+  unsigned shift;    ///< a cluster has 2^shift buckets, so that few threads count in each at once
   unsigned* counts;  ///< zero between rounds
   unsigned* cursors;
   uint2* entries;  ///< two for each point
 
-  static unsigned slabs_for(std::size_t k) { return static_cast<unsigned>(std::max<std::size_t>(8192 / k, 1)); }
+  static unsigned shift_for(std::size_t k) { return static_cast<unsigned>(std::bit_width(4096 / k)); }
 };
 
 /// Takes the changed points from their old clusters, and adds them to their new ones. It does nothing while some

@@ -16,8 +16,6 @@ constexpr int blocks_each = 4;
 constexpr unsigned teams = 32 / team_lanes;
 /// What a comparison in float64 costs, in 16-bit distances.
 constexpr unsigned exact_work = 16;
-/// So much of each team's next point fits in the cache beside its present one.
-constexpr unsigned early_chunks = 6;
 
 __device__ unsigned team() { return lane() / team_lanes; }
 __device__ unsigned warp_index() { return static_cast<unsigned>(cuda::thread_index() / 32); }
@@ -106,8 +104,9 @@ __device__ int2 least_two(int2 own) {
   return least;
 }
 
-/// A team for each point.
-__global__ __launch_bounds__(threads, blocks_each) void recheck_kernel(const __grid_constant__ Int8Pass pass) {
+/// A team for each point. It loads `Batch` chunks at a time, in as many registers as `Blocks` leave it.
+template <unsigned Batch, int Blocks>
+__global__ __launch_bounds__(threads, Blocks) void recheck_kernel(const __grid_constant__ Int8Pass pass) {
   wait_for_earlier_kernels();
   const unsigned count = pass.tally->doubtful;
   const auto row_at = [&](unsigned first) { return first + team() < count ? pass.doubtful[first + team()] : 0; };
@@ -120,8 +119,7 @@ __global__ __launch_bounds__(threads, blocks_each) void recheck_kernel(const __g
     const unsigned row = coming;
     coming = after;
     after = row_at(first + 2 * teams * warp_count());
-    prefetch_point(pass.points, row, early_chunks, early_chunks + team_lanes);
-    prefetch_point(pass.points, coming, 0, early_chunks);
+    prefetch_point(pass.points, row);
     if (member() == 0) {
       prefetch(pass.shortlists + std::size_t{coming} * int8::shortlist_size);
       prefetch(pass.limits + coming);
@@ -140,7 +138,7 @@ __global__ __launch_bounds__(threads, blocks_each) void recheck_kernel(const __g
       if (pass.keys.floor(next.y) > limits.upper) next.y = next.x;
       const unsigned pair[2] = {pass.keys.index(next.x), pass.keys.index(next.y)};
       Rechecked found[2];
-      measure(pass.points, pass.packed, active, row, pair, found);
+      measure<Batch>(pass.points, pass.packed, active, row, pair, found);
 #pragma unroll 1
       for (unsigned which = 0; which < 2; ++which) {
         const Key key = which == 0 ? next.x : next.y;
@@ -211,7 +209,7 @@ __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __g
         if (taken / 2 == team()) pair[1] = centre;
       }
       Rechecked found[2];
-      measure(pass.points, pass.packed, 2 * team() < taken, row, pair, found);
+      measure<3>(pass.points, pass.packed, 2 * team() < taken, row, pair, found);
 #pragma unroll 1
       for (unsigned at = 0; at < taken; ++at) {
         const auto from_team = [&](auto even, auto odd) {
@@ -234,8 +232,12 @@ __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __g
 }  // namespace
 
 void queue_recheck(Gpu& gpu, const Int8Pass& pass) {
-  launch_early(gpu, recheck_kernel, grid_for(gpu, pass.frame.rows.n, threads / team_lanes, blocks_each), threads, 0,
-               pass);
+  const auto queue = [&](auto kernel, int blocks) {
+    launch_early(gpu, kernel, grid_for(gpu, pass.frame.rows.n, threads / team_lanes, blocks), threads, 0, pass);
+  };
+  // Short rows hide their latency better behind more warps than behind more loads.
+  if (pass.points.chunks <= 3) return queue(recheck_kernel<1, 6>, 6);
+  queue(recheck_kernel<3, blocks_each>, blocks_each);
 }
 
 void queue_recheck_crowded(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsigned* words) {

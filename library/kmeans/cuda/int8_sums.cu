@@ -1,7 +1,5 @@
 // The end of an `int8` round. A point that changed cluster makes two entries, one to leave and one to join. These are
-// sorted by cluster, so that a warp adds a run of them in registers and touches the cluster's sums once. With few
-// clusters they are sorted a slab at a time. Then fewer threads count in one bucket, and a row that was read to leave
-// is often still in the cache to join.
+// sorted by cluster, so that a warp adds a run of them in registers and touches the cluster's sums once.
 #include <cub/block/block_scan.cuh>
 
 #include "library/core/cuda/launch.cuh"
@@ -32,9 +30,8 @@ template <class Take>
 __device__ void for_each_entry(const Int8Pass& pass, const Buckets& buckets, Take take) {
   wait_for_earlier_kernels();
   const unsigned count = change_count(pass);
-  const unsigned slab = max(count / buckets.slabs + 1, 32 * pass.k);
   for (std::size_t i = cuda::thread_index(); i < count; i += cuda::thread_count()) {
-    const auto bucket = [&](unsigned cluster) { return static_cast<unsigned>(i) / slab * pass.k + cluster; };
+    const auto bucket = [&](unsigned cluster) { return (cluster << buckets.shift) + i % (1U << buckets.shift); };
     const Relabelled change = pass.changed[i];
     const unsigned to = cuda::get_label(pass.labels, change.row);
     take(bucket(to), uint2{to, change.row});
@@ -158,23 +155,21 @@ __device__ void add_entries(const T* __restrict__ x, unsigned d, unsigned strip,
   run.flush();
 }
 
-/// Neighbouring warps take the strips of the same entries, up to `most` of them at a time.
+/// The entries are shared out evenly, and neighbouring warps take the strips of the same ones.
 template <class T>
 __global__ __launch_bounds__(threads) void sums_kernel(const __grid_constant__ Int8Pass pass, const uint2* entries,
-                                                       unsigned most, const __grid_constant__ ClusterSums sums) {
+                                                       const __grid_constant__ ClusterSums sums) {
   wait_for_earlier_kernels();
   const auto d = static_cast<unsigned>(pass.frame.rows.d);
   const unsigned strips = cuda::blocks_for(d, strip_columns);
   const std::size_t count = std::size_t{change_count(pass)} * (pass.first ? 1 : 2);
   const std::size_t warps = cuda::thread_count() / 32 / strips;
   const std::size_t warp = cuda::thread_index() / 32;
-  if (warp / strips >= warps) return;
-  const std::size_t even = (count + warps * rows_at_once - 1) / (warps * rows_at_once) * rows_at_once;
-  const std::size_t length = min(even, std::size_t{most});
-  for (std::size_t first = warp / strips * length; first < count; first += warps * length) {
-    add_entries(static_cast<const T*>(pass.frame.rows.data), d, static_cast<unsigned>(warp % strips), entries + first,
-                static_cast<unsigned>(min(length, count - first)), sums);
-  }
+  const std::size_t length = (count + warps * rows_at_once - 1) / (warps * rows_at_once) * rows_at_once;
+  const std::size_t first = warp / strips * length;
+  if (first >= count) return;
+  add_entries(static_cast<const T*>(pass.frame.rows.data), d, static_cast<unsigned>(warp % strips), entries + first,
+              static_cast<unsigned>(min(length, count - first)), sums);
 }
 
 /// A block for each centre.
@@ -224,17 +219,13 @@ void queue_sums(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums, const B
   const Points& points = pass.frame.rows;
   const unsigned blocks = grid_for(gpu, points.n, threads, 16);
   launch_early(gpu, count_kernel, blocks, threads, 0, pass, buckets);
-  launch_early(gpu, cursors_kernel, 1, scan_threads, 0, buckets, pass.k * buckets.slabs);
+  launch_early(gpu, cursors_kernel, 1, scan_threads, 0, buckets, pass.k << buckets.shift);
   launch_early(gpu, scatter_kernel, blocks, threads, 0, pass, buckets);
-  // The cache holds a slab's rows only if the warps keep together.
-  const unsigned most = !pass.first && int(buckets.slabs) >= (getenv("SL") ? atoi(getenv("SL")) : 16)
-                            ? (getenv("LEN") ? atoi(getenv("LEN")) : 32)
-                            : UINT_MAX;
   points.visit_any([&]<class T>(const T*) {
     const unsigned strips = cuda::blocks_for(points.d, strip_columns);
     const unsigned resident =
         grid_for(gpu, points.n * strips, threads / 32, resident_blocks(sums_kernel<T>, threads, 0));
-    launch_early(gpu, sums_kernel<T>, std::max(resident, strips), threads, 0, pass, buckets.entries, most, sums);
+    launch_early(gpu, sums_kernel<T>, std::max(resident, strips), threads, 0, pass, buckets.entries, sums);
   });
 }
 

@@ -20,7 +20,8 @@ std::size_t filter_bytes(const Shape& shape, std::size_t limbs) { return table_b
 /// A round of `int8` has a fixed cost of about 0.1 ms, and in few columns `tensor` is close behind it.
 bool int8_pays(const Shape& shape) {
   const double work = static_cast<double>(shape.n * shape.d) * static_cast<double>(shape.k);
-  return shape.d > most_tensor_columns ? work >= 0x1p27 : shape.d >= 64 && shape.k >= 256 && work >= 0x1p33;
+  if (shape.d > most_tensor_columns) return work >= 0x1p27;
+  return shape.d >= 32 && shape.k * shape.d * shape.d >= 0x200000 && work >= 0x1p32;
 }
 
 /// For each point: the packed row, 100 bytes of bounds and lists, and 72 that the steps use in turn. Unless
