@@ -1,5 +1,6 @@
 // The end of an `int8` round. A point that changed cluster makes two entries, one to leave and one to join. These are
-// sorted by cluster, so that a warp adds a run of them in registers and touches the cluster's sums once.
+// sorted by cluster, so that a warp adds a run of them in registers and touches the cluster's sums once. With few
+// clusters it makes one entry, sorted by both, and its row is read once.
 #include <cub/block/block_scan.cuh>
 
 #include "library/core/cuda/launch.cuh"
@@ -13,6 +14,9 @@ using Sum = unsigned long long;
 
 constexpr unsigned threads = 128;
 constexpr unsigned leaves = 0x80000000;
+/// An entry for two clusters holds the old one, plus one, from this bit on.
+constexpr unsigned source_shift = 24;
+static_assert(int8::most_centres <= 1U << source_shift);
 /// A warp takes so many columns, and reads so many rows at once.
 constexpr unsigned strip_columns = 128;
 constexpr unsigned each = strip_columns / 32;
@@ -25,17 +29,28 @@ __device__ unsigned change_count(const Int8Pass& pass) {
   return tally.crowded > pass.most_crowded || tally.work > pass.most_work ? 0 : tally.changed;
 }
 
-/// Calls take(bucket, entry). An entry is a cluster, and a row with the bit `leaves`.
+/// Whether a cluster has a bucket for each cluster that its points may come from.
+__device__ bool sorts_by_pairs(const Int8Pass& pass, const Buckets& buckets) {
+  return !pass.first && pass.k <= 1U << buckets.shift;
+}
+
+/// Calls take(bucket, entry). An entry is a cluster or a pair, and a row with the bit `leaves`.
 template <class Take>
 __device__ void for_each_entry(const Int8Pass& pass, const Buckets& buckets, Take take) {
   wait_for_earlier_kernels();
   const unsigned count = change_count(pass);
   for (std::size_t i = cuda::thread_index(); i < count; i += cuda::thread_count()) {
     const auto bucket = [&](unsigned cluster) { return (cluster << buckets.shift) + i % (1U << buckets.shift); };
-    const Relabelled change = pass.changed[i];
-    const unsigned to = cuda::get_label(pass.labels, change.row);
-    take(bucket(to), uint2{to, change.row});
-    if (!pass.first) take(bucket(change.from), uint2{change.from, change.row | leaves});
+    const auto [row, from] = pass.changed[i];
+    const unsigned to = cuda::get_label(pass.labels, row);
+    if (sorts_by_pairs(pass, buckets)) {
+      const unsigned spread = (1U << buckets.shift) / pass.k;
+      take((to << buckets.shift) + from * spread + static_cast<unsigned>(i) % spread,
+           uint2{to | (from + 1) << source_shift, row});
+      continue;
+    }
+    take(bucket(to), uint2{to, row});
+    if (!pass.first) take(bucket(from), uint2{from, row | leaves});
   }
 }
 
@@ -80,7 +95,7 @@ struct Run {
   double anchors[2][each];
   Sum limbs[2][each] = {};
   Sum members = 0;
-  unsigned cluster = 0;
+  unsigned clusters = 0;  ///< as the entries have them
 
   __device__ Run(const ClusterSums& of, unsigned columns, unsigned first) : sums(of), d(columns), column(first) {
     for (int l = 0; l < 2; ++l) {
@@ -91,7 +106,14 @@ struct Run {
 
   __device__ int top() const { return sums.format.count - 1; }
   __device__ unsigned at(int limb, unsigned c) const { return static_cast<unsigned>(limb) * d + c; }
-  __device__ Sum* own() const { return sums.own + std::size_t{cluster} * sums.stride; }
+  __device__ std::size_t target() const { return clusters % (1U << source_shift); }
+  __device__ bool has_source() const { return clusters >> source_shift != 0; }
+  __device__ std::size_t source() const { return (clusters >> source_shift) - 1; }
+
+  __device__ void transfer(unsigned place, Sum amount) const {
+    atomicAdd(sums.own + target() * sums.stride + place, amount);
+    if (has_source()) atomicAdd(sums.own + source() * sums.stride + place, -amount);
+  }
 
   __device__ void add(unsigned q, double rest) {
     for (int l = 0; l < 2; ++l) limbs[l][q] += static_cast<Sum>(take_limb(rest, anchors[l][q]));
@@ -99,20 +121,21 @@ struct Run {
 #pragma unroll 1
     for (int limb = top() - 2; limb >= 0; --limb) {
       const unsigned place = at(limb, column + 32 * q);
-      atomicAdd(own() + place, static_cast<Sum>(take_limb(rest, sums.anchors[place])));
+      transfer(place, static_cast<Sum>(take_limb(rest, sums.anchors[place])));
     }
   }
 
   __device__ void flush() {
     for (int l = 0; l < 2; ++l) {
       for (unsigned q = 0; q < each; ++q) {
-        if (limbs[l][q] != 0) atomicAdd(own() + at(top() - l, column + 32 * q), limbs[l][q]);
+        if (limbs[l][q] != 0) transfer(at(top() - l, column + 32 * q), limbs[l][q]);
         limbs[l][q] = 0;
       }
     }
     if (column == 0) {
-      atomicAdd(own() + sums.stride - 1, members);
-      sums.touched[cluster] = 1;
+      transfer(sums.stride - 1, members);
+      sums.touched[target()] = 1;
+      if (has_source()) sums.touched[source()] = 1;
     }
     members = 0;
   }
@@ -123,10 +146,10 @@ template <class T>
 __device__ void add_entries(const T* __restrict__ x, unsigned d, unsigned strip, const uint2* entries, unsigned length,
                             const ClusterSums& sums) {
   Run run(sums, d, strip * strip_columns + lane());
-  run.cluster = entries[0].x;
+  run.clusters = entries[0].x;
   for (unsigned first = 0; first < length; first += 32) {
     const unsigned count = min(length - first, 32U);
-    const auto [own_cluster, own_row] = entries[first + min(lane(), count - 1)];
+    const auto [own_clusters, own_row] = entries[first + min(lane(), count - 1)];
     for (unsigned done = 0; done < count; done += rows_at_once) {
       T values[rows_at_once][each] = {};
       unsigned rows[rows_at_once];
@@ -141,9 +164,9 @@ __device__ void add_entries(const T* __restrict__ x, unsigned d, unsigned strip,
 #pragma unroll
       for (unsigned r = 0; r < rows_at_once; ++r) {
         if (done + r >= count) break;
-        if (const unsigned cluster = __shfl_sync(all_lanes, own_cluster, done + r); cluster != run.cluster) {
+        if (const unsigned clusters = __shfl_sync(all_lanes, own_clusters, done + r); clusters != run.clusters) {
           run.flush();
-          run.cluster = cluster;
+          run.clusters = clusters;
         }
         const bool leaving = (rows[r] & leaves) != 0;
         run.members += leaving ? ~Sum{0} : 1;
@@ -157,19 +180,19 @@ __device__ void add_entries(const T* __restrict__ x, unsigned d, unsigned strip,
 
 /// The entries are shared out evenly, and neighbouring warps take the strips of the same ones.
 template <class T>
-__global__ __launch_bounds__(threads) void sums_kernel(const __grid_constant__ Int8Pass pass, const uint2* entries,
+__global__ __launch_bounds__(threads) void sums_kernel(const __grid_constant__ Int8Pass pass, const Buckets buckets,
                                                        const __grid_constant__ ClusterSums sums) {
   wait_for_earlier_kernels();
   const auto d = static_cast<unsigned>(pass.frame.rows.d);
   const unsigned strips = cuda::blocks_for(d, strip_columns);
-  const std::size_t count = std::size_t{change_count(pass)} * (pass.first ? 1 : 2);
+  const std::size_t count = std::size_t{change_count(pass)} * (pass.first || sorts_by_pairs(pass, buckets) ? 1 : 2);
   const std::size_t warps = cuda::thread_count() / 32 / strips;
   const std::size_t warp = cuda::thread_index() / 32;
   const std::size_t length = (count + warps * rows_at_once - 1) / (warps * rows_at_once) * rows_at_once;
   const std::size_t first = warp / strips * length;
   if (first >= count) return;
-  add_entries(static_cast<const T*>(pass.frame.rows.data), d, static_cast<unsigned>(warp % strips), entries + first,
-              static_cast<unsigned>(min(length, count - first)), sums);
+  add_entries(static_cast<const T*>(pass.frame.rows.data), d, static_cast<unsigned>(warp % strips),
+              buckets.entries + first, static_cast<unsigned>(min(length, count - first)), sums);
 }
 
 /// A block for each centre.
@@ -225,7 +248,7 @@ void queue_sums(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums, const B
     const unsigned strips = cuda::blocks_for(points.d, strip_columns);
     const unsigned resident =
         grid_for(gpu, points.n * strips, threads / 32, resident_blocks(sums_kernel<T>, threads, 0));
-    launch_early(gpu, sums_kernel<T>, std::max(resident, strips), threads, 0, pass, buckets.entries, sums);
+    launch_early(gpu, sums_kernel<T>, std::max(resident, strips), threads, 0, pass, buckets, sums);
   });
 }
 
