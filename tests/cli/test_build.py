@@ -103,11 +103,12 @@ def test_a_card_newer_than_nvcc_gets_ptx_and_another_host_compiler_is_found(host
 @needs_nvcc
 def test_a_login_node_builds_for_one_architecture(host):
     assert "CUDAARCHS=90 make" in host.configure()
-    assert set(re.findall(r"sm_\d+", host.compilations)) == {"sm_75"}
+    assert set(re.findall(r"sm_\d+\b", host.compilations)) == {"sm_75"}
     for asked, built in [("80", "sm_80"), ("", "sm_80"), ("90", "sm_90")]:
         host.env["CUDAARCHS"] = asked
         host.configure()
-        assert set(re.findall(r"sm_\d+", host.compilations)) == {built}
+        assert set(re.findall(r"sm_\d+\b", host.compilations)) == {built}
+        assert host.compilations.count("sm_90a") == 1  # Hopper's own kernel is in every build
 
 
 @needs_nvcc
