@@ -78,11 +78,11 @@ struct RowList {
 
 /// Some points against a table of centres.
 struct Product {
-  PackedPoints points;
-  PackedCentres centres;
+  PackedPoints points{};
+  PackedCentres centres{};
   int8::Bound bound;
   int8::Keys keys;
-  RowList list;
+  RowList list{};
 };
 
 /// A verdict on a point is its nearest centre, or this.

@@ -27,7 +27,7 @@ int8::Costs costs_for(std::size_t d) {
 
 /// What the host reads after a round. On the card it is followed by the moves and the gaps.
 struct News {
-  Tally tally;
+  Tally tally{};
   int8::Bound bound;
 };
 
