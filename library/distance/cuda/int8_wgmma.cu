@@ -113,14 +113,6 @@ struct Gather {
     for (unsigned chunk = 0; chunk < points.chunks; ++chunk) copy(points, chunk, slots + chunk * slot_bytes);
     commit_copies();
   }
-  __device__ void prefetch_all(const PackedPoints& points) const {
-    for (unsigned r = 0; r < 4; ++r) {
-#pragma unroll 1
-      for (unsigned half = threadIdx.x % 8; half < 2 * points.chunks; half += 8)
-        prefetch(source(points, r, 0) + 64 * half);
-      if (threadIdx.x % 8 == 7) prefetch(points.terms + rows[r]);
-    }
-  }
 };
 
 template <class Ranking, bool Resident>
@@ -139,7 +131,7 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
     const unsigned first = block_first + group * group_points;
     const unsigned place = first + threadIdx.x % group_threads / 32 * 16;
     const bool more = block_first + stride < work.count;
-    const Gather gather(work, Resident ? first + stride : first);
+    const Gather gather(work, first);
     Ranking ranking;
     ranking.begin(work, out, place);
 
@@ -156,7 +148,6 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
       commit_copies();
     };
     if (Resident) {
-      if (more) gather.prefetch_all(product.points);
       wait_for_copies<0>();
       publish_shared();
       sync_warpgroup(group);
