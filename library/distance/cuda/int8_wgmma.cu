@@ -185,6 +185,8 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
       }
       ranking.take(work, out, place, tile, sums,
                    static_cast<const int8::CentreTerms*>(__cvta_shared_to_generic(ring.terms(layout))));
+      // Lane 0 gives back the next stage for the whole warp, which lets these terms be overwritten.
+      __syncwarp();
     }
     ranking.end(work, out, place);
   }
