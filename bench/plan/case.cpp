@@ -117,4 +117,9 @@ Shape shape_of(const Case& job, int threads) {
 
 double work_of(const Case& job) { return work_in(fields_of(job)); }
 
+bool is_judged_on_sample(const Case& job) {
+  return job.problem == Problem::kmeans && job.options.max_iter > 0 &&
+         work_of(job) * (job.options.max_iter + 1.0) > job.reference_limit;
+}
+
 }  // namespace kmbench::bench

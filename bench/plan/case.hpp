@@ -49,4 +49,7 @@ Shape shape_of(const Case& job, int threads);
 /// The steps of one round of the plainest algorithm.
 double work_of(const Case& job);
 
+/// Whether the job is too large for the reference to be run.
+bool is_judged_on_sample(const Case& job);
+
 }  // namespace kmbench::bench

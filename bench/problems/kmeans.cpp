@@ -33,8 +33,7 @@ std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& point
   KMeansInput input{points, job.centres, job.options, threads};
   if (input.start.empty())
     input.start = engine::choose_start(input.points, job.k, job.start, job.data.seed, threads).centres;
-  const bool on_sample = job.options.max_iter > 0 && work_of(job) * (job.options.max_iter + 1.0) > job.reference_limit;
-  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, on_sample);
+  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, is_judged_on_sample(job));
   if (points.type == Element::uint8 && points.d <= 3)
     task->add_fact("distinct_colours", static_cast<double>(data::distinct_colours(points)));
   return task;

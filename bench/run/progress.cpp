@@ -20,7 +20,10 @@ Progress::Progress(const std::vector<Plan>& plans, double row_seconds)
 
 double Progress::weight_of(const Plan& plan, const Case& job) const {
   const double plain_run = 1e-9 * work_of(job) * (std::min(job.options.max_iter, 50) + 1);
-  return plain_run + static_cast<double>(plan.contenders.size()) * std::min(row_seconds_, 0.2 + 10 * plain_run) / 2;
+  // Judging on a sample has a fixed cost, and takes some passes over the points.
+  const double judging =
+      is_judged_on_sample(job) ? 10 + 2e-8 * static_cast<double>(job.data.n * job.data.d) : plain_run;
+  return judging + static_cast<double>(plan.contenders.size()) * std::min(row_seconds_, 0.2 + 10 * plain_run) / 2;
 }
 
 void Progress::begin(const Plan& plan, const Case& job) {
