@@ -21,6 +21,7 @@ constexpr unsigned slot_bytes = group_points * chunk_columns;
 constexpr unsigned streamed_slots = 4;
 constexpr unsigned terms_bytes = tile_centres * sizeof(int8::CentreTerms);
 /// A tile's terms are read after its stages are given back. By then the copies are fewer than this many tiles ahead.
+/// Every thread gives a stage back for itself, since that is also what orders its reads before the next copy there.
 constexpr unsigned terms_slots = 8;
 constexpr unsigned least_stages = 4;
 constexpr unsigned most_stages = terms_slots - 1;
@@ -100,13 +101,13 @@ struct Gather {
   __device__ Gather(const Work& work, unsigned first) {
     for (unsigned r = 0; r < 4; ++r) rows[r] = work.row(first + threadIdx.x % group_threads / 8 + 16 * r);
   }
-  __device__ const std::int8_t* source(const PackedPoints& points, unsigned r, unsigned chunk) const {
-    return points.values + (std::size_t{rows[r]} * points.chunks + chunk) * chunk_columns;
-  }
   __device__ void copy(const PackedPoints& points, unsigned chunk, unsigned slot) const {
     const unsigned unit = threadIdx.x % 8;
     const unsigned to = slot + swizzled(threadIdx.x % group_threads / 8, unit);
-    for (unsigned r = 0; r < 4; ++r) copy_16_bytes(to + 16 * r * chunk_columns, source(points, r, chunk) + 16 * unit);
+    for (unsigned r = 0; r < 4; ++r) {
+      copy_16_bytes(to + 16 * r * chunk_columns,
+                    points.values + (std::size_t{rows[r]} * points.chunks + chunk) * chunk_columns + 16 * unit);
+    }
   }
   __device__ void copy_all(const PackedPoints& points, unsigned slots) const {
 #pragma unroll 1
@@ -174,19 +175,17 @@ __device__ __forceinline__ void score(const Work& work, const typename Ranking::
         if (takes_turns && chunk + 1 == chunks && lane() == 0)
           ring.turn(layout, group + 1 < layout.groups ? group + 1 : 0).arrive();
         finish_all_but_last_product();
-        if (chunk > 0 && lane() == 0) used.arrive();
+        if (chunk > 0) used.arrive();
         used = ring.empty(layout);
       }
       finish_products(sums);
-      if (lane() == 0) used.arrive();
+      used.arrive();
       if (Resident && more && tile + 1 == end) {
         sync_warpgroup(group);
         Gather(work, first + stride).copy_all(product.points, slots);
       }
       ranking.take(work, out, place, tile, sums,
                    static_cast<const int8::CentreTerms*>(__cvta_shared_to_generic(ring.terms(layout))));
-      // Lane 0 gives back the next stage for the whole warp, which lets these terms be overwritten.
-      __syncwarp();
     }
     ranking.end(work, out, place);
   }
@@ -204,7 +203,7 @@ __global__ __launch_bounds__(most_threads, 1) void wgmma_kernel(const __grid_con
   if (threadIdx.x < layout.stages) {
     const Ring own{ring.base, threadIdx.x};
     own.full(layout).start(1);
-    own.empty(layout).start(layout.groups * group_threads / 32);
+    own.empty(layout).start(layout.groups * group_threads);
     if (threadIdx.x < layout.groups) ring.turn(layout, threadIdx.x).start(group_threads / 32);
     publish_shared();
   }
