@@ -4,7 +4,7 @@
 // moved off the origin, rotated and brought to unit length.
 //
 // That happens in the model's 384 dimensions, whatever d is, since clusters would stand further apart in more. A
-// narrower table is the first d columns. A wider one fills the further axes with weak noise before the rotation.
+// narrower table is the first d columns. A wider one fills the further axes with noise before the rotation.
 #include "datasets/embeddings.hpp"
 
 #include <algorithm>
@@ -30,7 +30,7 @@ constexpr float least_noise = 0.55F;
 constexpr float most_noise = 1.65F;
 /// The length of the rows' mean, and of the noise in the further axes, beside a sum of unit length.
 constexpr float mean_length = 0.34F;
-constexpr float further_length = 0.3F;
+constexpr float further_length = 1;
 
 struct SpectrumBand {
   std::size_t end;
