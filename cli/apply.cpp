@@ -1,9 +1,11 @@
 #include "cli/apply.hpp"
 
 #include <charconv>
+#include <cmath>
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "library/kmeans/start.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -40,14 +42,30 @@ data::ImageSize image_size_of(const std::string& word) {
   throw InputError(fmt::format("--size is \"{}\"; it must be WIDTHxHEIGHT, such as 640x480", word));
 }
 
+double tolerance_of(const std::string& word) {
+  double tol = 0;
+  const char* end = word.data() + word.size();
+  const auto [at, error] = std::from_chars(word.data(), end, tol);
+  if (error == std::errc() && at == end && std::isfinite(tol) && tol >= 0) return tol;
+  throw InputError(fmt::format("--tol is \"{}\"; it must be a number, 0 or more, such as 1e-4", word));
+}
+
 void add_fit_options(CLI::App& command, FitRequest& request) {
   FitOptions& fit = request.fit;
   add_whole(command, "-k,--k", fit.k, "The number of clusters (may be left out with --init FILE)", 1);
   add_text(command, "--init", "START", fit.init,
-           fmt::format("kmeans++, median-cut, random, first, or a file of centres (default: {})", fit.init));
+           fmt::format("{}, or a file of centres (default: {})", engine::start_choices, fit.init));
   add_whole(command, "--seed", fit.seed, "For the start (default: 1)", 0, 999'999'999'999'999'999);
   add_whole(command, "--restarts", fit.restarts, "Try this many seeds, and keep the least inertia (default: 1)", 1);
   add_whole(command, "--max-iter", fit.max_iter, "The round limit; 0 only labels the points (default: 300)", 0);
+  add_word(command, "--tol", "T", "Also stop once the centres move by this share of the variance (default: 0)",
+           [&fit](const std::string& word) { fit.tol = tolerance_of(word); });
+  add_word(command, "--empty", "keep|relocate",
+           "An empty cluster keeps its centre, or takes the farthest point (default: keep)",
+           [&fit](const std::string& word) {
+             fit.empty =
+                 is_first_of(word, "--empty", "keep", "relocate") ? EmptyClusters::keep : EmptyClusters::relocate;
+           });
   command.add_flag("--integer-centroids", fit.integer_centroids, "Truncate each mean, as Toscano does");
   add_text(command, "--impl", "NAME", fit.implementation, "From `kmbench list` (default: the faster tuned one)");
   add_text(command, "--strategy", "NAME", fit.strategy, "Force one from `kmbench list`; the answer stays the same");
@@ -77,6 +95,12 @@ Action add_fit(CLI::App& command) {
   const auto request = std::make_shared<FitRequest>();
   add_text(command, "file", "FILE", request->file, table_help);
   add_fit_options(command, *request);
+  add_text(command, "--weights", "COLUMN|FILE", request->weights, "A weight for each point, from 0 to 1e100");
+  add_word(command, "--metric", "euclidean|cosine",
+           "cosine scales rows and centres to unit length (default: euclidean)", [=](const std::string& word) {
+             request->fit.metric =
+                 is_first_of(word, "--metric", "euclidean", "cosine") ? Metric::euclidean : Metric::cosine;
+           });
   add_read_options(command, request->read);
   return [=] {
     fit_command(*request);
@@ -86,7 +110,6 @@ Action add_fit(CLI::App& command) {
 
 Action add_quantize(CLI::App& command) {
   const auto request = std::make_shared<QuantizeRequest>();
-  request->fit.init = "median-cut";
   add_text(command, "in", "FILE", request->file, "A PNG, JPEG, TIFF, PGM, PPM or .raw image; - is standard input");
   add_text(command, "out", "FILE", request->out, "The painted image, in the format that its name ends in");
   add_fit_options(command, *request);

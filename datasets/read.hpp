@@ -23,6 +23,7 @@ struct ReadOptions {
 struct NamedTable : Table {
   std::vector<std::string> names;    ///< of the columns, in UTF-8; empty if the file gives none
   std::vector<std::string> notices;  ///< what the user should be told: columns and lines left out
+  std::vector<std::size_t> places;   ///< of a text table's columns in its file, counted from 0
 };
 
 /// Reads text, `.npy` or an image's pixels, gzipped or not, by what the file holds; "-" is standard input. Values from

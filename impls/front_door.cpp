@@ -40,10 +40,9 @@ Fit fit(const Points& points, const FitOptions& options) {
 
   const Implementation& implementation = implementation_named(Problem::kmeans, options.implementation);
   return engine::fit_with(prepared_on(Backend::cpu, points, threads), options,
-                          [&](const KMeansJob& job, int /*restart*/) {
+                          [&](const KMeansJob& job, engine::JobRows& /*rows*/, int /*restart*/) {
                             Fit result{KMeansResult(job), options.implementation};
                             result.strategy = run_validated(implementation, job, result);
-                            result.inertia = inertia(job.points, result.centres, result.labels, job.threads);
                             return result;
                           });
 }

@@ -56,7 +56,8 @@ const Implementation* find_implementation(Problem problem, std::string_view name
 }
 
 std::string run_validated(const Implementation& implementation, const KMeansJob& job, KMeansAnswer& answer) {
-  require_able(implementation, Problem::kmeans, shape_of(job), unsupported_option(job, implementation.supports));
+  require_able(implementation, Problem::kmeans, shape_of(job),
+               unsupported_option(job, !job.weights.empty(), implementation.supports));
   return run_steps(*std::get<KMeansFactory>(implementation.make)(job, answer));
 }
 

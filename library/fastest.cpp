@@ -15,14 +15,22 @@ constexpr double copied_bytes_per_second = 8e9;
 /// Roughly how many CPU threads a GPU is worth.
 constexpr double gpu_threads = 200;
 
-Backend faster_of(Needs (*needs_on)(Backend, const Shape&), const Shape& shape, double thread_seconds) {
-  const double copying = static_cast<double>(shape.point_bytes()) / copied_bytes_per_second;
-  const bool pays = cuda_start_seconds + copying + thread_seconds / gpu_threads < thread_seconds / shape.threads;
+/// `streamed_passes` is how often points that do not fit the card would be copied to it; 0 if they must fit.
+Backend faster_of(Needs (*needs_on)(Backend, const Shape&), const Shape& shape, double thread_seconds,
+                  double streamed_passes = 0) {
+  const auto pays = [&](double copies) {
+    const double copying = copies * static_cast<double>(shape.point_bytes()) / copied_bytes_per_second;
+    return cuda_start_seconds + copying + thread_seconds / gpu_threads < thread_seconds / shape.threads;
+  };
   // Only the GPU may have the strategy that is forced.
-  if (!built_with_cuda || (!pays && needs_on(Backend::cpu, shape).declined.empty())) return Backend::cpu;
+  if (!built_with_cuda || (!pays(1) && needs_on(Backend::cpu, shape).declined.empty())) return Backend::cpu;
   const Needs needs = needs_on(Backend::cuda, shape);
-  const bool able =
-      needs.declined.empty() && cuda::describe_card(0).unavailable.empty() && needs.device_bytes <= cuda::free_bytes(0);
+  if (!needs.declined.empty() || !cuda::describe_card(0).unavailable.empty()) return Backend::cpu;
+  const std::size_t free = cuda::free_bytes(0);
+  Shape piece = shape;
+  piece.n = std::min(shape.n, 8 * shape.k + 4096);
+  const bool able = needs.device_bytes <= free || (streamed_passes > 0 && pays(streamed_passes) &&
+                                                   2 * engine::working_bytes(Backend::cuda, piece) <= free);
   return able ? Backend::cuda : Backend::cpu;
 }
 
@@ -38,7 +46,7 @@ Backend fastest_kmeans_backend(const Shape& shape, int max_iter, int restarts) {
   // Many columns and centres are scored in int8.
   const double rate = shape.d >= 32 && shape.d * shape.k >= 0x20000 ? 1e11 : 2e10;
   const double pass = n * static_cast<double>(shape.d + 4) * static_cast<double>(shape.k + 16) / rate;
-  return faster_of(engine::kmeans_needs, shape, restarts * passes * pass);
+  return faster_of(engine::kmeans_needs, shape, restarts * passes * pass, restarts * passes);
 }
 
 Backend fastest_nearest_backend(const Shape& shape) {

@@ -33,6 +33,7 @@ std::vector<ConformanceCase> known_kmeans_cases();
 std::vector<ConformanceCase> random_kmeans_cases();
 std::vector<ConformanceCase> wide_kmeans_cases();
 std::vector<ConformanceCase> extreme_kmeans_cases();
+std::vector<ConformanceCase> option_kmeans_cases();
 std::vector<ConformanceCase> nearest_cases();
 /// Of both problems, on float16 and bfloat16 points.
 std::vector<ConformanceCase> half_cases();

@@ -77,7 +77,7 @@ void try_strategy(Task& task, const std::string& strategy, const ConformanceCase
   Worker& worker = candidate.worker;
   const Reply described = worker.description();
   task.force_strategy(strategy);
-  Outcome outcome{worker.offer(task.request().shape, task.request().options)};
+  Outcome outcome{worker.offer(task.request().shape, task.request().options, task.request().settings)};
   if (outcome.reply.status == Status::skipped) {
     candidate.declined += strategy.empty() ? 1 : 0;
     return;
@@ -144,8 +144,8 @@ std::string summary_of(const Candidate& candidate) {
 bool check(const CheckOptions& options, const Janitor& janitor) {
   std::vector<Candidate> candidates = candidates_for(options, janitor);
   for (Candidate& candidate : candidates) introduce(candidate, janitor.scratch());
-  for (const auto list :
-       {known_kmeans_cases, random_kmeans_cases, wide_kmeans_cases, extreme_kmeans_cases, nearest_cases, half_cases}) {
+  for (const auto list : {known_kmeans_cases, random_kmeans_cases, wide_kmeans_cases, extreme_kmeans_cases,
+                          option_kmeans_cases, nearest_cases, half_cases}) {
     for (const ConformanceCase& test : list()) try_case(test, candidates, options, janitor);
   }
 

@@ -103,6 +103,28 @@ void add_rule_cases(std::vector<ConformanceCase>& all) {
   }
 }
 
+void add_option_cases(std::vector<ConformanceCase>& all) {
+  const data::Table line = table_of(Doubles{0, 1, 2, 3}, 1);
+  const KMeansOptions relocating{.empty = EmptyClusters::relocate};
+  all.push_back(small_case("empty clusters take the farthest points", {line, {0, 2, 50, 60}, relocating},
+                           {.centres = {0, 2, 1, 3}, .labels = {0, 2, 1, 3}, .inertia = 0}));
+  all.push_back(small_case("a row of no weight is not relocated", {line, {0, 50}, relocating, 1, {1, 1, 1, 0}},
+                           {.centres = {0.5, 2}, .labels = {0, 0, 1, 1}, .inertia = 0.5}));
+  all.push_back(small_case("weights, and a cluster of none", {line, {0, 3.5}, {}, 1, {1, 3, 0, 0}},
+                           {.centres = {0.75, 3.5}, .labels = {0, 0, 0, 1}, .inertia = 0.75}));
+  const KMeansOptions cosine{.metric = Metric::cosine};
+  all.push_back(small_case("cosine sees only directions",
+                           {table_of(Doubles{3, 4, 300, 400, 0, -2}, 2), {9, 1, -1, -9}, cosine},
+                           {.centres = {0.6, 0.8, 0, -1}, .labels = {0, 0, 1}}));
+  all.push_back(small_case("a mean of zeros keeps its centre", {table_of(Floats{2, 0, -5, 0}, 2), {0, 7}, cosine},
+                           {.centres = {0, 1}, .inertia = 4}));
+  // The variance is 16, and the first round moves the centres by 2^2 + 2^2.
+  const data::Table pairs = table_of(Doubles{0, 0, 8, 8}, 1);
+  all.push_back(small_case("a move of exactly tol", {pairs, {2, 6}, {.max_iter = 1, .tol = 0.5}}, {.converged = true}));
+  all.push_back(
+      small_case("a move just above tol", {pairs, {2, 6}, {.max_iter = 1, .tol = 0.499}}, {.converged = false}));
+}
+
 void add_precision_cases(std::vector<ConformanceCase>& all) {
   all.push_back(small_case("common offset",
                            {table_of(Floats{3000000, 3000001, 3000004, 3000005}, 1), {3000000, 3000005}},
@@ -152,6 +174,7 @@ void add_size_cases(std::vector<ConformanceCase>& all) {
 std::vector<ConformanceCase> known_kmeans_cases() {
   std::vector<ConformanceCase> all;
   add_rule_cases(all);
+  add_option_cases(all);
   add_precision_cases(all);
   add_size_cases(all);
   return all;

@@ -27,6 +27,8 @@ void for_each_field(C& job, const F& f) {
     for_each_option([&](const OptionEntry& option,
                         auto& member) { f(option.name, member, option.name == std::string_view("max_iter")); },
                     job.options);
+    f("weights", job.weights, false);
+    for_each_fit_setting([&](const char* name, auto& member) { f(name, member, false); }, job.settings);
   }
   f("seed", job.data.seed, false);
   f("low", job.data.low, false);
@@ -68,6 +70,8 @@ void store(std::string_view name, const Scalar& value, T& member) {
 }  // namespace
 
 void set_field(Case& job, std::string_view name, const Scalar& value) {
+  if (name == "start" && value == Scalar(std::string("sampled-kmeans++")))
+    return set_field(job, name, word_for(engine::StartMethod::sampled_plus_plus));
   Strings known{"profile"};
   if (name == "profile") store(name, value, job.profile);
   for_each_field(job, [&](std::string_view field, auto& member, bool /*always*/) {
@@ -112,13 +116,20 @@ std::string resolve(Case& job, bool may_download) {
 }
 
 Shape shape_of(const Case& job, int threads) {
-  return {.n = job.data.n, .d = job.data.d, .k = job.k, .type = job.data.type, .threads = threads};
+  return {.n = job.data.n,
+          .d = job.data.d,
+          .k = job.k,
+          .type = job.data.type,
+          .threads = threads,
+          .weighted = job.weights != Weights::none};
 }
 
 double work_of(const Case& job) { return work_in(fields_of(job)); }
 
 bool is_judged_on_sample(const Case& job) {
-  return job.problem == Problem::kmeans && job.options.max_iter > 0 &&
+  // One round cannot show whether a cluster was relocated rightly, or a run stopped where it should.
+  const bool has_plain_rounds = job.options.empty == EmptyClusters::keep && job.options.tol == 0;
+  return job.problem == Problem::kmeans && job.options.max_iter > 0 && has_plain_rounds &&
          work_of(job) * (job.options.max_iter + 1.0) > job.reference_limit;
 }
 

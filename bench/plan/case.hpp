@@ -5,13 +5,22 @@
 #include <vector>
 
 #include "bench/support/fields.hpp"
-#include "bench/support/names.hpp"
+#include "bench/support/fit_settings.hpp"
 #include "bench/support/problem.hpp"
 #include "bench/support/text.hpp"
 #include "datasets/recipe.hpp"
 #include "library/kmeans/options.hpp"
 
 namespace kmbench::bench {
+
+/// How a case's weights are drawn, by its seed.
+enum class Weights : std::uint8_t {
+  none,
+  whole,  ///< from 0 to 4
+  real,   ///< uniform from 0 to 1, in float64
+};
+template <>
+inline constexpr Words<3> words<Weights>{"none", "whole", "real"};
 
 /// One job of an experiment, before its data exists.
 struct Case {
@@ -22,6 +31,8 @@ struct Case {
   engine::StartMethod start = engine::StartMethod::first;
   std::vector<double> centres;  ///< when given, these are the start
   KMeansOptions options;
+  Weights weights = Weights::none;
+  FitSettings settings;
   /// Where n, d, k and the most assignments multiply to more than this, answers are judged on a sample.
   double reference_limit = 4e12;
 
@@ -43,7 +54,7 @@ Fields fields_of(const Case& job);
 /// Has the data set fill in its sizes, and checks them. Returns what the user should be told, if anything.
 std::string resolve(Case& job, bool may_download);
 
-/// Without the options.
+/// Without the options, but for whether it has weights.
 Shape shape_of(const Case& job, int threads);
 
 /// The steps of one round of the plainest algorithm.

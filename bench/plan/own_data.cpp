@@ -56,7 +56,7 @@ Experiment race(const data::Recipe& recipe, const RunOptions& options) {
   }
   const Case whole{.data = recipe,
                    .k = std::min<std::size_t>(8, recipe.n),
-                   .start = engine::StartMethod::plus_plus,
+                   .start = engine::StartMethod::sampled_plus_plus,
                    .options = {.max_iter = 20},
                    .profile = Profile::quick};
   // On a large table the first rows go first, to find out which designs would take too long.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "bench/problems/batch_task.hpp"
 #include "bench/problems/kmeans_task.hpp"
 #include "bench/run/probe.hpp"
 #include "datasets/generate.hpp"
@@ -18,6 +19,27 @@ constexpr double float16_probe_scale = 0x1p-8;
 /// The most by which rounding to float16 changes a value, as a share of it.
 constexpr double float16_half_step = 0x1p-11;
 
+void check_fit_settings(const Case& job) {
+  const FitSettings& settings = job.settings;
+  if (!settings.is_whole_fit() && (settings.batch != 1 || settings.memory_limit != 0))
+    throw InputError(R"("batch" and "memory_limit" are for whole fits; set "fit" to "seeded")");
+  if (settings.is_whole_fit() && !job.centres.empty())
+    throw InputError(R"(a whole fit chooses its own start; leave out "centres" or "fit")");
+  if (settings.batch == 0 || job.data.n % settings.batch != 0 || job.data.n / settings.batch < job.k) {
+    throw InputError(fmt::format(R"("batch" is {}; it must divide the n = {} points into problems of k = {} or more)",
+                                 settings.batch, job.data.n, job.k));
+  }
+}
+
+std::vector<double> weights_for(const Case& job) {
+  std::vector<double> weights(job.weights == Weights::none ? 0 : job.data.n);
+  // The rows' own streams are numbered from 0.
+  Random random(job.data.seed, UINT64_MAX);
+  for (double& weight : weights)
+    weight = job.weights == Weights::whole ? static_cast<double>(random.below(5)) : random.uniform();
+  return weights;
+}
+
 void check_kmeans(const Case& job) {
   if (job.k == 0 || job.k > job.data.n) {
     throw InputError(fmt::format("k = {} must be from 1 to the n = {} points", job.k, job.data.n));
@@ -26,14 +48,22 @@ void check_kmeans(const Case& job) {
     throw InputError(fmt::format("\"centres\" holds {} values, and k = {} centres of d = {} columns need {}",
                                  job.centres.size(), job.k, job.data.d, job.k * job.data.d));
   }
+  if (job.options.tol < 0) throw InputError("\"tol\" must not be negative");
+  check_fit_settings(job);
 }
 
 std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& points, int threads,
                                        const data::fs::path& scratch) {
-  KMeansInput input{points, job.centres, job.options, threads};
-  if (input.start.empty())
-    input.start = engine::choose_start(input.points, job.k, job.start, job.data.seed, threads).centres;
-  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, is_judged_on_sample(job));
+  KMeansInput input{points, job.centres, job.options, threads, weights_for(job)};
+  Request whole{.settings = job.settings, .seed = job.data.seed};
+  if (job.settings.is_whole_fit()) whole.init = engine::start_names.at(static_cast<std::size_t>(job.start));
+  if (job.settings.batch > 1) return std::make_unique<BatchTask>(std::move(input), job.k, whole, scratch);
+  if (input.start.empty()) {
+    input.start =
+        engine::choose_start(input.points, job.k, job.start, job.data.seed, threads, input.weights, job.options.metric)
+            .centres;
+  }
+  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, is_judged_on_sample(job), whole);
   if (points.type == Element::uint8 && points.d <= 3)
     task->add_fact("distinct_colours", static_cast<double>(data::distinct_colours(points)));
   return task;

@@ -6,14 +6,23 @@
 
 namespace kmbench::bench {
 
-KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, bool on_sample)
-    : Task({.shape = shape_of(input.job()), .options = input.options}, scratch),
+Request request_for(const KMeansInput& input, Request request) {
+  request.shape = shape_of(input.job());
+  request.options = input.options;
+  return request;
+}
+
+KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, bool on_sample, const Request& whole)
+    : Task(request_for(input, whole), scratch),
       input_(std::move(input)),
       judge_(input_.job(), on_sample),
       answer_(input_.job()) {
   const Shape& shape = request().shape;
   data::write_npy(add_input("points"), input_.points, false);
-  data::write_npy(add_input("start"), Points{input_.start.data(), Element::float64, shape.k, shape.d}, false);
+  if (!whole.settings.is_whole_fit())
+    data::write_npy(add_input("start"), Points{input_.start.data(), Element::float64, shape.k, shape.d}, false);
+  if (shape.weighted)
+    data::write_npy(add_input("weights"), Points{input_.weights.data(), Element::float64, shape.n, 1}, false);
   add_output("centres");
   add_output("labels");
   if (on_sample)
@@ -28,7 +37,7 @@ void KMeansTask::read_answer(const Reply& reply, KMeansAnswer& answer) const {
 }
 
 std::string KMeansTask::fault_in_last_round(Worker& worker) {
-  const KMeansJob job = input_.job();
+  const KMeansJob& job = judge_.job();
   if (std::string fault = fault_in_form(job, answer_); !fault.empty()) return fault;
   if (answer_.iterations < job.max_iter) return fault_in_round(job, answer_, answer_);
 
@@ -51,7 +60,7 @@ Judgement KMeansTask::judge(const Reply& reply, Worker& worker) {
       return {.reason = "it promises to be exact, but " + fault, .sampled = judge_.sampled()};
     judge_.adopt(answer_);
   }
-  return judge_.judge(answer_, worker.description().float16);
+  return judge_.judge(answer_, worker.description().float16, request().settings.fit == FitScope::defaults);
 }
 
 }  // namespace kmbench::bench

@@ -6,10 +6,14 @@
 
 namespace kmbench::bench {
 
+/// That request, for this input.
+Request request_for(const KMeansInput& input, Request request);
+
 class KMeansTask final : public Task {
  public:
-  /// With `on_sample` the reference is not run.
-  KMeansTask(KMeansInput input, const data::fs::path& scratch, bool on_sample = false);
+  /// With `on_sample` the reference is not run. For a whole fit, `whole` has the settings, and how the input's start
+  /// was chosen.
+  KMeansTask(KMeansInput input, const data::fs::path& scratch, bool on_sample = false, const Request& whole = {});
 
   [[nodiscard]] int rounds() const override {
     return judge_.reference() ? reference().iterations : input_.options.max_iter;

@@ -13,7 +13,7 @@ namespace kmbench::bench {
 namespace {
 
 Reply admit(Worker& worker, const Case& job, int threads, std::size_t free) {
-  Reply reply = worker.offer(shape_of(job, threads), job.options);
+  Reply reply = worker.offer(shape_of(job, threads), job.options, job.settings);
   const std::size_t needed = task_bytes(job) + reply.host_bytes;
   if (reply.status == Status::ok && needed > free) {
     reply.status = Status::skipped;

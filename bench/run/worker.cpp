@@ -88,14 +88,14 @@ const Reply& Worker::description() {
   return *description_;
 }
 
-Reply Worker::offer(const Shape& shape, const KMeansOptions& options) {
+Reply Worker::offer(const Shape& shape, const KMeansOptions& options, const FitSettings& settings) {
   if (const Reply& described = description(); described.status != Status::ok) return described;
+  const Request request{
+      .op = Op::offer, .problem = contender_.problem, .shape = shape, .options = options, .settings = settings};
   // A worker ignores the keys that it does not know.
-  if (const std::string reason = unsupported_option(options, description_->supports); !reason.empty())
+  if (const std::string reason = why_unsupported(request, description_->supports); !reason.empty())
     return Reply::of(Status::skipped, reason);
-  if (const std::string reason = unsupported_type(shape.type, description_->supports); !reason.empty())
-    return Reply::of(Status::skipped, reason);
-  return ask({.op = Op::offer, .problem = contender_.problem, .shape = shape, .options = options});
+  return ask(request);
 }
 
 }  // namespace kmbench::bench

@@ -58,6 +58,16 @@ T converted(const Json& json, std::string_view key) {
   }
 }
 
+/// An enumeration is written as its word.
+template <class T>
+Json json_from(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return word_for(value);
+  } else {
+    return value;
+  }
+}
+
 /// Leaves `value` as it is when the key is missing or null.
 template <class T>
 void read_key(const Json& object, const char* key, T& value) {

@@ -13,10 +13,11 @@ struct KMeansInput {
   std::vector<double> start;
   KMeansOptions options;
   int threads = 1;
+  std::vector<double> weights;
 
   /// As the reference takes it: no answer depends on the strategy.
   [[nodiscard]] KMeansJob job() const {
-    KMeansJob made = job_of(points, start, options, threads);
+    KMeansJob made = job_of(points, start, options, threads, weights);
     made.strategy = {};
     return made;
   }

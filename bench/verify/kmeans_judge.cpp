@@ -29,25 +29,32 @@ std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& an
       std::vector<double> sums(means.size());
       for (std::size_t i = job.points.n * slice / slices; i < job.points.n * (slice + 1) / slices; ++i) {
         const std::size_t first = answer.labels.at(i) * d;
-        for (std::size_t c = 0; c < d; ++c) sums[first + c] += x[i * d + c] - answer.centres[first + c];
+        const double weight = reference::weight_of(job, i);
+        for (std::size_t c = 0; c < d; ++c) sums[first + c] += weight * (x[i * d + c] - answer.centres[first + c]);
       }
       parts[slice] = std::move(sums);
     }
   });
   for (const std::vector<double>& sums : parts) std::ranges::transform(means, sums, means.begin(), std::plus());
-  const std::vector<std::size_t> sizes = cluster_sizes(answer.labels, job.k());
+  std::vector<double> sizes(job.k());
+  for (std::size_t i = 0; i < job.points.n; ++i) sizes[answer.labels.at(i)] += reference::weight_of(job, i);
   for (std::size_t at = 0; at < means.size(); ++at) {
-    const auto size = static_cast<double>(sizes[at / d]);
+    const double size = sizes[at / d];
     means[at] = answer.centres[at] + (size > 0 ? means[at] / size : 0);
     if (job.integer_centroids && size > 0) means[at] = std::trunc(means[at]);
   }
+  for (std::size_t at = 0; job.metric == Metric::cosine && at < means.size(); at += d)
+    reference::make_unit(std::span(means).subspan(at, d));
   return means;
 }
 
 double sum_of_squares(const KMeansJob& job) {
   double squares = 0;
   job.points.visit_any([&](const auto* x) {
-    for (std::size_t at = 0; at < job.points.n * job.points.d; ++at) squares += static_cast<double>(x[at]) * x[at];
+    for (std::size_t i = 0; i < job.points.n; ++i) {
+      const double weight = reference::weight_of(job, i);
+      for (std::size_t at = i * job.points.d; at < (i + 1) * job.points.d; ++at) squares += weight * x[at] * x[at];
+    }
   });
   return squares;
 }
@@ -71,12 +78,12 @@ std::string fault_in_form(const KMeansJob& job, const KMeansAnswer& answer) {
   return {};
 }
 
-KMeansJudge::KMeansJudge(const KMeansJob& job, bool on_sample) : job_(job) {
+KMeansJudge::KMeansJudge(const KMeansJob& job, bool on_sample) : scaled_(job), job_(scaled_.job()) {
   if (on_sample) {
     validate(job);
-    sample_.emplace(job, 1);
+    sample_.emplace(job_, 1);
   } else {
-    reference_ = reference_answer(job);
+    reference_ = reference_answer(job, job_);
   }
 }
 
@@ -87,16 +94,20 @@ void KMeansJudge::adopt(const KMeansAnswer& answer) {
   judged_.clear();
 }
 
-const Judgement& KMeansJudge::judge(const KMeansAnswer& answer, bool float16) {
+const Judgement& KMeansJudge::judge(const KMeansAnswer& answer, bool float16, bool may_stop) {
   const std::uint64_t labels = hash_of(answer.labels);
   Hash hash;
   hash.add(labels).add(answer.centres).add(static_cast<std::uint64_t>(answer.iterations));
-  const auto key = hash.add(static_cast<std::uint64_t>(float16)).value();
+  const auto key = hash.add(static_cast<std::uint64_t>(float16)).add(static_cast<std::uint64_t>(may_stop)).value();
   if (!judged_.contains(key)) {
-    judged_[key] = weigh(answer, reference_ && labels == reference_->label_hash, float16);
+    judged_[key] = weigh(answer, reference_ && labels == reference_->label_hash, float16, may_stop || job_.tol > 0);
     judged_[key].sampled = sampled();
   }
   return judged_[key];
+}
+
+double KMeansJudge::inertia_of(std::span<const double> centres, const Labels& labels) const {
+  return weighted_inertia(job_.points, job_.weights, centres, labels, job_.threads);
 }
 
 double KMeansJudge::share_differing(const Labels& labels) {
@@ -116,18 +127,17 @@ Judgement KMeansJudge::weigh_alone(const KMeansAnswer& answer, double own, doubl
   return {Verdict::close, "there is no exact answer to compare it with", own};
 }
 
-Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels, bool float16) {
+Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels, bool float16, bool may_stop) {
   if (same_labels && answer.iterations == reference_->iterations &&
       std::ranges::equal(answer.centres, reference_->centres)) {
     return {Verdict::exact, {}, reference_->inertia, 1, 0};
   }
   if (std::string fault = fault_in_form(job_, answer); !fault.empty()) return Judgement::wrong(std::move(fault));
 
-  const double own = inertia(job_.points, answer.centres, answer.labels, job_.threads);
-  const double nearest =
-      sample_ ? own - sample_->excess_inertia(answer)
-              : inertia(job_.points, answer.centres, nearest_labels(job_, answer.centres).labels, job_.threads);
-  const double of_means = inertia(job_.points, means_of_labels(job_, answer), answer.labels, job_.threads);
+  const double own = inertia_of(answer.centres, answer.labels);
+  const double nearest = sample_ ? own - sample_->excess_inertia(answer)
+                                 : inertia_of(answer.centres, nearest_labels(job_, answer.centres).labels);
+  const double of_means = inertia_of(means_of_labels(job_, answer), answer.labels);
   const bool may_be_zero = !reference_ || reference_->inertia == 0;
   const double squares = may_be_zero || float16 ? sum_of_squares(job_) : 0;
   const double floor = may_be_zero ? squares * float32_rounding : 0;
@@ -141,7 +151,8 @@ Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels, bool 
   const bool labels_are_nearest = own_within(nearest, consistent_within);
   if (!labels_are_nearest && !own_within(of_means, consistent_within)) {
     judgement.reason = "its labels and its centres do not belong together";
-  } else if (answer.iterations < job_.max_iter && !(labels_are_nearest && own_within(of_means, still_within))) {
+  } else if (answer.iterations < job_.max_iter && !may_stop &&
+             !(labels_are_nearest && own_within(of_means, still_within))) {
     judgement.reason =
         fmt::format("it stopped after {} of {} rounds, short of a fixed point", answer.iterations, job_.max_iter);
   } else if (!reference_) {

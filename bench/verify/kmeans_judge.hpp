@@ -8,6 +8,7 @@
 #include "bench/verify/judgement.hpp"
 #include "bench/verify/kmeans_sample.hpp"
 #include "bench/verify/reference.hpp"
+#include "impls/reference/rules.hpp"
 
 namespace kmbench::bench {
 
@@ -22,7 +23,11 @@ class KMeansJudge {
   explicit KMeansJudge(const KMeansJob& job, bool on_sample = false);
 
   /// Every label must be below k. With `float16`, consistency allows for points and centres rounded to that type.
-  const Judgement& judge(const KMeansAnswer& answer, bool float16 = false);
+  /// `may_stop` lets an answer end before the limit and short of a fixed point.
+  const Judgement& judge(const KMeansAnswer& answer, bool float16 = false, bool may_stop = false);
+
+  /// With its rows as the rounds take them.
+  [[nodiscard]] const KMeansJob& job() const { return job_; }
 
   /// Takes an answer that passed `fault_in_round` in place of the reference's.
   void adopt(const KMeansAnswer& answer);
@@ -32,10 +37,12 @@ class KMeansJudge {
   [[nodiscard]] std::size_t sampled() const { return sample_ ? sample_->size() : 0; }
 
  private:
-  Judgement weigh(const KMeansAnswer& answer, bool same_labels, bool float16);
+  Judgement weigh(const KMeansAnswer& answer, bool same_labels, bool float16, bool may_stop);
   [[nodiscard]] Judgement weigh_alone(const KMeansAnswer& answer, double own, double of_means) const;
+  [[nodiscard]] double inertia_of(std::span<const double> centres, const Labels& labels) const;
   double share_differing(const Labels& labels);
 
+  reference::ScaledJob scaled_;
   KMeansJob job_;
   std::optional<KMeansSample> sample_;
   std::optional<ReferenceAnswer> reference_;

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "bench/verify/reference.hpp"
-#include "impls/reference/exact_total.hpp"
+#include "impls/reference/rules.hpp"
 #include "library/core/random.hpp"
 
 namespace kmbench::bench {
@@ -24,15 +24,11 @@ std::vector<double> exact_means(const KMeansJob& job, const KMeansAnswer& answer
   std::vector<double> means(answer.centres.begin(), answer.centres.end());
 #pragma omp parallel for num_threads(job.threads) schedule(dynamic)
   for (std::size_t j = 0; j < members.size(); ++j) {
-    if (members[j].empty()) continue;
-    std::vector<reference::ExactTotal> totals(d);
-    for (const std::size_t i : members[j]) {
-      for (std::size_t c = 0; c < d; ++c) totals[c].add(job.points.at(i, c));
-    }
-    for (std::size_t c = 0; c < d; ++c) {
-      const double mean = totals[c].rounded() / static_cast<double>(members[j].size());
-      means[j * d + c] = job.integer_centroids ? std::trunc(mean) : mean;
-    }
+    reference::ClusterTotal total(job);
+    job.points.visit_any([&](const auto* x) {
+      for (const std::size_t i : members[j]) total.add(x, i);
+    });
+    total.move(std::span(means).subspan(j * d, d));
   }
   return means;
 }
@@ -50,6 +46,7 @@ KMeansSample::KMeansSample(const KMeansJob& job, std::uint64_t seed)
       const std::size_t first = n * s / size();
       rows_[s] = first + Random(seed, s).below(n * (s + 1) / size() - first);
       std::copy_n(x + rows_[s] * d, d, out + s * d);
+      if (!job.weights.empty()) weights_.push_back(job.weights[rows_[s]]);
     }
   });
 }
@@ -57,11 +54,12 @@ KMeansSample::KMeansSample(const KMeansJob& job, std::uint64_t seed)
 KMeansJob KMeansSample::sampled_job() const {
   KMeansJob job = job_;
   job.points = static_cast<const Points&>(points_);
+  job.weights = weights_;
   return job;
 }
 
 double KMeansSample::scaled_inertia(std::span<const double> centres, const Labels& labels) const {
-  return inertia(points_, centres, labels, job_.threads) * static_cast<double>(job_.points.n) /
+  return weighted_inertia(points_, weights_, centres, labels, job_.threads) * static_cast<double>(job_.points.n) /
          static_cast<double>(size());
 }
 

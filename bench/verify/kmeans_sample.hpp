@@ -32,6 +32,7 @@ class KMeansSample {
   KMeansJob job_;
   std::vector<std::size_t> rows_;
   data::Table points_;
+  std::vector<double> weights_;
 };
 
 /// Why `after` is not, by the contract, one round on from `before`; empty if no fault was found. Every centre is

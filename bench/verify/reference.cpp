@@ -63,10 +63,13 @@ data::fs::path cache_path(const KMeansJob& job) {
   const data::fs::path folder = data::cache_directory();
   if (folder.empty() || job.points.n * job.start.size() < worth_keeping) return {};
   Hash hash;
-  hash.add(build_info.reference_hash).add(job.points.data, job.points.bytes()).add(job.start);
+  hash.add(build_info.reference_hash).add(job.points.data, job.points.bytes()).add(job.start).add(job.weights);
   hash.add(fmt::format("{} {}", name_of(job.points.type), job.points.d));
-  for_each_option(
-      [&](const OptionEntry& option, const auto& value) { hash.add(fmt::format(" {}={}", option.name, value)); }, job);
+  const auto add = [&]<class T>(const OptionEntry& option, const T& value) {
+    using Printed = std::conditional_t<std::is_enum_v<T>, int, T>;
+    hash.add(fmt::format(" {}={}", option.name, static_cast<Printed>(value)));
+  };
+  for_each_option(add, job);
   return folder / "reference" / fmt::format("{:016x}", hash.value());
 }
 
@@ -83,13 +86,13 @@ ReferenceAnswer summary_of_answer(const KMeansJob& job, const KMeansAnswer& answ
           answer.iterations,
           answer.converged,
           hash_of(answer.labels),
-          inertia(job.points, answer.centres, answer.labels, job.threads)};
+          weighted_inertia(job.points, job.weights, answer.centres, answer.labels, job.threads)};
 }
 
-ReferenceAnswer reference_answer(const KMeansJob& job) {
+ReferenceAnswer reference_answer(const KMeansJob& job, const KMeansJob& scaled) {
   const data::fs::path path = cache_path(job);
   if (auto known = path.empty() ? std::nullopt : recall(path, job.start.size())) return *known;
-  ReferenceAnswer answer = summary_of_answer(job, run_reference(job));
+  ReferenceAnswer answer = summary_of_answer(scaled, run_reference(job));
   if (!path.empty()) remember(path, answer);
   return answer;
 }

@@ -18,10 +18,12 @@ struct ReferenceAnswer {
 
 std::uint64_t hash_of(const Labels& labels);
 
+/// For a job whose rows are already scaled, as is the last function here.
 ReferenceAnswer summary_of_answer(const KMeansJob& job, const KMeansAnswer& answer);
 
-/// Throws InputError if the job is not within the contract. A damaged or unwritable cache only costs time.
-ReferenceAnswer reference_answer(const KMeansJob& job);
+/// `scaled` is the job as a ScaledJob has it. Throws InputError if the job is not within the contract. A damaged or
+/// unwritable cache only costs time.
+ReferenceAnswer reference_answer(const KMeansJob& job, const KMeansJob& scaled);
 
 /// The contract's labels of the job's points for other centres.
 KMeansResult nearest_labels(const KMeansJob& job, std::span<const double> centres);

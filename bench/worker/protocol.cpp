@@ -27,6 +27,17 @@ void check_timings(Timings& seconds, std::size_t runs) {
 
 }  // namespace
 
+std::string why_unsupported(const Request& request, std::span<const std::string> supported) {
+  std::string reason = unsupported_option(request.options, request.shape.weighted, supported);
+  const FitSettings plain;
+  const auto check = [&](const char* name, auto value, auto usual) {
+    if (value != usual && std::ranges::count(supported, name) == 0)
+      reason = fmt::format("it does not support the option {}", name);
+  };
+  for_each_fit_setting(check, request.settings, plain);
+  return reason.empty() ? unsupported_type(request.shape.type, supported) : reason;
+}
+
 std::string line_of(const Request& request) {
   Json json{{"op", word_for(request.op)}, {"problem", word_for(request.problem)}};
   if (request.op != Op::describe) {
@@ -35,10 +46,15 @@ std::string line_of(const Request& request) {
     if (descriptor_of(request.problem).has_rounds) {
       json["k"] = shape.k;
       const auto write = [&](const OptionEntry& option, const auto& value, const auto& usual) {
-        if (option.universal || value != usual) json[option.name] = value;
+        if (option.universal || value != usual) json[option.name] = json_from(value);
       };
       const KMeansOptions defaults;
       for_each_option(write, request.options, defaults);
+      const FitSettings plain;
+      for_each_fit_setting([&](const char* name, auto value, auto usual) { write({name, false}, value, usual); },
+                           request.settings, plain);
+      if (shape.weighted) json["weighted"] = true;
+      if (!request.init.empty()) json.update({{"init", request.init}, {"seed", request.seed}});
     }
   }
   if (request.op == Op::run)
@@ -59,6 +75,10 @@ Request parse_request(std::string_view line) {
     request.options.max_iter = 0;
     for_each_option([&](const OptionEntry& option, auto& value) { read_key(json, option.name, value); },
                     request.options);
+    for_each_fit_setting([&](const char* name, auto& value) { read_key(json, name, value); }, request.settings);
+    read_key(json, "weighted", request.shape.weighted);
+    read_key(json, "init", request.init);
+    read_key(json, "seed", request.seed);
     read_key(json, "files", request.files);
     read_key(json, "runs", request.runs);
     read_key(json, "warm_up", request.warm_up);

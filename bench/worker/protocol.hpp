@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "bench/support/fields.hpp"
-#include "bench/support/names.hpp"
+#include "bench/support/fit_settings.hpp"
 #include "bench/support/problem.hpp"
 #include "library/kmeans/options.hpp"
 
@@ -26,13 +26,20 @@ inline constexpr Words<3> words<Op>{"describe", "offer", "run"};
 struct Request {
   Op op = Op::describe;
   Problem problem = Problem::kmeans;
-  Shape shape;  ///< whose own options are not read
+  Shape shape;  ///< of whose own options only `weighted` is read
   KMeansOptions options;
   std::map<std::string, std::string> files;  ///< the .npy arrays to read and to write, by name
   std::size_t runs = 1;
   bool warm_up = false;   ///< one untimed run of one round comes first
   bool ceilings = false;  ///< a tuned worker also measures its device's memory
+  FitSettings settings;
+  /// How an exact worker is to choose the start of a whole fit, as FitOptions has it.
+  std::string init;
+  std::uint64_t seed = 1;
 };
+
+/// Why a worker that supports only these names must decline the request's job; empty if it need not.
+std::string why_unsupported(const Request& request, std::span<const std::string> supported);
 
 /// The labels; or the neighbours and their distances.
 inline std::size_t output_bytes(Problem problem, const Shape& shape) {

@@ -28,9 +28,11 @@ Reply describe(const Implementation& implementation) {
           .supports = {implementation.supports.begin(), implementation.supports.end()}};
 }
 
-Reply consider(const Implementation& implementation, const Shape& shape) {
-  const Needs needs = implementation.needs(shape);
+Reply consider(const Implementation& implementation, const Request& request) {
+  const Needs needs = implementation.needs(shape_with(request.shape, request.options));
   if (!needs.declined.empty()) return Reply::of(Status::skipped, needs.declined);
+  // A whole fit goes through in chunks if it must.
+  if (request.settings.is_whole_fit()) return {.host_bytes = needs.least_host_bytes.value_or(needs.host_bytes)};
   if (const std::size_t free = implementation.device().free_bytes(); needs.device_bytes > free) {
     return Reply::of(Status::skipped, fmt::format("it needs {} of device memory, and {} is free",
                                                   bytes_text(needs.device_bytes), bytes_text(free)));
@@ -43,8 +45,10 @@ Reply run_request(const Implementation& implementation, const Request& request) 
   const Shape& shape = request.shape;
   device.wake();
   const std::size_t before = device.peak_bytes();
-  Reply reply = std::visit([&](auto make) { return run_job(make, request); }, implementation.make);
-  if (implementation.promise == Verdict::exact && request.warm_up) {
+  const bool whole_fit = request.settings.is_whole_fit();
+  Reply reply = whole_fit ? run_fit(device.status().hardware == Hardware::gpu ? Backend::cuda : Backend::cpu, request)
+                          : std::visit([&](auto make) { return run_job(make, request); }, implementation.make);
+  if (implementation.promise == Verdict::exact && request.warm_up && !whole_fit) {
     if (const std::size_t peak = device.peak_bytes(); peak > 0) {
       const std::size_t given = before + shape.point_bytes() + output_bytes(request.problem, shape);
       reply.details.emplace_back("extra_bytes", static_cast<double>(peak - std::min(peak, given)));
@@ -72,11 +76,9 @@ Reply answer(std::string_view implementation, const Request& request) {
       if (found->strategies != nullptr) described.strategies = found->strategies();
       return described;
     }
-    if (const std::string reason = unsupported_option(request.options, found->supports); !reason.empty())
+    if (const std::string reason = why_unsupported(request, described.supports); !reason.empty())
       return Reply::of(Status::skipped, reason);
-    if (const std::string reason = unsupported_type(request.shape.type, found->supports); !reason.empty())
-      return Reply::of(Status::skipped, reason);
-    if (request.op == Op::offer) return consider(*found, shape_with(request.shape, request.options));
+    if (request.op == Op::offer) return consider(*found, request);
     return run_request(*found, request);
   } catch (const Declined& declined) {
     found->device().rest();

@@ -9,19 +9,35 @@
 #include "bench/support/names.hpp"
 #include "datasets/generate.hpp"
 #include "datasets/limits.hpp"
+#include "datasets/resources.hpp"
 #include "datasets/write.hpp"
+#include "library/kmeans/fit.hpp"
 #include "library/kmeans/options.hpp"
+#include "library/kmeans/strategy.hpp"
 
 namespace kmbench::bench {
 namespace {
 
-/// What the job cannot do without.
-double least_bytes(const Implementation& implementation, const Shape& shape, const FitOptions& options) {
+/// The answers, and the sample from which a start is chosen.
+std::size_t answer_bytes(const Shape& shape, const FitOptions& options) {
   const std::size_t answers = (options.restarts > 1 ? 2 : 1) * (shape.label_bytes() + 3 * shape.centre_bytes());
   const bool samples = options.start.empty() && options.init != "first";
-  const std::size_t sample = samples ? engine::start_sample_rows(shape.n, shape.k) * shape.d * sizeof(double) : 0;
-  const Needs needs = implementation.needs(shape);
-  return static_cast<double>(std::max(sample, answers + needs.least_host_bytes.value_or(needs.host_bytes)));
+  return std::max(answers, samples ? engine::start_sample_rows(shape.n, shape.k) * shape.d * sizeof(double) : 0);
+}
+
+/// The engine takes the points in chunks if it cannot work on them all in the memory that is free.
+Fit fit_on_cpu(const Points& points, const FitOptions& options, const Shape& shape, const std::string& job) {
+  Shape piece = shape;
+  piece.n = std::min<std::size_t>(shape.n, 4096);
+  const std::size_t answers = answer_bytes(shape, options);
+  const Needs least = engine::kmeans_needs(Backend::cpu, piece);
+  data::require_memory(static_cast<double>(answers + least.least_host_bytes.value_or(0)), job);
+  const std::jthread progress = show_progress(job);
+  // Asking how much is free costs more than a small job does.
+  const std::size_t free = points.bytes() + answers > (std::size_t{4} << 20) ? data::usable_bytes() : 0;
+  const Context context({.threads = options.threads, .memory_limit = (free - std::min(free / 2, answers)) / 8 * 7});
+  engine::validate_fit(points, options, options.threads);
+  return fit(PreparedData(context, view_of(points)), options);
 }
 
 }  // namespace
@@ -55,8 +71,7 @@ std::optional<data::NamedTable> read_start(const FitOptions& options) {
     return std::nullopt;
   }
   if (std::error_code ignored; options.init != "-" && !std::filesystem::exists(options.init, ignored)) {
-    throw InputError(
-        fmt::format("--init \"{}\" is not a file, nor kmeans++, median-cut, random or first", options.init));
+    throw InputError(fmt::format("--init \"{}\" is not a file, nor {}", options.init, engine::start_choices));
   }
   data::NamedTable start = read_input(options.init, {});
   if (options.k != 0 && options.k != start.n) {
@@ -81,25 +96,34 @@ std::vector<double> centres_from(const data::NamedTable& start, std::size_t d, c
   return data::doubles_of(start);
 }
 
-Fit cluster(const Points& points, FitOptions options, const std::vector<double>& start) {
-  if (!start.empty()) {
-    options.start = start;
-    options.k = start.size() / points.d;
-    options.init = FitOptions().init;
-  }
+FitOptions with_start(FitOptions options, std::span<const double> start, std::size_t d) {
+  if (start.empty()) return options;
+  options.start = start;
+  options.k = start.size() / d;
+  options.init = FitOptions().init;
+  return options;
+}
+
+Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start) {
+  FitOptions options = with_start(asked, start, points.d);
   // With more centres than points, `fit` has the better complaint.
   const Shape shape = shape_with({.n = points.n,
                                   .d = points.d,
                                   .k = std::min(options.k, points.n),
                                   .type = points.type,
-                                  .threads = options.threads},
+                                  .threads = options.threads,
+                                  .weighted = !options.weights.empty()},
                                  options);
   if (options.implementation.empty()) {
     options.implementation = fastest_kmeans(shape, options.max_iter, options.restarts).name;
   }
   const std::string job =
       fmt::format("clustering {} points with k = {} on {}", points.n, options.k, options.implementation);
-  data::require_memory(least_bytes(*find_implementation(Problem::kmeans, options.implementation), shape, options), job);
+  if (options.implementation == engine::implementation_name(Backend::cpu))
+    return fit_on_cpu(points, options, shape, job);
+  const Needs needs = find_implementation(Problem::kmeans, options.implementation)->needs(shape);
+  data::require_memory(
+      static_cast<double>(answer_bytes(shape, options) + needs.least_host_bytes.value_or(needs.host_bytes)), job);
   const std::jthread progress = show_progress(job);
   return fit(points, options);
 }

@@ -23,7 +23,10 @@ std::optional<data::NamedTable> read_start(const FitOptions& options);
 /// put in the points' order.
 std::vector<double> centres_from(const data::NamedTable& start, std::size_t d, const Strings& names);
 
-/// `start` is empty, or the centres that --init gave. Refuses a job that memory cannot hold, and shows progress.
-Fit cluster(const Points& points, FitOptions options, const std::vector<double>& start);
+/// `start` is empty, or the centres that --init gave.
+FitOptions with_start(FitOptions options, std::span<const double> start, std::size_t d);
+
+/// With such a start. Refuses a job that memory cannot hold, and shows progress.
+Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start);
 
 }  // namespace kmbench::bench

@@ -17,6 +17,7 @@ struct FitRequest {
   std::string labels;
   std::string centroids;
   bool json = false;
+  std::string weights;  ///< a column of the file, or another file
 };
 
 struct QuantizeRequest : FitRequest {

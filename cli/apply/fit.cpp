@@ -7,13 +7,15 @@
 #include "cli/apply/handover.hpp"
 #include "cli/apply/outputs.hpp"
 #include "cli/apply/summary.hpp"
+#include "cli/apply/weights.hpp"
 #include "datasets/write.hpp"
 
 namespace kmbench::bench {
 
 void check_fit_outputs(const FitRequest& request) {
   for (const std::string& output : {request.labels, request.centroids}) data::require_table_name(output);
-  check_outputs(request.file, {request.labels, request.centroids});
+  for (const std::string& input : {request.file, request.weights})
+    check_outputs(input, {request.labels, request.centroids});
 }
 
 void report_fit(const FitRequest& request, const Fit& fit, const Strings& names) {
@@ -30,10 +32,13 @@ void fit_command(const FitRequest& request) {
   require_usable(Problem::kmeans, request.fit.implementation);
   check_fit_outputs(request);
   const std::optional<data::NamedTable> start = read_start(request.fit);
-  const data::NamedTable table = read_input(request.file, request.read);
+  data::NamedTable table = read_input(request.file, columns_with_weights(request));
+  const std::vector<double> weights = take_weights(request, table, 0, table.n);
+  FitOptions options = request.fit;
+  options.weights = weights;
   const std::vector<double> centres = start ? centres_from(*start, table.d, table.names) : std::vector<double>();
   const data::Table points = readable_by(Problem::kmeans, request.fit.implementation, table, request.fit.threads);
-  report_fit(request, cluster(points, request.fit, centres), table.names);
+  report_fit(request, cluster(points, options, centres), table.names);
 }
 
 }  // namespace kmbench::bench

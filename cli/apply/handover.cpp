@@ -15,6 +15,7 @@ void for_each_setting(Request& request, const Visit& visit) {
   visit("columns", request.read.columns);
   visit("labels", request.labels);
   visit("centroids", request.centroids);
+  visit("weights", request.weights);
   visit("json", request.json);
   visit("k", request.fit.k);
   visit("init", request.fit.init);
@@ -26,7 +27,7 @@ void for_each_setting(Request& request, const Visit& visit) {
 
 template <class T>
 Json packed(const T& value) {
-  return value;
+  return json_from(value);
 }
 
 /// A file's name need not be UTF-8, as JSON's text must be.

@@ -32,6 +32,23 @@ data::Table visible_pixels(const data::Image& image) {
   });
 }
 
+/// Each visible pixel's opacity, as a share of the full one; none if all are opaque.
+std::vector<double> opacities(const data::Image& image) {
+  if (image.alpha.n == 0) return {};
+  const double opaque = brightest(image.alpha.type);
+  return image.alpha.visit([&](const auto* alpha) {
+    const std::span all(alpha, image.alpha.n);
+    std::vector<double> weights;
+    if (std::ranges::all_of(all, [&](double a) { return a == 0 || a == opaque; })) return weights;
+    data::require_memory(static_cast<double>(all.size() * sizeof(double)), "weighting the pixels");
+    weights.reserve(all.size());
+    for (const double a : all) {
+      if (a != 0) weights.push_back(a / opaque);
+    }
+    return weights;
+  });
+}
+
 /// A `.raw` palette is RGB even when it is grey, and a grey one can start a colour image.
 std::vector<double> palette_from(const data::NamedTable& start, std::size_t d) {
   bool grey = start.d == 1 || start.d == 3;
@@ -71,6 +88,8 @@ data::Table rounded(const Points& centres, Element type) {
 
 Segmentation segment(const data::Image& image, FitOptions options, const std::optional<data::NamedTable>& start) {
   const data::Table visible = visible_pixels(image);
+  const std::vector<double> weights = opacities(image);
+  options.weights = weights;
   const std::size_t asked = options.k;
   if (!start) options.k = std::min(options.k, visible.n);
   Fit fit = cluster(visible, options, start ? palette_from(*start, visible.d) : std::vector<double>());
@@ -79,15 +98,18 @@ Segmentation segment(const data::Image& image, FitOptions options, const std::op
   if (visible.d == 1 && !start) sort_by_brightness(fit);
 
   const data::Table palette = rounded(centres_of(fit), visible.type);
-  const double error = inertia(visible, data::doubles_of(palette), fit.labels, options.threads);
+  const double error = weighted_inertia(visible, weights, data::doubles_of(palette), fit.labels, options.threads);
   const double peak = brightest(visible.type);
+  const double pixels =
+      weights.empty() ? static_cast<double>(visible.n) : std::accumulate(weights.begin(), weights.end(), 0.0);
   const double psnr =
-      error == 0 ? HUGE_VAL : 10 * std::log10(peak * peak * static_cast<double>(visible.n * visible.d) / error);
+      error == 0 ? HUGE_VAL : 10 * std::log10(peak * peak * (pixels * static_cast<double>(visible.d)) / error);
   if (visible.n == image.pixels.n) return {std::move(fit), palette, psnr};
 
   // The hidden pixels get their nearest centre too, so that every pixel has a label.
   options.max_iter = 0;
   options.restarts = 1;
+  options.weights = {};
   Fit whole = cluster(image.pixels, options, {fit.centres.begin(), fit.centres.end()});
   whole.iterations = fit.iterations;
   whole.converged = fit.converged;

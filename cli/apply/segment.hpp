@@ -15,7 +15,8 @@ struct Segmentation {
   double psnr = 0;      ///< of the visible pixels once painted, in dB; infinite when they are unchanged
 };
 
-/// Fully transparent pixels take no part. Grey labels run from dark to bright, unless `start` is given.
+/// A pixel weighs as much as it is opaque, in the PSNR too. Grey labels run from dark to bright, unless `start` is
+/// given.
 Segmentation segment(const data::Image& image, FitOptions options, const std::optional<data::NamedTable>& start);
 
 }  // namespace kmbench::bench

@@ -209,10 +209,14 @@ class Reader {
     table.notices = layout_.notices;
     if (has_index_) table.notices.push_back(fmt::format("{}: left out column 1, the rows' unnamed index", name_));
     table.names.resize(d_);
+    table.places.resize(d_);
     std::string left_out;
     for (std::size_t c = 0; c < columns_.size(); ++c) {
       const Column& column = columns_[c];
-      if (column.role == Role::number) table.names[column.place] = layout_.names[c];
+      if (column.role == Role::number) {
+        table.names[column.place] = layout_.names[c];
+        table.places[column.place] = c;
+      }
       if (column.role != Role::text || (column.empty && layout_.names[c].empty())) continue;
       left_out += (left_out.empty() ? "" : ", ") + title_of(c);
     }

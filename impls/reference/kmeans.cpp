@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "impls/reference/assign_gpu.hpp"
-#include "impls/reference/exact_total.hpp"
+#include "impls/reference/rules.hpp"
 #include "kmbench/registry.hpp"
 
 namespace kmbench::reference {
@@ -20,11 +20,7 @@ void assign(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
     double least = std::numeric_limits<double>::infinity();
     std::size_t nearest = 0;
     for (std::size_t j = 0; j < k; ++j) {
-      double distance = 0;
-      for (std::size_t c = 0; c < d; ++c) {
-        const double difference = x[i * d + c] - answer.centres[j * d + c];
-        distance += difference * difference;
-      }
+      const double distance = squared_distance(x + i * d, &answer.centres[j * d], d);
       if (distance < least) {
         least = distance;
         nearest = j;
@@ -34,40 +30,68 @@ void assign(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
   }
 }
 
-/// Returns whether a centre moved. The sums are exact, so the order in which threads add them cannot matter.
+/// Each point's cluster when the means are taken.
 template <class T>
-bool update(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
+std::vector<std::uint32_t> members_of(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
   const std::size_t d = job.points.d;
-  std::vector<ExactTotal> totals(answer.centres.size());
-  std::vector<std::size_t> counts(job.k());
-#pragma omp parallel num_threads(job.threads)
-  {
-    std::vector<ExactTotal> own_totals(totals.size());
-    std::vector<std::size_t> own_counts(counts.size());
-#pragma omp for
-    for (std::size_t i = 0; i < job.points.n; ++i) {
-      const std::size_t j = answer.labels.at(i);
-      ++own_counts[j];
-      for (std::size_t c = 0; c < d; ++c) own_totals[j * d + c].add(x[i * d + c]);
-    }
-#pragma omp critical
-    {
-      for (std::size_t at = 0; at < totals.size(); ++at) totals[at].add(own_totals[at]);
-      for (std::size_t j = 0; j < counts.size(); ++j) counts[j] += own_counts[j];
-    }
+  std::vector<std::uint32_t> clusters(job.points.n);
+  std::vector<bool> has_weight(job.k());
+  for (std::size_t i = 0; i < job.points.n; ++i) {
+    clusters[i] = static_cast<std::uint32_t>(answer.labels.at(i));
+    if (weight_of(job, i) > 0) has_weight[clusters[i]] = true;
   }
-  bool moved = false;
-  for (std::size_t at = 0; at < totals.size(); ++at) {
-    if (counts[at / d] == 0) continue;
-    double mean = totals[at].rounded() / static_cast<double>(counts[at / d]);
-    if (job.integer_centroids) mean = std::trunc(mean);
-    moved = moved || mean != answer.centres[at];
-    answer.centres[at] = mean;
+  if (job.empty == EmptyClusters::keep || std::ranges::count(has_weight, false) == 0) return clusters;
+
+  std::vector<std::pair<double, std::size_t>> farthest;
+  for (std::size_t i = 0; i < job.points.n; ++i) {
+    if (weight_of(job, i) > 0)
+      farthest.emplace_back(-squared_distance(x + i * d, &answer.centres[clusters[i] * d], d), i);
   }
-  return moved;
+  std::ranges::sort(farthest);
+  auto next = farthest.begin();
+  for (std::uint32_t j = 0; j < job.k() && next != farthest.end(); ++j) {
+    if (!has_weight[j]) clusters[(next++)->second] = j;
+  }
+  return clusters;
 }
 
-void cluster(const KMeansJob& job, KMeansAnswer& answer) {
+/// The sums are exact, so the order in which threads add them cannot matter.
+template <class T>
+std::vector<double> means_of(const T* x, const KMeansJob& job, std::span<const std::uint32_t> clusters,
+                             std::span<const double> centres) {
+  const std::size_t d = job.points.d;
+  std::vector<ClusterTotal> totals(centres.size() / d, ClusterTotal(job));
+#pragma omp parallel num_threads(job.threads)
+  {
+    std::vector<ClusterTotal> own(totals.size(), ClusterTotal(job));
+#pragma omp for
+    for (std::size_t i = 0; i < job.points.n; ++i) own[clusters[i]].add(x, i);
+#pragma omp critical
+    for (std::size_t j = 0; j < totals.size(); ++j) totals[j].add(own[j]);
+  }
+  std::vector<double> means(centres.begin(), centres.end());
+  for (std::size_t j = 0; j < totals.size(); ++j) totals[j].move(std::span(means).subspan(j * d, d));
+  return means;
+}
+
+template <class T>
+double mean_variance(const T* x, const KMeansJob& job) {
+  const std::size_t d = job.points.d;
+  const KMeansJob plain{.points = job.points, .threads = job.threads, .weights = job.weights};
+  const std::vector<double> mean = means_of(x, plain, std::vector<std::uint32_t>(job.points.n), std::vector<double>(d));
+  ExactTotal spread;
+  ExactTotal weight;
+  for (std::size_t i = 0; i < job.points.n; ++i) {
+    spread.add(weight_of(job, i) * squared_distance(x + i * d, mean.data(), d));
+    weight.add(weight_of(job, i));
+  }
+  return spread.rounded() / weight.rounded() / static_cast<double>(d);
+}
+
+void cluster(const KMeansJob& given, KMeansAnswer& answer) {
+  const ScaledJob scaled(given);
+  const KMeansJob& job = scaled.job();
+  const std::size_t d = job.points.d;
   // Below this many steps an assignment is over before CUDA has started.
   constexpr std::size_t worth_a_gpu = std::size_t{1} << 30;
   const auto gpu = job.points.n * job.start.size() >= worth_a_gpu ? gpu_assigner(job) : nullptr;
@@ -76,14 +100,21 @@ void cluster(const KMeansJob& job, KMeansAnswer& answer) {
   answer.iterations = 0;
   answer.converged = false;
   job.points.visit_any([&](const auto* x) {
-    while (!answer.converged) {
+    const double least_movement = job.tol > 0 ? job.tol * mean_variance(x, job) : -1;
+    for (bool moved = true; moved;) {
       if (gpu) {
         gpu->assign(answer.centres, answer.labels);
       } else {
         assign(x, job, answer);
       }
-      if (answer.iterations == job.max_iter) break;
-      answer.converged = !update(x, job, answer);
+      if (answer.converged || answer.iterations == job.max_iter) break;
+      const std::vector<double> means = means_of(x, job, members_of(x, job, answer), answer.centres);
+      double movement = 0;
+      for (std::size_t at = 0; at < means.size(); at += d)
+        movement += squared_distance(&means[at], &answer.centres[at], d);
+      moved = !std::ranges::equal(means, answer.centres);
+      answer.converged = !moved || movement <= least_movement;
+      std::ranges::copy(means, answer.centres.begin());
       ++answer.iterations;
     }
   });
@@ -91,7 +122,11 @@ void cluster(const KMeansJob& job, KMeansAnswer& answer) {
 
 Needs needs(const Shape& shape) {
   constexpr std::size_t per_total = sizeof(ExactTotal) + 4 * sizeof(double);
-  return {.host_bytes = static_cast<std::size_t>(shape.threads + 1) * shape.k * shape.d * per_total};
+  const std::size_t unit_rows =
+      shape.metric == Metric::cosine ? shape.d * std::max(size_of(shape.type), sizeof(float)) : 0;
+  const std::size_t each_row = unit_rows + (shape.empty == EmptyClusters::keep ? 4 : 36);
+  return {.host_bytes =
+              static_cast<std::size_t>(shape.threads + 1) * shape.k * shape.d * per_total + shape.n * each_row};
 }
 
 const Registration registration({
@@ -102,7 +137,7 @@ const Registration registration({
     .promise = Verdict::exact,
     .needs = needs,
     .make = kmeans_function<cluster>,
-    .supports = {"float16", "bfloat16"},
+    .supports = {"float16", "bfloat16", "weights", "metric", "empty", "tol"},
 });
 
 }  // namespace

@@ -45,6 +45,8 @@ void choose_cuda_card(int place) {
   if (chosen_card != 0) cuda::check(cudaSetDevice(chosen_card), "choosing a GPU");
 }
 
+int cuda_card_ordinal() { return chosen_card; }
+
 Device& cuda_card_device() { return cuda::device(); }
 
 engine::ContextState& cuda_card_context() { return cuda::shared_gpu(); }

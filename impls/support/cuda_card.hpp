@@ -10,6 +10,7 @@ namespace kmbench {
 /// The first that CUDA_VISIBLE_DEVICES leaves visible, unless another is chosen. It asks the driver once, and does not
 /// start the card.
 const cuda::Card& cuda_card();
+int cuda_card_ordinal();
 
 /// Before any other use of CUDA. Places beyond the last card start again from the first.
 void choose_cuda_card(int place);

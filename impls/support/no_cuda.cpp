@@ -10,6 +10,8 @@ const cuda::Card& cuda_card() {
 
 void choose_cuda_card(int /*place*/) {}
 
+int cuda_card_ordinal() { return 0; }
+
 Device& cuda_card_device() { return cpu_device(); }
 
 bool cuda_in_use() { return false; }

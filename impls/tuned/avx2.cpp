@@ -53,7 +53,7 @@ const Registration registration({
           narrow_cores().wake();
           return kmeans_on(Backend::cpu, job, answer);
         },
-    .supports = {"strategy", "float16", "bfloat16"},
+    .supports = kmeans_supports(),
     .strategies = [] { return strategies(Backend::cpu); },
 });
 

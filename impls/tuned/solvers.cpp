@@ -8,7 +8,23 @@ namespace {
 
 using engine::ContextState;
 
-/// `Work` is a Lloyd or a Search, which `Make` makes in a context.
+/// A Lloyd, and the rows that it works on.
+class Clustering {
+ public:
+  Clustering(ContextState& context, engine::Prepared& data, const KMeansJob& job, KMeansAnswer& answer,
+             engine::Ranks* ranks)
+      : rows_(context, data, job.weights, job.metric, job.threads, ranks), lloyd_(make_lloyd(job, rows_, answer)) {}
+
+  void solve(engine::Prepared& /*data*/) { lloyd_->solve(); }
+  void fetch() { lloyd_->fetch(); }
+  [[nodiscard]] const std::string& strategy() const { return lloyd_->strategy(); }
+
+ private:
+  engine::JobRows rows_;
+  std::unique_ptr<engine::Lloyd> lloyd_;
+};
+
+/// `Work` is a Clustering or a Search, which `Make` makes in a context.
 template <class Work, class Make>
 class EngineSolver final : public Solver {
  public:
@@ -26,8 +42,8 @@ class EngineSolver final : public Solver {
 
   void load() override {
     const ContextState::Lock lock(*context_);
-    work_ = make_(*context_);
     data_ = context_->prepare(view_of(points_), threads_);
+    work_ = make_(*context_, *data_);
   }
 
   void solve() override {
@@ -57,14 +73,16 @@ class EngineSolver final : public Solver {
 }  // namespace
 
 std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansAnswer& answer, engine::Ranks* ranks) {
-  auto make = [job, &answer, ranks](ContextState& context) {
-    return engine::make_lloyd({job, &context, ranks}, answer);
+  auto make = [job, &answer, ranks](ContextState& context, engine::Prepared& data) {
+    return std::make_unique<Clustering>(context, data, job, answer, ranks);
   };
-  return std::make_unique<EngineSolver<engine::Lloyd, decltype(make)>>(backend, job.points, job.threads, make);
+  return std::make_unique<EngineSolver<Clustering, decltype(make)>>(backend, job.points, job.threads, make);
 }
 
 std::unique_ptr<Solver> nearest_on(Backend backend, const NearestJob& job, NearestAnswer& answer) {
-  auto make = [threads = job.threads, &answer](ContextState& context) { return make_search(context, threads, answer); };
+  auto make = [threads = job.threads, &answer](ContextState& context, engine::Prepared& /*data*/) {
+    return make_search(context, threads, answer);
+  };
   return std::make_unique<EngineSolver<engine::Search, decltype(make)>>(backend, job.points, job.threads, make);
 }
 

@@ -8,6 +8,12 @@
 
 namespace kmbench::tuned {
 
+/// What the engine's k-means takes, and the further names given.
+inline std::vector<std::string_view> kmeans_supports(std::vector<std::string_view> names = {}) {
+  names.insert(names.begin(), {"strategy", "float16", "bfloat16", "weights", "metric", "empty", "tol"});
+  return names;
+}
+
 /// On the GPU they use the process's shared context. With `ranks`, the job is this rank's shard of a larger one.
 std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansAnswer& answer,
                                   engine::Ranks* ranks = nullptr);

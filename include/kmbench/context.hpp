@@ -53,6 +53,9 @@ struct ContextOptions {
   int threads = 0;                         ///< 0 takes OpenMP's default
   /// Called on the caller's thread while a start is chosen, and between rounds. Returning false cancels the fit.
   std::function<bool(const FitProgress&)> progress{};
+  /// The most memory to take on the backend. A k-means job that needs more goes through in chunks. 0 takes what the
+  /// machine or the card has free; with an allocator of your own, it sets no limit.
+  std::size_t memory_limit = 0;
 };
 
 /// Copies share one context. Calls on it take turns, and calls on different contexts run side by side. Its memory goes

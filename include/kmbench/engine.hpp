@@ -21,7 +21,8 @@ class Prepared;
 /// Points that are checked, uploaded and scanned once, for any number of calls. Copies share them.
 ///
 /// Contiguous rows in the backend's own memory are borrowed, on a GPU if they are also aligned to 16 bytes. They must
-/// then stay unchanged for as long as this lives. Any others are copied.
+/// then stay unchanged for as long as this lives. So must contiguous rows in host memory that are too large for the
+/// GPU, which are streamed through it. Any others are copied.
 class KMBENCH_API PreparedData {
  public:
   /// Throws InputError, naming the row and column of a value that is not finite.
@@ -42,12 +43,17 @@ class KMBENCH_API PreparedData {
   bool borrows_ = false;
 };
 
-// These three return when the context's stream is idle, with the answer in host memory. They throw InputError.
+// These four return when the context's stream is idle, with the answer in host memory. They throw InputError.
 
 /// The answer depends on the points and the options, and not on the context. Throws Cancelled too.
 KMBENCH_API Fit fit(const PreparedData& data, const FitOptions& options);
 /// Each point's nearest centre, of k rows of d columns.
-KMBENCH_API std::vector<std::uint32_t> predict(const PreparedData& data, std::span<const double> centres);
+KMBENCH_API std::vector<std::uint32_t> predict(const PreparedData& data, std::span<const double> centres,
+                                               Metric metric = Metric::euclidean);
+/// Solves problems of one shape side by side, and returns what `fit` would for each. The options' `start` and `weights`
+/// serve every problem, or hold each one's in turn; for such a start, give `k` too.
+KMBENCH_API std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> problems,
+                                       const FitOptions& options);
 KMBENCH_API NearestResult nearest(const PreparedData& data);
 
 /// The k-means strategies that can be forced, in the order in which they are tried.

@@ -26,15 +26,19 @@ Points points_of(const Array& values, std::size_t d) {
 
 struct FitOptions {
   std::size_t k = 0;                ///< may be left 0 when `start` is given
-  std::string init = "kmeans++";    ///< or "median-cut", "random", "first"
+  std::string init = "kmeans++";    ///< or "sampled-kmeans++", "median-cut", "random", "first"
   std::span<const double> start{};  ///< k rows of centres, in place of `init`
   std::uint64_t seed = 1;
   int restarts = 1;    ///< tries this many seeds from `seed` on, and keeps the least inertia
   int max_iter = 300;  ///< 0 only labels the points
   bool integer_centroids = false;
-  int threads = 0;               ///< 0 takes the context's, or OpenMP's default
-  std::string implementation{};  ///< empty takes `fastest_kmeans`
-  std::string strategy{};        ///< forces one of the engine's strategies; empty lets it choose
+  int threads = 0;                    ///< 0 takes the context's, or OpenMP's default
+  std::string implementation{};       ///< empty takes `fastest_kmeans`
+  std::string strategy{};             ///< forces one of the engine's strategies; empty lets it choose
+  std::span<const double> weights{};  ///< in host memory: one for each point, or none
+  Metric metric = Metric::euclidean;
+  EmptyClusters empty = EmptyClusters::keep;
+  double tol = 0;  ///< also stops once the centres move by this share of the columns' mean variance
 };
 
 /// An answer (`centres`, `labels`, `iterations`, `converged`), and what is worth knowing about it.

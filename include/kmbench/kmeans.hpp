@@ -7,6 +7,21 @@
 //    `integer_centroids` the mean is truncated.
 // 4. It stops after a round that moves no centre, or at the limit. `iterations` counts that last round.
 // 5. The returned labels belong to the returned centres, so stopping at the limit costs one more assignment.
+//
+// An implementation gets these options only if it names them in `supports`:
+//
+// 6. With `weights`, a mean is the exact sum of weight x value, rounded once, over the exact sum of the weights,
+//    rounded once. A cluster of no weight is empty. The weights are first multiplied by `weight_scale`.
+// 7. With `Metric::cosine`, the rows, the start and each mean are scaled to unit length: divided, in float64, by the
+//    root of their squared distance from the origin. Rows are then rounded to float32, unless they are float64. A mean
+//    of zeros keeps its centre. A vector whose squared length is below `least_squared_length` is first multiplied by
+//    `short_vector_scale`.
+// 8. With `EmptyClusters::relocate`, the clusters that an assignment leaves empty take, in order, the points that are
+//    farthest from their own centres. A tie goes to the lowest row, and a row of no weight is never taken. Each point
+//    leaves its old cluster, with all its weight, before the means are taken.
+// 9. With a `tol` above 0, it also stops after a round in which the centres' squared moves, added in order, come to at
+//    most tol x the columns' mean variance. That is S / W / d, where W is the exact sum of the weights and S that of
+//    each row's weight x its squared distance from the mean of all rows. The products and the two sums round once.
 #pragma once
 
 #include <cstddef>
@@ -52,13 +67,25 @@ struct Labels {
   }
 };
 
+enum class Metric : std::uint8_t { euclidean, cosine };
+enum class EmptyClusters : std::uint8_t { keep, relocate };
+
+/// These keep products and squares from underflowing, and change no other answer.
+inline constexpr double weight_scale = 0x1p300;
+inline constexpr double least_squared_length = 0x1p-900;
+inline constexpr double short_vector_scale = 0x1p600;
+
 struct KMeansJob {
   Points points;
   std::span<const double> start;   ///< k rows of d columns
   int max_iter = 300;              ///< 0 returns the start and its labels
   bool integer_centroids = false;  ///< for non-negative whole numbers only
   int threads = 1;
-  std::string_view strategy{};  ///< forces one of the implementation's strategies; no answer depends on it
+  std::string_view strategy{};        ///< forces one of the implementation's strategies; no answer depends on it
+  std::span<const double> weights{};  ///< one for each point, or none; each from 0 to 1e100, and not all 0
+  Metric metric = Metric::euclidean;
+  EmptyClusters empty = EmptyClusters::keep;
+  double tol = 0;
 
   [[nodiscard]] std::size_t k() const { return start.size() / points.d; }
 };
@@ -100,10 +127,15 @@ KMBENCH_API void validate_shard(const KMeansJob& job, std::size_t first_row, std
 KMBENCH_API double inertia(const Points& points, std::span<const double> centres, const Labels& labels,
                            int threads = 1);
 
+/// The same with each point's squares multiplied by its weight, if there are weights.
+KMBENCH_API double weighted_inertia(const Points& points, std::span<const double> weights,
+                                    std::span<const double> centres, const Labels& labels, int threads = 1);
+
 /// How many points carry each label.
 KMBENCH_API std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k);
 
-/// What a user should be told about an answer: empty clusters, and stopping at the limit.
+/// What a user should be told about an answer: empty clusters, and stopping at the limit. A job of no rounds has
+/// neither.
 KMBENCH_API std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer);
 KMBENCH_API std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer,
                                              std::span<const std::size_t> sizes);

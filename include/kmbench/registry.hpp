@@ -44,8 +44,8 @@ struct Implementation {
   Verdict promise = Verdict::close;  ///< an answer below this is wrong
   Needs (*needs)(const Shape&) = nullptr;
   std::variant<KMeansFactory, NearestFactory> make;  ///< in the order of Problem
-  /// The options that it takes besides `max_iter` and `integer_centroids`, and "float16" and "bfloat16" if it takes
-  /// such points. A job that needs anything else is declined.
+  /// The options that it takes besides `max_iter` and `integer_centroids`, with "weights" among them, and "float16" and
+  /// "bfloat16" if it takes such points. A job that needs anything else is declined.
   std::vector<std::string_view> supports{};
   /// With "strategy" among those: the names that can be forced here.
   std::vector<std::string> (*strategies)() = nullptr;

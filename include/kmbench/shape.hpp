@@ -21,6 +21,9 @@ struct Shape {
   bool integer_centroids = false;
   int threads = 1;
   std::string_view strategy{};
+  bool weighted = false;
+  Metric metric = Metric::euclidean;
+  EmptyClusters empty = EmptyClusters::keep;
 
   [[nodiscard]] std::size_t point_bytes() const { return n * d * size_of(type); }
   [[nodiscard]] std::size_t label_bytes() const { return n * label_width(k); }
@@ -29,7 +32,8 @@ struct Shape {
 };
 
 inline Shape shape_of(const KMeansJob& job) {
-  return {job.points.n, job.points.d, job.k(), job.points.type, job.integer_centroids, job.threads, job.strategy};
+  return {job.points.n, job.points.d,         job.k(),    job.points.type, job.integer_centroids, job.threads,
+          job.strategy, !job.weights.empty(), job.metric, job.empty};
 }
 
 inline Shape shape_of(const NearestJob& job) {

@@ -1,6 +1,9 @@
 #include "library/core/context.hpp"
 
 #include <omp.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 #include "kmbench/error.hpp"
 #include "library/core/cuda/card.hpp"
@@ -15,7 +18,10 @@ int threads_for(int wanted) {
 }
 
 ContextState::ContextState(const ContextOptions& options)
-    : backend_(options.backend), threads_(options.threads), progress_(options.progress) {}
+    : backend_(options.backend),
+      threads_(options.threads),
+      memory_limit_(options.memory_limit),
+      progress_(options.progress) {}
 
 int ContextState::threads(int wanted) const { return threads_for(wanted != 0 ? wanted : threads_); }
 
@@ -23,9 +29,23 @@ void ContextState::report(const FitProgress& progress) const {
   if (is_watched() && !progress_(progress)) throw Cancelled("the fit was cancelled");
 }
 
-std::unique_ptr<Prepared> ContextState::prepare(const MatrixView& view, int /*threads*/) {
+std::unique_ptr<Prepared> ContextState::prepare(const MatrixView& view, int threads) {
   if (view.memory == Memory::device) throw InputError("the points are in GPU memory; use a context with Backend::cuda");
-  return std::make_unique<HostPoints>(view);
+  return std::make_unique<HostPoints>(view, threads);
+}
+
+// Linux grants an allocation that it cannot back, and then kills the process. So this goes by the machine's size. An
+// input of more than half of that is taken to be a mapped file, whose pages give way.
+bool ContextState::has_room(std::size_t bytes, std::size_t input_bytes) const {
+  if (memory_limit_ != 0) return bytes <= memory_limit_;
+  static const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return bytes + std::min(input_bytes, memory / 2) <= memory / 4 * 3;
+}
+
+std::vector<Context> ContextState::lanes(std::size_t count) {
+  std::vector<Context> made;
+  while (made.size() < count) made.emplace_back(ContextOptions{.threads = 1, .memory_limit = memory_limit_ / count});
+  return made;
 }
 
 }  // namespace engine

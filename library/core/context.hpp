@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "kmbench/context.hpp"
 #include "kmbench/matrix.hpp"
@@ -30,6 +31,11 @@ class ContextState : Immovable {
   [[nodiscard]] virtual std::size_t pool_bytes() const { return 0; }
   virtual void trim_pool() {}
 
+  /// Whether so much more of the backend's memory can be had. `input_bytes` are the caller's, in host memory.
+  [[nodiscard]] virtual bool has_room(std::size_t bytes, std::size_t input_bytes) const;
+  /// Contexts for problems that run side by side, with one thread each. They share this one's memory.
+  virtual std::vector<Context> lanes(std::size_t count);
+
   /// While it lives, the calling thread has the context to itself, and its card is CUDA's current one.
   class Lock : Immovable {
    public:
@@ -49,6 +55,7 @@ class ContextState : Immovable {
 
   Backend backend_;
   int threads_;
+  std::size_t memory_limit_;
   std::function<bool(const FitProgress&)> progress_;
   std::recursive_mutex mutex_;
 };

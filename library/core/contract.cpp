@@ -12,12 +12,41 @@
 namespace kmbench {
 namespace engine {
 
-void require_values(const Points& points, ValueRule rule, std::size_t first_row, std::string_view what) {
-  if (is_whole(points.type)) return;
-  const std::size_t at = points.visit_any([&](const auto* x) {
-    const auto allowed = [=](auto value) { return obeys(value, rule); };
-    return static_cast<std::size_t>(std::find_if_not(x, x + points.n * points.d, allowed) - x);
+namespace {
+
+void require_no_zero_row(const Points& points, std::size_t first_row, std::string_view what) {
+  points.visit_any([&](const auto* x) {
+    for (std::size_t row = 0; row < points.n; ++row, x += points.d) {
+      if (std::all_of(x, x + points.d, [](double value) { return value == 0; })) refuse_zero_row(first_row + row, what);
+    }
   });
+}
+
+void validate_options(const KMeansJob& job) {
+  if (job.max_iter < 0) throw InputError(fmt::format("the round limit is {}; it must be 0 or more", job.max_iter));
+  if (!std::isfinite(job.tol) || job.tol < 0)
+    throw InputError(fmt::format("tol is {}; it must be finite, and 0 or more", job.tol));
+  if (job.metric > Metric::cosine) throw InputError(fmt::format("there is no metric {}", static_cast<int>(job.metric)));
+  if (job.empty > EmptyClusters::relocate)
+    throw InputError(fmt::format("there is no rule {} for empty clusters", static_cast<int>(job.empty)));
+  if (job.metric == Metric::cosine && job.integer_centroids)
+    throw InputError("centres of unit length cannot be whole numbers; leave out cosine or the integer centroids");
+}
+
+}  // namespace
+
+void require_values(const Points& points, ValueRule rule, std::size_t first_row, std::string_view what, int threads) {
+  if (is_whole(points.type)) return;
+  const std::size_t size = points.n * points.d;
+  const Team team(threads, size, 0x20000);
+  std::vector<std::size_t> found(team.parts, size);
+  for_slices(team, size, [&](std::size_t part, std::size_t first, std::size_t last) {
+    points.visit_any([&](const auto* x) {
+      const auto* bad = std::find_if_not(x + first, x + last, [=](auto value) { return obeys(value, rule); });
+      if (bad != x + last) found[part] = static_cast<std::size_t>(bad - x);
+    });
+  });
+  const std::size_t at = std::ranges::min(found);
   if (at == points.n * points.d) return;
   const std::size_t row = at / points.d;
   const std::size_t column = at % points.d;
@@ -58,8 +87,57 @@ void validate_request(const KMeansJob& job, std::size_t n) {
   if (job.k() > n && job.max_iter > 0) {
     throw InputError(fmt::format("k = {} is more than the n = {} points; choose a smaller k", job.k(), n));
   }
-  if (job.max_iter < 0) throw InputError(fmt::format("the round limit is {}; it must be 0 or more", job.max_iter));
-  require_finite({job.start.data(), Element::float64, job.k(), d}, "the start");
+  validate_options(job);
+  const Points start{job.start.data(), Element::float64, job.k(), d};
+  require_finite(start, "the start");
+  if (job.metric == Metric::cosine) require_no_zero_row(start, 0, "the start");
+}
+
+void validate_weights(std::span<const double> weights, std::size_t rows, std::size_t first_row) {
+  if (weights.empty()) return;
+  if (weights.size() != rows)
+    throw InputError(fmt::format("there are {} weights for {} points; give one for each", weights.size(), rows));
+  const auto bad =
+      std::ranges::find_if_not(weights, [](double weight) { return weight >= 0 && weight <= max_magnitude; });
+  if (bad == weights.end()) return;
+  throw InputError(fmt::format("the weight of row {} is {}; every weight must be from 0 to 1e100",
+                               first_row + static_cast<std::size_t>(bad - weights.begin()) + 1, *bad));
+}
+
+void refuse_no_weight() { throw InputError("every weight is 0; at least one must be positive"); }
+
+void refuse_zero_row(std::size_t row, std::string_view what) {
+  throw InputError(fmt::format("row {} of {} is all zeros, so it has no direction for the cosine metric; leave it out",
+                               row + 1, what));
+}
+
+std::vector<std::size_t> weighted_rows(const Labels& labels, std::span<const double> weights, std::size_t k) {
+  std::vector<std::size_t> sizes = cluster_sizes(labels, k);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] == 0) --sizes[labels.at(i)];
+  }
+  return sizes;
+}
+
+std::vector<double> inertia_of_blocks(const Points& points, const double* weights, std::span<const double> centres,
+                                      const Labels& labels, int threads) {
+  constexpr std::size_t block = inertia_block;
+  std::vector<double> partial((points.n + block - 1) / block);
+  points.visit_any([&](const auto* x) {
+    for_pieces(Team(threads, partial.size(), 4), partial.size(), [&](std::size_t /*part*/, std::size_t b) {
+      double sum = 0;
+      for (std::size_t i = b * block; i < std::min(points.n, (b + 1) * block); ++i) {
+        const double* centre = &centres[labels.at(i) * points.d];
+        const double weight = weights != nullptr ? weights[i] : 1;
+        for (std::size_t c = 0; c < points.d; ++c) {
+          const double difference = x[i * points.d + c] - centre[c];
+          sum += weight * (difference * difference);
+        }
+      }
+      partial[b] = sum;
+    });
+  });
+  return partial;
 }
 
 }  // namespace engine
@@ -79,24 +157,19 @@ void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n) 
   engine::validate_request(job, n);
   engine::require_values(job.points, engine::ValueRule::finite, first_row);
   if (job.integer_centroids) engine::require_values(job.points, engine::ValueRule::whole, first_row);
+  if (job.metric == Metric::cosine) engine::require_no_zero_row(job.points, first_row, "the points");
+  engine::validate_weights(job.weights, job.points.n, first_row);
+  if (job.points.n == n && !job.weights.empty() && std::ranges::max(job.weights) == 0) engine::refuse_no_weight();
 }
 
 double inertia(const Points& points, std::span<const double> centres, const Labels& labels, int threads) {
-  constexpr std::size_t block = engine::inertia_block;
-  std::vector<double> partial((points.n + block - 1) / block);
-  points.visit_any([&](const auto* x) {
-    for_pieces(Team(threads, partial.size(), 4), partial.size(), [&](std::size_t /*part*/, std::size_t b) {
-      double sum = 0;
-      for (std::size_t i = b * block; i < std::min(points.n, (b + 1) * block); ++i) {
-        const double* centre = &centres[labels.at(i) * points.d];
-        for (std::size_t c = 0; c < points.d; ++c) {
-          const double difference = x[i * points.d + c] - centre[c];
-          sum += difference * difference;
-        }
-      }
-      partial[b] = sum;
-    });
-  });
+  return weighted_inertia(points, {}, centres, labels, threads);
+}
+
+double weighted_inertia(const Points& points, std::span<const double> weights, std::span<const double> centres,
+                        const Labels& labels, int threads) {
+  const std::vector<double> partial =
+      engine::inertia_of_blocks(points, weights.empty() ? nullptr : weights.data(), centres, labels, threads);
   return std::accumulate(partial.begin(), partial.end(), 0.0);
 }
 
@@ -109,15 +182,16 @@ std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k) {
 }
 
 std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer) {
-  return notices(job, answer, cluster_sizes(answer.labels, job.k()));
+  return notices(job, answer, engine::weighted_rows(answer.labels, job.weights, job.k()));
 }
 
 std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer, std::span<const std::size_t> sizes) {
   std::vector<std::string> all;
+  if (job.max_iter == 0) return all;
   if (const auto empty = std::ranges::count(sizes, 0U); empty > 0) {
     all.push_back(fmt::format("{} of the {} clusters {} empty", empty, job.k(), empty == 1 ? "is" : "are"));
   }
-  if (!answer.converged && job.max_iter > 0) {
+  if (!answer.converged) {
     all.push_back(fmt::format("stopped at the limit of {} rounds, not converged", job.max_iter));
   }
   return all;

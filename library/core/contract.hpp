@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <vector>
 
 #include "kmbench/kmeans.hpp"
 #include "kmbench/nearest.hpp"
@@ -32,11 +33,24 @@ bool obeys(T x, ValueRule rule) {
 
 /// Throws InputError, naming the row and column of the first value that breaks the rule.
 void require_values(const Points& points, ValueRule rule, std::size_t first_row = 0,
-                    std::string_view what = "the points");
+                    std::string_view what = "the points", int threads = 1);
 
 /// These throw InputError, and read none of the points. The job holds some or all of a table of n rows.
 void validate_size(const Points& points, int threads);
 void validate_request(const KMeansJob& job, std::size_t n);
 void validate_request(const NearestJob& job);
+
+/// Throws InputError, naming the first weight that is not allowed. The weights are of the rows from `first_row` on.
+void validate_weights(std::span<const double> weights, std::size_t rows, std::size_t first_row = 0);
+[[noreturn]] void refuse_no_weight();
+/// For the cosine metric. `row` counts from 0.
+[[noreturn]] void refuse_zero_row(std::size_t row, std::string_view what = "the points");
+
+/// How many of each cluster's rows have a weight above 0.
+std::vector<std::size_t> weighted_rows(const Labels& labels, std::span<const double> weights, std::size_t k);
+
+/// The sums of the inertia's blocks, in order.
+std::vector<double> inertia_of_blocks(const Points& points, const double* weights, std::span<const double> centres,
+                                      const Labels& labels, int threads);
 
 }  // namespace kmbench::engine

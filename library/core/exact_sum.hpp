@@ -15,7 +15,7 @@
 #include <span>
 #include <vector>
 
-#include "kmbench/points.hpp"
+#include "kmbench/kmeans.hpp"
 #include "library/core/host_device.hpp"
 
 namespace kmbench::engine {
@@ -45,7 +45,11 @@ ColumnRange range_of_type() {
 }
 
 inline constexpr int top_exponent = 333;  // 1e100 < 2^333
-inline constexpr int max_limbs = 46;      // (333 + 1074) bits, at 31 bits a limb
+inline constexpr int weight_exponent = 300;
+static_assert(weight_scale == 0x1p300);
+/// Of a scaled weight times a value.
+inline constexpr int most_product_bits = 2 * top_exponent + weight_exponent + 1074;
+inline constexpr int max_limbs = 68;  // at 31 bits a limb, those or any float64's
 
 /// Limb l of a column counts units of 2^(base + width * l). All columns share the count and the width.
 struct LimbFormat {
@@ -57,8 +61,8 @@ struct LimbFormat {
 constexpr int limb_width(std::size_t n) { return std::min(50, 62 - static_cast<int>(std::bit_width(n))); }
 
 /// The most limbs that n values of a type can need.
-inline std::size_t worst_limb_count(Element type, std::size_t n) {
-  const int bits = Points{nullptr, type}.visit_any([](const auto* typed) {
+inline std::size_t worst_limb_count(Element type, std::size_t n, bool weighted = false) {
+  const int bits = weighted ? most_product_bits : Points{nullptr, type}.visit_any([](const auto* typed) {
     using Limits = std::numeric_limits<Pointee<decltype(typed)>>;
     static_assert(Limits::is_specialized);
     return std::min(Limits::max_exponent, top_exponent) - Limits::min_exponent + Limits::digits;
@@ -91,29 +95,6 @@ KMBENCH_HOST_DEVICE inline std::int64_t take_limb(double& rest, double anchor) {
   rest -= shifted - anchor;
   return bits_of(shifted) - bits_of(anchor);
 }
-
-/// How to cut each column of one table into limbs.
-struct SumLayout {
-  LimbFormat format;
-  std::vector<int> bases;       ///< one for each column
-  std::vector<double> anchors;  ///< for `take_limb`: [limb][column]
-
-  SumLayout(std::span<const ColumnRange> columns, std::size_t n) : format{1, limb_width(n)} {
-    for (const ColumnRange& column : columns) {
-      format.count = std::max(format.count, (column.high() - column.low() + format.width - 1) / format.width);
-    }
-    // Spare bits go below the values. Then no anchor overflows, and most values lie in the highest limb alone.
-    for (const ColumnRange& column : columns) {
-      bases.push_back(format.count == 1 ? column.low() : std::max(column.high() - format.width * format.count, -1074));
-    }
-    for (int limb = 0; limb < format.count; ++limb) {
-      for (const int base : bases) anchors.push_back(std::ldexp(1.5, base + format.width * limb + 52));
-    }
-  }
-
-  /// Integers per cluster: [limb][column], then the count.
-  [[nodiscard]] std::size_t stride() const { return anchors.size() + 1; }
-};
 
 /// value * 2^exponent, rounded once to the nearest float64. The exponent is at least -1074, or the value has more than
 /// 53 bits above 2^-1074, so the scaling at the end is exact.
@@ -151,5 +132,78 @@ KMBENCH_HOST_DEVICE inline double round_limbs(const std::int64_t* limbs, std::si
   for (int limb = 0; limb < left; ++limb) top |= digits[limb] != 0 ? 1 : 0;
   return round_scaled(top, base + format.width * left);
 }
+
+/// A cluster's sums are [limb][column], and then its mass: the count of its points, or the limbs of their weight.
+struct SumShape {
+  std::size_t d = 0;
+  LimbFormat format;
+  LimbFormat mass_format;
+  int mass_base = 0;
+
+  [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t mass_at() const { return static_cast<std::size_t>(format.count) * d; }
+  [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t stride() const {
+    return mass_at() + static_cast<std::size_t>(mass_format.count);
+  }
+  [[nodiscard]] KMBENCH_HOST_DEVICE double mass(const std::int64_t* sums) const {
+    return round_limbs(sums + mass_at(), 1, mass_format, mass_base);
+  }
+
+  /// These call add(place, limb) for a weighted point's part in the sums. A product is two float64 values, exactly.
+  template <class Add>
+  [[gnu::always_inline]] KMBENCH_HOST_DEVICE void cut_product(double weight, double value, std::size_t column,
+                                                              const double* anchors, const Add& add) const {
+    const double scaled = weight * weight_scale;
+    double high = scaled * value;
+    double low = fma(scaled, value, -high);
+    for (std::size_t at = mass_at() + column; at >= d && (high != 0 || low != 0);) {
+      at -= d;
+      add(at, static_cast<std::uint64_t>(take_limb(high, anchors[at]) + take_limb(low, anchors[at])));
+    }
+  }
+  template <class Add>
+  [[gnu::always_inline]] KMBENCH_HOST_DEVICE void cut_weight(double weight, const double* anchors,
+                                                             const Add& add) const {
+    double rest = weight * weight_scale;
+    for (std::size_t at = stride(); at > mass_at() && rest != 0;) {
+      --at;
+      add(at, static_cast<std::uint64_t>(take_limb(rest, anchors[at])));
+    }
+  }
+};
+
+/// How to cut each column of one table into limbs.
+struct SumLayout : SumShape {
+  std::vector<int> bases;       ///< one for each column
+  std::vector<double> anchors;  ///< for `take_limb`, in the places of the sums; a count has none
+
+  /// With the range of the weights, it is for weighted points.
+  SumLayout(std::span<const ColumnRange> columns, std::size_t n, const ColumnRange* weights = nullptr)
+      : SumShape{columns.size(), {1, limb_width(n)}, {1, limb_width(n)}} {
+    const int up = weights != nullptr ? weights->high() + weight_exponent : 0;
+    const int down = weights != nullptr ? weights->low() + weight_exponent : 0;
+    const auto low = [&](const ColumnRange& column) { return std::max(column.low() + down, -1074); };
+    for (const ColumnRange& column : columns) widen(format, low(column), column.high() + up);
+    for (const ColumnRange& column : columns) bases.push_back(base_for(format, low(column), column.high() + up));
+    for (int limb = 0; limb < format.count; ++limb) {
+      for (const int base : bases) add_anchor(base, limb);
+    }
+    if (weights == nullptr) return;
+    widen(mass_format, down, up);
+    mass_base = base_for(mass_format, down, up);
+    for (int limb = 0; limb < mass_format.count; ++limb) add_anchor(mass_base, limb);
+  }
+
+  [[nodiscard]] bool is_weighted() const { return anchors.size() > mass_at(); }
+
+ private:
+  static void widen(LimbFormat& limbs, int low, int high) {
+    limbs.count = std::max(limbs.count, (high - low + limbs.width - 1) / limbs.width);
+  }
+  /// Spare bits go below the values. Then no anchor overflows, and most values lie in the highest limb alone.
+  static int base_for(LimbFormat limbs, int low, int high) {
+    return limbs.count == 1 ? low : std::max(high - limbs.width * limbs.count, -1074);
+  }
+  void add_anchor(int base, int limb) { anchors.push_back(std::ldexp(1.5, base + format.width * limb + 52)); }
+};
 
 }  // namespace kmbench::engine

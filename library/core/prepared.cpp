@@ -28,7 +28,7 @@ void Prepared::require(ValueRule rule) {
   obeyed_.push_back(rule);
 }
 
-HostPoints::HostPoints(const MatrixView& view) : Prepared(view) {
+HostPoints::HostPoints(const MatrixView& view, int threads) : Prepared(view), threads_(threads) {
   if (is_packed(view, size_of(view.type))) return;
   const std::size_t bytes = view.row_bytes();
   copy_ = scratch<std::byte>(view.n * bytes);

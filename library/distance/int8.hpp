@@ -133,6 +133,11 @@ KMBENCH_HOST_DEVICE inline float root_below(float square) { return root(square) 
 KMBENCH_HOST_DEVICE inline float root_above(float square) { return root(square) * (1 + 0x1p-21F); }
 KMBENCH_HOST_DEVICE inline float square_above(float root) { return root * root * (1 + 0x1p-21F); }
 
+/// At least the scaled distance, from a squared distance in float64.
+KMBENCH_HOST_DEVICE inline float radius_of(double square, double scale) {
+  return static_cast<float>(sqrt(square) * scale * (1 + 0x1p-20));
+}
+
 /// From a key on a squared distance to one on the distance. Such a key is never negative, nor above `no_key`.
 KMBENCH_HOST_DEVICE inline Key to_distance(const Keys& keys, Key squared, unsigned centre) {
   const Key rooted = keys.make(root_below(keys.floor(squared)), centre);

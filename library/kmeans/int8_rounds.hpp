@@ -23,8 +23,8 @@ enum class Outcome : std::uint8_t {
   moved,
 };
 
-/// A strategy's `run`. `rounds.pack()` returns false if the bound does not hold for the start. `rounds.round(updates)`
-/// assigns the points, and with `updates` moves the centres.
+/// A strategy's `run`. `rounds.pack()` returns false if the bound does not hold for the start. `rounds.round(updates,
+/// number)` assigns the points, and with `updates` moves the centres.
 ///
 /// It adds across the ranks once a round, just as the strategies after it do, and gives up only before that. So each
 /// rank may choose, and give up, by itself.
@@ -32,8 +32,8 @@ template <class Rounds>
 bool run_rounds(const Job& job, Rounds& rounds, KMeansAnswer& answer) {
   if (!rounds.pack()) return false;
   while (!answer.converged) {
-    const bool updates = answer.iterations < job.max_iter;
-    const Outcome outcome = rounds.round(updates);
+    const bool updates = answer.iterations < job.round_limit();
+    const Outcome outcome = rounds.round(updates, answer.iterations + 1);
     if (outcome == Outcome::gave_up) return false;
     if (!updates) break;
     answer.converged = outcome == Outcome::still;

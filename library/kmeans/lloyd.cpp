@@ -1,60 +1,100 @@
 #include "library/kmeans/lloyd.hpp"
 
 #include "library/core/cuda/card.hpp"
-#include "library/core/slices.hpp"
+#include "library/core/unit_length.hpp"
+#include "library/kmeans/means.hpp"
+#include "library/kmeans/passes.hpp"
 #include "library/kmeans/strategy.hpp"
-#include "library/kmeans/widening.hpp"
 
 namespace kmbench::engine {
 namespace {
 
-Job with_useful_threads(Job job) {
-  const std::size_t work = job.points.n * (job.points.d + 4) * (job.k() + 16);
-  job.threads = static_cast<int>(Team(job.threads, work, 400'000).parts);
-  return job;
-}
-
 /// It works in the caller's own answer.
-class HostLloyd final : public Lloyd {
+class HostLloyd : public Lloyd {
  public:
-  HostLloyd(const Job& job, KMeansAnswer& answer) : Lloyd(with_useful_threads(job)), answer_(answer) {}
-
-  [[nodiscard]] double inertia() const override {
-    return kmbench::inertia(job().points, answer_.centres, answer_.labels, job().threads);
-  }
+  HostLloyd(const Job& job, KMeansAnswer& answer) : Lloyd(job), answer_(answer) {}
 
  private:
-  KMeansAnswer& working_answer() override {
-    std::ranges::copy(job().start, answer_.centres.begin());
+  KMeansAnswer& working_answer(std::span<const double> start) override {
+    std::ranges::copy(start, answer_.centres.begin());
     return answer_;
+  }
+
+  std::string run(Job& job, KMeansAnswer& answer) override {
+    job.points = job.rows->whole();
+    return run_strategies(Backend::cpu, job, answer);
   }
 
   KMeansAnswer& answer_;
 };
 
-}  // namespace
+/// Each round labels every piece afresh and adds it to the sums. It adds across the ranks once a round, as the
+/// strategies for more than one column do.
+class ChunkedLloyd final : public HostLloyd {
+ public:
+  using HostLloyd::HostLloyd;
 
-void Lloyd::solve(Prepared& data) {
-  job_.points = data.points();
-  job_.report(0);
-  const std::span<const ColumnRange> own = data.columns(job_.threads);
-  std::vector<ColumnRange> columns(own.begin(), own.end());
-  if (job_.ranks != nullptr && !is_whole(job_.points.type)) job_.ranks->merge(columns);
+ private:
+  std::string run(Job& job, KMeansAnswer& answer) override {
+    JobRows& rows = *job.rows;
+    const SumLayout layout = job.sum_layout();
+    Means means(job, layout);
+    std::string used;
+    while (!answer.converged) {
+      std::optional<PieceSums> sums;
+      if (answer.iterations < job.round_limit()) sums.emplace(rows, layout, job.k());
+      used = label_pieces(rows, answer.centres, job.strategy, [&](const LabelledPiece& piece) {
+        if (sums) sums->add(piece);
+        rows.kernels().download(rows_of(answer.labels, piece.first, 0).data, piece.labels.data, piece.labels.bytes());
+      });
+      if (!sums) break;
+      const std::vector<std::uint64_t> totals = sums->totals();
+      sums.reset();
+      answer.converged = !means.move_all(totals.data(), answer.centres, answer.iterations + 1);
+      job.report(++answer.iterations);
+    }
+    return used.empty() ? "in chunks" : used + " in chunks";
+  }
+};
 
-  Job job = job_;
-  job.columns = columns;
-  if (is_widened(job.points.type, job.points.d)) job.points = data.widened(job.threads);
-  KMeansAnswer& answer = working_answer();
-  answer.iterations = 0;
-  answer.converged = false;
-  strategy_ = run_strategies(job.context->backend(), job, answer);
+bool needs_chunks(const Job& job) {
+  std::uint32_t chunked = job.rows->fits_whole(working_bytes(job.context->backend(), shape_of(job))) ? 0 : 1;
+  // With one column the strategies add up other things, and any may decline when it is forced. So the ranks must agree.
+  if (job.ranks != nullptr && (job.points.d == 1 || job.is_forced())) job.ranks->add(std::span(&chunked, 1));
+  return chunked > 0;
 }
 
-std::unique_ptr<Lloyd> make_lloyd(const Job& job, KMeansAnswer& answer) {
+}  // namespace
+
+void Lloyd::solve() {
+  Job job = job_;
+  job.report(0);
+  job.columns = job.rows->columns();
+  job.weight_range = job.rows->weight_range();
+  if (job.tol > 0 && job.max_iter > 0) job.least_movement = job.tol * mean_variance(*job.rows);
+  std::vector<double> unit_start(job.metric == Metric::cosine ? job.start.size() : 0);
+  for (std::size_t at = 0; at < unit_start.size(); at += job.points.d)
+    scale_to_unit_length(&job.start[at], job.points.d, &unit_start[at]);
+  if (!unit_start.empty()) job.start = unit_start;
+
+  KMeansAnswer& answer = working_answer(job.start);
+  answer.iterations = 0;
+  answer.converged = false;
+  strategy_ = run(job, answer);
+  if (job.settled_after) answer.converged = true;
+}
+
+std::unique_ptr<Lloyd> make_lloyd(const KMeansJob& job, JobRows& rows, KMeansAnswer& answer,
+                                  std::optional<int> restart) {
+  Job own{job, &rows.context(), rows.ranks(), restart};
+  own.points = rows.shape();
+  own.weights = rows.weights();
+  own.rows = &rows;
+  if (needs_chunks(own)) return std::make_unique<ChunkedLloyd>(own, answer);
   if constexpr (built_with_cuda) {
-    if (job.context->backend() == Backend::cuda) return gpu::make_device_lloyd(job, answer);
+    if (rows.context().backend() == Backend::cuda) return gpu::make_device_lloyd(own, answer);
   }
-  return std::make_unique<HostLloyd>(job, answer);
+  return std::make_unique<HostLloyd>(own, answer);
 }
 
 }  // namespace kmbench::engine

@@ -10,11 +10,14 @@
 
 namespace kmbench {
 
-/// All that a job says besides its points, its start and its threads.
+/// All that a job says besides its points, its weights, its start and its threads.
 struct KMeansOptions {
   int max_iter = 300;
   bool integer_centroids = false;
   std::string strategy{};
+  Metric metric = Metric::euclidean;
+  EmptyClusters empty = EmptyClusters::keep;
+  double tol = 0;
 };
 
 struct OptionEntry {
@@ -30,6 +33,9 @@ void for_each_option(const F& f, Holders&... holders) {
   f(OptionEntry{"max_iter", true}, holders.max_iter...);
   f(OptionEntry{"integer_centroids", true}, holders.integer_centroids...);
   f(OptionEntry{"strategy", false}, holders.strategy...);
+  f(OptionEntry{"metric", false}, holders.metric...);
+  f(OptionEntry{"empty", false}, holders.empty...);
+  f(OptionEntry{"tol", false}, holders.tol...);
 }
 
 /// A job borrows the text of its options.
@@ -40,8 +46,10 @@ To with_options(To to, const From& from) {
 }
 
 template <class From>
-KMeansJob job_of(const Points& points, std::span<const double> start, const From& options, int threads) {
+KMeansJob job_of(const Points& points, std::span<const double> start, const From& options, int threads,
+                 std::span<const double> weights = {}) {
   KMeansJob job{points, start};
+  job.weights = weights;
   job.threads = threads;
   return with_options(job, options);
 }
@@ -51,12 +59,14 @@ template <class From>
 Shape shape_with(Shape shape, const From& options) {
   shape.integer_centroids = options.integer_centroids;
   shape.strategy = options.strategy;
+  shape.metric = options.metric;
+  shape.empty = options.empty;
   return shape;
 }
 
 /// Why one who supports only the options named must decline; empty if it need not.
 template <class From, class Names>
-std::string unsupported_option(const From& options, const Names& supported) {
+std::string unsupported_option(const From& options, bool weighted, const Names& supported) {
   const KMeansOptions defaults;
   std::string reason;
   const auto check = [&](const OptionEntry& entry, const auto& value, const auto& usual) {
@@ -64,6 +74,7 @@ std::string unsupported_option(const From& options, const Names& supported) {
     reason = std::string("it does not support the option ") + entry.name;
   };
   for_each_option(check, options, defaults);
+  check({"weights", false}, weighted, false);
   return reason;
 }
 

@@ -30,6 +30,7 @@ struct Strategy {
   /// false, with the rounds so far in the answer and no labels, if the rest must be left to a later strategy.
   bool (*run)(const Job&, KMeansAnswer&) = nullptr;
   int least_architecture = 0;  ///< of the CUDA code, as in sm_80
+  bool gives_way = false;      ///< to the next strategy, unless it is forced, if its memory cannot be had
 };
 
 namespace cpu {
@@ -44,6 +45,9 @@ std::span<const Strategy> strategy_table(Backend backend);
 
 /// Of the strategies that a job of this shape may come to, or of the one that it forces.
 Needs kmeans_needs(Backend backend, const Shape& shape);
+
+/// What those take of the backend's memory beside the points, for usual values. The shape's type is that of JobRows.
+std::size_t working_bytes(Backend backend, const Shape& shape);
 
 /// Runs the job to its end, and returns the names of the strategies that took part. Throws Declined if the one that is
 /// forced cannot begin.

@@ -9,10 +9,11 @@ namespace kmbench::engine {
 
 constexpr bool is_widened(Element type, std::size_t d) { return is_half(type) && d <= 4; }
 
-/// What the job needs in float32, with room for both forms of its points.
-inline Needs widened_needs(Needs (*needs_on)(Backend, const Shape&), Backend backend, const Shape& shape) {
+/// What the job needs on a copy of its points in another type, with room for both.
+inline Needs needs_with_copy(Needs (*needs_on)(Backend, const Shape&), Backend backend, const Shape& shape,
+                             Element type) {
   Shape wide = shape;
-  wide.type = Element::float32;
+  wide.type = type;
   Needs needs = needs_on(backend, wide);
   if (backend == Backend::cuda) {
     needs.device_bytes += shape.point_bytes();

@@ -19,6 +19,7 @@ class DeviceSearch final : public Search {
         distances_(gpu, answer.distances.size()) {}
 
   void solve(Prepared& data) override {
+    if (data.is_streamed()) throw Declined("the points do not fit in GPU memory, as this search needs; use the CPU");
     const TraceRange range(strategy());
     const Points& points = data.points();
     const auto order =

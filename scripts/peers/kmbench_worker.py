@@ -41,12 +41,21 @@ class Shape:
     k: int = 0
     max_iter: int = 0
     integer_centroids: bool = False
+    # These differ from their defaults only for a solver that supports them.
+    weighted: bool = False
+    metric: str = "euclidean"
+    empty: str = "keep"
+    tol: float = 0.0
+    fit: str = "rounds"  # or a whole fit, with a start of the solver's own: "seeded", or "defaults" to stop as it likes
+    batch: int = 1  # the points are so many problems, one after another
+    seed: int = 1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Job(Shape):
     points: Array  # n rows of d columns, in ordinary memory; bfloat16 is NumPy's opaque "V2"
-    start: Array  # k rows, in float64; empty for nearest neighbours
+    start: Array  # k rows, in float64; empty for nearest neighbours and for a whole fit
+    weights: Array | None = None
 
 
 def as_float32(points: Array) -> Array:
@@ -77,7 +86,7 @@ class Solver(ABC):
     precision: ClassVar[str] = "float32"  # or "float16", "float64", "exact"
     promise: ClassVar[str] = "drifted"  # or "approximate", "close", "exact"
     integer_centroids: ClassVar[bool] = False  # whether it can truncate its means
-    supports: ClassVar[tuple[str, ...]] = ()  # which of "float16" and "bfloat16" it takes
+    supports: ClassVar[tuple[str, ...]] = ()  # "float16", "bfloat16", "weights", and the options in Shape that it takes
     details: ClassVar[dict[str, str | float | bool]] = {}  # recorded in each row
 
     def __init__(self, job: Job) -> None:
@@ -184,16 +193,19 @@ def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
     mapped = np.load(files["points"], mmap_mode="r").reshape(shape.n, shape.d)
     points = np.empty(mapped.shape, mapped.dtype)
     start = np.load(files["start"]).reshape(shape.k, shape.d) if "start" in files else np.empty((0, shape.d))
+    weights = np.load(files["weights"]).reshape(shape.n) if shape.weighted else None
 
     def fresh_job(max_iter: int) -> Job:
         # Timers start from ordinary memory, and a library that works in place must leave nothing for its next run.
         np.copyto(points, mapped)
-        return Job(**dataclasses.asdict(shape) | {"max_iter": max_iter}, points=points, start=start.copy())
+        fields = dataclasses.asdict(shape) | {"max_iter": max_iter}
+        return Job(**fields, points=points, start=start.copy(), weights=None if weights is None else weights.copy())
 
     seconds: dict[str, list[float]] = {}
     with _thread_limit(shape.threads):
         if request["warm_up"]:
-            _run_once(kind, fresh_job(min(shape.max_iter, 1)))
+            short = fresh_job(min(shape.max_iter, 1))
+            _run_once(kind, dataclasses.replace(short, fit="seeded") if shape.fit == "defaults" else short)
         for _ in range(request["runs"]):
             answer = None  # the last run's answer is not this run's burden
             answer, phases = _run_once(kind, fresh_job(shape.max_iter))

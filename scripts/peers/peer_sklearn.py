@@ -19,6 +19,7 @@ def real_bytes(shape: Shape) -> int:
 class Lloyd(KMeans):
     source = f"scikit-learn {sklearn.__version__}"
     summary = "KMeans, Lloyd's algorithm"
+    supports: ClassVar[tuple[str, ...]] = ("fit", "weights")
     algorithm: ClassVar[str] = "lloyd"
 
     @classmethod
@@ -31,20 +32,15 @@ class Lloyd(KMeans):
 
     def fit(self, points: Array, weights: Array | None = None) -> Clusters:
         job = self.job
-        model = self.estimator(
-            n_clusters=job.k,
-            init=job.start,
-            n_init=1,
-            tol=0,
-            max_iter=job.max_iter,
-            algorithm=self.algorithm,
-            copy_x=False,
-        ).fit(points, sample_weight=weights)
+        start = {"init": job.start, "n_init": 1} if job.fit == "rounds" else {"random_state": job.seed}
+        stopping = {} if job.fit == "defaults" else {"tol": 0, "max_iter": job.max_iter}
+        model = self.estimator(n_clusters=job.k, algorithm=self.algorithm, copy_x=False, **start, **stopping)
+        model.fit(points, sample_weight=weights)
         return Clusters(model.cluster_centers_, model.labels_, model.n_iter_)
 
     def solve(self) -> None:
         # Whole numbers go in as they are, and it makes them float64. In float32 its sums of many pixels go wrong.
-        self.answer = self.fit(self.job.points)
+        self.answer = self.fit(self.job.points, self.job.weights)
 
     def fetch(self) -> Clusters:
         return self.answer
@@ -70,6 +66,7 @@ def packed(points: Array) -> Array:
 
 class Histogram(Lloyd):
     summary = "KMeans on the distinct 8-bit colours, weighted by their counts; the counting is timed"
+    supports = ()
 
     @classmethod
     def offer(cls, shape: Shape) -> int:

@@ -44,17 +44,25 @@ class Flash(OnTorch):
     summary = "batch_kmeans_Euclid from float32, multiplying in TF32"
     cluster: ClassVar[Any]
     real: ClassVar[Any] = torch.float32
+    supports = ("fit", "batch")
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        if shape.fit == "defaults":
+            raise Declined("by default it never stops before its limit")
+        return super().offer(shape)
 
     def solve(self) -> None:
-        # It takes a batch of problems, and pads the columns itself.
+        job = self.job
+        # It takes a batch of problems, and pads the columns itself. With no start it draws random rows.
         labels, centres, self.iterations = self.cluster(
-            self.points.to(self.real)[None],
-            self.job.k,
-            max_iters=self.job.max_iter,
+            self.points.to(self.real).view(job.batch, -1, job.d),
+            job.k,
+            max_iters=job.max_iter,
             tol=0.0,
-            init_centroids=self.start.to(self.real)[None],
+            init_centroids=self.start.to(self.real)[None] if job.fit == "rounds" else None,
         )
-        self.centres, self.labels = centres[0], labels[0]
+        self.centres, self.labels = centres.flatten(0, 1), labels.flatten()
 
 
 class FlashFloat16(Flash):

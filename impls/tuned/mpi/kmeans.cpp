@@ -19,7 +19,10 @@ void follow(const mpi::Order& order) try {
   KMeansAnswer answer{centres, {labels.get(), label_width(shape.k), points.n}};
 
   deal.scatter(nullptr, memory.get(), shape.d * size_of(shape.type));
-  RankSolver solver(job_of(points, order.start, order.options, mpi::world().share_of(shape.threads)), shape.n, answer);
+  std::vector<double> weights(shape.weighted ? points.n : 0);
+  if (shape.weighted) deal.scatter(nullptr, weights.data(), sizeof(double));
+  RankSolver solver(job_of(points, order.start, order.options, mpi::world().share_of(shape.threads), weights), shape.n,
+                    answer);
   solver.load();
   solver.solve();
   solver.fetch();
@@ -37,6 +40,10 @@ class TunedMpi final : public Solver {
     deal_.scatter(job_.points.data, MPI_IN_PLACE, row_bytes());
     KMeansJob own = job_;
     own.points.n = own_answer_.labels.n = static_cast<std::size_t>(deal_.own());
+    if (!job_.weights.empty()) {
+      deal_.scatter(job_.weights.data(), MPI_IN_PLACE, sizeof(double));
+      own.weights = job_.weights.first(own.points.n);
+    }
     own.threads = mpi::world().share_of(job_.threads);
     own_.emplace(own, job_.points.n, own_answer_).load();
   }
@@ -51,7 +58,8 @@ class TunedMpi final : public Solver {
   }
 
   [[nodiscard]] std::map<std::string, double> details() const override {
-    const std::size_t dealt = (job_.points.n - own_answer_.labels.n) * (row_bytes() + answer_.labels.width);
+    const std::size_t each = row_bytes() + answer_.labels.width + (job_.weights.empty() ? 0 : sizeof(double));
+    const std::size_t dealt = (job_.points.n - own_answer_.labels.n) * each;
     const std::size_t reduced = own_->reduced_bytes() * std::min(deal_.counts.size(), job_.points.n);
     std::map<std::string, double> all = mpi::world().census(0);
     all["bytes_sent"] = static_cast<double>(dealt + reduced);
@@ -104,7 +112,7 @@ const Registration registration({
     .promise = Verdict::exact,
     .needs = needs,
     .make = kmeans_solver<TunedMpi>,
-    .supports = {"strategy", "float16", "bfloat16"},
+    .supports = kmeans_supports(),
     .strategies = rank_strategies,
 });
 

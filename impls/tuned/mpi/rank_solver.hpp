@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
-
-#include "impls/support/mpi.hpp"
+#include "impls/tuned/mpi/world_ranks.hpp"
 #include "impls/tuned/solvers.hpp"
 
 namespace kmbench::tuned {
@@ -15,9 +13,9 @@ std::string why_ranks_cannot_force();
 
 /// One rank's part of `tuned-mpi`: the engine on its shard, on its GPU if it has one. Every rank must take all
 /// three steps. Each ends with its own labels, and every rank with points has the centres.
-class RankSolver final : public Solver, private engine::Ranks {
+class RankSolver final : public Solver {
  public:
-  /// `job` holds this rank's points and threads, and `n` is how many points all ranks have.
+  /// `job` holds this rank's points, weights and threads, and `n` is how many points all ranks have.
   RankSolver(const KMeansJob& job, std::size_t n, KMeansAnswer& answer);
 
   void load() override;
@@ -26,22 +24,11 @@ class RankSolver final : public Solver, private engine::Ranks {
   void fetch() override;
   [[nodiscard]] std::string strategy_used() const override { return own_ ? own_->strategy_used() : ""; }
 
-  /// That this rank has put into reductions.
-  [[nodiscard]] std::size_t reduced_bytes() const { return reduced_bytes_; }
+  [[nodiscard]] std::size_t reduced_bytes() const { return ranks_.reduced_bytes(); }
 
  private:
-  [[nodiscard]] std::size_t points() const override { return n_; }
-  void merge(std::span<engine::ColumnRange> columns) override;
-  void add(std::span<std::uint64_t> sums) override { reduce(sums, MPI_UINT64_T, MPI_SUM); }
-  void add(std::span<std::uint32_t> counts) override { reduce(counts, MPI_UINT32_T, MPI_SUM); }
-
-  template <class T>
-  void reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation);
-
-  std::size_t n_;
   bool forced_;
-  std::size_t reduced_bytes_ = 0;
-  std::optional<mpi::Group> with_points_;  ///< only if some rank has none
+  WorldRanks ranks_;
   std::unique_ptr<Solver> own_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "kmbench/error.hpp"
+#include "library/core/cuda/streamed_points.hpp"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -27,14 +28,20 @@ void require_place(const Gpu& gpu, const MatrixView& view) {
 
 }  // namespace
 
-DevicePoints::DevicePoints(Gpu& gpu, const MatrixView& view, int threads) : Prepared(view), gpu_(gpu) {
+std::unique_ptr<Prepared> prepare_points(Gpu& gpu, const MatrixView& view, int threads) {
   if (view.d > cuda::max_columns) throw Declined(std::string("on the GPU, ") + cuda::too_many_columns);
   require_place(gpu, view);
+  if (view.memory == Memory::host && !gpu.has_room(view.n * view.row_bytes() / 3 * 4, 0))
+    return std::make_unique<StreamedPoints>(gpu, view, threads);
+  return std::make_unique<DevicePoints>(gpu, view, threads);
+}
+
+DevicePoints::DevicePoints(Gpu& gpu, const MatrixView& view, int threads) : Prepared(view), gpu_(gpu) {
   if (view.memory == Memory::device && is_packed(view, load_bytes)) return;
   copy_ = cuda::Array<std::byte>(gpu, points().bytes());
   use_copy(copy_.get());
   if (view.memory == Memory::host) {
-    const HostPoints packed(view);
+    const HostPoints packed(view, threads);
     gpu.upload({{copy_.get(), packed.points().data, copy_.bytes()}}, threads);
   } else {
     copy_rows(gpu, view, nullptr, view.n, copy_.get());
@@ -61,13 +68,22 @@ Points DevicePoints::read(std::size_t first, std::size_t count, std::vector<std:
 
 std::vector<double> DevicePoints::gather(std::span<const std::size_t> rows) const {
   const MatrixView all = view_of(points());
-  const cuda::Array<std::size_t> listed(gpu_, rows);
-  const cuda::Array<std::byte> taken(gpu_, rows.size() * all.row_bytes());
-  copy_rows(gpu_, all, listed.get(), rows.size(), taken.get());
-  std::vector<std::byte> room(taken.size());
-  gpu_.download({{room.data(), taken.get(), room.size()}});
-  return Points{room.data(), all.type}.visit_any(
-      [&](const auto* x) { return std::vector<double>(x, x + rows.size() * all.d); });
+  std::vector<double> values;
+  values.reserve(rows.size() * all.d);
+  // As many at a time as there is room for.
+  std::size_t step = std::max<std::size_t>(1, cuda::slot_bytes / all.row_bytes());
+  while (step > 1 && !gpu_.has_room(step * (all.row_bytes() + sizeof rows[0]), 0)) step /= 2;
+  std::vector<std::byte> room;
+  for (std::size_t done = 0; done < rows.size(); done += step) {
+    const cuda::Array<std::size_t> listed(gpu_, rows.subspan(done, std::min(step, rows.size() - done)));
+    const cuda::Array<std::byte> taken(gpu_, listed.size() * all.row_bytes());
+    copy_rows(gpu_, all, listed.get(), listed.size(), taken.get());
+    room.resize(taken.size());
+    gpu_.download({{room.data(), taken.get(), room.size()}});
+    Points{room.data(), all.type}.visit_any(
+        [&](const auto* x) { values.insert(values.end(), x, x + listed.size() * all.d); });
+  }
+  return values;
 }
 
 std::vector<ColumnRange> DevicePoints::scan(int /*threads*/) const { return scan_columns(gpu_, points()); }

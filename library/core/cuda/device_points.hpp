@@ -11,10 +11,10 @@ using cuda::Gpu;
 
 class DevicePoints final : public Prepared {
  public:
-  /// Throws InputError if the view is too wide, or is not in the memory that it names.
   DevicePoints(Gpu& gpu, const MatrixView& view, int threads);
 
   Points widened(int threads) override;
+  [[nodiscard]] bool is_widened() const override { return widened_.get() != nullptr; }
   Points read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const override;
   [[nodiscard]] std::vector<double> gather(std::span<const std::size_t> rows) const override;
 
@@ -26,6 +26,10 @@ class DevicePoints final : public Prepared {
   cuda::Array<std::byte> copy_;
   cuda::Array<float> widened_;
 };
+
+/// On the card, or streamed if they would leave too little of it to work in. Throws InputError if the view is too wide,
+/// or is not in the memory that it names.
+std::unique_ptr<Prepared> prepare_points(Gpu& gpu, const MatrixView& view, int threads);
 
 // All the arrays below are in device memory.
 
@@ -41,7 +45,15 @@ void widen_rows(const Gpu& gpu, const Points& from, float* to);
 /// The first row with a value that breaks the rule; n if there is none.
 std::size_t first_row_breaking(Gpu& gpu, const Points& points, ValueRule rule);
 
-/// The bits of kmbench::inertia.
-double inertia(Gpu& gpu, const Points& points, const double* centres, const Labels& labels);
+/// Queues each point's squared distance from its centre, by Adding::in_order or else Adding::interleaved.
+void queue_distances(const Gpu& gpu, const Points& points, const double* centres, const Labels& labels, bool in_order,
+                     double* distances);
+
+/// Writes the rows at unit length. Returns the first row of zeros; n if there is none.
+std::size_t scale_rows(Gpu& gpu, const Points& points, void* to);
+
+/// The bits of the host's function.
+std::vector<double> inertia_of_blocks(Gpu& gpu, const Points& points, const double* weights, const double* centres,
+                                      const Labels& labels);
 
 }  // namespace kmbench::engine::gpu

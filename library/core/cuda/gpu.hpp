@@ -5,6 +5,7 @@
 #include <span>
 
 #include "library/core/context.hpp"
+#include "library/core/cuda/budget.hpp"
 #include "library/core/cuda/card.hpp"
 #include "library/core/cuda/pool.hpp"
 #include "library/core/cuda/staging.hpp"
@@ -27,6 +28,11 @@ class Gpu final : public engine::ContextState {
   [[nodiscard]] std::size_t peak_bytes() const { return pool_ != nullptr ? pool_->peak_bytes() : 0; }
   [[nodiscard]] std::size_t pool_bytes() const override { return pool_ != nullptr ? pool_->reserved_bytes() : 0; }
   void trim_pool() override;
+  /// How much more can be allocated.
+  [[nodiscard]] std::size_t room() const;
+  [[nodiscard]] bool has_room(std::size_t bytes, std::size_t input_bytes) const override;
+  /// They are kept for the next call, until the pool is trimmed.
+  std::vector<Context> lanes(std::size_t count) override;
 
   /// Both return when every copy is complete.
   void upload(std::initializer_list<Copy> copies, int threads = 1) { staging_.upload(copies, stream_, threads); }
@@ -53,8 +59,9 @@ class Gpu final : public engine::ContextState {
   cudaDeviceProp properties_;
   Stream own_stream_;
   cudaStream_t stream_;
-  std::shared_ptr<Allocator> allocator_;
-  Pool* pool_ = nullptr;  ///< the allocator, if it is our own
+  std::shared_ptr<Budget> allocator_;
+  Pool* pool_ = nullptr;  ///< behind the allocator, if it is our own
+  std::vector<Context> lanes_;
   Staging staging_;
   Pinned mailbox_;
   std::optional<bool> launches_early_;

@@ -1,6 +1,4 @@
-// Plain passes over a table's rows: copying them, checking them, and measuring them against their centres.
-#include <numeric>
-
+// Plain passes over a table's rows: copying them, and checking them.
 #include "library/core/cuda/device_points.hpp"
 #include "library/core/cuda/launch.cuh"
 
@@ -9,12 +7,13 @@ namespace {
 
 constexpr unsigned threads = 256;
 
-/// By bytes, since a view need not be aligned.
-__global__ void copy_rows_kernel(const std::byte* from, std::size_t stride, const std::size_t* rows,
-                                 std::size_t row_bytes, std::size_t bytes, std::byte* to) {
-  for (std::size_t at = cuda::thread_index(); at < bytes; at += cuda::thread_count()) {
-    const std::size_t row = at / row_bytes;
-    to[at] = from[(rows != nullptr ? rows[row] : row) * stride + at % row_bytes];
+/// The sizes are in words.
+template <class Word>
+__global__ void copy_rows_kernel(const Word* from, std::size_t stride, const std::size_t* rows, std::size_t row_size,
+                                 std::size_t size, Word* to) {
+  for (std::size_t at = cuda::thread_index(); at < size; at += cuda::thread_count()) {
+    const std::size_t row = at / row_size;
+    to[at] = from[(rows != nullptr ? rows[row] : row) * stride + at % row_size];
   }
 }
 
@@ -34,26 +33,21 @@ __global__ void rule_kernel(Points points, ValueRule rule, unsigned long long* f
   }
 }
 
-/// A warp for each block of rows. Its lanes square 32 differences at once, and then add them in the host's order.
-__global__ void inertia_kernel(Points points, const double* centres, Labels labels, double* partial) {
-  const std::size_t d = points.d;
-  const std::size_t end = min(points.n, (blockIdx.x + 1) * std::size_t{inertia_block}) * d;
-  double sum = 0;
-  for (std::size_t first = blockIdx.x * std::size_t{inertia_block} * d; first < end; first += 32) {
-    const std::size_t at = first + lane();
-    const double difference =
-        at < end ? cuda::element(points, at) - centres[cuda::get_label(labels, at / d) * d + at % d] : 0;
-    for (int from = 0; from < 32; ++from) sum += __shfl_sync(all_lanes, difference * difference, from);
-  }
-  if (lane() == 0) partial[blockIdx.x] = sum;
-}
-
 }  // namespace
 
 void copy_rows(const Gpu& gpu, const MatrixView& from, const std::size_t* rows, std::size_t count, std::byte* to) {
-  const std::size_t bytes = count * from.row_bytes();
-  copy_rows_kernel<<<grid_for(gpu, bytes, threads, 8), threads, 0, gpu.stream()>>>(
-      static_cast<const std::byte*>(from.data), from.stride_bytes(), rows, from.row_bytes(), bytes, to);
+  const auto copy = [&]<class Word>(Word* words) {
+    const std::size_t row_size = from.row_bytes() / sizeof(Word);
+    copy_rows_kernel<<<grid_for(gpu, count * row_size, threads, 8), threads, 0, gpu.stream()>>>(
+        static_cast<const Word*>(from.data), from.stride_bytes() / sizeof(Word), rows, row_size, count * row_size,
+        words);
+  };
+  // A view need not be aligned.
+  if ((reinterpret_cast<std::uintptr_t>(from.data) | from.stride_bytes() | from.row_bytes()) % sizeof(uint4) == 0) {
+    copy(reinterpret_cast<uint4*>(to));
+  } else {
+    copy(to);
+  }
   cuda::check_launch("copying rows");
 }
 
@@ -69,16 +63,6 @@ std::size_t first_row_breaking(Gpu& gpu, const Points& points, ValueRule rule) {
   cuda::check_launch("checking the points");
   gpu.download({{&first, found.get(), sizeof first}});
   return first;
-}
-
-double inertia(Gpu& gpu, const Points& points, const double* centres, const Labels& labels) {
-  const unsigned blocks = cuda::blocks_for(points.n, inertia_block);
-  const cuda::Array<double> partial(gpu, blocks);
-  inertia_kernel<<<blocks, 32, 0, gpu.stream()>>>(points, centres, labels, partial.get());
-  cuda::check_launch("the inertia");
-  std::vector<double> sums(blocks);
-  gpu.download({{sums.data(), partial.get(), partial.bytes()}});
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
 }  // namespace kmbench::engine::gpu

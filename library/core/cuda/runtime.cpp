@@ -43,9 +43,9 @@ Pinned allocate_pinned(std::size_t bytes) {
   return Pinned(static_cast<std::byte*>(memory));
 }
 
-Stream make_stream() {
+Stream make_stream(unsigned flags) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreate(&stream), "creating a stream");
+  check(cudaStreamCreateWithFlags(&stream, flags), "creating a stream");
   return Stream(stream);
 }
 

@@ -33,12 +33,12 @@ struct ReleasePinned {
 using Pinned = std::unique_ptr<std::byte, ReleasePinned>;
 Pinned allocate_pinned(std::size_t bytes);
 
-/// It waits for the default stream, and the default stream for it.
+/// By default it waits for the default stream, and the default stream for it.
 struct DestroyStream {
   void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
 };
 using Stream = std::unique_ptr<CUstream_st, DestroyStream>;
-Stream make_stream();
+Stream make_stream(unsigned flags = cudaStreamDefault);
 
 struct DestroyEvent {
   void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }

@@ -49,8 +49,12 @@ struct Lists {
 
 template <std::size_t D, class Real>
 Leaf<D, Real> leaf_at(const Rows& rows, std::size_t first) {
-  return {rows.as<Real>() + first * D, &rows.labels[first], rows.high_labels ? &rows.high_labels[first] : nullptr,
-          rows.weights ? &rows.weights[first] : nullptr, std::min(leaf_points, rows.n - first)};
+  return {rows.as<Real>() + first * D,
+          &rows.labels[first],
+          rows.high_labels ? &rows.high_labels[first] : nullptr,
+          rows.repeats ? &rows.repeats[first] : nullptr,
+          rows.weights ? &rows.weights[first] : nullptr,
+          std::min(leaf_points, rows.n - first)};
 }
 
 template <std::size_t D, class Real>

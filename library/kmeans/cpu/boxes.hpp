@@ -19,7 +19,8 @@ struct Rows {
   Scratch<std::byte> values;      ///< rows of Converter<T>, with room to fill the last leaf; the rounds rearrange them
   Scratch<std::uint16_t> labels;  ///< the result's low 16 bits
   Scratch<std::uint16_t> high_labels;  ///< its high 16 bits; null with up to 65,536 centres
-  Scratch<std::uint32_t> weights;      ///< how many points each row stands for; null for one each
+  Scratch<std::uint32_t> repeats;      ///< how many points each row stands for; null for one each
+  Scratch<double> weights;             ///< the job's, in the order of the rows; null if it has none
 
   Rows(std::size_t count, const Points& like, std::size_t k)
       : n(count),

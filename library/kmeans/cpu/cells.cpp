@@ -101,9 +101,16 @@ void add_high_labels(const Rows& rows, std::size_t first, std::size_t last, cons
     labels.set(i, labels.at(i) | std::size_t{rows.high_labels[row_of(i)]} << 16);
 }
 
+Rows rows_for(const Job& job) {
+  Rows rows(job.points.n, job.points, job.k());
+  if (!job.weights.empty()) rows.weights = scratch<double>(rows.n);
+  return rows;
+}
+
 void cluster_unsorted(const Job& job, KMeansAnswer& answer) {
   const Points& points = job.points;
-  const Rows rows(points.n, points, job.k());
+  const Rows rows = rows_for(job);
+  std::ranges::copy(job.weights, rows.weights.get());
   const Team team(job.threads, points.n, 16384);
   for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     points.visit([&](const auto* x) {
@@ -133,7 +140,7 @@ void cluster_in_cells(const Job& job, KMeansAnswer& answer) {
     for (auto cell = static_cast<std::uint32_t>(first); cell < last; ++cell) path[hilbert_key(cell, grid)] = cell;
   });
   const auto places = scratch<std::uint32_t>(points.n);
-  const Rows rows(points.n, points, job.k());
+  const Rows rows = rows_for(job);
   const auto for_stretches = [&](const auto& body) {
     for_slices(team, stretches, [&](std::size_t part, std::size_t first, std::size_t last) {
       for (std::size_t s = first; s < last; ++s) body(part, points.n * s / stretches, points.n * (s + 1) / stretches);
@@ -143,6 +150,7 @@ void cluster_in_cells(const Job& job, KMeansAnswer& answer) {
   for_stretches([&](std::size_t part, std::size_t first, std::size_t last) {
     HWY_DYNAMIC_DISPATCH(sort_points)(points, first, last, grid, path.get(), {&counts[part * cells], cells},
                                       places.get(), rows);
+    for (std::size_t i = first; rows.weights && i < last; ++i) rows.weights[first + places[i]] = job.weights[i];
   });
   cluster_rows(job, rows, answer);
   for_stretches([&](std::size_t /*part*/, std::size_t first, std::size_t last) {

@@ -151,7 +151,7 @@ class Palette {
   }
 
   void write(Rows& rows) {
-    rows.weights = scratch<std::uint32_t>(rows.n + leaf_points);
+    rows.repeats = scratch<std::uint32_t>(rows.n + leaf_points);
     bin_of_ = scratch<std::uint32_t>(rows.n);
     for_slices(team_, pages_.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       for (std::size_t p = first; p < last; ++p) write_page(p, rows);
@@ -200,7 +200,7 @@ class Palette {
     for (const std::uint32_t place : std::span(found).first(size)) {
       for (std::size_t c = 0; c < 3; ++c)
         rows.as<float>()[3 * row + c] = static_cast<float>((pages_[p] >> (5 * c) & 31) << 3 | (place >> (3 * c) & 7));
-      rows.weights[row] = counts[place];
+      rows.repeats[row] = counts[place];
       bin_of_[row++] = static_cast<std::uint32_t>(p * page_size + place);
     }
   }

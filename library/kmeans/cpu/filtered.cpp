@@ -29,7 +29,7 @@ struct ThreadScratch {
   std::vector<std::uint32_t> active;
 
   ThreadScratch(std::size_t k, const FilterFrame& frame)
-      : scorer(k, frame), rest(frame.offsets.size()), active(piece_points) {}
+      : scorer(k, frame), rest(2 * frame.offsets.size()), active(piece_points) {}
 };
 
 /// A point is scored again once its cluster's drift reaches its entry in `drift_limits`.
@@ -55,8 +55,8 @@ void assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> 
         workspace.changed->push_back(
             {active[done + p], pass.first ? Relabelling::nowhere : static_cast<std::uint32_t>(labels.at(i))});
       } else if (pass.summing) {
-        move_point(x + i * pass.d, pass.layout, pass.first ? nullptr : sums + labels.at(i) * stride,
-                   sums + nearest * stride, own.rest.data());
+        move_row(x, pass.weights, i, pass.layout, pass.first ? nullptr : sums + labels.at(i) * stride,
+                 sums + nearest * stride, own.rest.data());
       }
       labels.set(i, nearest);
     }

@@ -1,11 +1,10 @@
 // `int8`, the strategy for many columns: its rounds, and what is done to the centres between them. The work on the
 // points is in int8_points.cpp.
-#include <unistd.h>
-
 #include "library/core/slices.hpp"
 #include "library/kmeans/cpu/int8_points.hpp"
 #include "library/kmeans/cpu/strategies.hpp"
 #include "library/kmeans/int8_rounds.hpp"
+#include "library/kmeans/means.hpp"
 
 namespace kmbench::engine::cpu {
 namespace {
@@ -18,21 +17,15 @@ int8::Costs int8_costs(const Int8Points& points, const Int8Product& product) {
   return {group_centres, (150 + width / 4) / score, (150 + width) / score};
 }
 
-/// Linux grants an allocation that it cannot back, and then kills the process. So this goes by the machine's size.
-bool has_room(const Job& job) {
-  const Shape shape = shape_of(job);
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return shape.point_bytes() + shape.n * int8_point_bytes(shape.d) < memory / 4 * 3;
-}
-
 class Int8Rounds {
  public:
   Int8Rounds(const Job& job, const KMeansAnswer& answer)
       : job_(job),
         team_(job.threads),
         product_(int8_products().front()),
-        layout_(job.columns, job.all_points()),
+        layout_(job.sum_layout()),
         sums_(job, layout_),
+        means_(job, layout_),
         pass_(job, answer),
         changed_(team_.parts) {
     assigners_.reserve(team_.parts);
@@ -52,9 +45,9 @@ class Int8Rounds {
     return near;
   }
 
-  int8::Outcome round(bool updates) {
+  int8::Outcome round(bool updates, int number) {
     if (!assign()) return int8::Outcome::gave_up;
-    return updates && update() ? int8::Outcome::moved : int8::Outcome::still;
+    return updates && update(number) ? int8::Outcome::moved : int8::Outcome::still;
   }
 
  private:
@@ -76,16 +69,17 @@ class Int8Rounds {
   }
 
   /// Returns whether a centre moved.
-  bool update() {
+  bool update(int round) {
     sums_.apply(changed_, pass_.labels);
+    means_.begin(sums_.totals(), pass_.centres);
     pack_centres([&](std::size_t j) {
       double squares = 0;
-      const bool moved =
-          sums_.touched(j) && move_centre(sums_.totals() + j * layout_.stride(), layout_, job_.integer_centroids,
-                                          pass_.points.scale, &pass_.centres[j * job_.points.d], squares);
+      const bool moved = (sums_.touched(j) || means_.may_move_any()) &&
+                         means_.move(j, &pass_.centres[j * job_.points.d], pass_.points.scale, squares);
       pass_.moves[j] = int8::move_of(squares, moved);
       return moved;
     });
+    means_.end(round);
     pass_.first = false;
     return std::ranges::any_of(pass_.moves, [](float move) { return move > 0; });
   }
@@ -120,6 +114,7 @@ class Int8Rounds {
   Int8Product product_;
   SumLayout layout_;
   SharedSums sums_;
+  Means means_;
   Int8Pass pass_;
   std::vector<Relabellings> changed_;
   std::vector<Int8Assigner> assigners_;
@@ -132,7 +127,6 @@ std::size_t int8_point_bytes(std::size_t d) {
 }
 
 bool cluster_int8(const Job& job, KMeansAnswer& answer) {
-  if (!job.is_forced() && !has_room(job)) return false;
   Int8Rounds rounds(job, answer);
   return int8::run_rounds(job, rounds, answer);
 }

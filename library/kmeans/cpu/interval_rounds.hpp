@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "library/kmeans/intervals.hpp"
@@ -46,19 +47,27 @@ struct Intervals {
   }
 };
 
-/// Moves each centre to the mean of `total_of(rank)`, and counts the round.
+/// Moves each centre to the mean of `total_of(rank)`, and counts the round. A line cannot say which point is farthest,
+/// so if a cluster is to be relocated it does nothing, and returns false.
 template <class Total>
-void finish_round(Intervals& intervals, const Job& job, KMeansAnswer& answer, const Total& total_of) {
+bool finish_round(Intervals& intervals, const Job& job, KMeansAnswer& answer, const Total& total_of) {
   const std::size_t k = intervals.centres.size();
+  for (std::size_t rank = 0; job.empty == EmptyClusters::relocate && rank < k; ++rank) {
+    if (total_of(rank).count == 0) return false;
+  }
+  std::vector<double> moves(job.least_movement >= 0 ? k : 0);
   bool moved = false;
   for (std::size_t rank = 0; rank < k; ++rank) {
     const IntervalTotal total = total_of(rank);
     RankedCentre& centre = intervals.centres[rank];
     moved |= move_to_mean(centre.value, total.sum, total.count, job.integer_centroids);
-    answer.centres[centre.index] = centre.value;
+    const double step = centre.value - std::exchange(answer.centres[centre.index], centre.value);
+    if (!moves.empty()) moves[centre.index] = step * step;
   }
   answer.converged = !moved;
-  job.report(++answer.iterations);
+  job.note_moves(moves, ++answer.iterations);
+  job.report(answer.iterations);
+  return true;
 }
 
 /// Runs rounds on the answer's centres, for as long as `may_total` accepts their intervals. Returns the final
@@ -71,10 +80,11 @@ std::optional<Intervals> run_interval_rounds(
 
   while (!answer.converged) {
     if (!intervals.cut(gap)) return std::nullopt;
-    if (answer.iterations == job.max_iter) break;
-    if (!may_total(intervals)) return std::nullopt;
-    finish_round(intervals, job, answer,
-                 [&](std::size_t rank) { return line.between(intervals.starts[rank], intervals.starts[rank + 1]); });
+    if (answer.iterations == job.round_limit()) break;
+    const auto total_of = [&](std::size_t rank) {
+      return line.between(intervals.starts[rank], intervals.starts[rank + 1]);
+    };
+    if (!may_total(intervals) || !finish_round(intervals, job, answer, total_of)) return std::nullopt;
   }
   return intervals;
 }

@@ -21,7 +21,8 @@ struct Leaf {
   Real* values;  ///< [column][point], once arranged
   std::uint16_t* labels;
   std::uint16_t* high_labels;  ///< null unless a label needs more than 16 bits
-  const std::uint32_t* weights;
+  const std::uint32_t* repeats;
+  const double* weights;
   std::size_t count;
 
   /// Turns the rows into columns, making a short leaf up with copies of its first point.
@@ -65,11 +66,11 @@ struct Leaf {
     }
     alignas(64) Nearest nearest;  // NOLINT(*-member-init): score fills it
     const std::uint64_t changed = score(candidates, reach, pass, nearest) | (pass.first ? ~std::uint64_t{0} : 0);
-    if (high_labels == nullptr) [[likely]] {
+    if (high_labels == nullptr && weights == nullptr) [[likely]] {
       relabel<false>(changed, nearest, candidates, pass, sums);
     } else {
-      // `score` compares with the low halves alone, so it cannot tell which labels stay.
-      relabel<true>(~std::uint64_t{0}, nearest, candidates, pass, sums);
+      // `score` compares with the low halves alone, so with high ones it cannot tell which labels stay.
+      relabel<true>(high_labels != nullptr ? ~std::uint64_t{0} : changed, nearest, candidates, pass, sums);
     }
   }
 
@@ -79,17 +80,20 @@ struct Leaf {
     if (high_labels != nullptr) std::fill_n(high_labels, leaf_points, static_cast<std::uint16_t>(label >> 16));
   }
 
-  /// Moves each point that has a bit in `changed` to its nearest centre.
-  template <bool High>
+  /// Moves each point that has a bit in `changed` to its nearest centre. `General` allows for high labels and weights.
+  template <bool General>
   HWY_INLINE void relabel(std::uint64_t changed, const Nearest& nearest, std::span<const std::uint32_t> candidates,
                           const Pass& pass, std::uint64_t* sums) const {
     for (changed &= ~std::uint64_t{0} >> (leaf_points - count); changed != 0; changed &= changed - 1) {
       const auto i = static_cast<std::size_t>(std::countr_zero(changed));
       const std::uint32_t to =
           nearest[i] >= 0 ? static_cast<std::uint32_t>(nearest[i]) : pass.recheck(values + i, leaf_points, candidates);
-      if (pass.summing) move(i, labels[i] | (High ? std::size_t{high_labels[i]} << 16 : 0), to, pass, sums);
+      const bool high = General && high_labels != nullptr;
+      const std::size_t from = labels[i] | (high ? std::size_t{high_labels[i]} << 16 : 0);
+      if (pass.summing)
+        (General && weights != nullptr) ? move_weighted(i, from, to, pass, sums) : move(i, from, to, pass, sums);
       labels[i] = static_cast<std::uint16_t>(to);
-      if constexpr (High) high_labels[i] = static_cast<std::uint16_t>(to >> 16);
+      if (high) high_labels[i] = static_cast<std::uint16_t>(to >> 16);
     }
   }
 
@@ -149,7 +153,7 @@ struct Leaf {
                        std::uint64_t* HWY_RESTRICT sums) const {
     const std::size_t last = pass.layout.anchors.size();
     const double* anchors = pass.layout.anchors.data();
-    const std::uint64_t weight = weights != nullptr ? weights[i] : 1;
+    const std::uint64_t weight = repeats != nullptr ? repeats[i] : 1;
     std::uint64_t* gains = sums + to * (last + 1);
     std::uint64_t* losses = sums + from * (last + 1);
     const std::uint64_t leaves = pass.first ? 0 : ~std::uint64_t{0};
@@ -170,8 +174,58 @@ struct Leaf {
     }
   }
 
+  void move_weighted(std::size_t i, std::size_t from, std::size_t to, const Pass& pass, std::uint64_t* sums) const {
+    const SumShape shape = pass.layout;
+    std::uint64_t* gains = sums + to * shape.stride();
+    std::uint64_t* losses = sums + from * shape.stride();
+    const std::uint64_t leaves = pass.first ? 0 : ~std::uint64_t{0};
+    const auto transfer = [&](std::size_t at, std::uint64_t limb) HWY_ATTR {
+      gains[at] += limb;
+      losses[at] -= limb & leaves;
+    };
+    const double* anchors = pass.layout.anchors.data();
+    shape.cut_weight(weights[i], anchors, transfer);
+    for (std::size_t c = 0; c < D; ++c)
+      shape.cut_product(weights[i], values[c * leaf_points + i], c, anchors, transfer);
+  }
+
+  /// Adds a value of each point to the limbs from `first` up to `end`, which lie `step` apart.
+  static void add_limbs(std::array<double, leaf_points>& rest, std::size_t first, std::size_t end, std::size_t step,
+                        const SumLayout& layout, std::uint64_t* sums) {
+    std::int64_t left = 1;
+    for (std::size_t at = end; at > first && left != 0;) {
+      at -= step;
+      const double anchor = layout.anchors[at];
+      std::uint64_t total = 0;
+      left = 0;
+      for (double& value : rest) {
+        total += static_cast<std::uint64_t>(take_limb(value, anchor));
+        left |= bits_of(value);
+      }
+      sums[at] += total;
+    }
+  }
+
+  void add_all_weighted(const SumLayout& layout, std::uint64_t* sums) const {
+    std::array<double, leaf_points> scaled{};
+    for (std::size_t i = 0; i < count; ++i) scaled[i] = weights[i] * weight_scale;
+    for (std::size_t c = 0; c < D; ++c) {
+      std::array<double, leaf_points> high;  // NOLINT(*-member-init): set just below
+      std::array<double, leaf_points> low;   // NOLINT(*-member-init)
+      for (std::size_t i = 0; i < leaf_points; ++i) {
+        const double value = values[c * leaf_points + i];
+        high[i] = scaled[i] * value;
+        low[i] = std::fma(scaled[i], value, -high[i]);
+      }
+      add_limbs(high, c, layout.mass_at() + c, D, layout, sums);
+      add_limbs(low, c, layout.mass_at() + c, D, layout, sums);
+    }
+    add_limbs(scaled, layout.mass_at(), layout.stride(), 1, layout, sums);
+  }
+
   /// All the points to one cluster, in loops that vectorise.
   void add_all(const SumLayout& layout, std::uint64_t* sums) const {
+    if (weights != nullptr) return add_all_weighted(layout, sums);
     for (std::size_t c = 0; c < D; ++c) {
       std::array<double, leaf_points> rest;  // NOLINT(*-member-init): set just below
       std::copy_n(values + c * leaf_points, leaf_points, rest.begin());
@@ -182,14 +236,14 @@ struct Leaf {
         std::uint64_t total = 0;
         left = 0;
         for (std::size_t i = 0; i < count; ++i) {
-          total += (weights != nullptr ? weights[i] : 1) * static_cast<std::uint64_t>(take_limb(rest[i], anchor));
+          total += (repeats != nullptr ? repeats[i] : 1) * static_cast<std::uint64_t>(take_limb(rest[i], anchor));
           left |= bits_of(rest[i]);
         }
         sums[at] += total;
       }
     }
     sums[layout.anchors.size()] +=
-        weights != nullptr ? std::accumulate(weights, weights + count, std::uint64_t{0}) : count;
+        repeats != nullptr ? std::accumulate(repeats, repeats + count, std::uint64_t{0}) : count;
   }
 };
 

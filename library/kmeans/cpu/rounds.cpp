@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cmath>
 
+#include "library/kmeans/means.hpp"
+
 namespace kmbench::engine::cpu {
 namespace {
 
@@ -33,15 +35,14 @@ std::vector<std::uint64_t> add_up(const Job& job, std::span<const Workspace> wor
 }
 
 /// Returns whether a centre moved.
-bool update(const Job& job, const Team& team, const std::uint64_t* totals, Pass& pass, std::span<double> centres) {
+bool update(Means& means, const Team& team, Pass& pass, std::span<double> centres) {
   std::vector<double> moves(pass.k);
   std::atomic<bool> any_moved = false;
   for_slices(team, pass.k, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     bool moved = false;
     for (std::size_t j = first; j < last; ++j) {
       double squares = 0;
-      moved |= move_centre(totals + j * pass.layout.stride(), pass.layout, job.integer_centroids, pass.frame.scale,
-                           &centres[j * pass.d], squares);
+      moved |= means.move(j, &centres[j * pass.d], pass.frame.scale, squares);
       moves[j] = std::sqrt(squares);
       pass.pack(j, &centres[j * pass.d]);
     }
@@ -57,9 +58,11 @@ void run_passes(const Job& job, const FilterFrame& frame, const Team& team, std:
                 const AssignPiece& assign, KMeansAnswer& answer) {
   const std::size_t k = job.k();
   Pass pass{{answer.centres, job.points.d, frame},
-            SumLayout(job.columns, job.all_points()),
+            job.sum_layout(),
             answer.centres,
-            std::vector<float>(k)};
+            std::vector<float>(k),
+            job.weights_or_null()};
+  Means means(job, pass.layout);
   const std::size_t size = k * pass.layout.stride();
   const Team updaters(job.threads, size, 1024);
   std::optional<SharedSums> shared;
@@ -73,14 +76,16 @@ void run_passes(const Job& job, const FilterFrame& frame, const Team& team, std:
   }
 
   for (; !answer.converged; pass.first = false) {
-    pass.summing = answer.iterations < job.max_iter;
+    pass.summing = answer.iterations < job.round_limit();
     for_pieces(team, pieces, [&](std::size_t part, std::size_t piece) { assign(pass, piece, workspaces[part]); });
     if (!pass.summing) break;
     if (shared) shared->apply(changed, answer.labels);
     const std::vector<std::uint64_t> totals =
         shared ? std::vector<std::uint64_t>() : add_up(job, workspaces, updaters, size);
-    answer.converged = !update(job, updaters, shared ? shared->totals() : totals.data(), pass, answer.centres);
-    job.report(++answer.iterations);
+    means.begin(shared ? shared->totals() : totals.data(), answer.centres);
+    answer.converged = !update(means, updaters, pass, answer.centres);
+    means.end(++answer.iterations);
+    job.report(answer.iterations);
   }
 }
 

@@ -20,8 +20,9 @@ struct Pass : ScoreTable {
   /// For each cluster, at least how much nearer any other centre has come to its points in all rounds so far, in the
   /// filter's units.
   std::vector<float> drift;
-  bool first = true;    ///< the labels hold nothing yet
-  bool summing = true;  ///< false for the assignment after the last round
+  const double* weights = nullptr;  ///< the job's, if it has any
+  bool first = true;                ///< the labels hold nothing yet
+  bool summing = true;              ///< false for the assignment after the last round
 
   /// The contract's own assignment of one point, whose values lie `step` apart, among some centres in rising order.
   template <class T>

@@ -17,13 +17,13 @@ HWY_BEFORE_NAMESPACE();
 namespace kmbench::engine::cpu::HWY_NAMESPACE {
 
 /// An entry is twice a row, plus one if it leaves the cluster. The first `count` are applied.
-void add_entries(const Points& points, const SumLayout& layout, std::span<const std::uint32_t> entries,
-                 std::size_t count, std::uint64_t* sums, double* rest) {
+void add_entries(const Points& points, const double* weights, const SumLayout& layout,
+                 std::span<const std::uint32_t> entries, std::size_t count, std::uint64_t* sums, double* rest) {
   points.visit_any([&](const auto* x) HWY_ATTR {
     for (std::size_t at = 0; at < count; ++at) {
       if (at + 2 < entries.size()) prefetch_row(points, entries[at + 2] / 2);
       const bool leaves = entries[at] % 2 != 0;
-      move_point(x + entries[at] / 2 * points.d, layout, leaves ? sums : nullptr, leaves ? nullptr : sums, rest);
+      move_row(x, weights, entries[at] / 2, layout, leaves ? sums : nullptr, leaves ? nullptr : sums, rest);
     }
   });
 }
@@ -71,15 +71,15 @@ void SharedSums::apply(std::span<Relabellings> lists, const Labels& labels) {
   for_pieces(team, pieces, [&](std::size_t /*part*/, std::size_t piece) {
     const std::size_t last = entries.size() * (piece + 1) / pieces;
     std::size_t first = entries.size() * piece / pieces;
-    std::vector<double> rest(job_.points.d);
+    std::vector<double> rest(2 * job_.points.d);
     for (auto j = static_cast<std::size_t>(std::ranges::upper_bound(starts_, first) - starts_.begin()) - 1;
          first < last; ++j) {
       const std::size_t end = std::min(last, starts_[j + 1]);
       std::uint64_t* sums = &own_[j * stride];
       std::vector<std::uint64_t> apart(first == starts_[j] && end == starts_[j + 1] ? 0 : stride);
       HWY_DYNAMIC_DISPATCH(add_entries)
-      (job_.points, layout_, std::span(entries).subspan(first), end - first, apart.empty() ? sums : apart.data(),
-       rest.data());
+      (job_.points, job_.weights_or_null(), layout_, std::span(entries).subspan(first), end - first,
+       apart.empty() ? sums : apart.data(), rest.data());
       first = end;
       if (apart.empty()) continue;
       const std::scoped_lock held(lock);

@@ -6,7 +6,6 @@
 #include <span>
 #include <vector>
 
-#include "library/core/mean.hpp"
 #include "library/core/scratch.hpp"
 #include "library/kmeans/job.hpp"
 
@@ -41,25 +40,6 @@ class SharedSums {
   Scratch<std::uint64_t> totals_;    ///< only with ranks
   std::vector<std::size_t> starts_;  ///< of each cluster's entries
 };
-
-/// Moves a centre to the mean that a cluster's totals give. Returns whether it moved, and sets `squares` to the sum of
-/// its squared steps, once they are scaled.
-inline bool move_centre(const std::uint64_t* totals, const SumLayout& layout, bool integer_centroids, double scale,
-                        double* centre, double& squares) {
-  const std::size_t d = layout.bases.size();
-  const auto* limbs = reinterpret_cast<const std::int64_t*>(totals);
-  bool moved = false;
-  double total = 0;
-  for (std::size_t c = 0; c < d; ++c) {
-    const double old = centre[c];
-    const double sum = round_limbs(limbs + c, d, layout.format, layout.bases[c]);
-    moved |= move_to_mean(centre[c], sum, totals[layout.stride() - 1], integer_centroids);
-    const double step = (centre[c] - old) * scale;
-    total += step * step;
-  }
-  squares = total;
-  return moved;
-}
 
 /// Asks for the start of a row that is about to be read.
 inline void prefetch_row(const Points& points, std::size_t row) {

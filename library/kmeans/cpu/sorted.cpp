@@ -127,6 +127,7 @@ std::optional<Marks> rehearse(const BucketTotals& totals, std::size_t margin, Jo
     }
     return rounds_left-- > 0;
   };
+  job.empty = EmptyClusters::keep;
   if (!run_interval_rounds(GuessedLine{totals}, job, rehearsal, open_near)) return std::nullopt;
   return open;
 }

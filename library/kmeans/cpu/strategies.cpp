@@ -30,11 +30,12 @@ bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4; }
 constexpr std::array table{
     Strategy{
         .name = "histogram",
-        .takes = "one column on a grid of up to 65,536 values, with centres that do not nearly coincide",
+        .takes = "one unweighted Euclidean column on a grid of up to 65,536 values, with centres that do not nearly "
+                 "coincide",
         .applies =
             [](const Shape& shape) {
-              if (shape.d != 1) return Applies::never;
-              return is_whole(shape.type) ? Applies::surely : Applies::perhaps;
+              if (!is_plain_line(shape)) return Applies::never;
+              return is_whole(shape.type) && shape.empty == EmptyClusters::keep ? Applies::surely : Applies::perhaps;
             },
         .bytes =
             [](const Shape& shape, std::size_t /*limbs*/) {
@@ -46,10 +47,10 @@ constexpr std::array table{
     },
     Strategy{
         .name = "sorted",
-        .takes = "one floating-point column on one rank, with centres that do not nearly coincide",
+        .takes = "one unweighted Euclidean floating-point column on one rank, with centres that do not nearly coincide",
         .applies =
             [](const Shape& shape) {
-              return shape.d == 1 && !is_whole(shape.type) ? Applies::perhaps : Applies::never;
+              return is_plain_line(shape) && !is_whole(shape.type) ? Applies::perhaps : Applies::never;
             },
         .bytes =
             [](const Shape& shape, std::size_t limbs) {
@@ -59,10 +60,11 @@ constexpr std::array table{
     },
     Strategy{
         .name = "colours",
-        .takes = "three columns of uint8, and up to 65,536 centres",
+        .takes = "three unweighted columns of uint8, and up to 65,536 centres",
         .applies =
             [](const Shape& shape) {
-              if (shape.type != Element::uint8 || shape.d != 3 || shape.k > 0x10000) return Applies::never;
+              if (shape.type != Element::uint8 || shape.d != 3 || shape.k > 0x10000 || shape.weighted)
+                return Applies::never;
               return shape.n >= 0x80000 ? Applies::perhaps : Applies::if_forced;
             },
         .bytes =
@@ -81,7 +83,8 @@ constexpr std::array table{
         .bytes =
             [](const Shape& shape, std::size_t limbs) {
               const std::size_t row = shape.d * std::max(size_of(shape.type), sizeof(float));
-              return table_bytes(shape, limbs) + shape.n * (row + (shape.k > 0x10000 ? 10 : 8));
+              return table_bytes(shape, limbs) +
+                     shape.n * (row + (shape.k > 0x10000 ? 10 : 8) + (shape.weighted ? 8 : 0));
             },
         .run = cluster_cells,
     },

@@ -60,13 +60,14 @@ bool run_stray_rounds(const T* x, const SumLayout& layout, const Job& job, KMean
 
   while (!answer.converged) {
     if (!intervals.cut(underflow_gap) || !list_strays(line, intervals, most, strays)) return false;
-    if (answer.iterations == job.max_iter) break;
-    finish_round(intervals, job, answer, [&](std::size_t rank) {
+    if (answer.iterations == job.round_limit()) break;
+    const auto total_of = [&](std::size_t rank) {
       LimbTotal change;
       change.count = add_strays(strays.data(), strays.size(), rank, layout.anchors.data(), layout.format.count,
                                 change.limbs.data());
       return line.between(intervals.starts[rank], intervals.starts[rank + 1], change);
-    });
+    };
+    if (!finish_round(intervals, job, answer, total_of)) return false;
   }
   answer.labels.visit([&](auto* labels) { label_with_strays(x, job, intervals, strays, labels); });
   return true;

@@ -37,7 +37,7 @@ __device__ float least_lead(const Box& box, const Scorer<D>& centre, const Score
 }
 
 /// A warp's view of one round. The arrays are in shared memory.
-template <unsigned D, class T>
+template <unsigned D, class T, bool Weighted>
 struct BoxRound {
   using Row = RowOf<D, T>;
   using Real = Converter<T>;
@@ -47,7 +47,7 @@ struct BoxRound {
   const Scorer<D>* table;
   bool first;
   bool summing;
-  BoxMoves<D, T> mover;
+  BoxMoves<D, T, Weighted> mover;
 
   /// For a whole warp, with a box for each group of `lanes`: whether its owner is still the only centre that can win.
   __device__ bool is_unchanged(unsigned number, unsigned lanes) const {

@@ -18,18 +18,19 @@ struct alignas(16) Box {
 /// What every round needs. The pointers are to device memory.
 struct BoxJob {
   const void* rows;
+  const double* weights;  ///< null for none
   std::uint16_t* labels;
   Box* boxes;
   int* owners;  ///< for each box, the label of all its rows, or -1
   unsigned n;
   unsigned k;
   unsigned look_shift;  ///< 2^this lanes look at one box
-  bool weighted;
+  bool counted;
   bool integer_centroids;
   double scale;
   double offsets[4];
   FilterBound bound;
-  LimbFormat format;
+  SumShape shape;
   unsigned stride;
   int bases[4];
   double anchors[most_box_stride];

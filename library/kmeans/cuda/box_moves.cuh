@@ -14,7 +14,7 @@ struct RowMove {
 inline constexpr unsigned queue_size = 64;
 
 /// One warp's, for one round. The arrays are in shared memory.
-template <unsigned D, class T>
+template <unsigned D, class T, bool Weighted>
 struct BoxMoves {
   using Row = RowOf<D, T>;
 
@@ -27,7 +27,7 @@ struct BoxMoves {
   /// Rows that all make the same move would queue at one address, so where there are many the warp adds them up first.
   __device__ void move(unsigned base, unsigned changed, const unsigned (&moves)[per_lane]) {
     constexpr int many = 12;
-    for (unsigned lanes = 0; __popc(lanes = __ballot_sync(all_lanes, changed != 0)) >= many;) {
+    for (unsigned lanes = 0; !Weighted && __popc(lanes = __ballot_sync(all_lanes, changed != 0)) >= many;) {
       const unsigned common = __shfl_sync(all_lanes, pick(moves, changed), lowest_bit(lanes));
       unsigned alike = 0;
       for (unsigned p = 0; p < per_lane; ++p) alike |= moves[p] == common ? changed & 1U << p : 0;
@@ -50,23 +50,38 @@ struct BoxMoves {
     if (lane() < count) {
       const RowMove own = queue[queued + lane()];
       const Row row = job.row_at<Row>(own.row);
-      transfer(own.labels, job.stride - 1, weight_of(row));
-      for (unsigned c = 0; c < D; ++c) {
-        double rest = row.at[c];
-#pragma unroll 1
-        for (unsigned at = job.stride - 1 + c; at >= D && rest != 0;) {
-          at -= D;
-          transfer(own.labels, at, weight_of(row) * static_cast<Sum>(take_limb(rest, job.anchors[at])));
-        }
+      if constexpr (Weighted) {
+        move_weighted(row, job.weights[own.row], own.labels);
+      } else {
+        move_one(row, own.labels);
       }
     }
     __syncwarp();
   }
 
  private:
-  __device__ unsigned weight_of(const Row& row) const {
+  __device__ void move_one(const Row& row, unsigned labels) const {
+    transfer(labels, job.stride - 1, count_of(row));
+    for (unsigned c = 0; c < D; ++c) {
+      double rest = row.at[c];
+#pragma unroll 1
+      for (unsigned at = job.stride - 1 + c; at >= D && rest != 0;) {
+        at -= D;
+        transfer(labels, at, count_of(row) * static_cast<Sum>(take_limb(rest, job.anchors[at])));
+      }
+    }
+  }
+
+  __device__ void move_weighted(const Row& row, double weight, unsigned labels) const {
+    const auto add = [&](std::size_t at, Sum limb) { transfer(labels, static_cast<unsigned>(at), limb); };
+    job.shape.cut_weight(weight, job.anchors, add);
+#pragma unroll
+    for (unsigned c = 0; c < D; ++c) job.shape.cut_product(weight, row.at[c], c, job.anchors, add);
+  }
+
+  __device__ unsigned count_of(const Row& row) const {
     if constexpr (D == 3 && std::is_same_v<T, float>) {
-      if (job.weighted) return __float_as_uint(row.at[3]);
+      if (job.counted) return __float_as_uint(row.at[3]);
     }
     return 1;
   }
@@ -84,14 +99,14 @@ struct BoxMoves {
   /// Lane l keeps the total for place l of the sums, so that all the limbs are transferred at once.
   __device__ void move_together(unsigned base, unsigned bits, unsigned common) const {
     Row rows[per_lane];
-    unsigned weight = 0;
+    unsigned members = 0;
     for (unsigned p = 0; p < per_lane; ++p) {
       const Row row = job.row_at<Row>(base + 32 * p);
       rows[p] = (bits >> p & 1) != 0 ? row : Row{};
-      weight += (bits >> p & 1) * weight_of(row);
+      members += (bits >> p & 1) * count_of(row);
     }
-    weight = warp_sum(weight);
-    Sum own = lane() == job.stride - 1 ? weight : 0;
+    members = warp_sum(members);
+    Sum own = lane() == job.stride - 1 ? members : 0;
 #pragma unroll
     for (unsigned c = 0; c < D; ++c) {
       double rest[per_lane];
@@ -103,7 +118,7 @@ struct BoxMoves {
         Sum total = 0;
         left = false;
         for (unsigned p = 0; p < per_lane; ++p) {
-          total += weight_of(rows[p]) * static_cast<Sum>(take_limb(rest[p], job.anchors[at]));
+          total += count_of(rows[p]) * static_cast<Sum>(take_limb(rest[p], job.anchors[at]));
           left |= rest[p] != 0;
         }
         total = warp_sum(total);

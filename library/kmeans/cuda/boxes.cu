@@ -7,6 +7,7 @@
 
 #include "library/core/mean.hpp"
 #include "library/kmeans/cuda/box.cuh"
+#include "library/kmeans/means.hpp"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -74,7 +75,7 @@ __device__ void assign_all(Round round, unsigned& count) {
   if (round.mover.queued != 0) round.mover.drain();
 }
 
-template <unsigned D, class T>
+template <unsigned D, class T, bool Weighted>
 __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constant__ BoxJob job, const Rounds rounds) {
   extern __shared__ Pack<float, 4> memory[];
   __shared__ RowMove queues[warps][queue_size];
@@ -98,8 +99,8 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
     if (threadIdx.x == 0) open_count = 0;
     __syncthreads();
     const bool first = rounds.first && outcome.rounds == 0;
-    const BoxMoves<D, T> mover{job, sums, first, queues[threadIdx.x / 32]};
-    assign_all(BoxRound<D, T>{job, centres, table, first, outcome.rounds < rounds.most, mover}, open_count);
+    const BoxMoves<D, T, Weighted> mover{job, sums, first, queues[threadIdx.x / 32]};
+    assign_all(BoxRound<D, T, Weighted>{job, centres, table, first, outcome.rounds < rounds.most, mover}, open_count);
     if (outcome.rounds == rounds.most) break;
     __syncthreads();
     Sum* this_table = rounds.tables + outcome.rounds % 2 * count;
@@ -107,7 +108,7 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
     for (unsigned at = threadIdx.x; at < count; at += threads) {
       if (sums[at] != 0) atomicAdd(this_table + at, sums[at]);
     }
-    if (rounds.one_pass) return;
+    if (Weighted || rounds.one_pass) return;
     cooperative_groups::this_grid().sync();
 
 #pragma unroll 1
@@ -121,7 +122,7 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
 #pragma unroll 1
     for (unsigned at = threadIdx.x; at < job.k * D; at += threads) {
       const auto* limbs = reinterpret_cast<const std::int64_t*>(sums + at / D * job.stride);
-      moved |= move_to_mean(centres[at], round_limbs(limbs + at % D, D, job.format, job.bases[at % D]),
+      moved |= move_to_mean(centres[at], round_limbs(limbs + at % D, D, job.shape.format, job.bases[at % D]),
                             limbs[job.stride - 1], job.integer_centroids);
     }
     outcome = {outcome.rounds + 1, __syncthreads_or(moved) == 0};
@@ -135,7 +136,9 @@ __global__ void __launch_bounds__(threads, 1) rounds_kernel(const __grid_constan
 void launch(const Gpu& gpu, const Rows& rows, std::size_t d, BoxJob job, Rounds rounds) {
   const auto kernel = Points{nullptr, rows.type}.visit([&](const auto* typed) {
     using T = Stored<Pointee<decltype(typed)>>;
-    return std::array{rounds_kernel<2, T>, rounds_kernel<3, T>, rounds_kernel<4, T>}.at(d - 2);
+    if (job.weights != nullptr)
+      return std::array{rounds_kernel<2, T, true>, rounds_kernel<3, T, true>, rounds_kernel<4, T, true>}.at(d - 2);
+    return std::array{rounds_kernel<2, T, false>, rounds_kernel<3, T, false>, rounds_kernel<4, T, false>}.at(d - 2);
   });
   const std::size_t shared = shared_bytes(job.k, d, job.stride);
   if (shared + fixed_shared_bytes > (48 << 10)) allow_shared(kernel, shared);
@@ -148,26 +151,23 @@ void launch(const Gpu& gpu, const Rows& rows, std::size_t d, BoxJob job, Rounds 
   cuda::check(cudaLaunchCooperativeKernel(untyped, blocks, threads, arguments, shared, gpu.stream()), "the rounds");
 }
 
-/// One launch a round, with the ranks' sums added and the means taken on the host.
-void run_with_ranks(const Job& job, const Rows& rows, const BoxJob& boxes, Rounds rounds, KMeansAnswer& answer) {
+/// For ranks or options: one launch a round, with the sums added up and the means taken on the host.
+void run_by_host(const Job& job, const Rows& rows, const BoxJob& boxes, Rounds rounds, KMeansAnswer& answer) {
   Gpu& gpu = gpu_of(job);
-  const std::size_t d = job.points.d;
+  const SumLayout layout = job.sum_layout();
+  Means means(job, layout);
   std::vector<double> centres(job.start.begin(), job.start.end());
   std::vector<std::uint64_t> totals(job.k() * boxes.stride);
   rounds.one_pass = true;
-  for (; !answer.converged; ++answer.iterations, rounds.first = false) {
-    rounds.most = job.max_iter - answer.iterations;
-    launch(gpu, rows, d, boxes, rounds);
+  for (; !answer.converged; rounds.first = false) {
+    rounds.most = job.round_limit() - answer.iterations;
+    launch(gpu, rows, job.points.d, boxes, rounds);
     if (rounds.most == 0) return;
     gpu.download({{totals.data(), rounds.tables, totals.size() * sizeof(Sum)}});
-    job.ranks->add(std::span(totals));
-    answer.converged = true;
-    for (std::size_t at = 0; at < centres.size(); ++at) {
-      const auto* limbs = reinterpret_cast<const std::int64_t*>(&totals[at / d * boxes.stride]);
-      const double sum = round_limbs(limbs + at % d, d, boxes.format, boxes.bases[at % d]);
-      if (move_to_mean(centres[at], sum, limbs[boxes.stride - 1], job.integer_centroids)) answer.converged = false;
-    }
+    if (job.ranks != nullptr) job.ranks->add(std::span(totals));
+    answer.converged = !means.move_all(totals.data(), centres, ++answer.iterations);
     gpu.upload({{rounds.centres, centres.data(), centres.size() * sizeof(double)}});
+    job.report(answer.iterations);
   }
 }
 
@@ -193,14 +193,14 @@ void run_watched(const Job& job, const Rows& rows, const BoxJob& boxes, Rounds r
 bool fits_boxes(const Job& job) {
   const Gpu& gpu = gpu_of(job);
   if (gpu.properties().cooperativeLaunch == 0) return false;
-  const SumLayout layout(job.columns, job.all_points());
+  const SumLayout layout = job.sum_layout();
   return layout.stride() <= most_box_stride &&
          shared_bytes(job.k(), job.points.d, layout.stride()) + fixed_shared_bytes <=
              gpu.properties().sharedMemPerBlockOptin;
 }
 
 void cluster_rows(const Job& job, const Rows& rows, const std::function<void()>& then, KMeansAnswer& answer) {
-  const SumLayout layout(job.columns, job.all_points());
+  const SumLayout layout = job.sum_layout();
   const FilterFrame frame(job, job.columns);
   const Gpu& gpu = gpu_of(job);
   const cuda::Array<Box> boxes(gpu, cuda::blocks_for(rows.n, box_rows));
@@ -214,11 +214,12 @@ void cluster_rows(const Job& job, const Rows& rows, const std::function<void()>&
   box_job.owners = owners.get();
   box_job.n = static_cast<unsigned>(rows.n);
   box_job.k = static_cast<unsigned>(job.k());
-  box_job.weighted = rows.weighted;
+  box_job.counted = rows.counted;
+  box_job.weights = rows.weights.get();
   box_job.integer_centroids = job.integer_centroids;
   box_job.scale = frame.scale;
   box_job.bound = frame.bound;
-  box_job.format = layout.format;
+  box_job.shape = static_cast<const SumShape&>(layout);
   box_job.stride = static_cast<unsigned>(layout.stride());
   std::ranges::copy(frame.offsets, box_job.offsets);
   std::ranges::copy(layout.bases, box_job.bases);
@@ -226,8 +227,9 @@ void cluster_rows(const Job& job, const Rows& rows, const std::function<void()>&
 
   const Rounds rounds{answer.centres.data(), tables.get(), job.max_iter, true, false, gpu.mailbox<Outcome>()};
   *rounds.outcome = {0, false};
-  if (job.ranks != nullptr) {
-    run_with_ranks(job, rows, box_job, rounds, answer);
+  const bool by_host = job.ranks != nullptr || job.has_options();
+  if (by_host) {
+    run_by_host(job, rows, box_job, rounds, answer);
   } else if (job.context->is_watched()) {
     run_watched(job, rows, box_job, rounds, tables, answer);
   } else {
@@ -236,7 +238,7 @@ void cluster_rows(const Job& job, const Rows& rows, const std::function<void()>&
   then();
   cuda::check_launch("placing the labels");
   gpu.synchronize();
-  if (job.ranks != nullptr || job.context->is_watched()) return;
+  if (by_host || job.context->is_watched()) return;
   answer.iterations = rounds.outcome->rounds;
   answer.converged = rounds.outcome->converged;
 }

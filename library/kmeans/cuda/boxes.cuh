@@ -26,7 +26,8 @@ struct Rows {
   Element type;                       ///< that the rows were made from
   cuda::Array<std::byte> values;      ///< RowOf<d, type>
   cuda::Array<std::uint16_t> labels;  ///< the result
-  bool weighted = false;              ///< the fourth float's bits count the points that the row stands for
+  cuda::Array<double> weights;        ///< the job's, in the order of the rows, if it has any
+  bool counted = false;               ///< the fourth float's bits count the points that the row stands for
 
   Rows(const Gpu& gpu, std::size_t count, std::size_t d, Element from)
       : n(count), type(from), values(gpu, count * row_bytes(d, from)), labels(gpu, count) {}

@@ -218,6 +218,13 @@ __global__ void label_kernel(const std::uint16_t* __restrict__ dealt, const unsi
   }
 }
 
+/// Sends each weight the way that its point went.
+__global__ void weights_kernel(const double* __restrict__ weights, std::size_t n, const unsigned* places,
+                               const std::uint16_t* slots, unsigned tile, double* __restrict__ sorted) {
+  const std::size_t i = cuda::thread_index();
+  if (i < n) sorted[places != nullptr ? places[i] / tile * tile + slots[places[i]] : i] = weights[i];
+}
+
 /// Where the points went. The arrays are empty if they stayed in their order.
 struct Order {
   unsigned tile = most_each * least_threads;
@@ -271,11 +278,16 @@ bool cluster_cells(const Job& job, KMeansAnswer& answer) {
   if (!fits_boxes(job)) return false;
   const Gpu& gpu = gpu_of(job);
   const Points& points = job.points;
-  const Rows rows(gpu, points.n, points.d, points.type);
+  Rows rows(gpu, points.n, points.d, points.type);
   const Order order = points.visit([&](const auto* x) {
     using T = Pointee<decltype(x)>;
     return std::array{arrange<2, T>, arrange<3, T>, arrange<4, T>}.at(points.d - 2)(x, job, rows);
   });
+  if (!job.weights.empty()) {
+    rows.weights = cuda::Array<double>(gpu, points.n);
+    weights_kernel<<<cuda::blocks_for(points.n, least_threads), least_threads, 0, gpu.stream()>>>(
+        job.weights.data(), points.n, order.places.get(), order.slots.get(), order.tile, rows.weights.get());
+  }
   const auto label = [&] {
     const unsigned tiles = cuda::blocks_for(points.n, order.tile);
     if (order.slots.size() > 0)

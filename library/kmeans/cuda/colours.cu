@@ -126,7 +126,7 @@ bool cluster_colours(const Job& job, KMeansAnswer& answer) {
   if (distinct > rows.n) return false;
 
   rows.n = distinct;
-  rows.weighted = true;
+  rows.counted = true;
   const auto label = [&] {
     answer.labels.visit([&](auto* labels) {
       auto* table = reinterpret_cast<decltype(labels)>(counts.get());

@@ -5,6 +5,7 @@
 
 #include "library/core/cuda/gpu.hpp"
 #include "library/distance/cuda/tensor_bound.hpp"
+#include "library/kmeans/cuda/means.hpp"
 #include "library/kmeans/cuda/pass.hpp"
 #include "library/kmeans/cuda/strategies.hpp"
 
@@ -29,14 +30,14 @@ ScoreTable score_table_for(const Job& job) {
 class Tables {
  public:
   Tables(Gpu& gpu, const Job& job, const ScoreTable& table, const KMeansAnswer& answer)
-      : pass_{table, answer.labels, job.integer_centroids},
+      : pass_{table, answer.labels, job.integer_centroids, job.weights_or_null()},
         drift_limits_(gpu, job.points.n),
         active_(gpu, job.points.n),
         changes_(gpu, job.points.n) {
-    const SumLayout layout(job.columns, job.all_points());
+    const SumLayout layout = job.sum_layout();
     const FilterFrame& frame = job.reduced_frame();
     const std::size_t d = job.points.d;
-    pass_.format = layout.format;
+    pass_.shape = static_cast<const SumShape&>(layout);
     pass_.stride = static_cast<unsigned>(layout.stride());
     pass_.centres = answer.centres.data();
     pass_.drift_limits = drift_limits_.get();
@@ -101,17 +102,21 @@ void run_passes(const Job& job, const ScoreTable& table, KMeansAnswer& answer) {
   Pass pass = tables.pass();
   const Filter filter = pass.steps > 0 ? tensor_filter(gpu, pass) : tiled_filter(gpu, pass);
   const int unranked = job.context->is_watched() ? watched_batch : batch;
-  const int at_once = job.ranks != nullptr ? 1 : unranked;
+  const int at_once = job.ranks != nullptr || job.inspects_rounds() ? 1 : unranked;
+  std::optional<DeviceMeans> with_options;
+  if (job.has_options()) with_options.emplace(job);
 
   Progress progress{};
-  for (int left = job.max_iter - answer.iterations; pass.summing && progress.converged == 0;) {
-    for (int queued = 0; queued < at_once && pass.summing; ++queued, --left) {
-      pass.summing = left > 0;
+  for (int made = answer.iterations; pass.summing && progress.converged == 0;) {
+    for (int queued = 0; queued < at_once && pass.summing; ++queued) {
+      pass.summing = made < job.round_limit();
+      made += pass.summing ? 1 : 0;
       if (!pass.first) queue_active(gpu, pass);
       filter(pass);
       queue_relabel(gpu, pass);
       if (pass.summing && job.ranks != nullptr)
         add_across<std::uint64_t>(job, pass.sums, pass.totals, pass.sum_count());
+      if (pass.summing && with_options) pass.given = with_options->take(pass.totals, pass.centres, made);
       if (pass.summing) queue_update(gpu, pass, true);
       pass.first = false;
     }

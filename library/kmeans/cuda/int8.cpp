@@ -12,6 +12,7 @@
 
 #include "library/core/trace.hpp"
 #include "library/kmeans/cuda/int8_pass.hpp"
+#include "library/kmeans/cuda/means.hpp"
 #include "library/kmeans/cuda/strategies.hpp"
 #include "library/kmeans/int8_rounds.hpp"
 
@@ -36,7 +37,7 @@ class Int8Rounds {
   Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer scorer);
 
   bool pack();
-  int8::Outcome round(bool updates);
+  int8::Outcome round(bool updates, int number);
 
  private:
   template <class T>
@@ -63,7 +64,7 @@ class Int8Rounds {
   void assign();
   void touch_all();
   void move_centres(const float* only_moved);
-  void update();
+  void update(int round);
   void read_news();
 
   const Job& job_;
@@ -78,6 +79,8 @@ class Int8Rounds {
   Int8Pass pass_{};
   PackedCentres fast_{};
   ClusterSums sums_{};
+  Int8Means means_{};
+  std::optional<DeviceMeans> with_options_;
   Buckets buckets_{};
   unsigned* room_ = nullptr;  ///< serves in turn for the fast scores, the verdicts, the candidates and the sort
   unsigned crowded_at_once_ = 0;
@@ -92,7 +95,7 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
       scorer_(scorer),
       n_(static_cast<unsigned>(job.points.n)),
       chunks_(cuda::blocks_for(job.points.d, chunk_columns)),
-      layout_(job.columns, job.all_points()),
+      layout_(job.sum_layout()),
       anchors_(gpu_, std::span<const double>(layout_.anchors)),
       bases_(gpu_, std::span<const int>(layout_.bases)) {
   const std::size_t n = n_;
@@ -132,19 +135,16 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
   const std::size_t words = std::max(n * (int8::shortlist_size + 2), 64 * crowded_words);
   room_ = allocate<unsigned>(words);
   crowded_at_once_ = static_cast<unsigned>(std::min(n, words / crowded_words));
-  const std::size_t buckets = (k << Buckets::shift_for(k)) + 8;
+  const std::size_t buckets = Buckets::size_for(k);
   buckets_ = {Buckets::shift_for(k), allocate<unsigned>(buckets, true), allocate<unsigned>(buckets),
               reinterpret_cast<uint2*>(room_)};
 
   auto* own = allocate<unsigned long long>(k * layout_.stride(), true);
-  sums_ = {layout_.format,
-           static_cast<unsigned>(layout_.stride()),
-           anchors_.get(),
-           bases_.get(),
-           own,
-           job.ranks != nullptr ? allocate<unsigned long long>(k * layout_.stride(), true) : own,
-           allocate<std::uint8_t>(k),
-           job.integer_centroids};
+  sums_ = {layout_, anchors_.get(), own, allocate<std::uint8_t>(k)};
+  means_ = {layout_, bases_.get(),
+            job.ranks != nullptr ? allocate<unsigned long long>(k * layout_.stride(), true) : own, sums_.touched,
+            job.integer_centroids};
+  if (job.has_options()) with_options_.emplace(job);
 }
 
 void Int8Rounds::drift(const int8::Plan& plan) {
@@ -181,18 +181,20 @@ void Int8Rounds::touch_all() {
 }
 
 void Int8Rounds::move_centres(const float* only_moved) {
-  queue_means(gpu_, pass_, sums_);
+  queue_means(gpu_, pass_, means_);
   FramedRows centres = pass_.frame;
   centres.rows = {pass_.centres, Element::float64, pass_.k, job_.points.d};
   queue_pack_centres(gpu_, centres, chunks_, only_moved, pass_.packed, &device_news_->bound);
 }
 
-void Int8Rounds::update() {
-  queue_sums(gpu_, pass_, sums_, buckets_);
-  if (job_.ranks != nullptr) {
-    add_across<std::uint64_t>(job_, sums_.own, sums_.totals, std::size_t{pass_.k} * sums_.stride);
-    touch_all();
-  }
+void Int8Rounds::update(int round) {
+  queue_sums(gpu_,
+             {job_.points, job_.weights_or_null(), pass_.labels, pass_.k, pass_.first, pass_.changed, pass_.tally,
+              pass_.most_crowded, pass_.most_work},
+             sums_, buckets_);
+  if (job_.ranks != nullptr) add_across<std::uint64_t>(job_, sums_.own, means_.totals, pass_.k * layout_.stride());
+  if (with_options_) means_.given = with_options_->take(means_.totals, pass_.centres, round);
+  if (job_.ranks != nullptr || with_options_) touch_all();
   move_centres(pass_.moves);
 }
 
@@ -213,12 +215,12 @@ bool Int8Rounds::pack() {
   return std::ranges::count(moves(), INFINITY) == 0;
 }
 
-int8::Outcome Int8Rounds::round(bool updates) {
+int8::Outcome Int8Rounds::round(bool updates, int number) {
   const TraceRange range("round");
   assign();
-  // An update that is queued too early does nothing. But the ranks must add up just once.
-  const bool updates_early = updates && job_.ranks == nullptr;
-  if (updates_early) update();
+  // An update that is queued too early does nothing. But the ranks must add up just once, and options apply once.
+  const bool updates_early = updates && job_.ranks == nullptr && !with_options_;
+  if (updates_early) update(number);
   read_news();
   const bool late = tally_.crowded > pass_.most_crowded;
   while (tally_.crowded > pass_.most_crowded && tally_.work <= pass_.most_work) {
@@ -229,7 +231,7 @@ int8::Outcome Int8Rounds::round(bool updates) {
   }
   if (tally_.work > pass_.most_work) return int8::Outcome::gave_up;
   if (updates && (late || !updates_early)) {
-    update();
+    update(number);
     read_news();
   }
   pass_.first = false;

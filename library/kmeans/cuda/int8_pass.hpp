@@ -3,23 +3,10 @@
 
 #include "kmbench/kmeans.hpp"
 #include "library/distance/cuda/int8_scorer.hpp"
+#include "library/kmeans/cuda/cluster_sums.hpp"
 #include "library/kmeans/skipping.hpp"
 
 namespace kmbench::engine::gpu {
-
-/// The lengths of a round's lists.
-struct Tally {
-  unsigned unscored;  ///< points to score against all the centres
-  unsigned doubtful;  ///< with several candidates
-  unsigned crowded;   ///< with more than their shortlists hold
-  unsigned changed;
-  unsigned long long work;  ///< rechecked distances, or their worth
-};
-
-struct Relabelled {
-  unsigned row;
-  unsigned from;  ///< meaningless in the first round
-};
 
 /// Every pointer is to device memory.
 struct Int8Pass {
@@ -62,33 +49,18 @@ void queue_drift(Gpu& gpu, const Int8Pass& pass, float slow, const FastScores& f
 void queue_recheck(Gpu& gpu, const Int8Pass& pass);
 void queue_recheck_crowded(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsigned* words);
 
-/// The clusters' exact sums, as SumLayout describes them.
-struct ClusterSums {
-  LimbFormat format;
-  unsigned stride;
-  const double* anchors;
-  const int* bases;
-  unsigned long long* own;     ///< [cluster][stride]
-  unsigned long long* totals;  ///< of all the ranks
-  std::uint8_t* touched;       ///< for each cluster, whether its totals may have changed
-  bool integer_centroids;
+/// Where the means come from.
+struct Int8Means {
+  SumShape shape;
+  const int* bases = nullptr;
+  unsigned long long* totals = nullptr;  ///< of all the ranks
+  std::uint8_t* touched = nullptr;       ///< for each cluster, whether its mean may have changed
+  bool integer_centroids = false;
+  const double* given = nullptr;  ///< by DeviceMeans, in place of the totals
 };
 
-/// Room to sort the changes by cluster.
-struct Buckets {
-  unsigned shift;    ///< a cluster has 2^shift buckets, so that few threads count in each at once
-  unsigned* counts;  ///< zero between rounds
-  unsigned* cursors;
-  uint2* entries;  ///< two for each point
-
-  static unsigned shift_for(std::size_t k) { return static_cast<unsigned>(std::bit_width(4096 / k)); }
-};
-
-/// Takes the changed points from their old clusters, and adds them to their new ones. It does nothing while some
-/// crowded points are left, or once the work has passed its limit.
-void queue_sums(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums, const Buckets& buckets);
 /// Moves the touched centres to their means, and fills `moves`. A centre that is too far for the bound
 /// has an infinite move.
-void queue_means(Gpu& gpu, const Int8Pass& pass, const ClusterSums& sums);
+void queue_means(Gpu& gpu, const Int8Pass& pass, const Int8Means& sums);
 
 }  // namespace kmbench::engine::gpu

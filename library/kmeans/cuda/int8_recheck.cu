@@ -3,6 +3,7 @@
 // bound and may rule out the others.
 #include "library/core/cuda/warp.cuh"
 #include "library/distance/cuda/int8_fine.cuh"
+#include "library/distance/cuda/int8_marks.cuh"
 #include "library/kmeans/cuda/int8_pass.hpp"
 
 namespace kmbench::engine::gpu {
@@ -166,28 +167,6 @@ __global__ __launch_bounds__(threads, Blocks) void recheck_kernel(const __grid_c
   work = warp_sum(member() == 0 ? work : 0);
   if (lane() == 0 && work > 0) atomicAdd(&pass.tally->work, work);
 }
-
-/// Goes through the centres that a point's words mark. All the lanes of a warp hold the same place.
-struct Marks {
-  const unsigned* words;
-  unsigned length;
-  unsigned next_word = 0;
-  unsigned own = 0;  ///< this lane's among the last 32 words, without the bits that were taken
-
-  /// Returns false at the end.
-  __device__ bool take(unsigned& centre) {
-    unsigned lanes = __ballot_sync(all_lanes, own != 0);
-    for (; lanes == 0 && next_word < length; next_word += 32) {
-      own = next_word + lane() < length ? words[next_word + lane()] : 0;
-      lanes = __ballot_sync(all_lanes, own != 0);
-    }
-    if (lanes == 0) return false;
-    const unsigned source = lowest_bit(lanes);
-    centre = Candidates::centre(next_word - 32 + source, lowest_bit(__shfl_sync(all_lanes, own, source)));
-    if (lane() == source) own &= own - 1;
-    return true;
-  }
-};
 
 /// A warp for each point, and two of its candidates at a time to each team.
 __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __grid_constant__ Int8Pass pass,

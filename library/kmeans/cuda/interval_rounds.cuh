@@ -11,7 +11,23 @@ namespace kmbench::engine::gpu {
 struct IntervalOutcome {
   int iterations;
   bool converged;
-  bool labelled;  ///< false if a round's clusters might not have been intervals
+  bool labelled;  ///< false if a round's clusters might not have been intervals, or one was to be relocated
+  bool settled;   ///< by the tolerance
+};
+
+struct IntervalRules {
+  int made;  ///< the rounds before this kernel's
+  int limit;
+  bool integer_centroids;
+  bool relocates;
+  double least_movement;
+
+  IntervalRules(const Job& job, const KMeansAnswer& answer)
+      : made(answer.iterations),
+        limit(job.round_limit()),
+        integer_centroids(job.integer_centroids),
+        relocates(job.empty == EmptyClusters::relocate),
+        least_movement(job.least_movement) {}
 };
 
 /// The final intervals, in order.
@@ -32,11 +48,33 @@ __device__ inline void sort_centres(RankedCentre* sorted, unsigned k) {
   __syncthreads();
 }
 
+/// For the whole block. The one thread that `owns` a centre has its total.
+__device__ inline void finish_round(const IntervalRules& rules, bool owns, RankedCentre& centre, IntervalTotal total,
+                                    unsigned k, IntervalOutcome& state) {
+  __shared__ double moves[max_interval_centres];
+  if (rules.relocates && __syncthreads_or(owns && total.count == 0) != 0) {
+    state.labelled = false;
+    return;
+  }
+  bool moved = false;
+  if (owns) {
+    const double old = centre.value;
+    moved = move_to_mean(centre.value, total.sum, total.count, rules.integer_centroids);
+    moves[centre.index] = (centre.value - old) * (centre.value - old);
+  }
+  state.converged = __syncthreads_or(moved) == 0;
+  ++state.iterations;
+  if (rules.least_movement < 0) return;
+  double movement = 0;
+  for (unsigned j = 0; j < k && threadIdx.x == 0; ++j) movement += moves[j];
+  state.settled = __syncthreads_or(threadIdx.x == 0 && movement <= rules.least_movement) != 0;
+}
+
 /// Whole warps call `line.between`, with the same interval in each group of `lanes`.
 template <class Line>
 __global__ void __launch_bounds__(max_interval_centres)
     interval_rounds_kernel(const __grid_constant__ Line line, unsigned lanes, double* centres, unsigned k, double gap,
-                           int max_iter, bool integer_centroids, Intervals* intervals, IntervalOutcome* outcome) {
+                           const IntervalRules rules, Intervals* intervals, IntervalOutcome* outcome) {
   __shared__ RankedCentre sorted[max_interval_centres];
   __shared__ double starts[max_interval_centres + 1];
   const unsigned t = threadIdx.x;
@@ -45,17 +83,13 @@ __global__ void __launch_bounds__(max_interval_centres)
   if (t == 0) starts[k] = HUGE_VAL;
   __syncthreads();
 
-  IntervalOutcome state{0, false, true};
-  while (!state.converged) {
+  IntervalOutcome state{rules.made, false, true, false};
+  while (!state.converged && state.labelled) {
     sort_centres(sorted, k);
     if (t < k) starts[t] = interval_start(sorted, k, t, gap);
     state.labelled = __syncthreads_or(t < k && isnan(starts[t])) == 0;
-    if (!state.labelled || state.iterations == max_iter) break;
-    const IntervalTotal total = line.between(starts[group], starts[group + 1]);
-    const bool moved =
-        t == group * lanes && move_to_mean(sorted[group].value, total.sum, total.count, integer_centroids);
-    state.converged = __syncthreads_or(moved) == 0;
-    ++state.iterations;
+    if (!state.labelled || state.settled || state.iterations == rules.limit) break;
+    finish_round(rules, t == group * lanes, sorted[group], line.between(starts[group], starts[group + 1]), k, state);
   }
   if (t < k) {
     centres[sorted[t].index] = sorted[t].value;
@@ -109,6 +143,7 @@ inline bool await_outcome(const IntervalOutcome* outcome, const Job& job, KMeans
   gpu_of(job).synchronize();
   answer.iterations = outcome->iterations;
   answer.converged = outcome->converged;
+  if (outcome->settled) job.settled_after = answer.iterations;
   const bool labelled = outcome->labelled;
   job.report(answer.iterations);
   return labelled;
@@ -123,8 +158,8 @@ bool run_interval_rounds(const Line& line, unsigned lanes, const T* x, const Job
   const cuda::Array<Intervals> intervals(gpu, 1);
   auto* outcome = gpu.mailbox<IntervalOutcome>();
   interval_rounds_kernel<<<1, 32 * cuda::blocks_for(k * lanes, 32), 0, gpu.stream()>>>(
-      line, lanes, answer.centres.data(), k, least_gap(job.columns.front(), job.start), job.max_iter,
-      job.integer_centroids, intervals.get(), outcome);
+      line, lanes, answer.centres.data(), k, least_gap(job.columns.front(), job.start), IntervalRules(job, answer),
+      intervals.get(), outcome);
   const unsigned grid = grid_for(gpu, n * sizeof(T), 16 * label_threads, 8);
   if (answer.labels.width == 1) {
     label_kernel<<<grid, label_threads, 0, gpu.stream()>>>(x, n, intervals.get(), k,

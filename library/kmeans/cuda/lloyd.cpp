@@ -1,6 +1,7 @@
 #include "library/kmeans/lloyd.hpp"
 
-#include "library/core/cuda/device_points.hpp"
+#include "library/core/cuda/gpu.hpp"
+#include "library/kmeans/strategy.hpp"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -13,7 +14,11 @@ class DeviceLloyd final : public Lloyd {
         answer_(answer),
         labels_(gpu_, answer.labels.bytes()),
         centres_(gpu_, job.start),
-        working_{{centres_.get(), centres_.size()}, {labels_.get(), answer.labels.width, answer.labels.n}} {}
+        working_{{centres_.get(), centres_.size()}, {labels_.get(), answer.labels.width, answer.labels.n}} {
+    if (job.weights.empty()) return;
+    weights_ = cuda::Array<double>(gpu_, job.weights.size());
+    gpu_.upload({{weights_.get(), job.weights.data(), weights_.bytes()}}, job.threads);
+  }
 
   void fetch() override {
     gpu_.download({{answer_.labels.data, labels_.get(), labels_.bytes()},
@@ -23,18 +28,25 @@ class DeviceLloyd final : public Lloyd {
     answer_.converged = working_.converged;
   }
 
-  [[nodiscard]] double inertia() const override {
-    return gpu::inertia(gpu_, job().points, centres_.get(), working_.labels);
+ private:
+  KMeansAnswer& working_answer(std::span<const double> start) override {
+    if (start.data() != job().start.data())
+      gpu_.upload({{centres_.get(), start.data(), centres_.bytes()}}, job().threads);
+    return working_;
   }
 
- private:
-  KMeansAnswer& working_answer() override { return working_; }
+  std::string run(Job& job, KMeansAnswer& answer) override {
+    job.points = job.rows->whole();
+    job.weights = {weights_.get(), weights_.size()};
+    return run_strategies(Backend::cuda, job, answer);
+  }
 
-  Gpu& gpu_;
+  cuda::Gpu& gpu_;
   KMeansAnswer& answer_;
   cuda::Array<std::byte> labels_;
   cuda::Array<double> centres_;
   KMeansAnswer working_;
+  cuda::Array<double> weights_;
 };
 
 }  // namespace

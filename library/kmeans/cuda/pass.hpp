@@ -39,7 +39,10 @@ struct Pass : ScoreTable {
   Labels labels;
   bool integer_centroids = false;
 
-  LimbFormat format;  ///< this and the next three are the SumLayout
+  const double* weights = nullptr;  ///< null for none
+  const double* given = nullptr;    ///< the new centres from DeviceMeans, for a job with options
+
+  SumShape shape;  ///< this and the next three are the SumLayout
   unsigned stride = 0;
   const double* anchors = nullptr;
   const double* bases = nullptr;

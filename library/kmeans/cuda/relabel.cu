@@ -123,6 +123,25 @@ __device__ void move_points(const Pass& pass, const T* x, const Move* moves, uns
   }
 }
 
+/// The same for weighted points. A point's weight counts as one more column.
+template <class T>
+__device__ void move_weighted(const Pass& pass, const T* x, const Move* moves, unsigned count, const Sums& sums) {
+  const auto d = static_cast<unsigned>(pass.points.d);
+#pragma unroll 1
+  for (unsigned item = threadIdx.x; item < count * (d + 1); item += threads) {
+    const Move move = moves[item / (d + 1)];
+    const unsigned c = item % (d + 1);
+    const auto add = [&](std::size_t at, Sum limb) {
+      if (limb != 0) sums.move(move, static_cast<unsigned>(at), limb);
+    };
+    if (c < d) {
+      pass.shape.cut_product(pass.weights[move.row], x[std::size_t{move.row} * d + c], c, pass.anchors, add);
+    } else {
+      pass.shape.cut_weight(pass.weights[move.row], pass.anchors, add);
+    }
+  }
+}
+
 template <class T>
 __global__ void __launch_bounds__(threads, 4)
     relabel_kernel(const __grid_constant__ Pass pass, const T* x, bool may_share) {
@@ -155,10 +174,14 @@ __global__ void __launch_bounds__(threads, 4)
     if (changed) cuda::set_label(pass.labels, move.row, move.to);
     if (changed && pass.summing) {
       moves[place] = move;
-      sums.move(move, pass.stride - 1, 1);
+      if (pass.weights == nullptr) sums.move(move, pass.stride - 1, 1);
     }
     __syncthreads();
-    move_points(pass, x, moves, moving, sums);
+    if (pass.weights == nullptr) {
+      move_points(pass, x, moves, moving, sums);
+    } else {
+      move_weighted(pass, x, moves, moving, sums);
+    }
     __syncthreads();
   }
   for (unsigned at = threadIdx.x; sums.shared != nullptr && at < pass.sum_count(); at += threads) {

@@ -9,7 +9,7 @@
 namespace kmbench::engine::gpu {
 namespace {
 
-bool suits_intervals(const Shape& shape) { return shape.d == 1 && shape.k <= max_interval_centres; }
+bool suits_intervals(const Shape& shape) { return is_plain_line(shape) && shape.k <= max_interval_centres; }
 
 bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4 && shape.k <= most_box_centres; }
 
@@ -24,10 +24,8 @@ bool int8_pays(const Shape& shape) {
   return shape.d >= 32 && shape.k * shape.d * shape.d >= 0x200000 && work >= 0x1p32;
 }
 
-/// For each point: the packed row, 100 bytes of bounds and lists, and 72 that the steps use in turn. Unless
-/// it is forced, a job can do without them.
+/// For each point: the packed row, 100 bytes of bounds and lists, and 72 that the steps use in turn.
 std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
-  if (shape.strategy.empty()) return filter_bytes(shape, limbs);
   const std::size_t width = std::size_t{cuda::blocks_for(shape.d, 128)} * 128;
   return 2 * limbs * shape.centre_bytes() + (shape.k + 256) * (3 * width + 80) +
          shape.n * ((keeps_fine_points(shape.type) ? 2 : 1) * width + 172);
@@ -36,18 +34,20 @@ std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
 constexpr std::array table{
     Strategy{
         .name = "histogram",
-        .takes = "one column on a grid of up to 65,536 values, with up to 1,024 centres that do not nearly coincide",
+        .takes = "one unweighted Euclidean column on a grid of up to 65,536 values, with up to 1,024 centres that do "
+                 "not nearly coincide",
         .applies =
             [](const Shape& shape) {
               if (!suits_intervals(shape)) return Applies::never;
-              return is_whole(shape.type) ? Applies::surely : Applies::perhaps;
+              return is_whole(shape.type) && shape.empty == EmptyClusters::keep ? Applies::surely : Applies::perhaps;
             },
         .bytes = [](const Shape& /*shape*/, std::size_t /*limbs*/) { return 24 * ValueGrid::max_bins; },
         .run = cluster_histogram,
     },
     Strategy{
         .name = "sorted",
-        .takes = "one floating-point column on one rank, with up to 1,024 centres that do not nearly coincide",
+        .takes = "one unweighted Euclidean floating-point column on one rank, with up to 1,024 centres that do not "
+                 "nearly coincide",
         .applies =
             [](const Shape& shape) {
               return suits_intervals(shape) && !is_whole(shape.type) ? Applies::perhaps : Applies::never;
@@ -58,10 +58,11 @@ constexpr std::array table{
     },
     Strategy{
         .name = "colours",
-        .takes = "three columns of uint8, and as many centres as `cells`",
+        .takes = "three unweighted columns of uint8, and as many centres as `cells`",
         .applies =
             [](const Shape& shape) {
-              if (shape.type != Element::uint8 || shape.d != 3 || !suits_boxes(shape)) return Applies::never;
+              if (shape.type != Element::uint8 || shape.d != 3 || shape.weighted || !suits_boxes(shape))
+                return Applies::never;
               return shape.n >= 0x400000 ? Applies::perhaps : Applies::if_forced;
             },
         .bytes =
@@ -79,7 +80,8 @@ constexpr std::array table{
         .applies = [](const Shape& shape) { return suits_boxes(shape) ? Applies::perhaps : Applies::never; },
         .bytes =
             [](const Shape& shape, std::size_t limbs) {
-              return table_bytes(shape, limbs) + shape.n * (row_bytes(shape.d, shape.type) + 9);
+              return table_bytes(shape, limbs) +
+                     shape.n * (row_bytes(shape.d, shape.type) + 9 + (shape.weighted ? 8 : 0));
             },
         .run = cluster_cells,
     },
@@ -93,6 +95,7 @@ constexpr std::array table{
             },
         .bytes = int8_bytes,
         .run = cluster_int8,
+        .gives_way = true,
     },
     Strategy{
         .name = "int8-mma",

@@ -18,8 +18,8 @@ struct Strays {
 /// The line has a sorted `run`, and the `format`, `base` and `anchors` of its sums.
 template <class Line>
 __global__ void __launch_bounds__(max_interval_centres, 1)
-    stray_rounds_kernel(const __grid_constant__ Line line, double* centres, unsigned k, int iterations, int max_iter,
-                        bool integer_centroids, Intervals* intervals, Strays* last_strays, IntervalOutcome* outcome) {
+    stray_rounds_kernel(const __grid_constant__ Line line, double* centres, unsigned k, const IntervalRules rules,
+                        Intervals* intervals, Strays* last_strays, IntervalOutcome* outcome) {
   __shared__ RankedCentre sorted[max_interval_centres];
   __shared__ double starts[max_interval_centres + 1];
   __shared__ Strays strays;
@@ -34,8 +34,8 @@ __global__ void __launch_bounds__(max_interval_centres, 1)
   if (t == 0) starts[k] = HUGE_VAL;
   __syncthreads();
 
-  IntervalOutcome state{iterations, false, true};
-  while (!state.converged) {
+  IntervalOutcome state{rules.made, false, true, false};
+  while (!state.converged && state.labelled) {
     sort_centres(sorted, k);
     if (t < k) starts[t] = interval_start(sorted, k, t, underflow_gap);
     if (t == 0) strays.count = 0;
@@ -44,17 +44,16 @@ __global__ void __launch_bounds__(max_interval_centres, 1)
     bool listed = true;
     for (unsigned rank = t; rank <= k && listed; rank += blockDim.x) listed = cut.find_strays(line.run, rank, take);
     state.labelled = __syncthreads_and(listed) != 0;
-    if (!state.labelled || state.iterations == max_iter) break;
-    bool moved = false;
+    if (!state.labelled || state.settled || state.iterations == rules.limit) break;
+    IntervalTotal total{};
     if (t < k) {
       std::int64_t limbs[max_limbs];
       for (int limb = 0; limb < line.format.count; ++limb) limbs[limb] = 0;
       std::size_t count = add_strays(strays.list, strays.count, t, line.anchors, line.format.count, limbs);
       count += line.run.add_between(starts[t], starts[t + 1], line.anchors, line.format.count, limbs);
-      moved = move_to_mean(sorted[t].value, round_limbs(limbs, 1, line.format, line.base), count, integer_centroids);
+      total = {count, round_limbs(limbs, 1, line.format, line.base)};
     }
-    state.converged = __syncthreads_or(moved) == 0;
-    ++state.iterations;
+    finish_round(rules, t < k, sorted[min(t, k - 1)], total, k, state);
   }
   if (t < k) {
     centres[sorted[t].index] = sorted[t].value;
@@ -91,8 +90,7 @@ bool run_stray_rounds(const Line& line, const T* x, const Job& job, KMeansAnswer
   const cuda::Array<Strays> strays(gpu, 1);
   auto* outcome = gpu.mailbox<IntervalOutcome>();
   stray_rounds_kernel<<<1, 32 * cuda::blocks_for(k, 32), 0, gpu.stream()>>>(
-      line, answer.centres.data(), k, answer.iterations, job.max_iter, job.integer_centroids, intervals.get(),
-      strays.get(), outcome);
+      line, answer.centres.data(), k, IntervalRules(job, answer), intervals.get(), strays.get(), outcome);
   const auto label = [&](auto* labels) {
     const unsigned grid = grid_for(gpu, n * sizeof(T), 16 * label_threads, 8);
     label_kernel<<<grid, label_threads, 0, gpu.stream()>>>(x, n, intervals.get(), k, labels);

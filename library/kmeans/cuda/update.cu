@@ -32,9 +32,12 @@ __device__ void update_centres(const Pass& pass) {
       const unsigned kept = pass.slots[c];
       const double offset = pass.offsets[c];
       const double old = pass.centres[j * d + c];
-      const double sum = round_limbs(sums + c, d, pass.format, static_cast<int>(pass.bases[c]));
-      double value = old;
-      if (move_to_mean(value, sum, sums[pass.stride - 1], pass.integer_centroids)) pass.progress->moved = 1;
+      double value = pass.given != nullptr ? pass.given[j * d + c] : old;
+      if (pass.given == nullptr) {
+        move_to_mean(value, round_limbs(sums + c, d, pass.shape.format, static_cast<int>(pass.bases[c])),
+                     sums[pass.stride - 1], pass.integer_centroids);
+      }
+      if (value != old) pass.progress->moved = 1;
       pass.centres[j * d + c] = value;
       pass.columns[std::size_t{c} * pass.k + j] = value;
       const double step = (value - old) * pass.scale;

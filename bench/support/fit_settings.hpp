@@ -1,0 +1,37 @@
+// What a case adds to a job when a whole fit is timed: from host memory to labels, the start included.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "bench/support/names.hpp"
+
+namespace kmbench::bench {
+
+enum class FitScope : std::uint8_t {
+  rounds,    ///< not a whole fit: the rounds from a given start
+  seeded,    ///< the worker chooses its own start, and makes up to `max_iter` rounds
+  defaults,  ///< it also stops by its own default rule
+};
+template <>
+inline constexpr Words<3> words<FitScope>{"rounds", "seeded", "defaults"};
+
+struct FitSettings {
+  FitScope fit = FitScope::rounds;
+  /// The points are so many problems of n / batch rows each, one after another.
+  std::size_t batch = 1;
+  /// Of the worker's device, in MiB; 0 is none.
+  std::size_t memory_limit = 0;
+
+  [[nodiscard]] bool is_whole_fit() const { return fit != FitScope::rounds; }
+};
+
+/// Calls f(name, member...) for each setting. A worker gets one that is not at its default only if it `supports` it.
+template <class F, class... Holders>
+void for_each_fit_setting(const F& f, Holders&... holders) {
+  f("fit", holders.fit...);
+  f("batch", holders.batch...);
+  f("memory_limit", holders.memory_limit...);
+}
+
+}  // namespace kmbench::bench

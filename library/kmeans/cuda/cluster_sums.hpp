@@ -1,0 +1,63 @@
+// Keeps the clusters' exact sums up to date from a list of changes. Every pointer is to device memory.
+#pragma once
+
+#include <bit>
+
+#include "kmbench/kmeans.hpp"
+#include "library/core/cuda/gpu.hpp"
+#include "library/core/exact_sum.hpp"
+
+namespace kmbench::engine::gpu {
+
+inline constexpr std::size_t most_summed_clusters = std::size_t{1} << 24;
+
+/// The lengths of an `int8` round's lists.
+struct Tally {
+  unsigned unscored;  ///< points to score against all the centres
+  unsigned doubtful;  ///< with several candidates
+  unsigned crowded;   ///< with more than their shortlists hold
+  unsigned changed;
+  unsigned long long work;  ///< rechecked distances, or their worth
+};
+
+struct Relabelled {
+  unsigned row;
+  unsigned from;  ///< meaningless in the first round
+};
+
+/// Points that are to join the clusters that their labels name.
+struct Joining {
+  Points rows;
+  const double* weights;  ///< null for none
+  Labels labels;
+  unsigned k;
+  bool first = true;                    ///< they are in no cluster yet
+  const Relabelled* changed = nullptr;  ///< null for all the rows
+  /// Has the length of that list. Nothing is done if it has more crowded points or more work than these.
+  const Tally* tally = nullptr;
+  unsigned most_crowded = 0;
+  unsigned long long most_work = 0;
+};
+
+struct ClusterSums {
+  SumShape shape;
+  const double* anchors = nullptr;
+  unsigned long long* own = nullptr;  ///< [cluster][stride]
+  std::uint8_t* touched = nullptr;    ///< set for each cluster whose sums may have changed
+};
+
+/// Room to sort the changes by cluster.
+struct Buckets {
+  unsigned shift;    ///< a cluster has 2^shift buckets, so that few threads count in each at once
+  unsigned* counts;  ///< zero between rounds
+  unsigned* cursors;
+  uint2* entries;  ///< for each point, one in the first round and two later
+
+  static unsigned shift_for(std::size_t k) { return static_cast<unsigned>(std::bit_width(4096 / k)); }
+  static std::size_t size_for(std::size_t k) { return (k << shift_for(k)) + 8; }
+};
+
+/// Takes the points from their old clusters, and adds them to their new ones.
+void queue_sums(cuda::Gpu& gpu, const Joining& joining, const ClusterSums& sums, const Buckets& buckets);
+
+}  // namespace kmbench::engine::gpu

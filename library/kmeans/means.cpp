@@ -1,0 +1,123 @@
+#include "library/kmeans/means.hpp"
+
+#include <atomic>
+
+#include "library/core/trace.hpp"
+#include "library/core/unit_length.hpp"
+#include "library/kmeans/lowest_rows.hpp"
+#include "library/kmeans/passes.hpp"
+
+namespace kmbench::engine {
+namespace {
+
+std::vector<std::size_t> empty_clusters(const SumLayout& layout, const std::uint64_t* totals, std::size_t k) {
+  std::vector<std::size_t> empty;
+  for (std::size_t j = 0; j < k; ++j) {
+    if (layout.mass(reinterpret_cast<const std::int64_t*>(totals + j * layout.stride())) == 0) empty.push_back(j);
+  }
+  return empty;
+}
+
+std::vector<KeyedRow> farthest_rows(JobRows& rows, std::span<const double> centres, std::size_t count) {
+  LowestRows lowest(count, rows.threads());
+  measure_pieces(rows, centres, Adding::in_order, [&](const MeasuredPiece& piece) {
+    lowest.offer(
+        piece.distances.size(),
+        [&](std::size_t i) { return rows.weight(piece.first + i) > 0 ? -piece.distances[i] : HUGE_VAL; },
+        [&](std::size_t i, double key) -> KeyedRow {
+          return {key, rows.first_row() + piece.first + i, piece.labels.at(i), rows.weight(piece.first + i), -key};
+        });
+  });
+  return std::move(lowest).finish(rows.ranks());
+}
+
+}  // namespace
+
+void relocate_points(const Job& job, const SumLayout& layout, std::span<const double> centres,
+                     std::span<std::uint64_t> totals) {
+  const TraceRange range("relocate");
+  const std::vector<std::size_t> empty = empty_clusters(layout, totals.data(), job.k());
+  const std::vector<KeyedRow> taken = farthest_rows(*job.rows, centres, empty.size());
+  std::vector<std::size_t> places(taken.size());
+  std::ranges::transform(taken, places.begin(), &KeyedRow::row);
+  const std::vector<double> values = job.rows->gather(places);
+
+  const std::size_t d = layout.d;
+  const double* anchors = layout.anchors.data();
+  for (std::size_t t = 0; t < taken.size(); ++t) {
+    const auto transfer = [&](std::size_t at, std::uint64_t limb) {
+      totals[empty[t] * layout.stride() + at] += limb;
+      totals[taken[t].label * layout.stride() + at] -= limb;
+    };
+    // A point without a weight adds its own values, as one would whose scaled weight is 1.
+    const double weight = layout.is_weighted() ? taken[t].weight : 1 / weight_scale;
+    for (std::size_t c = 0; c < d; ++c) layout.cut_product(weight, values[t * d + c], c, anchors, transfer);
+    if (layout.is_weighted()) {
+      layout.cut_weight(weight, anchors, transfer);
+    } else {
+      transfer(layout.mass_at(), 1);
+    }
+  }
+}
+
+Means::Means(const Job& job, const SumLayout& layout)
+    : job_(job), layout_(layout), moves_(job.least_movement >= 0 ? job.k() : 0) {}
+
+void Means::begin(const std::uint64_t* totals, std::span<const double> centres) {
+  totals_ = totals;
+  std::ranges::fill(moves_, 0);
+  relocated_before_ = relocated_;
+  relocated_ = job_.empty == EmptyClusters::relocate && !empty_clusters(layout_, totals, job_.k()).empty();
+  if (!relocated_) return;
+  patched_.assign(totals, totals + job_.k() * layout_.stride());
+  relocate_points(job_, layout_, centres, patched_);
+  totals_ = patched_.data();
+}
+
+bool Means::move(std::size_t j, double* centre, double scale, double& squares) {
+  const std::size_t d = layout_.d;
+  const auto* limbs = reinterpret_cast<const std::int64_t*>(totals_ + j * layout_.stride());
+  const double mass = layout_.is_weighted() ? layout_.mass(limbs) : static_cast<double>(limbs[layout_.mass_at()]);
+  squares = 0;
+  if (mass == 0) return false;
+  const auto mean_of = [&](std::size_t c) {
+    return round_limbs(limbs + c, d, layout_.format, layout_.bases[c]) / mass;
+  };
+  const auto move_to = [&](const auto& value_of) {
+    bool moved = false;
+    double plain = 0;
+    double scaled = 0;
+    for (std::size_t c = 0; c < d; ++c) {
+      const double value = value_of(c);
+      const double step = value - centre[c];
+      moved |= value != centre[c];
+      centre[c] = value;
+      plain += step * step;
+      scaled += (step * scale) * (step * scale);
+    }
+    squares = scaled;
+    if (!moves_.empty()) moves_[j] = plain;
+    return moved;
+  };
+  if (job_.metric == Metric::euclidean)
+    return move_to([&](std::size_t c) { return job_.integer_centroids ? std::trunc(mean_of(c)) : mean_of(c); });
+  std::vector<double> mean(d);
+  for (std::size_t c = 0; c < d; ++c) mean[c] = mean_of(c);
+  return scale_to_unit_length(mean.data(), d, mean.data()) && move_to([&](std::size_t c) { return mean[c]; });
+}
+
+bool Means::move_all(const std::uint64_t* totals, std::span<double> centres, int round) {
+  begin(totals, centres);
+  std::atomic<bool> any_moved = false;
+  for_slices(Team(job_.threads, centres.size(), 2048), job_.k(),
+             [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+               double squares = 0;
+               bool moved = false;
+               for (std::size_t j = first; j < last; ++j) moved |= move(j, &centres[j * layout_.d], 1, squares);
+               if (moved) any_moved = true;
+             });
+  end(round);
+  return any_moved;
+}
+
+}  // namespace kmbench::engine

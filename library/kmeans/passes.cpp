@@ -1,0 +1,168 @@
+#include "library/kmeans/passes.hpp"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <numeric>
+
+#include "library/core/slices.hpp"
+#include "library/kmeans/job.hpp"
+#include "library/kmeans/strategy.hpp"
+
+namespace kmbench::engine {
+namespace {
+
+/// A piece is large enough to hide its fixed costs, and no larger, since a strategy may be holding memory meanwhile.
+constexpr std::size_t most_piece_rows = std::size_t{1} << 22;
+constexpr std::size_t most_piece_bytes = std::size_t{1} << 30;
+constexpr std::size_t least_piece_rows = 16;
+
+/// Throws Declined if not even the smallest fits.
+std::size_t rows_per_piece(JobRows& rows, std::size_t k, std::string_view strategy) {
+  const Points& all = rows.shape();
+  Shape shape{.d = all.d, .k = k, .type = all.type, .threads = rows.threads(), .strategy = strategy};
+  const auto bytes_for = [&](std::size_t count) {
+    shape.n = count + least_piece_rows;
+    // For each row: a weight, a distance, and a place in the sort by cluster.
+    return working_bytes(rows.context().backend(), shape) + rows.piece_bytes(shape.n) + 32 * shape.n;
+  };
+  std::size_t count = std::min({all.n, most_piece_rows, most_piece_bytes / (all.d * size_of(all.type)) + 1});
+  // The centres' tables are made again for each piece, so a piece should be several times their size.
+  rows.make_room(bytes_for(std::min(count, 8 * k)));
+  while (count > least_piece_rows && !rows.has_room(bytes_for(count))) count = count * 3 / 4;
+  if (rows.has_room(bytes_for(count))) return count;
+  throw Declined(
+      fmt::format("{} centres of {} columns need {} bytes of {} memory beside the points, and there is "
+                  "less; lower k, or allow more memory",
+                  k, all.d, bytes_for(count), rows.context().backend() == Backend::cpu ? "host" : "GPU"));
+}
+
+/// The exact sum of any float64 values that are not negative, in limbs of 32 bits from 2^-1074 on.
+struct WideSum {
+  std::array<std::uint64_t, max_limbs> limbs{};
+
+  void add(double value) {
+    const auto bits = static_cast<std::uint64_t>(bits_of(value + 0.0));
+    const std::uint64_t shift = std::max<std::uint64_t>(bits >> 52, 1) - 1;
+    const Int128 digits = Int128{bits - (shift << 52)} << (shift % 32);
+    for (std::size_t at = 0; at < 3; ++at) limbs[shift / 32 + at] += static_cast<std::uint32_t>(digits >> (32 * at));
+  }
+  [[nodiscard]] double rounded() const {
+    return round_limbs(reinterpret_cast<const std::int64_t*>(limbs.data()), 1, {max_limbs, 32}, -1074);
+  }
+};
+
+}  // namespace
+
+std::string label_pieces(JobRows& rows, std::span<const double> centres, std::string_view strategy,
+                         const std::function<void(const LabelledPiece&)>& body) {
+  const std::size_t k = centres.size() / rows.shape().d;
+  const std::span<const ColumnRange> columns = rows.columns();
+  const std::size_t most_rows = rows_per_piece(rows, k, strategy);
+  const SharedInput shared = rows.kernels().share(centres.data(), centres.size_bytes());
+  // With no rounds to make, a strategy leaves the centres as they are.
+  auto* held = const_cast<double*>(static_cast<const double*>(shared.get()));  // NOLINT(*-const-cast)
+  std::string used;
+  rows.for_each_piece(most_rows, [&](std::size_t first, const Points& points) {
+    const Buffer labels = rows.kernels().zeros(points.n * label_width(k));
+    KMeansAnswer answer{{held, centres.size()}, {labels.get(), label_width(k), points.n}};
+    Job job{{points, centres, 0, false, rows.threads(), strategy}, &rows.context(), nullptr, {}, columns};
+    if (k > 1 || job.is_forced()) used = run_strategies(rows.context().backend(), job, answer);
+    body({first, points, held, answer.labels});
+  });
+  return used;
+}
+
+void measure_pieces(JobRows& rows, std::span<const double> centres, Adding adding,
+                    const std::function<void(const MeasuredPiece&)>& body) {
+  Scratch<double> distances;
+  Scratch<std::byte> labels;
+  std::size_t room = 0;
+  label_pieces(rows, centres, {}, [&](const LabelledPiece& piece) {
+    const std::size_t n = piece.points.n;
+    if (n > room) {
+      distances = scratch<double>(room = n);
+      labels = scratch<std::byte>(piece.labels.bytes());
+    }
+    rows.kernels().measure(piece.points, piece.centres, piece.labels, adding, {distances.get(), n});
+    rows.kernels().download(labels.get(), piece.labels.data, piece.labels.bytes());
+    body({piece.first, {labels.get(), piece.labels.width, n}, {distances.get(), n}});
+  });
+}
+
+PieceSums::PieceSums(JobRows& rows, const SumLayout& layout, std::size_t k) : rows_(rows), layout_(layout), k_(k) {
+  const std::size_t bytes = k * layout.stride() * sizeof(std::uint64_t);
+  rows.make_room(bytes);
+  sums_ = rows.kernels().zeros(bytes);
+}
+
+void PieceSums::add(const LabelledPiece& piece) {
+  RowKernels& kernels = rows_.kernels();
+  const SharedInput weights =
+      layout_.is_weighted() ? kernels.share(&rows_.weights()[piece.first], piece.points.n * sizeof(double)) : nullptr;
+  kernels.add_to_sums(piece.points, static_cast<const double*>(weights.get()), piece.labels, k_, layout_,
+                      static_cast<std::uint64_t*>(sums_.get()));
+}
+
+std::vector<std::uint64_t> PieceSums::totals() const {
+  std::vector<std::uint64_t> totals(k_ * layout_.stride());
+  rows_.kernels().download(totals.data(), sums_.get(), totals.size() * sizeof(std::uint64_t));
+  if (rows_.ranks() != nullptr) rows_.ranks()->add(std::span(totals));
+  return totals;
+}
+
+double mean_variance(JobRows& rows) {
+  const std::size_t d = rows.shape().d;
+  const std::span<const ColumnRange> columns = rows.columns();
+  const SumLayout layout(columns, rows.all_rows(), rows.weight_range());
+  std::vector<double> mean(d);
+  PieceSums sums(rows, layout, 1);
+  label_pieces(rows, mean, {}, [&](const LabelledPiece& piece) { sums.add(piece); });
+  const std::vector<std::uint64_t> totals = sums.totals();
+  const auto* limbs = reinterpret_cast<const std::int64_t*>(totals.data());
+  const double mass = layout.mass(limbs);
+  for (std::size_t c = 0; c < d; ++c) mean[c] = round_limbs(limbs + c, d, layout.format, layout.bases[c]) / mass;
+
+  WideSum spread;
+  std::mutex lock;
+  measure_pieces(rows, mean, Adding::in_order, [&](const MeasuredPiece& piece) {
+    const std::size_t n = piece.distances.size();
+    for_slices(Team(rows.threads(), n, 0x4000), n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+      WideSum own;
+      for (std::size_t i = first; i < last; ++i) own.add(rows.weight(piece.first + i) * piece.distances[i]);
+      const std::scoped_lock held(lock);
+      std::ranges::transform(own.limbs, spread.limbs, spread.limbs.begin(), std::plus());
+    });
+  });
+  if (rows.ranks() != nullptr) rows.ranks()->add(std::span<std::uint64_t>(spread.limbs));
+  return spread.rounded() / (layout.is_weighted() ? mass / weight_scale : mass) / static_cast<double>(d);
+}
+
+double inertia_of(JobRows& rows, std::span<const double> centres, const Labels& labels) {
+  const std::span<const double> weights = rows.weights();
+  const Points& all = rows.shape();
+  std::vector<double> blocks;
+  if (rows.fits_whole(2 * (centres.size_bytes() + labels.bytes() + weights.size_bytes()))) {
+    RowKernels& kernels = rows.kernels();
+    const Points points = rows.whole();
+    const SharedInput shared_weights = weights.empty() ? nullptr : kernels.share(weights.data(), weights.size_bytes());
+    const SharedInput shared_centres = kernels.share(centres.data(), centres.size_bytes());
+    const SharedInput shared_labels = kernels.share(labels.data, labels.bytes());
+    blocks = kernels.inertia(points, static_cast<const double*>(shared_weights.get()),
+                             static_cast<const double*>(shared_centres.get()), centres.size() / all.d,
+                             {const_cast<void*>(shared_labels.get()), labels.width, labels.n});  // NOLINT(*-const-cast)
+  } else {
+    // A block is one long chain of additions, so a GPU gains only when it has all the blocks at once.
+    const std::size_t step = inertia_block * 4 * static_cast<std::size_t>(rows.threads());
+    for (std::size_t first = 0; first < all.n; first += step) {
+      const OwnedPoints piece = rows.read(first, std::min(step, all.n - first));
+      const std::vector<double> own = inertia_of_blocks(piece, weights.empty() ? nullptr : &weights[first], centres,
+                                                        rows_of(labels, first, piece.n), rows.threads());
+      blocks.insert(blocks.end(), own.begin(), own.end());
+    }
+  }
+  if (rows.ranks() != nullptr) blocks = rows.ranks()->concatenate<double>(blocks);
+  return std::accumulate(blocks.begin(), blocks.end(), 0.0);
+}
+
+}  // namespace kmbench::engine

@@ -1,0 +1,28 @@
+// A weighted sample that stands for all of a job's rows when a start is chosen.
+#pragma once
+
+#include <functional>
+
+#include "library/core/random.hpp"
+#include "library/kmeans/job_rows.hpp"
+
+namespace kmbench::engine {
+
+struct Summary {
+  std::vector<std::size_t> rows;  ///< among all the ranks'
+  std::vector<double> weights;    ///< of the rows that each stands for, the greatest being 1
+};
+
+/// The most rows that the summary for k centres has, but for a few that stand alone.
+constexpr std::size_t summary_rows(std::size_t n, std::size_t k) {
+  const std::size_t wanted = std::max<std::size_t>(16384, 8 * k);
+  return n <= wanted + wanted / 2 ? n : wanted;
+}
+
+/// Up to `count` different rows, each drawn with a chance in proportion to its weight, in the order drawn.
+std::vector<std::size_t> draw_by_weight(JobRows& rows, std::size_t count, Random& random);
+
+/// It calls `between_passes`, which may throw, as it goes.
+Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes);
+
+}  // namespace kmbench::engine
