@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "library/core/slices.hpp"
+#include "library/core/trace.hpp"
 #include "library/kmeans/job.hpp"
 #include "library/kmeans/strategy.hpp"
 
@@ -112,6 +113,7 @@ std::vector<std::uint64_t> PieceSums::totals() const {
 }
 
 double mean_variance(JobRows& rows) {
+  const TraceRange range("variance");
   const std::size_t d = rows.shape().d;
   const std::span<const ColumnRange> columns = rows.columns();
   const SumLayout layout(columns, rows.all_rows(), rows.weight_range());
@@ -139,6 +141,7 @@ double mean_variance(JobRows& rows) {
 }
 
 double inertia_of(JobRows& rows, std::span<const double> centres, const Labels& labels) {
+  const TraceRange range("inertia");
   const std::span<const double> weights = rows.weights();
   const Points& all = rows.shape();
   std::vector<double> blocks;

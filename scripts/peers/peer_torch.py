@@ -46,19 +46,13 @@ class Flash(OnTorch):
     real: ClassVar[Any] = torch.float32
     supports = ("fit", "batch")
 
-    @classmethod
-    def offer(cls, shape: Shape) -> int:
-        if shape.fit == "defaults":
-            raise Declined("by default it never stops before its limit")
-        return super().offer(shape)
-
     def solve(self) -> None:
         job = self.job
         # It takes a batch of problems, and pads the columns itself. With no start it draws random rows.
         labels, centres, self.iterations = self.cluster(
             self.points.to(self.real).view(job.batch, -1, job.d),
             job.k,
-            max_iters=job.max_iter,
+            **({} if job.fit == "defaults" else {"max_iters": job.max_iter}),
             tol=0.0,
             init_centroids=self.start.to(self.real)[None] if job.fit == "rounds" else None,
         )

@@ -46,6 +46,7 @@ struct OnDevice {
 class CountingAllocator final : public Allocator {
  public:
   std::map<void*, std::size_t> held;
+  std::size_t peak = 0;
   int allowed = -1;                ///< allocations before the one that fails
   std::size_t largest = SIZE_MAX;  ///< that does not fail
 
@@ -54,6 +55,9 @@ class CountingAllocator final : public Allocator {
     void* memory = nullptr;
     must(cudaMalloc(&memory, bytes));
     held[memory] = bytes;
+    std::size_t total = 0;
+    for (const auto& [address, size] : held) total += size;
+    peak = std::max(peak, total);
     return memory;
   }
 
@@ -185,6 +189,30 @@ TEST_F(Cuda, AWideFitWithNoRoomForItsPackedRowsTakesTheNextStrategy) {
   EXPECT_EQ(roomy.strategy, "int8");
   EXPECT_EQ(cramped.strategy, "filtered");
   EXPECT_TRUE(same_bits(cramped, roomy));
+}
+
+TEST_F(Cuda, PointsBeyondTheMemoryLimitStreamWithinIt) {
+  const Sample sample = sample_of<float>(100'003, 64);
+  const auto allocator = std::make_shared<CountingAllocator>();
+  const std::size_t limit = sample.points.bytes() / 2;
+  const FitOptions options{.k = 40, .max_iter = 3};
+  {
+    const Context context({.backend = Backend::cuda, .allocator = allocator, .memory_limit = limit});
+    const PreparedData data(context, view_of(sample.points));
+    EXPECT_TRUE(data.borrows());
+    const Fit streamed = fit(data, options);
+    EXPECT_TRUE(streamed.strategy.ends_with(" in chunks")) << streamed.strategy;
+    EXPECT_TRUE(same_bits(streamed, expected_fit(sample.points, options)));
+    EXPECT_GT(allocator->peak, limit / 2);
+    EXPECT_LE(allocator->peak, limit);
+
+    // A pass that fails half way leaves the data fit for the next.
+    allocator->allowed = 100;
+    EXPECT_THROW(fit(data, options), std::bad_alloc);
+    EXPECT_TRUE(same_bits(fit(data, options), streamed));
+    EXPECT_TRUE(refuses("do not fit in GPU memory", [&] { nearest(data); }));
+  }
+  EXPECT_TRUE(allocator->held.empty());
 }
 
 TEST_F(Cuda, MemoryGoesBackWithTheContext) {
