@@ -16,6 +16,10 @@ class Random {
   std::uint64_t bits() { return mix(state_ += golden); }
   /// In [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+  /// What `uniform` would return after so many more calls.
+  [[nodiscard]] double uniform_after(std::uint64_t calls) const {
+    return static_cast<double>(static_cast<std::int64_t>(mix(state_ + (calls + 1) * golden) >> 11)) * 0x1p-53;
+  }
   /// In [0, count).
   std::uint64_t below(std::uint64_t count) {
     __extension__ using Wide = unsigned __int128;

@@ -32,10 +32,13 @@ class LowestRows {
       const std::size_t size = std::min({n - done, std::max({3 * seen_, 2 * count_, least_stage}), most_stage});
       const Team team(threads_, size, least_stage);
       std::vector<std::vector<KeyedRow>> found(team.parts);
-      for_slices(team, size, [&, limit = limit_](std::size_t part, std::size_t first, std::size_t last) {
+      for_slices(team, size, [&](std::size_t part, std::size_t first, std::size_t last) {
+        // Copies, which the loop can keep in registers.
+        const KeyOf own_key_of = key_of;
+        const double limit = limit_;
         std::vector<KeyedRow> own;
-        for (std::size_t i = done + first; i < done + last; ++i) {
-          if (const double key = key_of(i); key <= limit) own.push_back(make(i, key));
+        for (std::size_t i = done + first, end = done + last; i < end; ++i) {
+          if (const double key = own_key_of(i); key <= limit) own.push_back(make(i, key));
         }
         found[part] = std::move(own);
       });

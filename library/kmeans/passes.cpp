@@ -14,7 +14,7 @@ namespace kmbench::engine {
 namespace {
 
 /// A piece is large enough to hide its fixed costs, and no larger, since a strategy may be holding memory meanwhile.
-constexpr std::size_t most_piece_rows = std::size_t{1} << 22;
+constexpr std::size_t most_piece_rows = std::size_t{1} << 21;
 constexpr std::size_t most_piece_bytes = std::size_t{1} << 30;
 constexpr std::size_t least_piece_rows = 16;
 

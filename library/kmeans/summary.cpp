@@ -22,8 +22,8 @@ constexpr int most_passes = 8;
 /// Another pass follows one that left less than this share of the total distance.
 constexpr double telling_share = 0.25;
 
-double key_of(std::uint64_t seed, std::size_t row, double score) {
-  return score > 0 ? Random(seed, row).uniform() / score : HUGE_VAL;
+double key_of(const Random& numbers, std::size_t row, double score) {
+  return score > 0 ? numbers.uniform_after(row) / score : HUGE_VAL;
 }
 
 struct PrioritySample {
@@ -71,34 +71,38 @@ void count_members(const JobRows& rows, const MeasuredPiece& piece, std::span<st
     std::ranges::transform(members, own, members.begin(), std::plus());
 }
 
-SampledPass sample_pass(JobRows& rows, std::span<const double> guides, std::size_t count, std::uint64_t seed) {
+/// Without `both`, the sample by weight is left empty.
+SampledPass sample_pass(JobRows& rows, std::span<const double> guides, std::size_t count, bool both, Random numbers) {
   LowestRows by_weight(count + 1, rows.threads());
   LowestRows by_distance(count + 1, rows.threads());
   std::vector<std::uint64_t> members(guides.size() / rows.shape().d);
   measure_pieces(rows, guides, Adding::interleaved, [&](const MeasuredPiece& piece) {
     const std::size_t n = piece.distances.size();
     const std::size_t first = rows.first_row() + piece.first;
-    const auto weight = [&](std::size_t i) { return rows.weight(piece.first + i); };
+    const double* distances = piece.distances.data();
+    const double* weights = rows.weights().empty() ? nullptr : &rows.weights()[piece.first];
+    const auto weight = [=](std::size_t i) { return weights != nullptr ? weights[i] : 1; };
     const auto make = [&](std::size_t i, double key) -> KeyedRow {
-      return {key, first + i, piece.labels.at(i), weight(i), piece.distances[i]};
+      return {key, first + i, piece.labels.at(i), weight(i), distances[i]};
     };
-    by_weight.offer(n, [&, seed, first](std::size_t i) { return key_of(seed, first + i, weight(i)); }, make);
-    by_distance.offer(
-        n, [&, seed, first](std::size_t i) { return key_of(seed, first + i, weight(i) * piece.distances[i]); }, make);
+    if (both) by_weight.offer(n, [=](std::size_t i) { return key_of(numbers, first + i, weight(i)); }, make);
+    by_distance.offer(n, [=](std::size_t i) { return key_of(numbers, first + i, weight(i) * distances[i]); }, make);
     count_members(rows, piece, members);
   });
   if (rows.ranks() != nullptr) rows.ranks()->add(std::span(members));
   return {{std::move(by_weight), count, rows.ranks()}, {std::move(by_distance), count, rows.ranks()}, members};
 }
 
-std::vector<KeyedRow> lowest_by_weight(JobRows& rows, std::size_t count, std::uint64_t seed) {
+std::vector<KeyedRow> lowest_by_weight(JobRows& rows, std::size_t count, Random numbers) {
   // Relative to the greatest, no weight is so small that every key overflows.
   const ColumnRange* range = rows.weight_range();
   const double greatest = range != nullptr ? range->max : 1;
+  const double* weights = range != nullptr ? rows.weights().data() : nullptr;
   const std::size_t first = rows.first_row();
   LowestRows lowest(count, rows.threads());
   lowest.offer(
-      rows.shape().n, [&, seed, first](std::size_t i) { return key_of(seed, first + i, rows.weight(i) / greatest); },
+      rows.shape().n,
+      [=](std::size_t i) { return key_of(numbers, first + i, weights != nullptr ? weights[i] / greatest : 1); },
       [&](std::size_t i, double key) -> KeyedRow { return {key, first + i, 0, rows.weight(i), 0}; });
   return std::move(lowest).finish(rows.ranks());
 }
@@ -137,7 +141,7 @@ Summary summary_of(std::vector<KeyedRow> rows) {
 }  // namespace
 
 std::vector<std::size_t> draw_by_weight(JobRows& rows, std::size_t count, Random& random) {
-  return places_of(lowest_by_weight(rows, count, random.bits()));
+  return places_of(lowest_by_weight(rows, count, Random(random.bits())));
 }
 
 Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes) {
@@ -153,7 +157,7 @@ Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::funct
 
   const std::size_t d = rows.shape().d;
   const std::size_t more = std::max(k, least_guides);
-  std::vector<KeyedRow> drawn = lowest_by_weight(rows, more, random.bits());
+  std::vector<KeyedRow> drawn = lowest_by_weight(rows, more, Random(random.bits()));
   std::vector<KeyedRow> guides;
   DistinctRows distinct(d);
   double before = HUGE_VAL;
@@ -163,7 +167,8 @@ Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::funct
     for (std::size_t at = 0; at < drawn.size(); ++at) {
       if (distinct.add(&values[at * d])) guides.push_back(drawn[at]);
     }
-    const SampledPass pass = sample_pass(rows, distinct.values(), size / 2, random.bits());
+    // The first pass is the last only if every row is a guide, which then stands for its members.
+    const SampledPass pass = sample_pass(rows, distinct.values(), size / 2, passes > 1, Random(random.bits()));
     const double cost = pass.cost();
     if (cost == 0 || cost > telling_share * before || passes == most_passes) return summary_of(stand_ins(pass, guides));
     before = cost;

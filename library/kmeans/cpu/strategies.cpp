@@ -30,8 +30,9 @@ bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4; }
 constexpr std::array table{
     Strategy{
         .name = "histogram",
-        .takes = "one unweighted Euclidean column on a grid of up to 65,536 values, with centres that do not nearly "
-                 "coincide",
+        .takes =
+            "one column, with no weights or cosine, on a grid of up to 65,536 values, with centres that do not nearly "
+            "coincide",
         .applies =
             [](const Shape& shape) {
               if (!is_plain_line(shape)) return Applies::never;
@@ -47,7 +48,8 @@ constexpr std::array table{
     },
     Strategy{
         .name = "sorted",
-        .takes = "one unweighted Euclidean floating-point column on one rank, with centres that do not nearly coincide",
+        .takes = "one floating-point column on one rank, with no weights or cosine, and with centres that do not "
+                 "nearly coincide",
         .applies =
             [](const Shape& shape) {
               return is_plain_line(shape) && !is_whole(shape.type) ? Applies::perhaps : Applies::never;
@@ -60,7 +62,7 @@ constexpr std::array table{
     },
     Strategy{
         .name = "colours",
-        .takes = "three unweighted columns of uint8, and up to 65,536 centres",
+        .takes = "three columns of uint8 with no weights, and up to 65,536 centres",
         .applies =
             [](const Shape& shape) {
               if (shape.type != Element::uint8 || shape.d != 3 || shape.k > 0x10000 || shape.weighted)

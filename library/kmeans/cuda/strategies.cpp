@@ -34,8 +34,9 @@ std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
 constexpr std::array table{
     Strategy{
         .name = "histogram",
-        .takes = "one unweighted Euclidean column on a grid of up to 65,536 values, with up to 1,024 centres that do "
-                 "not nearly coincide",
+        .takes =
+            "one column, with no weights or cosine, on a grid of up to 65,536 values, with up to 1,024 centres that do "
+            "not nearly coincide",
         .applies =
             [](const Shape& shape) {
               if (!suits_intervals(shape)) return Applies::never;
@@ -46,7 +47,8 @@ constexpr std::array table{
     },
     Strategy{
         .name = "sorted",
-        .takes = "one unweighted Euclidean floating-point column on one rank, with up to 1,024 centres that do not "
+        .takes = "one floating-point column on one rank, with no weights or cosine, and with up to 1,024 centres that "
+                 "do not "
                  "nearly coincide",
         .applies =
             [](const Shape& shape) {
@@ -58,7 +60,7 @@ constexpr std::array table{
     },
     Strategy{
         .name = "colours",
-        .takes = "three unweighted columns of uint8, and as many centres as `cells`",
+        .takes = "three columns of uint8 with no weights, and as many centres as `cells`",
         .applies =
             [](const Shape& shape) {
               if (shape.type != Element::uint8 || shape.d != 3 || shape.weighted || !suits_boxes(shape))
