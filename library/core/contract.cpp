@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 
 #include "kmbench/error.hpp"
@@ -13,6 +14,18 @@ namespace kmbench {
 namespace engine {
 
 namespace {
+
+/// `size` if every value is allowed.
+template <class T, class Allowed>
+std::size_t first_breaking(const T* values, std::size_t size, int threads, const Allowed& allowed) {
+  const Team team(threads, size, 0x20000);
+  std::vector<std::size_t> found(team.parts, size);
+  for_slices(team, size, [&](std::size_t part, std::size_t first, std::size_t last) {
+    const T* bad = std::find_if_not(values + first, values + last, allowed);
+    if (bad != values + last) found[part] = static_cast<std::size_t>(bad - values);
+  });
+  return std::ranges::min(found);
+}
 
 void require_no_zero_row(const Points& points, std::size_t first_row, std::string_view what) {
   points.visit_any([&](const auto* x) {
@@ -37,16 +50,9 @@ void validate_options(const KMeansJob& job) {
 
 void require_values(const Points& points, ValueRule rule, std::size_t first_row, std::string_view what, int threads) {
   if (is_whole(points.type)) return;
-  const std::size_t size = points.n * points.d;
-  const Team team(threads, size, 0x20000);
-  std::vector<std::size_t> found(team.parts, size);
-  for_slices(team, size, [&](std::size_t part, std::size_t first, std::size_t last) {
-    points.visit_any([&](const auto* x) {
-      const auto* bad = std::find_if_not(x + first, x + last, [=](auto value) { return obeys(value, rule); });
-      if (bad != x + last) found[part] = static_cast<std::size_t>(bad - x);
-    });
+  const std::size_t at = points.visit_any([&](const auto* x) {
+    return first_breaking(x, points.n * points.d, threads, [=](auto value) { return obeys(value, rule); });
   });
-  const std::size_t at = std::ranges::min(found);
   if (at == points.n * points.d) return;
   const std::size_t row = at / points.d;
   const std::size_t column = at % points.d;
@@ -93,15 +99,15 @@ void validate_request(const KMeansJob& job, std::size_t n) {
   if (job.metric == Metric::cosine) require_no_zero_row(start, 0, "the start");
 }
 
-void validate_weights(std::span<const double> weights, std::size_t rows, std::size_t first_row) {
+void validate_weights(std::span<const double> weights, std::size_t rows, std::size_t first_row, int threads) {
   if (weights.empty()) return;
   if (weights.size() != rows)
     throw InputError(fmt::format("there are {} weights for {} points; give one for each", weights.size(), rows));
-  const auto bad =
-      std::ranges::find_if_not(weights, [](double weight) { return weight >= 0 && weight <= max_magnitude; });
-  if (bad == weights.end()) return;
-  throw InputError(fmt::format("the weight of row {} is {}; every weight must be from 0 to 1e100",
-                               first_row + static_cast<std::size_t>(bad - weights.begin()) + 1, *bad));
+  const std::size_t bad = first_breaking(weights.data(), rows, threads,
+                                         [](double weight) { return weight >= 0 && weight <= max_magnitude; });
+  if (bad == rows) return;
+  throw InputError(fmt::format("the weight of row {} is {}; every weight must be from 0 to 1e100", first_row + bad + 1,
+                               weights[bad]));
 }
 
 void refuse_no_weight() { throw InputError("every weight is 0; at least one must be positive"); }
@@ -111,11 +117,18 @@ void refuse_zero_row(std::size_t row, std::string_view what) {
                                row + 1, what));
 }
 
-std::vector<std::size_t> weighted_rows(const Labels& labels, std::span<const double> weights, std::size_t k) {
-  std::vector<std::size_t> sizes = cluster_sizes(labels, k);
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    if (weights[i] == 0) --sizes[labels.at(i)];
-  }
+std::vector<std::size_t> count_rows(const Labels& labels, std::span<const double> weights, std::size_t k, int threads) {
+  const Team team(threads, labels.n, 0x10000 + 8 * k);
+  std::vector<std::size_t> sizes(k);
+  std::mutex lock;
+  for_slices(team, labels.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    std::vector<std::size_t> own(k);
+    labels.visit([&](const auto* label) {
+      for (std::size_t i = first; i < last; ++i) own.at(label[i]) += weights.empty() || weights[i] > 0 ? 1 : 0;
+    });
+    const std::scoped_lock held(lock);
+    std::ranges::transform(own, sizes, sizes.begin(), std::plus());
+  });
   return sizes;
 }
 
@@ -158,7 +171,7 @@ void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n) 
   engine::require_values(job.points, engine::ValueRule::finite, first_row);
   if (job.integer_centroids) engine::require_values(job.points, engine::ValueRule::whole, first_row);
   if (job.metric == Metric::cosine) engine::require_no_zero_row(job.points, first_row, "the points");
-  engine::validate_weights(job.weights, job.points.n, first_row);
+  engine::validate_weights(job.weights, job.points.n, first_row, 1);
   if (job.points.n == n && !job.weights.empty() && std::ranges::max(job.weights) == 0) engine::refuse_no_weight();
 }
 
@@ -174,15 +187,11 @@ double weighted_inertia(const Points& points, std::span<const double> weights, s
 }
 
 std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k) {
-  std::vector<std::size_t> sizes(k);
-  labels.visit([&](const auto* label) {
-    for (std::size_t i = 0; i < labels.n; ++i) ++sizes.at(label[i]);
-  });
-  return sizes;
+  return engine::count_rows(labels, {}, k, 1);
 }
 
 std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer) {
-  return notices(job, answer, engine::weighted_rows(answer.labels, job.weights, job.k()));
+  return notices(job, answer, engine::count_rows(answer.labels, job.weights, job.k(), 1));
 }
 
 std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer, std::span<const std::size_t> sizes) {

@@ -41,13 +41,13 @@ void validate_request(const KMeansJob& job, std::size_t n);
 void validate_request(const NearestJob& job);
 
 /// Throws InputError, naming the first weight that is not allowed. The weights are of the rows from `first_row` on.
-void validate_weights(std::span<const double> weights, std::size_t rows, std::size_t first_row = 0);
+void validate_weights(std::span<const double> weights, std::size_t rows, std::size_t first_row, int threads);
 [[noreturn]] void refuse_no_weight();
 /// For the cosine metric. `row` counts from 0.
 [[noreturn]] void refuse_zero_row(std::size_t row, std::string_view what = "the points");
 
-/// How many of each cluster's rows have a weight above 0.
-std::vector<std::size_t> weighted_rows(const Labels& labels, std::span<const double> weights, std::size_t k);
+/// How many rows each cluster has, leaving out those whose weight is 0.
+std::vector<std::size_t> count_rows(const Labels& labels, std::span<const double> weights, std::size_t k, int threads);
 
 /// The sums of the inertia's blocks, in order.
 std::vector<double> inertia_of_blocks(const Points& points, const double* weights, std::span<const double> centres,

@@ -11,7 +11,7 @@ namespace kmbench::engine {
 /// Rows that differ from each other, in the order in which they came.
 class DistinctRows : Immovable {
  public:
-  explicit DistinctRows(std::size_t d) : d_(d), order_(Before{this}) {}
+  DistinctRows(std::size_t d, std::size_t expected) : d_(d), order_(Before{this}) { values_.reserve(expected * d); }
 
   /// Returns whether the row was new.
   template <class T>

@@ -15,8 +15,11 @@ namespace kmbench {
 namespace engine {
 namespace {
 
-std::vector<std::size_t> over_all_ranks(std::vector<std::size_t> counts, Ranks* ranks) {
-  if (ranks != nullptr) ranks->add(std::span<std::uint64_t>(counts));
+/// Of all the ranks.
+std::vector<std::size_t> rows_in_clusters(const JobRows& rows, const Labels& labels, std::span<const double> weights,
+                                          std::size_t k) {
+  std::vector<std::size_t> counts = count_rows(labels, weights, k, rows.threads());
+  if (rows.ranks() != nullptr) rows.ranks()->add(std::span<std::uint64_t>(counts));
   return counts;
 }
 
@@ -29,7 +32,7 @@ Shape validate_fit(const Points& points, const FitOptions& options, int threads,
   const std::vector<double> any_centre(given ? 0 : points.d, 1);
   const KMeansJob job = job_of(points, given ? options.start : any_centre, options, threads, options.weights);
   validate_request(job, n);
-  validate_weights(options.weights, points.n, ranks != nullptr ? ranks->first_row() : 0);
+  validate_weights(options.weights, points.n, ranks != nullptr ? ranks->first_row() : 0, threads);
   if (given && options.k != 0 && options.k != job.k()) {
     throw InputError(fmt::format("k = {}, but the start holds {} centres", options.k, job.k()));
   }
@@ -67,11 +70,10 @@ Fit fit_with(const PreparedData& data, const FitOptions& options, const Rounds& 
     Fit result = rounds(job, rows, restart);
     result.inertia = inertia_of(rows, result.centres, result.labels);
     if (best && best->inertia <= result.inertia) continue;
-    result.counts = over_all_ranks(cluster_sizes(result.labels, job.k()), ranks);
-    result.notices =
-        notices(job, result,
-                job.weights.empty() ? result.counts
-                                    : over_all_ranks(weighted_rows(result.labels, job.weights, job.k()), ranks));
+    result.counts = rows_in_clusters(rows, result.labels, {}, job.k());
+    const bool has_weightless = rows.weight_range() != nullptr && rows.weight_range()->min == 0;
+    result.notices = notices(
+        job, result, has_weightless ? rows_in_clusters(rows, result.labels, job.weights, job.k()) : result.counts);
     if (!start.notice.empty()) result.notices.insert(result.notices.begin(), start.notice);
     best = std::move(result);
   }

@@ -1,9 +1,9 @@
-// The rows with the lowest keys, of any number that are offered in any order.
+// The rows with the lowest keys, of any number that are offered.
 #pragma once
 
 #include <algorithm>
-#include <cmath>
-#include <tuple>
+#include <limits>
+#include <utility>
 #include <vector>
 
 #include "library/core/ranks.hpp"
@@ -17,68 +17,91 @@ struct KeyedRow {
   std::size_t label;
   double weight;
   double distance;
+
+  /// A tie goes to the lowest row.
+  [[nodiscard]] std::pair<double, std::size_t> rank() const { return {key, row}; }
 };
 
-/// A tie goes to the lowest row, and a key of infinity is never kept.
+/// Leaves at most `count`, in the order that they had.
+inline void keep_lowest(std::vector<KeyedRow>& rows, std::size_t count) {
+  if (rows.size() <= count) return;
+  std::vector<std::pair<double, std::size_t>> ranks(rows.size());
+  std::ranges::transform(rows, ranks.begin(), &KeyedRow::rank);
+  const auto first_out = ranks.begin() + static_cast<std::ptrdiff_t>(count);
+  std::ranges::nth_element(ranks, first_out);
+  std::erase_if(rows, [&](const KeyedRow& row) { return row.rank() >= *first_out; });
+}
+
+/// Rows are offered in the table's order, and kept in it. A key of infinity is never kept.
 class LowestRows {
  public:
   LowestRows(std::size_t count, int threads) : count_(count), threads_(threads) {}
 
-  /// Offers make(i) for each i below n whose key_of(i) could still be among the lowest.
+  /// Offers make(i, key) for each i below n whose key_of(i) could be among the lowest.
   template <class KeyOf, class Make>
   void offer(std::size_t n, const KeyOf& key_of, const Make& make) {
-    // Each stage is a few times as long as all before it, and so adds a few times `count` rows.
-    for (std::size_t done = 0; done < n;) {
-      const std::size_t size = std::min({n - done, std::max({3 * seen_, 2 * count_, least_stage}), most_stage});
-      const Team team(threads_, size, least_stage);
-      std::vector<std::vector<KeyedRow>> found(team.parts);
-      for_slices(team, size, [&](std::size_t part, std::size_t first, std::size_t last) {
-        // Copies, which the loop can keep in registers.
-        const KeyOf own_key_of = key_of;
-        const double limit = limit_;
-        std::vector<KeyedRow> own;
-        for (std::size_t i = done + first, end = done + last; i < end; ++i) {
-          if (const double key = own_key_of(i); key <= limit) own.push_back(make(i, key));
-        }
-        found[part] = std::move(own);
-      });
-      for (const std::vector<KeyedRow>& own : found) kept_.insert(kept_.end(), own.begin(), own.end());
-      prune();
-      done += size;
-      seen_ += size;
+    const std::size_t before = kept_.size();
+    const Bound sure{limit_, 0};
+    const Bound guess = std::min(sure, likely_bound(n, key_of));
+    collect(n, guess, key_of, make);
+    if (guess != sure && kept_.size() - before < count_) {
+      kept_.resize(before);
+      collect(n, sure, key_of, make);
     }
+    keep_lowest(kept_, count_);
+    if (kept_.size() == count_) limit_ = std::ranges::max(kept_, {}, &KeyedRow::key).key;
   }
 
-  /// Of all the ranks, from the lowest on.
+  /// Of all the ranks.
   std::vector<KeyedRow> finish(Ranks* ranks) && {
     if (ranks != nullptr) kept_ = ranks->concatenate<KeyedRow>(kept_);
-    prune();
-    std::ranges::sort(kept_, Lower());
+    keep_lowest(kept_, count_);
     return std::move(kept_);
   }
 
  private:
-  static constexpr std::size_t least_stage = 4096;
-  static constexpr std::size_t most_stage = std::size_t{1} << 20;
+  /// A key, and a place among the rows on offer.
+  using Bound = std::pair<double, std::size_t>;
 
-  struct Lower {
-    bool operator()(const KeyedRow& a, const KeyedRow& b) const {
-      return std::tie(a.key, a.row) < std::tie(b.key, b.row);
+  /// By a sample, somewhat more than `count` rows lie below it.
+  template <class KeyOf>
+  [[nodiscard]] Bound likely_bound(std::size_t n, const KeyOf& key_of) const {
+    const std::size_t step = std::max(count_ / 128, n / 4096) + 1;
+    const std::size_t place = count_ / step * 5 / 4 + 8;
+    if (place >= n / step) return {limit_, 0};
+    std::vector<Bound> sample;
+    for (std::size_t i = 0; i < n; i += step) sample.emplace_back(key_of(i), i);
+    std::ranges::nth_element(sample, sample.begin() + static_cast<std::ptrdiff_t>(place));
+    return sample[place];
+  }
+
+  template <class KeyOf, class Make>
+  void collect(std::size_t n, Bound bound, const KeyOf& key_of, const Make& make) {
+    const Team team(threads_, n, 8192);
+    std::vector<std::vector<KeyedRow>> found(team.parts);
+    for_slices(team, n, [&](std::size_t part, std::size_t first, std::size_t last) {
+      // Copies, which the loop can keep in registers.
+      const KeyOf own_key_of = key_of;
+      const auto [limit, place] = bound;
+      std::vector<KeyedRow> own;
+      own.reserve(std::min(last - first, 3 * count_ / 2 / team.parts));
+      for (std::size_t i = first; i < last; ++i) {
+        if (const double key = own_key_of(i); key <= limit && (key < limit || i < place)) own.push_back(make(i, key));
+      }
+      found[part] = std::move(own);
+    });
+    for (std::vector<KeyedRow>& own : found) {
+      if (kept_.empty()) {
+        kept_.swap(own);
+      } else {
+        kept_.insert(kept_.end(), own.begin(), own.end());
+      }
     }
-  };
-
-  void prune() {
-    if (kept_.size() <= count_) return;
-    const auto last = kept_.begin() + static_cast<std::ptrdiff_t>(count_) - 1;
-    std::ranges::nth_element(kept_, last, Lower());
-    limit_ = last->key;
-    kept_.resize(count_);
   }
 
   std::size_t count_;
   int threads_;
-  std::size_t seen_ = 0;
-  double limit_ = std::numeric_limits<double>::max();
+  double limit_ = std::numeric_limits<double>::infinity();  ///< a later row must have a lower key
   std::vector<KeyedRow> kept_;
 };
 

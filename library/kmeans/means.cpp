@@ -28,7 +28,9 @@ std::vector<KeyedRow> farthest_rows(JobRows& rows, std::span<const double> centr
           return {key, rows.first_row() + piece.first + i, piece.labels.at(i), rows.weight(piece.first + i), -key};
         });
   });
-  return std::move(lowest).finish(rows.ranks());
+  std::vector<KeyedRow> farthest = std::move(lowest).finish(rows.ranks());
+  std::ranges::sort(farthest, {}, &KeyedRow::rank);
+  return farthest;
 }
 
 }  // namespace

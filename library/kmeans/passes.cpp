@@ -18,6 +18,13 @@ constexpr std::size_t most_piece_rows = std::size_t{1} << 21;
 constexpr std::size_t most_piece_bytes = std::size_t{1} << 30;
 constexpr std::size_t least_piece_rows = 16;
 
+[[noreturn]] void refuse_for_memory(const JobRows& rows, std::size_t k, std::size_t bytes) {
+  throw Declined(
+      fmt::format("{} centres of {} columns need {} MiB or more of {} memory beside the points, and there is less; "
+                  "lower k, or allow more memory",
+                  k, rows.shape().d, (bytes >> 20) + 1, rows.context().backend() == Backend::cpu ? "host" : "GPU"));
+}
+
 /// Throws Declined if not even the smallest fits.
 std::size_t rows_per_piece(JobRows& rows, std::size_t k, std::string_view strategy) {
   const Points& all = rows.shape();
@@ -32,10 +39,7 @@ std::size_t rows_per_piece(JobRows& rows, std::size_t k, std::string_view strate
   rows.make_room(bytes_for(std::min(count, 8 * k)));
   while (count > least_piece_rows && !rows.has_room(bytes_for(count))) count = count * 3 / 4;
   if (rows.has_room(bytes_for(count))) return count;
-  throw Declined(
-      fmt::format("{} centres of {} columns need {} bytes of {} memory beside the points, and there is "
-                  "less; lower k, or allow more memory",
-                  k, all.d, bytes_for(count), rows.context().backend() == Backend::cpu ? "host" : "GPU"));
+  refuse_for_memory(rows, k, bytes_for(count));
 }
 
 /// The exact sum of any float64 values that are not negative, in limbs of 32 bits from 2^-1074 on.
@@ -93,7 +97,7 @@ void measure_pieces(JobRows& rows, std::span<const double> centres, Adding addin
 
 PieceSums::PieceSums(JobRows& rows, const SumLayout& layout, std::size_t k) : rows_(rows), layout_(layout), k_(k) {
   const std::size_t bytes = k * layout.stride() * sizeof(std::uint64_t);
-  rows.make_room(bytes);
+  if (!rows.make_room(bytes)) refuse_for_memory(rows, k, bytes);
   sums_ = rows.kernels().zeros(bytes);
 }
 

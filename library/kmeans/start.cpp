@@ -108,7 +108,7 @@ Start choose_start(JobRows& rows, std::size_t k, StartMethod method, std::uint64
   require_start_size(k, rows.all_rows());
   rows.weight_range();
   const std::size_t d = rows.shape().d;
-  DistinctRows chosen(d);
+  DistinctRows chosen(d, k);
   if (method != StartMethod::first) {
     const std::vector<double> seeded = seeded_centres(rows, k, method, seed, between_steps);
     take_distinct({seeded.data(), Element::float64, seeded.size() / d, d}, {}, k, chosen);

@@ -26,6 +26,20 @@ double key_of(const Random& numbers, std::size_t row, double score) {
   return score > 0 ? numbers.uniform_after(row) / score : HUGE_VAL;
 }
 
+/// Beside the greatest, so that the keys of small weights do not all overflow.
+struct RelativeWeights {
+  const double* values = nullptr;
+  double greatest = 1;
+
+  RelativeWeights(JobRows& rows, std::size_t first) {
+    if (const ColumnRange* range = rows.weight_range()) {
+      values = &rows.weights()[first];
+      greatest = range->max;
+    }
+  }
+  double operator()(std::size_t i) const { return values != nullptr ? values[i] / greatest : 1; }
+};
+
 struct PrioritySample {
   std::vector<KeyedRow> rows;
   double threshold = HUGE_VAL;
@@ -33,8 +47,9 @@ struct PrioritySample {
   /// From one more than the sample is to hold.
   PrioritySample(LowestRows lowest, std::size_t count, Ranks* ranks) : rows(std::move(lowest).finish(ranks)) {
     if (rows.size() <= count) return;
-    threshold = rows.back().key;
-    rows.pop_back();
+    const auto next = std::ranges::max_element(rows, {}, &KeyedRow::rank);
+    threshold = next->key;
+    rows.erase(next);
   }
 
   [[nodiscard]] double chance(double score) const {
@@ -56,21 +71,6 @@ struct SampledPass {
   }
 };
 
-void count_members(const JobRows& rows, const MeasuredPiece& piece, std::span<std::uint64_t> members) {
-  const std::size_t n = piece.labels.n;
-  const Team team(rows.threads(), n, 0x10000 + 8 * members.size());
-  std::vector<std::vector<std::uint32_t>> parts(team.parts);
-  for_slices(team, n, [&](std::size_t part, std::size_t first, std::size_t last) {
-    std::vector<std::uint32_t> own(members.size());
-    piece.labels.visit([&](const auto* labels) {
-      for (std::size_t i = first; i < last; ++i) own[labels[i]] += rows.weight(piece.first + i) > 0 ? 1 : 0;
-    });
-    parts[part] = std::move(own);
-  });
-  for (const std::vector<std::uint32_t>& own : parts)
-    std::ranges::transform(members, own, members.begin(), std::plus());
-}
-
 /// Without `both`, the sample by weight is left empty.
 SampledPass sample_pass(JobRows& rows, std::span<const double> guides, std::size_t count, bool both, Random numbers) {
   LowestRows by_weight(count + 1, rows.threads());
@@ -80,30 +80,27 @@ SampledPass sample_pass(JobRows& rows, std::span<const double> guides, std::size
     const std::size_t n = piece.distances.size();
     const std::size_t first = rows.first_row() + piece.first;
     const double* distances = piece.distances.data();
-    const double* weights = rows.weights().empty() ? nullptr : &rows.weights()[piece.first];
-    const auto weight = [=](std::size_t i) { return weights != nullptr ? weights[i] : 1; };
+    const RelativeWeights weight(rows, piece.first);
     const auto make = [&](std::size_t i, double key) -> KeyedRow {
       return {key, first + i, piece.labels.at(i), weight(i), distances[i]};
     };
     if (both) by_weight.offer(n, [=](std::size_t i) { return key_of(numbers, first + i, weight(i)); }, make);
     by_distance.offer(n, [=](std::size_t i) { return key_of(numbers, first + i, weight(i) * distances[i]); }, make);
-    count_members(rows, piece, members);
+    const std::vector<std::size_t> counts =
+        count_rows(piece.labels, {weight.values, weight.values != nullptr ? n : 0}, members.size(), rows.threads());
+    std::ranges::transform(members, counts, members.begin(), std::plus());
   });
   if (rows.ranks() != nullptr) rows.ranks()->add(std::span(members));
   return {{std::move(by_weight), count, rows.ranks()}, {std::move(by_distance), count, rows.ranks()}, members};
 }
 
 std::vector<KeyedRow> lowest_by_weight(JobRows& rows, std::size_t count, Random numbers) {
-  // Relative to the greatest, no weight is so small that every key overflows.
-  const ColumnRange* range = rows.weight_range();
-  const double greatest = range != nullptr ? range->max : 1;
-  const double* weights = range != nullptr ? rows.weights().data() : nullptr;
+  const RelativeWeights weight(rows, 0);
   const std::size_t first = rows.first_row();
   LowestRows lowest(count, rows.threads());
   lowest.offer(
-      rows.shape().n,
-      [=](std::size_t i) { return key_of(numbers, first + i, weights != nullptr ? weights[i] / greatest : 1); },
-      [&](std::size_t i, double key) -> KeyedRow { return {key, first + i, 0, rows.weight(i), 0}; });
+      rows.shape().n, [=](std::size_t i) { return key_of(numbers, first + i, weight(i)); },
+      [&](std::size_t i, double key) -> KeyedRow { return {key, first + i, 0, weight(i), 0}; });
   return std::move(lowest).finish(rows.ranks());
 }
 
@@ -113,35 +110,39 @@ std::vector<std::size_t> places_of(std::span<const KeyedRow> rows) {
   return places;
 }
 
-/// The rows of both samples. A guide near which neither has a row stands for its own members.
+/// The rows of both samples, in the table's order. A guide near which neither has a row stands for its own members.
 std::vector<KeyedRow> stand_ins(const SampledPass& pass, std::span<const KeyedRow> guides) {
-  std::vector<KeyedRow> all = pass.by_weight.rows;
-  all.insert(all.end(), pass.by_distance.rows.begin(), pass.by_distance.rows.end());
+  std::vector<KeyedRow> sampled;
+  sampled.reserve(pass.by_weight.rows.size() + pass.by_distance.rows.size());
+  std::ranges::set_union(pass.by_weight.rows, pass.by_distance.rows, std::back_inserter(sampled), {}, &KeyedRow::row,
+                         &KeyedRow::row);
   std::vector<std::uint64_t> unseen = pass.members;
-  for (KeyedRow& row : all) {
+  for (KeyedRow& row : sampled) {
     row.weight /= std::max(pass.by_weight.chance(row.weight), pass.by_distance.chance(row.weight * row.distance));
     unseen[row.label] = 0;
   }
+  const auto middle = std::ssize(sampled);
   for (std::size_t j = 0; j < guides.size(); ++j) {
-    if (unseen[j] > 0) all.push_back({0, guides[j].row, j, guides[j].weight * static_cast<double>(unseen[j]), 0});
+    if (unseen[j] > 0) sampled.push_back({0, guides[j].row, j, guides[j].weight * static_cast<double>(unseen[j]), 0});
   }
-  return all;
+  std::ranges::sort(sampled.begin() + middle, sampled.end(), {}, &KeyedRow::row);
+  std::ranges::inplace_merge(sampled, sampled.begin() + middle, {}, &KeyedRow::row);
+  return sampled;
 }
 
-/// Each row once, in the table's order.
-Summary summary_of(std::vector<KeyedRow> rows) {
-  std::ranges::sort(rows, {}, [](const KeyedRow& row) { return std::pair(row.row, row.weight); });
-  rows.erase(std::ranges::unique(rows, {}, &KeyedRow::row).begin(), rows.end());
+Summary summary_of(std::span<const KeyedRow> rows) {
   const double greatest = std::ranges::max(rows, {}, &KeyedRow::weight).weight;
-  Summary summary{places_of(rows), {}};
-  for (const KeyedRow& row : rows) summary.weights.push_back(row.weight / greatest);
+  Summary summary{places_of(rows), std::vector<double>(rows.size())};
+  std::ranges::transform(rows, summary.weights.begin(), [=](const KeyedRow& row) { return row.weight / greatest; });
   return summary;
 }
 
 }  // namespace
 
 std::vector<std::size_t> draw_by_weight(JobRows& rows, std::size_t count, Random& random) {
-  return places_of(lowest_by_weight(rows, count, Random(random.bits())));
+  std::vector<KeyedRow> drawn = lowest_by_weight(rows, count, Random(random.bits()));
+  std::ranges::sort(drawn, {}, &KeyedRow::rank);
+  return places_of(drawn);
 }
 
 Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes) {
@@ -159,7 +160,7 @@ Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::funct
   const std::size_t more = std::max(k, least_guides);
   std::vector<KeyedRow> drawn = lowest_by_weight(rows, more, Random(random.bits()));
   std::vector<KeyedRow> guides;
-  DistinctRows distinct(d);
+  DistinctRows distinct(d, 2 * more);
   double before = HUGE_VAL;
   for (int passes = 1;; ++passes) {
     between_passes();
@@ -173,7 +174,7 @@ Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::funct
     if (cost == 0 || cost > telling_share * before || passes == most_passes) return summary_of(stand_ins(pass, guides));
     before = cost;
     drawn = pass.by_distance.rows;
-    drawn.resize(std::min(drawn.size(), more));
+    keep_lowest(drawn, more);
   }
 }
 

@@ -50,6 +50,16 @@ void Staging::upload(std::initializer_list<Copy> copies, cudaStream_t stream, in
   check(cudaStreamSynchronize(stream), staged);
 }
 
+void Staging::queue_upload(const Copy& copy, cudaStream_t stream, int threads) {
+  for (const Copy& piece : cut_into_pieces({copy})) {
+    const Slot& slot = slot_for(queued_++);
+    check(cudaEventSynchronize(slot.moved.get()), staged);
+    copy_on_host({slot.memory.get(), piece.from, piece.bytes}, threads);
+    check(cudaMemcpyAsync(piece.to, slot.memory.get(), piece.bytes, cudaMemcpyHostToDevice, stream), staged);
+    check(cudaEventRecord(slot.moved.get(), stream), staged);
+  }
+}
+
 void Staging::download(std::initializer_list<Copy> copies, cudaStream_t stream, int threads) {
   const std::vector<Copy> pieces = cut_into_pieces(copies);
   const auto request = [&](std::size_t i) {

@@ -22,6 +22,8 @@ class Staging {
   /// Both return when every copy is complete.
   void upload(std::initializer_list<Copy> copies, cudaStream_t stream, int threads);
   void download(std::initializer_list<Copy> copies, cudaStream_t stream, int threads);
+  /// Returns once the host's bytes are in the slots, and the last of the copy is queued.
+  void queue_upload(const Copy& copy, cudaStream_t stream, int threads);
 
  private:
   struct Slot {
@@ -33,6 +35,7 @@ class Staging {
   const Slot& slot_for(std::size_t piece);
 
   std::array<Slot, slot_count> slots_{};
+  std::size_t queued_ = 0;  ///< pieces of `queue_upload`, which a Staging does not mix with the others
 };
 
 }  // namespace kmbench::cuda

@@ -6,9 +6,9 @@
 namespace kmbench::engine::gpu {
 namespace {
 
-/// Shares of the free memory. What the kept chunks and the two buffers leave is for the work on them.
-constexpr std::size_t chunks_in_memory = 12;
-constexpr std::size_t kept_chunks = 7;
+/// Shares of the free memory. What the kept chunks and the buffers leave is for the work on them.
+constexpr std::size_t chunks_in_memory = 16;
+constexpr std::size_t kept_chunks = 9;
 constexpr std::size_t most_chunk_bytes = std::size_t{512} << 20;
 
 }  // namespace
@@ -17,17 +17,28 @@ constexpr std::size_t most_chunk_bytes = std::size_t{512} << 20;
 /// the host ends the pass before.
 class StreamedPoints::Uploader {
  public:
-  Uploader(int ordinal, std::vector<Points> chunks, std::array<std::byte*, 2> buffers, int threads)
-      : chunks_(std::move(chunks)),
-        buffers_(buffers),
-        thread_([=, this](const std::stop_token& stop) { serve(stop, ordinal, threads); }) {}
+  Uploader(int ordinal, std::vector<Points> chunks, std::span<cuda::Array<std::byte>> buffers, int threads)
+      : chunks_(std::move(chunks)), buffers_(buffers) {
+    while (arrived_.size() < buffers.size()) arrived_.push_back(cuda::make_event());
+    thread_ = std::jthread([=, this](const std::stop_token& stop) { serve(stop, ordinal, threads); });
+  }
 
-  /// Waits for the next chunk.
-  const std::byte* next() {
+  /// The copies that are under way write to the buffers, and read the slots.
+  ~Uploader() {
+    thread_.request_stop();
+    thread_.join();
+    cudaStreamSynchronize(stream_.get());
+  }
+  Uploader(const Uploader&) = delete;
+  Uploader& operator=(const Uploader&) = delete;
+
+  /// The next chunk, for work that is queued on the stream from now on.
+  const std::byte* next(cudaStream_t stream) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return copied_ > used_ || error_; });
     if (error_) std::rethrow_exception(error_);
-    return buffers_.at(used_ % 2);
+    cuda::check(cudaStreamWaitEvent(stream, arrived_[used_ % buffers_.size()].get(), 0), "waiting for a chunk");
+    return buffers_[used_ % buffers_.size()].get();
   }
 
   /// Once no kernel reads that chunk any more.
@@ -42,15 +53,15 @@ class StreamedPoints::Uploader {
 
   void serve(const std::stop_token& stop, int ordinal, int threads) try {
     cuda::check(cudaSetDevice(ordinal), "starting the GPU");
-    const cuda::Stream stream = cuda::make_stream(cudaStreamNonBlocking);
-    cuda::Staging staging;
     const auto may_copy = [&] {
       std::unique_lock lock(mutex_);
-      return changed_.wait(lock, stop, [&] { return copied_ < used_ + 2; }) && !stop.stop_requested();
+      return changed_.wait(lock, stop, [&] { return copied_ < used_ + buffers_.size(); }) && !stop.stop_requested();
     };
     for (std::size_t turn = 0; may_copy(); ++turn) {
       const Points& chunk = chunks_[turn % chunks_.size()];
-      staging.upload({{buffers_.at(turn % 2), chunk.data, chunk.bytes()}}, stream.get(), threads);
+      const std::size_t buffer = turn % buffers_.size();
+      staging_.queue_upload({buffers_[buffer].get(), chunk.data, chunk.bytes()}, stream_.get(), threads);
+      cuda::check(cudaEventRecord(arrived_[buffer].get(), stream_.get()), "sending a chunk");
       count(copied_);
     }
   } catch (...) {
@@ -60,7 +71,10 @@ class StreamedPoints::Uploader {
   }
 
   std::vector<Points> chunks_;
-  std::array<std::byte*, 2> buffers_;
+  std::span<cuda::Array<std::byte>> buffers_;
+  std::vector<cuda::Event> arrived_;
+  cuda::Stream stream_ = cuda::make_stream(cudaStreamNonBlocking);
+  cuda::Staging staging_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::size_t copied_ = 0;
@@ -72,13 +86,15 @@ class StreamedPoints::Uploader {
 StreamedPoints::StreamedPoints(cuda::Gpu& gpu, const MatrixView& view, int threads)
     : HostPoints(view, threads), gpu_(gpu), threads_(threads) {
   const std::size_t share = gpu.room() / chunks_in_memory;
-  const std::size_t rows = std::max<std::size_t>(1, std::min(share, most_chunk_bytes) / view.row_bytes());
-  const std::size_t count = (view.n + rows - 1) / rows;
+  const std::size_t most_rows = std::max<std::size_t>(1, std::min(share, most_chunk_bytes) / view.row_bytes());
+  const std::size_t count = (view.n + most_rows - 1) / most_rows;
+  const std::size_t rows = (view.n + count - 1) / count;
   const std::size_t kept = std::min(count - 1, kept_chunks * share / (rows * view.row_bytes()));
   for (cuda::Array<std::byte>& buffer : buffers_) buffer = cuda::Array<std::byte>(gpu, rows * view.row_bytes());
   for (std::size_t c = 0; c < count; ++c) {
     std::vector<std::byte> unused;
-    Chunk& chunk = chunks_.emplace_back(Chunk{c * rows, read(c * rows, std::min(rows, view.n - c * rows), unused), {}});
+    const std::size_t first = view.n * c / count;
+    Chunk& chunk = chunks_.emplace_back(Chunk{first, read(first, view.n * (c + 1) / count - first, unused), {}});
     // The kept ones are spread among the others, so that the bus is never left idle for long.
     if ((c + 1) * kept / count == c * kept / count) continue;
     chunk.kept = cuda::Array<std::byte>(gpu, chunk.host.bytes());
@@ -96,12 +112,12 @@ void StreamedPoints::for_each_chunk(const ChunkBody& body) try {
       if (chunk.kept.get() == nullptr) passing.push_back(chunk.host);
     }
     gpu_.synchronize();
-    uploader_ = std::make_unique<Uploader>(gpu_.ordinal(), std::move(passing),
-                                           std::array{buffers_[0].get(), buffers_[1].get()}, std::max(1, threads_ - 2));
+    uploader_ = std::make_unique<Uploader>(gpu_.ordinal(), std::move(passing), buffers_, std::max(1, threads_ - 2));
   }
   for (const Chunk& chunk : chunks_) {
     const bool is_kept = chunk.kept.get() != nullptr;
-    body(chunk.first, {is_kept ? chunk.kept.get() : uploader_->next(), chunk.host.type, chunk.host.n, chunk.host.d});
+    body(chunk.first,
+         {is_kept ? chunk.kept.get() : uploader_->next(gpu_.stream()), chunk.host.type, chunk.host.n, chunk.host.d});
     if (is_kept) continue;
     gpu_.synchronize();
     uploader_->give_back();

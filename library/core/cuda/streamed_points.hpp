@@ -1,5 +1,5 @@
 // Points that are too large for the card. They stay in host memory, in chunks. Some chunks are kept on the card, and
-// the others pass through two buffers: a thread fills one, on a stream of its own, while the kernels read the other.
+// the others pass through a few buffers: a thread fills them, on a stream of its own, ahead of the kernels.
 #pragma once
 
 #include "library/core/cuda/gpu.hpp"
@@ -29,7 +29,7 @@ class StreamedPoints final : public HostPoints {
   cuda::Gpu& gpu_;
   int threads_;
   std::vector<Chunk> chunks_;
-  std::array<cuda::Array<std::byte>, 2> buffers_;
+  std::array<cuda::Array<std::byte>, 3> buffers_;
   std::unique_ptr<Uploader> uploader_;
 };
 

@@ -56,6 +56,7 @@ struct Leaf {
     for (std::size_t at = 0; at < D * leaf_points; at += 64 / sizeof(Real)) __builtin_prefetch(values + at);
     __builtin_prefetch(labels);
     __builtin_prefetch(labels + leaf_points / 2);
+    for (std::size_t at = 0; weights != nullptr && at < count; at += 8) __builtin_prefetch(weights + at);
   }
 
   void assign(std::span<const std::uint32_t> candidates, float reach, const Pass& pass, std::uint64_t* sums) const {
