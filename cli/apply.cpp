@@ -95,7 +95,11 @@ Action add_fit(CLI::App& command) {
   const auto request = std::make_shared<FitRequest>();
   add_text(command, "file", "FILE", request->file, table_help);
   add_fit_options(command, *request);
-  add_text(command, "--weights", "COLUMN|FILE", request->weights, "A weight for each point, from 0 to 1e100");
+  add_word(command, "--weights", "COLUMN|FILE", "A weight for each point, from 0 to 1e100",
+           [=](const std::string& word) {
+             if (word.empty()) throw InputError("--weights is empty; give a column or a file");
+             request->weights = word;
+           });
   add_word(command, "--metric", "euclidean|cosine",
            "cosine scales rows and centres to unit length (default: euclidean)", [=](const std::string& word) {
              request->fit.metric =

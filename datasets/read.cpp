@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <numeric>
 #include <utility>
 
 #include "datasets/gzip.hpp"
@@ -49,19 +50,6 @@ NamedTable pixels_of(const Blob& file, std::string_view name) {
   return table;
 }
 
-NamedTable with_columns(NamedTable table, std::string_view name, const ReadOptions& options) try {
-  if (options.columns.empty()) return table;
-  std::vector<std::string> names = std::exchange(table.names, {});
-  const bool named = !names.empty();
-  names.resize(table.d);
-  const std::vector<std::size_t> columns = find_columns(options.columns, names);
-  static_cast<Table&>(table) = take_columns(table, columns);
-  for (std::size_t c = 0; named && c < columns.size(); ++c) table.names.push_back(names[columns[c]]);
-  return table;
-} catch (const InputError& error) {
-  throw InputError(fmt::format("{}: {}", name, error.what()));
-}
-
 /// The first and last column of "3" or "2-5", counted from 1.
 std::optional<std::pair<std::size_t, std::size_t>> range_of(std::string_view text) {
   const char* end = text.data() + text.size();
@@ -99,6 +87,38 @@ std::vector<std::size_t> find_columns(std::span<const std::string> wanted, std::
     }
   }
   return columns;
+}
+
+std::vector<std::size_t> chosen_columns(const ReadOptions& options, std::span<const std::string> names,
+                                        std::vector<std::size_t> usual) {
+  std::vector<std::size_t> columns = options.columns.empty() ? std::move(usual) : find_columns(options.columns, names);
+  if (options.weights.empty()) return columns;
+  std::vector<std::size_t> weights;
+  try {
+    weights = find_columns({&options.weights, 1}, names);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--weights {} is not a file, and {}", in_quotes(options.weights), error.what()));
+  }
+  if (weights.size() > 1) throw InputError(fmt::format("--weights {} is not one column", in_quotes(options.weights)));
+  std::erase(columns, weights.front());
+  if (columns.empty()) throw InputError("--weights takes the only column, which leaves nothing to cluster");
+  columns.push_back(weights.front());
+  return columns;
+}
+
+NamedTable with_columns(NamedTable table, std::string_view name, const ReadOptions& options) try {
+  if (options.columns.empty() && options.weights.empty()) return table;
+  std::vector<std::string> names = std::exchange(table.names, {});
+  const bool named = !names.empty();
+  names.resize(table.d);
+  std::vector<std::size_t> all(table.d);
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<std::size_t> columns = chosen_columns(options, names, all);
+  static_cast<Table&>(table) = take_columns(table, columns);
+  for (std::size_t c = 0; named && c < columns.size(); ++c) table.names.push_back(names[columns[c]]);
+  return table;
+} catch (const InputError& error) {
+  throw InputError(fmt::format("{}: {}", name, error.what()));
 }
 
 Table take_columns(const Table& table, std::span<const std::size_t> columns) {

@@ -149,6 +149,7 @@ std::vector<ConformanceCase> option_kmeans_cases() {
   add({blobs, {600'011, 4, 5, float16, false, 2}, usual, none, cramped, true});
   add({blobs, {std::size_t{7} * 1025, 8, 17, float32, false, 3}, usual, real, {FitScope::seeded, 7}});
   add({uniform, {std::size_t{2} * 3001, 2, 9, uint8, false, 3}, plain, none, {FitScope::seeded, 2}});
+  add({uniform, {2000, 1, 4, float32, false, 2}, usual, real, {FitScope::seeded, 4, 3}});
   return all;
 }
 

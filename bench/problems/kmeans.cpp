@@ -37,6 +37,10 @@ std::vector<double> weights_for(const Case& job) {
   Random random(job.data.seed, UINT64_MAX);
   for (double& weight : weights)
     weight = job.weights == Weights::whole ? static_cast<double>(random.below(5)) : random.uniform();
+  // Every problem needs some weight.
+  for (std::size_t first = 0; first < weights.size(); first += weights.size() / job.settings.batch) {
+    if (weights[first] == 0) weights[first] = 1;
+  }
   return weights;
 }
 

@@ -18,7 +18,7 @@ bool names_a_file(const std::string& word) {
 std::vector<double> weights_in_file(const FitRequest& request, const data::NamedTable& table, std::size_t first_row,
                                     std::size_t n) {
   const std::string& word = request.weights;
-  if (contains(table.names, word)) {
+  if (contains(table.header, word)) {
     throw InputError(
         fmt::format("--weights \"{0}\" is both a column and a file; give the column's number, or ./{0}", word));
   }
@@ -31,33 +31,11 @@ std::vector<double> weights_in_file(const FitRequest& request, const data::Named
   return weights.visit_any([&](const auto* x) { return std::vector<double>(x + first_row, x + first_row + table.n); });
 }
 
-/// Among the table's columns. A number counts the file's columns, as it does for --columns.
-std::size_t weights_column(const FitRequest& request, const data::NamedTable& table) {
-  const std::size_t others = table.d - 1;
-  if (!request.read.columns.empty()) return others;
-  std::vector<std::size_t> places = table.places;
-  if (places.empty()) {
-    places.resize(table.d);
-    std::iota(places.begin(), places.end(), 0);
-  }
-  Strings names(std::ranges::max(places) + 1);
-  for (std::size_t c = 0; c < table.names.size(); ++c) names[places[c]] = table.names[c];
-  const std::vector<std::size_t> found = data::find_columns(Strings{request.weights}, names);
-  const auto column = static_cast<std::size_t>(std::ranges::find(places, found.front()) - places.begin());
-  if (found.size() > 1 || column == table.d) throw InputError("that is not one column of numbers");
-  return column;
-}
-
 }  // namespace
 
 data::ReadOptions columns_with_weights(const FitRequest& request) {
   data::ReadOptions options = request.read;
-  if (request.weights.empty() || options.columns.empty() || names_a_file(request.weights)) return options;
-  if (const std::string& word = request.weights;
-      word.find('-') != std::string::npos && word.find_first_not_of("0123456789-") == std::string::npos)
-    throw InputError(fmt::format("--weights \"{}\" is a range; it must be one column", word));
-  std::erase(options.columns, request.weights);
-  options.columns.push_back(request.weights);
+  if (!names_a_file(request.weights)) options.weights = request.weights;
   return options;
 }
 
@@ -65,19 +43,11 @@ std::vector<double> take_weights(const FitRequest& request, data::NamedTable& ta
                                  std::size_t n) {
   if (request.weights.empty()) return {};
   if (names_a_file(request.weights)) return weights_in_file(request, table, first_row, n);
-  std::size_t column = 0;
-  try {
-    column = weights_column(request, table);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("--weights \"{}\" is not a file, and as for {}, {}", request.weights,
-                                 data::display_name(request.file), error.what()));
-  }
-  if (table.d == 1) throw InputError("--weights takes the only column, which leaves nothing to cluster");
-  std::vector<double> weights = data::doubles_of(data::take_columns(table, std::array{column}));
   std::vector<std::size_t> others(table.d - 1);
-  for (std::size_t c = 0; c < others.size(); ++c) others[c] = c < column ? c : c + 1;
+  std::iota(others.begin(), others.end(), 0);
+  std::vector<double> weights = data::doubles_of(data::take_columns(table, std::array{others.size()}));
   static_cast<data::Table&>(table) = data::take_columns(table, others);
-  if (!table.names.empty()) table.names.erase(table.names.begin() + static_cast<std::ptrdiff_t>(column));
+  if (!table.names.empty()) table.names.pop_back();
   return weights;
 }
 

@@ -7,7 +7,7 @@
 
 namespace kmbench::bench {
 
-/// The request's own, with the column of weights after any that it chooses.
+/// The request's own, with any column of weights.
 data::ReadOptions columns_with_weights(const FitRequest& request);
 
 /// The weights of a table that was read so, and whose rows are those from `first_row` on of n. A column of weights is

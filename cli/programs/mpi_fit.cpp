@@ -16,9 +16,8 @@ namespace kmbench::bench {
 namespace {
 
 data::NamedTable read_rows(const data::Blob& file, const FitRequest& request, std::size_t first, std::size_t last) {
-  const data::Table rows = data::parse_npy(file, request.file, first, last);
-  const Strings columns = columns_with_weights(request).columns;
-  return {columns.empty() ? rows : data::take_columns(rows, data::find_columns(columns, Strings(rows.d)))};
+  return data::with_columns({data::parse_npy(file, request.file, first, last)}, request.file,
+                            columns_with_weights(request));
 }
 
 /// Its labels are this rank's; all else is of the whole table.

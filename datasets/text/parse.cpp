@@ -94,20 +94,19 @@ class Reader {
     const std::vector<std::string>& names = layout_.names;
     cells.resize(names.size());
     for (const std::string_view cell : cells) columns_.push_back({.first = cell});
-    const auto take = [&](std::size_t c) { columns_[c] = {Role::number, d_++}; };
-    if (!options_.columns.empty()) {
-      try {
-        std::ranges::for_each(find_columns(options_.columns, names), take);
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", name_, error.what()));
+    std::vector<std::size_t> numeric;
+    if (options_.columns.empty()) {
+      // pandas and R put the rows' own numbers or names first, under no name.
+      has_index_ = layout_.has_header && names.size() > 1 && std::ranges::count(names, "") == 1 && names[0].empty();
+      for (std::size_t c = has_index_ ? 1 : 0; c < cells.size(); ++c) {
+        columns_[c].role = Role::text;
+        if (number_in(cells[c])) numeric.push_back(c);
       }
-      return;
     }
-    // pandas and R put the rows' own numbers or names first, under no name.
-    has_index_ = layout_.has_header && names.size() > 1 && std::ranges::count(names, "") == 1 && names[0].empty();
-    for (std::size_t c = has_index_ ? 1 : 0; c < cells.size(); ++c) {
-      columns_[c].role = Role::text;
-      if (number_in(cells[c])) take(c);
+    try {
+      for (const std::size_t c : chosen_columns(options_, names, numeric)) columns_[c] = {Role::number, d_++};
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", name_, error.what()));
     }
   }
 
@@ -208,15 +207,12 @@ class Reader {
   void describe(NamedTable& table) const {
     table.notices = layout_.notices;
     if (has_index_) table.notices.push_back(fmt::format("{}: left out column 1, the rows' unnamed index", name_));
+    table.header = layout_.names;
     table.names.resize(d_);
-    table.places.resize(d_);
     std::string left_out;
     for (std::size_t c = 0; c < columns_.size(); ++c) {
       const Column& column = columns_[c];
-      if (column.role == Role::number) {
-        table.names[column.place] = layout_.names[c];
-        table.places[column.place] = c;
-      }
+      if (column.role == Role::number) table.names[column.place] = layout_.names[c];
       if (column.role != Role::text || (column.empty && layout_.names[c].empty())) continue;
       left_out += (left_out.empty() ? "" : ", ") + title_of(c);
     }

@@ -51,7 +51,8 @@ struct ContextOptions {
   CudaStream stream = nullptr;
   std::shared_ptr<Allocator> allocator{};  ///< null makes a pool of its own
   int threads = 0;                         ///< 0 takes OpenMP's default
-  /// Called on the caller's thread while a start is chosen, and between rounds. Returning false cancels the fit.
+  /// Called on the caller's thread while a start is chosen, and between rounds, or between a batch's problems.
+  /// Returning false cancels the fit.
   std::function<bool(const FitProgress&)> progress{};
   /// The most memory to take on the backend. A k-means job that needs more goes through in chunks. 0 takes what the
   /// machine or the card has free; with an allocator of your own, it sets no limit.

@@ -133,12 +133,12 @@ std::vector<std::size_t> count_rows(const Labels& labels, std::span<const double
 }
 
 std::vector<double> inertia_of_blocks(const Points& points, const double* weights, std::span<const double> centres,
-                                      const Labels& labels, int threads) {
+                                      const Labels& labels, int threads, double carried) {
   constexpr std::size_t block = inertia_block;
   std::vector<double> partial((points.n + block - 1) / block);
   points.visit_any([&](const auto* x) {
     for_pieces(Team(threads, partial.size(), 4), partial.size(), [&](std::size_t /*part*/, std::size_t b) {
-      double sum = 0;
+      double sum = b == 0 ? carried : 0;
       for (std::size_t i = b * block; i < std::min(points.n, (b + 1) * block); ++i) {
         const double* centre = &centres[labels.at(i) * points.d];
         const double weight = weights != nullptr ? weights[i] : 1;

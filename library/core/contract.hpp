@@ -49,8 +49,8 @@ void validate_weights(std::span<const double> weights, std::size_t rows, std::si
 /// How many rows each cluster has, leaving out those whose weight is 0.
 std::vector<std::size_t> count_rows(const Labels& labels, std::span<const double> weights, std::size_t k, int threads);
 
-/// The sums of the inertia's blocks, in order.
+/// The sums of the inertia's blocks, in order. The first goes on from `carried`.
 std::vector<double> inertia_of_blocks(const Points& points, const double* weights, std::span<const double> centres,
-                                      const Labels& labels, int threads);
+                                      const Labels& labels, int threads, double carried = 0);
 
 }  // namespace kmbench::engine

@@ -28,6 +28,7 @@ class Ranks {
   virtual void merge(std::span<ColumnRange> columns) = 0;
   virtual void add(std::span<std::uint64_t> sums) = 0;
   virtual void add(std::span<std::uint32_t> counts) = 0;
+  [[nodiscard]] virtual bool any(bool own) = 0;
 
   /// For values that all the ranks but one hold as zero bits: leaves that one's with everyone.
   template <class T>

@@ -60,6 +60,31 @@ Fit fit_problem(const Context& context, std::size_t p, std::span<const MatrixVie
   throw InputError(fmt::format("problem {}: {}", p + 1, error.what()));
 }
 
+/// It stops at a problem that fails, and leaves that one to the whole context. There it either has the memory that a
+/// lane lacked, or fails again, as the first in order.
+void fit_side_by_side(ContextState& context, std::size_t count, std::span<const MatrixView> problems,
+                      FitOptions options, std::span<std::optional<Fit>> fits) {
+  const std::vector<Context> lanes = context.lanes(count);
+  options.threads = 1;
+  std::atomic<std::size_t> next = 0;
+  std::exception_ptr cancelled;
+  const std::thread::id caller = std::this_thread::get_id();
+  for_slices(Team(static_cast<int>(count)), count, [&](std::size_t lane, std::size_t /*first*/, std::size_t /*last*/) {
+    for (std::size_t p = next++; p < problems.size(); p = next++) {
+      bool begun = false;
+      try {
+        if (std::this_thread::get_id() == caller) context.report({});
+        begun = true;
+        fits[p] = fit_problem(lanes[lane], p, problems, options);
+      } catch (...) {
+        if (!begun) cancelled = std::current_exception();
+        next = problems.size();
+      }
+    }
+  });
+  if (cancelled) std::rethrow_exception(cancelled);
+}
+
 }  // namespace
 }  // namespace engine
 
@@ -72,34 +97,14 @@ std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> p
   const MatrixView& first = problems.front();
   const Shape shape = engine::validate_fit({nullptr, first.type, first.n, first.d},
                                            engine::options_for(0, problems, options), state.threads(options.threads));
-  const std::size_t count = engine::lane_count(state, shape, problems.size());
-  const std::vector<Context> lanes = count > 1 ? state.lanes(count) : std::vector{context};
-  FitOptions each = options;
-  if (count > 1) each.threads = 1;
-
+  state.report({});
   std::vector<std::optional<Fit>> fits(problems.size());
-  std::vector<std::exception_ptr> errors(problems.size());
-  std::atomic<std::size_t> next = 0;
-  const std::thread::id caller = std::this_thread::get_id();
-  for_slices(Team(static_cast<int>(count)), count, [&](std::size_t lane, std::size_t /*first*/, std::size_t /*last*/) {
-    for (std::size_t p = next++; p < problems.size(); p = next++) {
-      try {
-        if (std::this_thread::get_id() == caller) state.report({});
-        fits[p] = engine::fit_problem(lanes[lane], p, problems, each);
-      } catch (...) {
-        errors[p] = std::current_exception();
-        next = problems.size();
-      }
-    }
-  });
-
-  // Problems begin in order, so the first error is the same on any number of threads.
+  if (const std::size_t count = engine::lane_count(state, shape, problems.size()); count > 1)
+    engine::fit_side_by_side(state, count, problems, options, fits);
   std::vector<Fit> all;
-  for (std::size_t p = 0; p < problems.size(); ++p) {
-    std::optional<Fit>& own = fits[p];
-    if (!own) std::rethrow_exception(errors[p]);
-    all.push_back(std::move(*own));
-  }
+  all.reserve(fits.size());
+  for (std::optional<Fit>& own : fits)
+    all.push_back(own ? std::move(*own) : engine::fit_problem(context, all.size(), problems, options));
   return all;
 }
 

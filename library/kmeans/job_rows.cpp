@@ -58,7 +58,13 @@ const ColumnRange* JobRows::weight_range() {
   return &*weight_range_;
 }
 
-bool JobRows::has_room(std::size_t bytes) const { return context_.has_room(bytes, data_.points().bytes()); }
+bool JobRows::has_room(std::size_t bytes) const {
+  // A GPU's context counts what it has handed out, and the CPU's does not.
+  const bool uncounted = context_.backend() == Backend::cpu && has_copy();
+  return context_.has_room(bytes + (uncounted ? shape_.bytes() : 0), data_.points().bytes());
+}
+
+bool JobRows::has_copy() const { return cosine_ ? data_.unit_rows().copy.has_value() : data_.is_widened(); }
 
 bool JobRows::make_room(std::size_t bytes) {
   while (!has_room(bytes)) {
@@ -68,9 +74,8 @@ bool JobRows::make_room(std::size_t bytes) {
 }
 
 bool JobRows::fits_whole(std::size_t spare_bytes) const {
-  const bool copies = cosine_ ? !data_.unit_rows().copy : converts() && !data_.is_widened();
   // A copy that took the last of the memory would leave none to work in.
-  const std::size_t copy = copies ? shape_.bytes() : 0;
+  const std::size_t copy = converts() && !has_copy() ? shape_.bytes() : 0;
   return !data_.is_streamed() && has_room(copy + std::max(spare_bytes, copy / 3));
 }
 

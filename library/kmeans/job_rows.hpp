@@ -56,6 +56,7 @@ class JobRows : Immovable {
  private:
   /// Whether the rows as they lie differ from those that the strategies take.
   [[nodiscard]] bool converts() const { return cosine_ || shape_.type != data_.points().type; }
+  [[nodiscard]] bool has_copy() const;
   OwnedPoints converted(RowKernels& kernels, const Points& rows, std::size_t first) const;
 
   ContextState& context_;

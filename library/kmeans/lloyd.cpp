@@ -58,10 +58,9 @@ class ChunkedLloyd final : public HostLloyd {
 };
 
 bool needs_chunks(const Job& job) {
-  std::uint32_t chunked = job.rows->fits_whole(working_bytes(job.context->backend(), shape_of(job))) ? 0 : 1;
+  const bool chunked = !job.rows->fits_whole(working_bytes(job.context->backend(), shape_of(job)));
   // With one column the strategies add up other things, and any may decline when it is forced. So the ranks must agree.
-  if (job.ranks != nullptr && (job.points.d == 1 || job.is_forced())) job.ranks->add(std::span(&chunked, 1));
-  return chunked > 0;
+  return job.ranks != nullptr && (job.points.d == 1 || job.is_forced()) ? job.ranks->any(chunked) : chunked;
 }
 
 }  // namespace

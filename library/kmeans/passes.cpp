@@ -4,6 +4,7 @@
 
 #include <mutex>
 #include <numeric>
+#include <utility>
 
 #include "library/core/slices.hpp"
 #include "library/core/trace.hpp"
@@ -18,14 +19,16 @@ constexpr std::size_t most_piece_rows = std::size_t{1} << 21;
 constexpr std::size_t most_piece_bytes = std::size_t{1} << 30;
 constexpr std::size_t least_piece_rows = 16;
 
-[[noreturn]] void refuse_for_memory(const JobRows& rows, std::size_t k, std::size_t bytes) {
-  throw Declined(
-      fmt::format("{} centres of {} columns need {} MiB or more of {} memory beside the points, and there is less; "
-                  "lower k, or allow more memory",
-                  k, rows.shape().d, (bytes >> 20) + 1, rows.context().backend() == Backend::cpu ? "host" : "GPU"));
+[[noreturn]] void refuse_for_memory(const JobRows& rows, std::size_t bytes) {
+  const std::string reason = fmt::format(
+      "even in chunks, the job needs {} MiB or more of {} memory, and there is less; allow more, or lower k",
+      (bytes >> 20) + 1, rows.context().backend() == Backend::cpu ? "host" : "GPU");
+  // Ranks decline a job together, and the others know nothing of this.
+  if (rows.ranks() != nullptr) throw InputError(reason);
+  throw Declined(reason);
 }
 
-/// Throws Declined if not even the smallest fits.
+/// Throws InputError if not even the smallest fits.
 std::size_t rows_per_piece(JobRows& rows, std::size_t k, std::string_view strategy) {
   const Points& all = rows.shape();
   Shape shape{.d = all.d, .k = k, .type = all.type, .threads = rows.threads(), .strategy = strategy};
@@ -39,7 +42,7 @@ std::size_t rows_per_piece(JobRows& rows, std::size_t k, std::string_view strate
   rows.make_room(bytes_for(std::min(count, 8 * k)));
   while (count > least_piece_rows && !rows.has_room(bytes_for(count))) count = count * 3 / 4;
   if (rows.has_room(bytes_for(count))) return count;
-  refuse_for_memory(rows, k, bytes_for(count));
+  refuse_for_memory(rows, bytes_for(count));
 }
 
 /// The exact sum of any float64 values that are not negative, in limbs of 32 bits from 2^-1074 on.
@@ -56,6 +59,38 @@ struct WideSum {
     return round_limbs(reinterpret_cast<const std::int64_t*>(limbs.data()), 1, {max_limbs, 32}, -1074);
   }
 };
+
+std::vector<double> inertia_on_host(const JobRows& rows, std::size_t first, std::size_t count,
+                                    std::span<const double> centres, const Labels& labels, double carried = 0) {
+  return inertia_of_blocks(rows.read(first, count), rows.weights().empty() ? nullptr : &rows.weights()[first], centres,
+                           rows_of(labels, first, count), rows.threads(), carried);
+}
+
+/// The sums of this rank's blocks, from a row on at which one begins.
+std::vector<double> inertia_from(JobRows& rows, std::size_t first, std::span<const double> centres,
+                                 const Labels& labels) {
+  const std::size_t count = labels.n - first;
+  if (count == 0) return {};
+  const std::span<const double> weights = rows.weights().subspan(rows.weights().empty() ? 0 : first);
+  if (rows.fits_whole(2 * (centres.size_bytes() + labels.bytes() + weights.size_bytes()))) {
+    RowKernels& kernels = rows.kernels();
+    const Points points = rows_of(rows.whole(), first, count);
+    const SharedInput shared_weights = weights.empty() ? nullptr : kernels.share(weights.data(), weights.size_bytes());
+    const SharedInput shared_centres = kernels.share(centres.data(), centres.size_bytes());
+    const SharedInput shared_labels = kernels.share(rows_of(labels, first, count).data, count * labels.width);
+    return kernels.inertia(points, static_cast<const double*>(shared_weights.get()),
+                           static_cast<const double*>(shared_centres.get()), centres.size() / points.d,
+                           {const_cast<void*>(shared_labels.get()), labels.width, count});  // NOLINT(*-const-cast)
+  }
+  // A block is one long chain of additions, so a GPU gains only when it has all the blocks at once.
+  const std::size_t step = inertia_block * 4 * static_cast<std::size_t>(rows.threads());
+  std::vector<double> blocks;
+  for (; first < labels.n; first += step) {
+    const std::vector<double> own = inertia_on_host(rows, first, std::min(step, labels.n - first), centres, labels);
+    blocks.insert(blocks.end(), own.begin(), own.end());
+  }
+  return blocks;
+}
 
 }  // namespace
 
@@ -97,7 +132,7 @@ void measure_pieces(JobRows& rows, std::span<const double> centres, Adding addin
 
 PieceSums::PieceSums(JobRows& rows, const SumLayout& layout, std::size_t k) : rows_(rows), layout_(layout), k_(k) {
   const std::size_t bytes = k * layout.stride() * sizeof(std::uint64_t);
-  if (!rows.make_room(bytes)) refuse_for_memory(rows, k, bytes);
+  if (!rows.make_room(bytes)) refuse_for_memory(rows, bytes);
   sums_ = rows.kernels().zeros(bytes);
 }
 
@@ -146,30 +181,25 @@ double mean_variance(JobRows& rows) {
 
 double inertia_of(JobRows& rows, std::span<const double> centres, const Labels& labels) {
   const TraceRange range("inertia");
-  const std::span<const double> weights = rows.weights();
-  const Points& all = rows.shape();
-  std::vector<double> blocks;
-  if (rows.fits_whole(2 * (centres.size_bytes() + labels.bytes() + weights.size_bytes()))) {
-    RowKernels& kernels = rows.kernels();
-    const Points points = rows.whole();
-    const SharedInput shared_weights = weights.empty() ? nullptr : kernels.share(weights.data(), weights.size_bytes());
-    const SharedInput shared_centres = kernels.share(centres.data(), centres.size_bytes());
-    const SharedInput shared_labels = kernels.share(labels.data, labels.bytes());
-    blocks = kernels.inertia(points, static_cast<const double*>(shared_weights.get()),
-                             static_cast<const double*>(shared_centres.get()), centres.size() / all.d,
-                             {const_cast<void*>(shared_labels.get()), labels.width, labels.n});  // NOLINT(*-const-cast)
-  } else {
-    // A block is one long chain of additions, so a GPU gains only when it has all the blocks at once.
-    const std::size_t step = inertia_block * 4 * static_cast<std::size_t>(rows.threads());
-    for (std::size_t first = 0; first < all.n; first += step) {
-      const OwnedPoints piece = rows.read(first, std::min(step, all.n - first));
-      const std::vector<double> own = inertia_of_blocks(piece, weights.empty() ? nullptr : &weights[first], centres,
-                                                        rows_of(labels, first, piece.n), rows.threads());
-      blocks.insert(blocks.end(), own.begin(), own.end());
+  // The blocks are those of the whole table, so a shard may begin in the middle of one.
+  const std::size_t head = std::min(labels.n, (inertia_block - rows.first_row() % inertia_block) % inertia_block);
+  const std::vector<double> own = inertia_from(rows, head, centres, labels);
+  Ranks* ranks = rows.ranks();
+  if (ranks == nullptr) return std::accumulate(own.begin(), own.end(), 0.0);
+
+  // The ranks take turns, and pass on the total of the blocks that have ended and the sum of the one that has not.
+  std::array<double, 2> sums{};
+  for (std::size_t turn = 0; turn < ranks->size(); ++turn) {
+    auto& [ended, open] = sums;
+    if (turn != ranks->place()) {
+      sums = {};
+    } else {
+      if (head > 0) open = inertia_on_host(rows, 0, head, centres, labels, open).front();
+      for (const double block : own) ended += std::exchange(open, block);
     }
+    ranks->unite(std::span<double>(sums));
   }
-  if (rows.ranks() != nullptr) blocks = rows.ranks()->concatenate<double>(blocks);
-  return std::accumulate(blocks.begin(), blocks.end(), 0.0);
+  return sums[0] + sums[1];
 }
 
 }  // namespace kmbench::engine

@@ -86,8 +86,7 @@ class GreedySeeding {
     pool_.resize(size);
     bars_.resize(size);
     for (std::size_t c = 0; c < size; ++c) {
-      const double mark = std::min(random_.uniform() * ends_.back(), std::nextafter(ends_.back(), 0));
-      pool_[c] = static_cast<std::uint32_t>(std::ranges::upper_bound(ends_, mark) - ends_.begin());
+      pool_[c] = static_cast<std::uint32_t>(draw_share(ends_, random_));
       bars_[c] = random_.uniform() * nearest_[pool_[c]];
     }
     const std::vector<Nearer> found = search_.find(pool_, nearest_);

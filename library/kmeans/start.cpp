@@ -48,7 +48,7 @@ void take_first_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
 
 /// In random order: by weight, or else one row from each of `count` even stretches of the table.
 std::vector<double> sample_of(JobRows& rows, std::size_t count, Random& random) {
-  if (!rows.weights().empty()) return rows.gather(draw_by_weight(rows, count, random));
+  if (!rows.weights().empty()) return rows.gather(resample_by_weight(rows, count, random));
   const std::size_t n = rows.all_rows();
   std::vector<std::size_t> places(count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -65,7 +65,9 @@ std::vector<double> seeded_centres(JobRows& rows, std::size_t k, StartMethod met
   Random random(seed);
   if (method == StartMethod::plus_plus) return plus_plus(rows, k, random, between_steps);
   const std::size_t d = rows.shape().d;
-  std::vector<double> sample = sample_of(rows, start_sample_rows(rows.all_rows(), k), random);
+  const std::size_t count = start_sample_rows(rows.all_rows(), k);
+  if (method == StartMethod::random && !rows.weights().empty()) return rows.gather(draw_by_weight(rows, count, random));
+  std::vector<double> sample = sample_of(rows, count, random);
   if (method == StartMethod::random) return sample;
   if (method == StartMethod::sampled_plus_plus)
     return sampled_plus_plus(sample, d, k, random, rows.threads(), between_steps);

@@ -45,7 +45,7 @@ struct PrioritySample {
   double threshold = HUGE_VAL;
 
   /// From one more than the sample is to hold.
-  PrioritySample(LowestRows lowest, std::size_t count, Ranks* ranks) : rows(std::move(lowest).finish(ranks)) {
+  PrioritySample(std::vector<KeyedRow> lowest, std::size_t count) : rows(std::move(lowest)) {
     if (rows.size() <= count) return;
     const auto next = std::ranges::max_element(rows, {}, &KeyedRow::rank);
     threshold = next->key;
@@ -91,7 +91,9 @@ SampledPass sample_pass(JobRows& rows, std::span<const double> guides, std::size
     std::ranges::transform(members, counts, members.begin(), std::plus());
   });
   if (rows.ranks() != nullptr) rows.ranks()->add(std::span(members));
-  return {{std::move(by_weight), count, rows.ranks()}, {std::move(by_distance), count, rows.ranks()}, members};
+  return {{std::move(by_weight).finish(rows.ranks()), count},
+          {std::move(by_distance).finish(rows.ranks()), count},
+          members};
 }
 
 std::vector<KeyedRow> lowest_by_weight(JobRows& rows, std::size_t count, Random numbers) {
@@ -143,6 +145,16 @@ std::vector<std::size_t> draw_by_weight(JobRows& rows, std::size_t count, Random
   std::vector<KeyedRow> drawn = lowest_by_weight(rows, count, Random(random.bits()));
   std::ranges::sort(drawn, {}, &KeyedRow::rank);
   return places_of(drawn);
+}
+
+std::vector<std::size_t> resample_by_weight(JobRows& rows, std::size_t count, Random& random) {
+  const PrioritySample sample(lowest_by_weight(rows, count + 1, Random(random.bits())), count);
+  std::vector<double> ends;
+  double total = 0;
+  for (const KeyedRow& row : sample.rows) ends.push_back(total += row.weight / sample.chance(row.weight));
+  std::vector<std::size_t> drawn(count);
+  for (std::size_t& row : drawn) row = sample.rows[draw_share(ends, random)].row;
+  return drawn;
 }
 
 Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes) {

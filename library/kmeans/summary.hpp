@@ -19,8 +19,17 @@ constexpr std::size_t summary_rows(std::size_t n, std::size_t k) {
   return n <= wanted + wanted / 2 ? n : wanted;
 }
 
+/// A place, with a chance in proportion to its share. `ends` are the shares' running totals.
+inline std::size_t draw_share(std::span<const double> ends, Random& random) {
+  const double mark = std::min(random.uniform() * ends.back(), std::nextafter(ends.back(), 0));
+  return static_cast<std::size_t>(std::ranges::upper_bound(ends, mark) - ends.begin());
+}
+
 /// Up to `count` different rows, each drawn with a chance in proportion to its weight, in the order drawn.
 std::vector<std::size_t> draw_by_weight(JobRows& rows, std::size_t count, Random& random);
+
+/// `count` rows, drawn in the same way but with repeats, so that they can stand for the table without weights.
+std::vector<std::size_t> resample_by_weight(JobRows& rows, std::size_t count, Random& random);
 
 /// It calls `between_passes`, which may throw, as it goes.
 Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes);

@@ -127,7 +127,7 @@ def test_fit_across_ranks_is_fit(kmbench, n):
     alone = json.loads(kmbench("fit", "x.npy", *options, "alone.txt").stdout)
     not_utf8 = os.fsdecode(b"caf\xe9.txt")
     across = json.loads(fit_on(kmbench, 3, *options, not_utf8).stdout)
-    assert across == alone | {"impl": "tuned-mpi", "inertia": pytest.approx(alone["inertia"], rel=1e-12)}
+    assert across == alone | {"impl": "tuned-mpi"}
     assert (kmbench.path / not_utf8).read_text() == (kmbench.path / "alone.txt").read_text()
 
 
@@ -138,3 +138,25 @@ def test_a_bad_value_is_named_by_its_row_in_the_file(kmbench):
     done = fit_on(kmbench, 2, "-k", "2")
     assert done.returncode == 2
     assert "row 91, column 2" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("d", "options"),
+    [
+        (2, "-k 9"),
+        (2, "-k 9 --init median-cut --weights w.npy"),
+        (3, "-k 9 --weights 3 --tol 1e-3 --empty relocate"),
+        (40, "-k 30 --metric cosine --weights w.npy --max-iter 5"),
+        (2, "-k 50 --init first --empty relocate --max-iter 3"),
+    ],
+)
+def test_starts_and_options_do_not_depend_on_the_ranks(kmbench, d, options):
+    rng = np.random.default_rng(1)
+    points = rng.random((30_011, d))
+    if "first" in options:  # the first two ranks have too few distinct rows
+        points[:20_100] = points[rng.integers(7, size=20_100)]
+    np.save(kmbench.path / "x.npy", points)
+    np.save(kmbench.path / "w.npy", rng.random(len(points)) * (np.arange(len(points)) > 11_000))
+    alone = json.loads(kmbench("fit", "x.npy", *options.split(), "--json").stdout)
+    across = json.loads(fit_on(kmbench, 3, *options.split(), "--json").stdout)
+    assert across == alone | {"impl": "tuned-mpi"}

@@ -124,11 +124,11 @@ def test_other_kinds_of_tiff(kmbench, mode):
 
 @pytest.mark.parametrize("kind", ["png", "tif"])
 def test_alpha_is_kept_and_hidden_pixels_take_no_part(kmbench, kind):
-    rgba = np.array([[(10, 20, 30, 255), (20, 30, 40, 7), (255, 0, 0, 0)]], np.uint8)
+    rgba = np.array([[(10, 20, 30, 255), (22, 32, 42, 85), (255, 0, 0, 0)]], np.uint8)
     Image.fromarray(rgba).save(f"in.{kind}")
     result = quantize(kmbench, f"in.{kind}", f"out.{kind}", "-k", 1)
-    assert (result["n"], result["centroids"]) == (2, [[15, 25, 35]])
-    assert pixels(f"out.{kind}").tolist() == [[[15, 25, 35, alpha] for alpha in (255, 7, 0)]]
+    assert (result["n"], result["centroids"]) == (2, [pytest.approx([13, 23, 33])])
+    assert pixels(f"out.{kind}").tolist() == [[[13, 23, 33, alpha] for alpha in (255, 85, 0)]]
     assert "transparency" in kmbench("quantize", f"in.{kind}", "out.jpg", "-k", 1, status=2).stderr
 
 

@@ -75,8 +75,10 @@ TEST_P(Fits, TheStartFollowsTheWeights) {
   std::vector<double> weights(values.size(), 1e-9);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<double>(i);
   std::fill(weights.end() - 500, weights.end(), 1e6);
-  const Fit start = fit(prepared(points_of(values, 1)), {.k = 8, .max_iter = 0, .weights = weights});
-  EXPECT_GE(std::ranges::min(start.centres), 99'500);
+  for (const char* init : {"kmeans++", "sampled-kmeans++", "median-cut", "random"}) {
+    const Fit start = fit(prepared(points_of(values, 1)), {.k = 8, .init = init, .max_iter = 0, .weights = weights});
+    EXPECT_GE(std::ranges::min(start.centres), 99'500) << init;
+  }
 }
 
 TEST_P(Fits, WholeWeightsEqualRepeatedRows) {

@@ -15,7 +15,7 @@ void WorldRanks::reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation
   constexpr std::size_t most = std::size_t{1} << 30;
   for (std::size_t at = 0; at < values.size(); at += most) {
     mpi::check(MPI_Allreduce(MPI_IN_PLACE, &values[at], static_cast<int>(std::min(most, values.size() - at)), type,
-                             operation, with_points_ ? with_points_->get() : MPI_COMM_WORLD),
+                             operation, group()),
                "adding the ranks' sums");
   }
   reduced_bytes_ += values.size_bytes();
@@ -31,5 +31,10 @@ void WorldRanks::merge(std::span<engine::ColumnRange> columns) {
 void WorldRanks::add(std::span<std::uint64_t> sums) { reduce(sums, MPI_UINT64_T, MPI_SUM); }
 
 void WorldRanks::add(std::span<std::uint32_t> counts) { reduce(counts, MPI_UINT32_T, MPI_SUM); }
+
+bool WorldRanks::any(bool own) {
+  mpi::check(MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_CXX_BOOL, MPI_LOR, group()), "agreeing among the ranks");
+  return own;
+}
 
 }  // namespace kmbench::tuned

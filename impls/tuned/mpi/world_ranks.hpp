@@ -14,7 +14,7 @@ class WorldRanks final : public engine::Ranks {
 
   /// What the engine is to be given.
   engine::Ranks* unless_alone() { return mpi::world().size > 1 ? this : nullptr; }
-  /// That this rank has put into reductions.
+  /// Of the sums and ranges that this rank has put into reductions.
   [[nodiscard]] std::size_t reduced_bytes() const { return reduced_bytes_; }
 
   [[nodiscard]] std::size_t points() const override { return n_; }
@@ -24,8 +24,10 @@ class WorldRanks final : public engine::Ranks {
   void merge(std::span<engine::ColumnRange> columns) override;
   void add(std::span<std::uint64_t> sums) override;
   void add(std::span<std::uint32_t> counts) override;
+  [[nodiscard]] bool any(bool own) override;
 
  private:
+  [[nodiscard]] MPI_Comm group() const { return with_points_ ? with_points_->get() : MPI_COMM_WORLD; }
   template <class T>
   void reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation);
 

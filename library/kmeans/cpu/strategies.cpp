@@ -30,9 +30,8 @@ bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4; }
 constexpr std::array table{
     Strategy{
         .name = "histogram",
-        .takes =
-            "one column, with no weights or cosine, on a grid of up to 65,536 values, with centres that do not nearly "
-            "coincide",
+        .takes = "one column on a grid of up to 65,536 values, with centres that do not nearly coincide, and no "
+                 "weights or cosine",
         .applies =
             [](const Shape& shape) {
               if (!is_plain_line(shape)) return Applies::never;
@@ -48,8 +47,8 @@ constexpr std::array table{
     },
     Strategy{
         .name = "sorted",
-        .takes = "one floating-point column on one rank, with no weights or cosine, and with centres that do not "
-                 "nearly coincide",
+        .takes = "one floating-point column on one rank, with with centres that do not nearly coincide, and no weights "
+                 "or cosine",
         .applies =
             [](const Shape& shape) {
               return is_plain_line(shape) && !is_whole(shape.type) ? Applies::perhaps : Applies::never;
@@ -62,7 +61,7 @@ constexpr std::array table{
     },
     Strategy{
         .name = "colours",
-        .takes = "three columns of uint8 with no weights, and up to 65,536 centres",
+        .takes = "three columns of uint8, and up to 65,536 centres, with no weights or cosine",
         .applies =
             [](const Shape& shape) {
               if (shape.type != Element::uint8 || shape.d != 3 || shape.k > 0x10000 || shape.weighted)

@@ -48,7 +48,7 @@ class DeviceKernels final : public RowKernels {
 
   void add_to_sums(const Points& points, const double* weights, const Labels& labels, std::size_t k,
                    const SumLayout& layout, std::uint64_t* sums) override {
-    if (k > most_summed_clusters) throw Declined("in chunks on the GPU, k is at most 16,777,216");
+    if (k > most_summed_clusters) throw InputError("in chunks on the GPU, k is at most 16,777,216");
     const cuda::Array<double> anchors(gpu_, std::span<const double>(layout.anchors));
     const cuda::Array<std::uint8_t> touched(gpu_, k);
     cuda::Array<unsigned> counts(gpu_, Buckets::size_for(k));

@@ -34,9 +34,8 @@ std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
 constexpr std::array table{
     Strategy{
         .name = "histogram",
-        .takes =
-            "one column, with no weights or cosine, on a grid of up to 65,536 values, with up to 1,024 centres that do "
-            "not nearly coincide",
+        .takes = "one column on a grid of up to 65,536 values, with up to 1,024 centres that do not nearly coincide, "
+                 "and no weights or cosine",
         .applies =
             [](const Shape& shape) {
               if (!suits_intervals(shape)) return Applies::never;
@@ -47,9 +46,8 @@ constexpr std::array table{
     },
     Strategy{
         .name = "sorted",
-        .takes = "one floating-point column on one rank, with no weights or cosine, and with up to 1,024 centres that "
-                 "do not "
-                 "nearly coincide",
+        .takes = "one floating-point column on one rank, with with up to 1,024 centres that do not nearly coincide, "
+                 "and no weights or cosine",
         .applies =
             [](const Shape& shape) {
               return suits_intervals(shape) && !is_whole(shape.type) ? Applies::perhaps : Applies::never;
@@ -60,7 +58,7 @@ constexpr std::array table{
     },
     Strategy{
         .name = "colours",
-        .takes = "three columns of uint8 with no weights, and as many centres as `cells`",
+        .takes = "three columns of uint8, and as many centres as `cells`, with no weights or cosine",
         .applies =
             [](const Shape& shape) {
               if (shape.type != Element::uint8 || shape.d != 3 || shape.weighted || !suits_boxes(shape))
