@@ -2,6 +2,10 @@
 // once, and one product lists the rows that each would take. A candidate was drawn for its distance at that time, and
 // stays in the pool with the chance of its present distance over that one. Those that stay are then true draws for the
 // present step.
+//
+// The last of many separate clusters holds a small share of the distance, so all the draws of a step may miss it. A
+// second centre then goes to some other cluster, where it gains little. So a few more than k are chosen, and those that
+// gained least are left out.
 #include "library/kmeans/plus_plus.hpp"
 
 #include <bit>
@@ -13,7 +17,6 @@
 namespace kmbench::engine {
 namespace {
 
-/// The usual 2 + ln k draws often leave one of a few dozen separate clusters without a centre.
 constexpr std::size_t least_draws = 12;
 /// Bounds the bits that a search keeps, one for each row and candidate.
 constexpr std::size_t most_pairs = std::size_t{1} << 29;
@@ -50,6 +53,11 @@ class SummaryTable {
   std::unique_ptr<RadiusSearch> search_;
 };
 
+struct Choice {
+  std::uint32_t place;  ///< in the summary
+  double gain;
+};
+
 class GreedySeeding {
  public:
   GreedySeeding(RadiusSearch& search, std::span<const double> weights, Random& random)
@@ -59,11 +67,10 @@ class GreedySeeding {
         nearest_(weights.size(), HUGE_VAL),
         ends_(weights.size()) {}
 
-  /// Returns places in the summary.
-  std::vector<std::uint32_t> choose(std::size_t k, std::size_t draws, const std::function<void()>& between_steps) {
+  std::vector<Choice> choose(std::size_t k, std::size_t draws, const std::function<void()>& between_steps) {
     std::partial_sum(weights_.begin(), weights_.end(), ends_.begin());
     fill_pool(1);
-    take(0);
+    take(0, HUGE_VAL);
     for (std::size_t steps = 1; chosen_.size() < k;) {
       between_steps();
       double total = 0;
@@ -111,8 +118,8 @@ class GreedySeeding {
     return gain;
   }
 
-  void take(std::size_t c) {
-    chosen_.push_back(pool_[c]);
+  void take(std::size_t c, double gain) {
+    chosen_.push_back({pool_[c], gain});
     for (const Nearer& pair : pairs_of(c)) nearest_[pair.row] = std::min(nearest_[pair.row], pair.distance);
   }
 
@@ -129,7 +136,7 @@ class GreedySeeding {
         best = next;
       }
     }
-    take(best);
+    take(best, static_cast<double>(most) * 0x1p-60 * ends_.back());
     return true;
   }
 
@@ -138,7 +145,7 @@ class GreedySeeding {
   Random& random_;
   std::vector<double> nearest_;  ///< each row's squared distance from the chosen ones
   std::vector<double> ends_;     ///< of each row's share of the chance
-  std::vector<std::uint32_t> chosen_;
+  std::vector<Choice> chosen_;
 
   std::vector<std::uint32_t> pool_;
   std::vector<double> bars_;  ///< the distance below which a candidate drops out
@@ -154,11 +161,13 @@ std::vector<double> plus_plus(JobRows& rows, std::size_t k, Random& random,
   const TraceRange range("greedy");
   const SummaryTable table(rows, summary);
   const std::size_t draws = std::max<std::size_t>(least_draws, 2 + std::bit_width(k) * 2 / 3);
-  std::vector<std::size_t> chosen;
-  for (const std::uint32_t place :
-       GreedySeeding(table.search(), summary.weights, random).choose(k, draws, between_steps))
-    chosen.push_back(summary.rows[place]);
-  return rows.gather(chosen);
+  const std::size_t spare = k > 1 ? k / 8 + 8 : 0;
+  std::vector<Choice> chosen =
+      GreedySeeding(table.search(), summary.weights, random).choose(k + spare, draws, between_steps);
+  std::ranges::stable_sort(chosen, std::greater(), &Choice::gain);
+  std::vector<std::size_t> kept(std::min(k, chosen.size()));
+  for (std::size_t j = 0; j < kept.size(); ++j) kept[j] = summary.rows[chosen[j].place];
+  return rows.gather(kept);
 }
 
 }  // namespace kmbench::engine
