@@ -6,6 +6,7 @@ import importlib.util
 import json
 import os
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -15,6 +16,7 @@ class Peer(NamedTuple):
     packages: dict[str, str]  # what pip calls each module that it needs
     gpu: bool = False
     pinned: bool = True  # whether `make peers` installs it
+    old_openblas: bool = False  # its wheel has one that takes a processor newer than itself for a very old one
 
 
 SKLEARN = {"sklearn": "scikit-learn"}
@@ -28,7 +30,7 @@ PEERS = {
     "sklearn-elkan": Peer("peer_sklearn", "Elkan", SKLEARN),
     "sklearn-histogram": Peer("peer_sklearn", "Histogram", SKLEARN),
     "sklearn-intelex": Peer("peer_intelex", "Intelex", {"sklearnex": "scikit-learn-intelex"}),
-    "faiss": Peer("peer_faiss", "Faiss", {"faiss": "faiss-cpu"}),
+    "faiss": Peer("peer_faiss", "Faiss", {"faiss": "faiss-cpu"}, old_openblas=True),
     "opencv": Peer("peer_opencv", "OpenCV", {"cv2": "opencv-python-headless"}),
     "mlpack": Peer("peer_mlpack", "Hamerly", MLPACK),
     "mlpack-elkan": Peer("peer_mlpack", "Elkan", MLPACK),
@@ -58,6 +60,14 @@ def has_gpu() -> bool:
     return bool(driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0)
 
 
+def openblas_kernels() -> str | None:
+    """The best of OpenBLAS's x86 kernels for this processor's instructions."""
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    if {"avx512f", "avx512bw", "avx512dq", "avx512vl"} <= flags:
+        return "SkylakeX"
+    return "Haswell" if {"avx2", "fma"} <= flags else None
+
+
 def obstacles(peer: Peer) -> list[str]:
     found = ["it needs an NVIDIA GPU and its driver"] if peer.gpu and not has_gpu() else []
     packages = {"numpy": "numpy"} | peer.packages
@@ -85,6 +95,8 @@ def main() -> None:
     # These override OpenBLAS's own choice of kernels, which would handicap whatever uses it.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+    if peer.old_openblas and (kernels := openblas_kernels()):
+        os.environ["OPENBLAS_CORETYPE"] = kernels
     try:
         solver = getattr(importlib.import_module(peer.module), peer.solver)
     except (ImportError, OSError) as error:
