@@ -100,8 +100,16 @@ void gather(const T* x, std::span<const std::uint32_t> active, const ScoreTable&
   }
 }
 
-inline HWY_NOINLINE void multiply(const float* HWY_RESTRICT tile, const ScoreTable& table, float* HWY_RESTRICT scores) {
+using Tops = std::array<TopTwo, vectors>;
+
+/// With AVX-512's 32 registers the ranking fits beside the product, and runs on units that the product leaves idle.
+inline constexpr bool ranks_in_product = HWY_ARCH_X86 && HWY_MAX_BYTES == 64;
+
+/// Writes the scores, and ranks them.
+inline HWY_NOINLINE void multiply(const float* HWY_RESTRICT tile, const ScoreTable& table, float* HWY_RESTRICT scores,
+                                  Tops& ranked) {
   const std::size_t d = table.frame.kept.size();
+  Tops tops{empty_top_two(), empty_top_two(), empty_top_two()};
   for (std::size_t j = 0; j < table.k; j += group) {
     const float* HWY_RESTRICT scorers = table.scorer(j);
     std::array<Vector, group * vectors> sums;  // NOLINT(*-member-init): set just below
@@ -119,9 +127,18 @@ inline HWY_NOINLINE void multiply(const float* HWY_RESTRICT tile, const ScoreTab
       }
     }
 #pragma GCC unroll 12
-    for (std::size_t at = 0; at < sums.size(); ++at)
+    for (std::size_t at = 0; at < sums.size(); ++at) {
       hn::Store(sums[at], Floats(), scores + j * tile_points + at * lanes);
+      if constexpr (ranks_in_product)
+        enter(tops[at % vectors], sums[at], hn::Set(Indices(), static_cast<std::int32_t>(j + at / vectors)));
+    }
   }
+  for (std::size_t j = 0; !ranks_in_product && j < table.k; ++j) {
+    const auto centre = hn::Set(Indices(), static_cast<std::int32_t>(j));
+    for (std::size_t v = 0; v < vectors; ++v)
+      enter(tops[v], hn::Load(Floats(), scores + j * tile_points + v * lanes), centre);
+  }
+  ranked = tops;
 }
 
 /// What the scores say of a tile's points. One whose slack is not positive must be rechecked exactly.
@@ -141,13 +158,10 @@ HWY_INLINE Vector slack_of(const TopTwo& top, Vector q, FilterBound bound) {
   return hn::MulSub(hn::Sqrt(lower), splat(1 - 0x1p-20F), hn::Sqrt(upper));
 }
 
-inline HWY_NOINLINE void rank(const TileScratch& own, const ScoreTable& table, TileRanks& out) {
-  std::array<TopTwo, vectors> tops{empty_top_two(), empty_top_two(), empty_top_two()};
-  for (std::size_t j = 0; j < table.k; ++j) {
-    const auto centre = hn::Set(Indices(), static_cast<std::int32_t>(j));
-    for (std::size_t v = 0; v < vectors; ++v)
-      enter(tops[v], hn::Load(Floats(), &own.scores[j * tile_points + v * lanes]), centre);
-  }
+/// Scores the tile against all the centres.
+inline HWY_NOINLINE void score_tile(const TileScratch& own, const ScoreTable& table, TileRanks& out) {
+  Tops tops;  // NOLINT(*-member-init): multiply fills it
+  multiply(own.tile.get(), table, own.scores.get(), tops);
   std::array<Vector, vectors> q{splat(0), splat(0), splat(0)};
   for (std::size_t c = 0; c < table.frame.kept.size(); ++c) {
     for (std::size_t v = 0; v < vectors; ++v) {

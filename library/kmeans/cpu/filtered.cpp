@@ -38,11 +38,10 @@ void assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> 
                    float* drift_limits, ThreadScratch& own, Workspace& workspace) {
   std::uint64_t* sums = workspace.sums.data();
   const std::size_t stride = pass.layout.stride();
-  TileRanks ranks;  // NOLINT(*-member-init): rank fills it
+  TileRanks ranks;  // NOLINT(*-member-init): score_tile fills it
   for (std::size_t done = 0; done < active.size(); done += tile_points) {
     gather(x, active.subspan(done), pass, own.scorer);
-    multiply(own.scorer.tile.get(), pass, own.scorer.scores.get());
-    rank(own.scorer, pass, ranks);
+    score_tile(own.scorer, pass, ranks);
     for (std::size_t p = 0; p < std::min(tile_points, active.size() - done); ++p) {
       const std::size_t i = active[done + p];
       const bool decided = ranks.slack[p] > 0;
