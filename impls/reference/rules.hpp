@@ -74,6 +74,7 @@ class ClusterTotal {
     const double weight = weight_.rounded();
     if (weight == 0) return;
     std::vector<double> mean;
+    mean.reserve(sums_.size());
     for (const ExactTotal& sum : sums_)
       mean.push_back(job_->integer_centroids ? std::trunc(sum.rounded() / weight) : sum.rounded() / weight);
     if (job_->metric == Metric::euclidean || make_unit(mean)) std::ranges::copy(mean, centre.begin());

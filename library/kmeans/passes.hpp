@@ -10,9 +10,9 @@ namespace kmbench::engine {
 
 /// In the backend's memory.
 struct LabelledPiece {
-  std::size_t first;  ///< among this rank's rows
+  std::size_t first = 0;  ///< among this rank's rows
   Points points;
-  const double* centres;
+  const double* centres = nullptr;
   Labels labels;
 };
 
@@ -23,7 +23,7 @@ std::string label_pieces(JobRows& rows, std::span<const double> centres, std::st
 
 /// In host memory.
 struct MeasuredPiece {
-  std::size_t first;
+  std::size_t first = 0;
   Labels labels;
   std::span<const double> distances;  ///< squared
 };

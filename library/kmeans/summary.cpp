@@ -150,6 +150,7 @@ std::vector<std::size_t> draw_by_weight(JobRows& rows, std::size_t count, Random
 std::vector<std::size_t> resample_by_weight(JobRows& rows, std::size_t count, Random& random) {
   const PrioritySample sample(lowest_by_weight(rows, count + 1, Random(random.bits())), count);
   std::vector<double> ends;
+  ends.reserve(sample.rows.size());
   double total = 0;
   for (const KeyedRow& row : sample.rows) ends.push_back(total += row.weight / sample.chance(row.weight));
   std::vector<std::size_t> drawn(count);

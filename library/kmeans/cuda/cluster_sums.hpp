@@ -28,9 +28,9 @@ struct Relabelled {
 /// Points that are to join the clusters that their labels name.
 struct Joining {
   Points rows;
-  const double* weights;  ///< null for none
+  const double* weights = nullptr;  ///< null for none
   Labels labels;
-  unsigned k;
+  unsigned k = 0;
   bool first = true;                    ///< they are in no cluster yet
   const Relabelled* changed = nullptr;  ///< null for all the rows
   /// Has the length of that list. Nothing is done if it has more crowded points or more work than these.
