@@ -47,8 +47,8 @@ struct Lists {
   explicit Lists(std::size_t k) : all(k), branches(k), leaves(k) { std::iota(all.begin(), all.end(), 0); }
 };
 
-template <std::size_t D, class Real>
-Leaf<D, Real> leaf_at(const Rows& rows, std::size_t first) {
+template <std::size_t D, class Real, bool General>
+Leaf<D, Real, General> leaf_at(const Rows& rows, std::size_t first) {
   return {rows.as<Real>() + first * D,
           &rows.labels[first],
           rows.high_labels ? &rows.high_labels[first] : nullptr,
@@ -57,14 +57,14 @@ Leaf<D, Real> leaf_at(const Rows& rows, std::size_t first) {
           std::min(leaf_points, rows.n - first)};
 }
 
-template <std::size_t D, class Real>
+template <std::size_t D, class Real, bool General>
 void plant(Trunk<D>& trunk, const Rows& rows, std::size_t first, std::size_t end, const FilterFrame& frame) {
   trunk = {};
   trunk.owners.fill(-1);
   for (std::size_t branch = 0; first < end; ++branch) {
     Extent<D> whole;
     for (std::size_t leaf = 0; leaf < fan && first < rows.n; ++leaf, first += leaf_points) {
-      const Extent<D> extent = leaf_at<D, Real>(rows, first).arrange(frame);
+      const Extent<D> extent = leaf_at<D, Real, General>(rows, first).arrange(frame);
       trunk.leaves[branch].set(leaf, extent);
       whole.include(extent);
     }
@@ -72,11 +72,11 @@ void plant(Trunk<D>& trunk, const Rows& rows, std::size_t first, std::size_t end
   }
 }
 
-template <std::size_t D, class Real>
+template <std::size_t D, class Real, bool General>
 void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, std::size_t end, const Pass& pass, Lists& lists,
                   std::uint64_t* sums) {
   const auto serve = [&](const Waiting& leaf) HWY_ATTR {
-    leaf_at<D, Real>(rows, leaf.first).assign(leaf.candidates, leaf.reach, pass, sums);
+    leaf_at<D, Real, General>(rows, leaf.first).assign(leaf.candidates, leaf.reach, pass, sums);
   };
   std::size_t queued = 0;
   lists.branches.sift(trunk.branches, lists.all, pass);
@@ -93,7 +93,7 @@ void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, std::siz
     }
     for (; open != 0; open &= open - 1, ++queued) {
       const auto leaf = static_cast<std::size_t>(std::countr_zero(open));
-      leaf_at<D, Real>(rows, first + leaf * leaf_points).prefetch();
+      leaf_at<D, Real, General>(rows, first + leaf * leaf_points).prefetch();
       owners[leaf] = lists.leaves.only(leaf);
       Waiting& place = lists.queue[queued % lists.queue.size()];
       if (queued >= lists.queue.size()) serve(place);
@@ -106,7 +106,7 @@ void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, std::siz
   for (const Waiting& leaf : std::span(lists.queue).first(std::min(queued, lists.queue.size()))) serve(leaf);
 }
 
-template <std::size_t D, class Real>
+template <std::size_t D, class Real, bool General>
 void cluster_trunks(const Job& job, const Rows& rows, KMeansAnswer& answer) {
   const Team team(job.threads, rows.n, 4 * branch_points);
   // Each trunk sifts all the centres, so trunks are as large as leaves every thread a few.
@@ -116,8 +116,9 @@ void cluster_trunks(const Job& job, const Rows& rows, KMeansAnswer& answer) {
   std::vector<Lists> lists(team.parts, Lists(job.k()));
   const auto assign = [&](const Pass& pass, std::size_t piece, Workspace& workspace) HWY_ATTR {
     const std::size_t end = std::min(rows.n, (piece + 1) * step);
-    if (pass.first) plant<D, Real>(trunks[piece], rows, piece * step, end, pass.frame);
-    assign_trunk<D, Real>(trunks[piece], rows, piece * step, end, pass, lists[workspace.thread], workspace.sums.data());
+    if (pass.first) plant<D, Real, General>(trunks[piece], rows, piece * step, end, pass.frame);
+    assign_trunk<D, Real, General>(trunks[piece], rows, piece * step, end, pass, lists[workspace.thread],
+                                   workspace.sums.data());
   };
   run_passes(job, FilterFrame(job, job.columns), team, count, assign, answer);
 }
@@ -125,8 +126,11 @@ void cluster_trunks(const Job& job, const Rows& rows, KMeansAnswer& answer) {
 void cluster_any(const Job& job, const Rows& rows, KMeansAnswer& answer) {
   job.points.visit([&]<class T>(const T* /*x*/) HWY_ATTR {
     using Real = Converter<T>;
-    constexpr std::array by_width{cluster_trunks<2, Real>, cluster_trunks<3, Real>, cluster_trunks<4, Real>};
-    by_width.at(job.points.d - 2)(job, rows, answer);
+    constexpr std::array usual{cluster_trunks<2, Real, false>, cluster_trunks<3, Real, false>,
+                               cluster_trunks<4, Real, false>};
+    constexpr std::array general{cluster_trunks<2, Real, true>, cluster_trunks<3, Real, true>,
+                                 cluster_trunks<4, Real, true>};
+    (rows.high_labels || rows.weights ? general : usual).at(job.points.d - 2)(job, rows, answer);
   });
 }
 

@@ -14,7 +14,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace kmbench::engine::cpu::HWY_NAMESPACE {
 
-template <std::size_t D, class Real>
+/// `General` allows for high labels and weights, which would slow the usual job by a tenth.
+template <std::size_t D, class Real, bool General>
 struct Leaf {
   using Nearest = std::array<std::int32_t, leaf_points>;
 
@@ -56,7 +57,7 @@ struct Leaf {
     for (std::size_t at = 0; at < D * leaf_points; at += 64 / sizeof(Real)) __builtin_prefetch(values + at);
     __builtin_prefetch(labels);
     __builtin_prefetch(labels + leaf_points / 2);
-    for (std::size_t at = 0; weights != nullptr && at < count; at += 8) __builtin_prefetch(weights + at);
+    for (std::size_t at = 0; is_weighted() && at < count; at += 8) __builtin_prefetch(weights + at);
   }
 
   void assign(std::span<const std::uint32_t> candidates, float reach, const Pass& pass, std::uint64_t* sums) const {
@@ -66,35 +67,31 @@ struct Leaf {
       return;
     }
     alignas(64) Nearest nearest;  // NOLINT(*-member-init): score fills it
-    const std::uint64_t changed = score(candidates, reach, pass, nearest) | (pass.first ? ~std::uint64_t{0} : 0);
-    if (high_labels == nullptr && weights == nullptr) [[likely]] {
-      relabel<false>(changed, nearest, candidates, pass, sums);
-    } else {
-      // `score` compares with the low halves alone, so with high ones it cannot tell which labels stay.
-      relabel<true>(high_labels != nullptr ? ~std::uint64_t{0} : changed, nearest, candidates, pass, sums);
-    }
+    const std::uint64_t changed = score(candidates, reach, pass, nearest);
+    // `score` compares with the low halves alone, so with high ones it cannot tell which labels stay.
+    relabel(pass.first || is_high() ? ~std::uint64_t{0} : changed, nearest, candidates, pass, sums);
   }
 
  private:
+  [[nodiscard]] bool is_high() const { return General && high_labels != nullptr; }
+  [[nodiscard]] bool is_weighted() const { return General && weights != nullptr; }
+
   void label_all(std::uint32_t label) const {
     std::fill_n(labels, leaf_points, static_cast<std::uint16_t>(label));
-    if (high_labels != nullptr) std::fill_n(high_labels, leaf_points, static_cast<std::uint16_t>(label >> 16));
+    if (is_high()) std::fill_n(high_labels, leaf_points, static_cast<std::uint16_t>(label >> 16));
   }
 
-  /// Moves each point that has a bit in `changed` to its nearest centre. `General` allows for high labels and weights.
-  template <bool General>
+  /// Moves each point that has a bit in `changed` to its nearest centre.
   HWY_INLINE void relabel(std::uint64_t changed, const Nearest& nearest, std::span<const std::uint32_t> candidates,
                           const Pass& pass, std::uint64_t* sums) const {
     for (changed &= ~std::uint64_t{0} >> (leaf_points - count); changed != 0; changed &= changed - 1) {
       const auto i = static_cast<std::size_t>(std::countr_zero(changed));
       const std::uint32_t to =
           nearest[i] >= 0 ? static_cast<std::uint32_t>(nearest[i]) : pass.recheck(values + i, leaf_points, candidates);
-      const bool high = General && high_labels != nullptr;
-      const std::size_t from = labels[i] | (high ? std::size_t{high_labels[i]} << 16 : 0);
-      if (pass.summing)
-        (General && weights != nullptr) ? move_weighted(i, from, to, pass, sums) : move(i, from, to, pass, sums);
+      const std::size_t from = labels[i] | (is_high() ? std::size_t{high_labels[i]} << 16 : 0);
+      if (pass.summing) is_weighted() ? move_weighted(i, from, to, pass, sums) : move(i, from, to, pass, sums);
       labels[i] = static_cast<std::uint16_t>(to);
-      if (high) high_labels[i] = static_cast<std::uint16_t>(to >> 16);
+      if (is_high()) high_labels[i] = static_cast<std::uint16_t>(to >> 16);
     }
   }
 
@@ -226,7 +223,7 @@ struct Leaf {
 
   /// All the points to one cluster, in loops that vectorise.
   void add_all(const SumLayout& layout, std::uint64_t* sums) const {
-    if (weights != nullptr) return add_all_weighted(layout, sums);
+    if (is_weighted()) return add_all_weighted(layout, sums);
     for (std::size_t c = 0; c < D; ++c) {
       std::array<double, leaf_points> rest;  // NOLINT(*-member-init): set just below
       std::copy_n(values + c * leaf_points, leaf_points, rest.begin());
