@@ -95,8 +95,10 @@ std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> p
   const engine::ContextState::Lock lock(state);
   const engine::TraceRange range("batch");
   const MatrixView& first = problems.front();
-  const Shape shape = engine::validate_fit({nullptr, first.type, first.n, first.d},
-                                           engine::options_for(0, problems, options), state.threads(options.threads));
+  // The shape borrows the strategy's name from these.
+  const FitOptions first_options = engine::options_for(0, problems, options);
+  const Shape shape =
+      engine::validate_fit({nullptr, first.type, first.n, first.d}, first_options, state.threads(options.threads));
   state.report({});
   std::vector<std::optional<Fit>> fits(problems.size());
   if (const std::size_t count = engine::lane_count(state, shape, problems.size()); count > 1)
