@@ -9,9 +9,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 
 # The contract rounds after every operation, so neither compiler may fuse a multiplication and an addition unasked.
 set(cxx_flags -ffp-contract=off -fno-math-errno -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
@@ -31,7 +29,7 @@ target_include_directories(kmbench_options INTERFACE ${PROJECT_SOURCE_DIR}/inclu
 target_compile_options(kmbench_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
                                                  "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 target_link_options(kmbench_options INTERFACE ${sanitizers})
-target_link_libraries(kmbench_options INTERFACE fmt::fmt OpenMP::OpenMP_CXX)
+target_link_libraries(kmbench_options INTERFACE ${fmt_target} OpenMP::OpenMP_CXX)
 if(fmt_VERSION VERSION_GREATER_EQUAL 12)
   # The sources include fmt/core.h, which is much the lighter header in older releases, and here would lack fmt::format.
   target_compile_definitions(kmbench_options INTERFACE FMT_DEPRECATED_HEAVY_CORE)

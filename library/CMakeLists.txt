@@ -1,14 +1,12 @@
 # The engine. It links to nothing else of this project.
-pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy>=1.0 libhwy-contrib)
-
 add_library(kmbench_engine OBJECT)
-target_link_libraries(kmbench_engine PUBLIC kmbench_options PkgConfig::highway)
+target_link_libraries(kmbench_engine PUBLIC kmbench_options ${highway_target})
 kmbench_library_code(kmbench_engine)
 # Otherwise a change elsewhere in the program shifts the hot loops across cache lines, and their time by up to 15%.
 target_compile_options(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64>)
 
 file(GLOB kernels CONFIGURE_DEPENDS distance/*.cpp kmeans/cpu/*.cpp neighbors/cpu_*.cpp)
-target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/threads.cpp core/trace.cpp)
+target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/stop.cpp core/threads.cpp core/trace.cpp)
 kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp neighbors/search.cpp
               fastest.cpp)
 

@@ -1,52 +1,106 @@
-// CPU or GPU? Both give the same bits, so a poor guess costs only time, and near the break-even point little of it.
+#include "library/fastest.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include "kmbench/engine.hpp"
 #include "library/core/cuda/card.hpp"
 #include "library/kmeans/strategy.hpp"
+#include "library/kmeans/summary.hpp"
 #include "library/neighbors/search.hpp"
 
 namespace kmbench {
+namespace engine {
 namespace {
 
 constexpr double cuda_start_seconds = 0.3;
 constexpr double copied_bytes_per_second = 8e9;
 /// Roughly how many CPU threads a GPU is worth.
 constexpr double gpu_threads = 200;
+/// What a call, and a k-means++ start, spend waiting for an H100 however small they are. A batch overlaps the waits.
+constexpr double gpu_call_seconds = 1e-3;
+constexpr double gpu_seeding_seconds = 9e-3;
+constexpr double batch_overlap = 2.5;
+/// Late rounds skip most points, so a whole fit costs about so many of the first.
+constexpr double full_passes = 40;
 
-/// `streamed_passes` is how often points that do not fit the card would be copied to it; 0 if they must fit.
-Backend faster_of(Needs (*needs_on)(Backend, const Shape&), const Shape& shape, double thread_seconds,
-                  double streamed_passes = 0) {
-  const auto pays = [&](double copies) {
-    const double copying = copies * static_cast<double>(shape.point_bytes()) / copied_bytes_per_second;
-    return cuda_start_seconds + copying + thread_seconds / gpu_threads < thread_seconds / shape.threads;
-  };
+/// Fitted to whole fits of real data on one AVX2 core.
+double thread_seconds_of(const Workload& work, double passes) {
+  const Shape& shape = work.shape;
+  const auto n = static_cast<double>(shape.n);
+  const auto d = static_cast<double>(shape.d);
+  const auto k = static_cast<double>(shape.k);
+  const double seeding =
+      work.seeded ? 3e-10 * static_cast<double>(summary_rows(shape.n, shape.k)) * (k + 32) * (d + 64) : 0;
+  // One column is counted or sorted once, and its rounds then cost next to nothing.
+  if (shape.d == 1) return seeding + n * (is_whole(shape.type) ? 1.5e-9 : 2e-8);
+  // Few columns go box by box, and many columns and centres are scored in int8.
+  const double product = n * (d + 4) * (k + 16) * (d >= 32 && d * k >= 0x8000 ? 1.25e-11 : 2.5e-11);
+  return seeding + 5e-9 * n * (d + 4) + passes * (shape.d <= 4 ? 2e-10 * n * std::sqrt(k) : product);
+}
+
+Estimate estimate_from(const Shape& shape, double thread_seconds) {
+  return {thread_seconds / shape.threads, thread_seconds / gpu_threads,
+          static_cast<double>(shape.point_bytes()) / copied_bytes_per_second};
+}
+
+/// 0 if the card cannot be started, as when another process has all its memory.
+std::size_t usable_bytes(int card) try {
+  return cuda::describe_card(card).unavailable.empty() ? cuda::free_bytes(card) : 0;
+} catch (const std::runtime_error&) {
+  return 0;
+}
+
+std::optional<int> card_if_faster(Needs (*needs_on)(Backend, const Shape&), const Shape& shape,
+                                  const Estimate& estimate, std::optional<int> wanted) {
   // Only the GPU may have the strategy that is forced.
-  if (!built_with_cuda || (!pays(1) && needs_on(Backend::cpu, shape).declined.empty())) return Backend::cpu;
+  const auto pays = [&](bool started) {
+    return estimate.gpu_pays(started) || !needs_on(Backend::cpu, shape).declined.empty();
+  };
+  if (!built_with_cuda || !pays(true)) return std::nullopt;
+  const int card = wanted ? *wanted : usual_card();
+  const bool started = std::ranges::count(cuda::started_cards(), card) > 0;
   const Needs needs = needs_on(Backend::cuda, shape);
-  if (!needs.declined.empty() || !cuda::describe_card(0).unavailable.empty()) return Backend::cpu;
-  const std::size_t free = cuda::free_bytes(0);
+  if (!pays(started) || !needs.declined.empty()) return std::nullopt;
+  const std::size_t free = usable_bytes(card);
   Shape piece = shape;
   piece.n = std::min(shape.n, 8 * shape.k + 4096);
-  const bool able = needs.device_bytes <= free || (streamed_passes > 0 && pays(streamed_passes) &&
-                                                   2 * engine::working_bytes(Backend::cuda, piece) <= free);
-  return able ? Backend::cuda : Backend::cpu;
+  const bool able = needs.device_bytes <= free || (estimate.passes > 0 && estimate.gpu_pays(started, estimate.passes) &&
+                                                   2 * working_bytes(Backend::cuda, piece) <= free);
+  return able && free > 0 ? std::optional(card) : std::nullopt;
 }
 
 }  // namespace
 
+bool Estimate::gpu_pays(bool started, double copies) const {
+  return (started ? 0 : cuda_start_seconds) + copies * copy_seconds + gpu_seconds < cpu_seconds;
+}
+
+Estimate estimate_of(const Workload& work) {
+  const double passes = std::min(work.max_iter + 1.0, full_passes);
+  const auto problems = static_cast<double>(work.problems);
+  const double fits = problems * work.restarts;
+  Estimate estimate = estimate_from(work.shape, fits * thread_seconds_of(work, passes));
+  const double waits = gpu_call_seconds + (work.seeded ? gpu_seeding_seconds : 0);
+  estimate.gpu_seconds += fits * waits / std::min(problems, batch_overlap);
+  estimate.copy_seconds *= problems;
+  estimate.passes = work.shape.d == 1 ? 0 : work.restarts * passes;
+  return estimate;
+}
+
+int usual_card() {
+  const std::vector<int> started = cuda::started_cards();
+  return started.empty() ? 0 : started.front();
+}
+
+std::optional<int> faster_card(const Workload& work, std::optional<int> wanted) {
+  return card_if_faster(kmeans_needs, work.shape, estimate_of(work), wanted);
+}
+
+}  // namespace engine
+
 Backend fastest_kmeans_backend(const Shape& shape, int max_iter, int restarts) {
-  const auto n = static_cast<double>(shape.n);
-  // One column is counted or sorted once, and its rounds then cost next to nothing.
-  if (shape.d == 1)
-    return faster_of(engine::kmeans_needs, shape, restarts * n * (is_whole(shape.type) ? 1.5e-9 : 2e-8));
-  // Late rounds skip most points, and most runs converge before the limit.
-  const double passes = std::min(max_iter + 1.0, 40.0);
-  // Many columns and centres are scored in int8.
-  const double rate = shape.d >= 32 && shape.d * shape.k >= 0x20000 ? 1e11 : 2e10;
-  const double pass = n * static_cast<double>(shape.d + 4) * static_cast<double>(shape.k + 16) / rate;
-  return faster_of(engine::kmeans_needs, shape, restarts * passes * pass, restarts * passes);
+  return engine::faster_card({shape, max_iter, restarts, max_iter > 0}, 0) ? Backend::cuda : Backend::cpu;
 }
 
 Backend fastest_nearest_backend(const Shape& shape) {
@@ -54,7 +108,9 @@ Backend fastest_nearest_backend(const Shape& shape) {
   const auto d = static_cast<double>(shape.d);
   // A tree looks at exponentially more points as d grows, and at worst at all of them.
   const double seconds_each = std::min(1e-7 * std::exp2(std::min(d, 64.0) * 0.7), n * d / 1e10);
-  return faster_of(engine::nearest_needs, shape, n * seconds_each);
+  engine::Estimate estimate = engine::estimate_from(shape, n * seconds_each);
+  estimate.gpu_seconds += engine::gpu_call_seconds;
+  return engine::card_if_faster(engine::nearest_needs, shape, estimate, 0) ? Backend::cuda : Backend::cpu;
 }
 
 }  // namespace kmbench

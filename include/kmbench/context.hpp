@@ -34,11 +34,12 @@ class KMBENCH_API Allocator {
 };
 
 struct FitProgress {
-  int restart = 0;     ///< counted from 0
-  int iterations = 0;  ///< that this restart has made
+  int restart = 0;           ///< counted from 0
+  int iterations = 0;        ///< that this restart has made
+  std::size_t problems = 0;  ///< of a batch that are solved; 0 within a problem
 };
 
-/// Thrown by a call whose `progress` returned false. The context and the data can be used again.
+/// Thrown by a call that `progress` or `should_stop` cancelled. The context and the data can be used again.
 class KMBENCH_API Cancelled : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -57,6 +58,9 @@ struct ContextOptions {
   /// The most memory to take on the backend. A k-means job that needs more goes through in chunks. 0 takes what the
   /// machine or the card has free; with an allocator of your own, it sets no limit.
   std::size_t memory_limit = 0;
+  /// Asked on the caller's thread about every 50 ms of any call, also within a round. Returning true cancels the call.
+  /// It must not use this context.
+  std::function<bool()> should_stop{};
 };
 
 /// Copies share one context. Calls on it take turns, and calls on different contexts run side by side. Its memory goes

@@ -59,8 +59,8 @@ KMBENCH_API NearestResult nearest(const PreparedData& data);
 /// The k-means strategies that can be forced, in the order in which they are tried.
 KMBENCH_API std::vector<std::string> strategies(Backend backend, int gpu = 0);
 
-/// The backend that is expected to finish a job in host memory first, counting the time to start CUDA. It starts the
-/// GPU only if that could pay.
+/// The backend that is expected to finish a job in host memory first, counting the time to start CUDA unless this
+/// process has. It starts the GPU only if that could pay.
 KMBENCH_API Backend fastest_kmeans_backend(const Shape& shape, int max_iter, int restarts = 1);
 KMBENCH_API Backend fastest_nearest_backend(const Shape& shape);
 

@@ -21,12 +21,14 @@ ContextState::ContextState(const ContextOptions& options)
     : backend_(options.backend),
       threads_(options.threads),
       memory_limit_(options.memory_limit),
-      progress_(options.progress) {}
+      progress_(options.progress),
+      should_stop_(options.should_stop) {}
 
 int ContextState::threads(int wanted) const { return threads_for(wanted != 0 ? wanted : threads_); }
 
 void ContextState::report(const FitProgress& progress) const {
-  if (is_watched() && !progress_(progress)) throw Cancelled("the fit was cancelled");
+  check_stop();
+  if (progress_ && !progress_(progress)) throw Cancelled("the fit was cancelled");
 }
 
 std::unique_ptr<Prepared> ContextState::prepare(const MatrixView& view, int threads) {

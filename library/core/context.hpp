@@ -8,6 +8,7 @@
 #include "kmbench/context.hpp"
 #include "kmbench/matrix.hpp"
 #include "kmbench/solver.hpp"
+#include "library/core/stop.hpp"
 
 namespace kmbench::engine {
 
@@ -22,7 +23,7 @@ class ContextState : Immovable {
   /// `wanted`, unless that is 0.
   [[nodiscard]] int threads(int wanted = 0) const;
 
-  [[nodiscard]] bool is_watched() const { return progress_ != nullptr; }
+  [[nodiscard]] bool is_watched() const { return progress_ != nullptr || should_stop_ != nullptr; }
   /// Throws Cancelled if the caller says so.
   void report(const FitProgress& progress) const;
 
@@ -36,16 +37,19 @@ class ContextState : Immovable {
   /// Contexts for problems that run side by side, with one thread each. They share this one's memory.
   virtual std::vector<Context> lanes(std::size_t count);
 
-  /// While it lives, the calling thread has the context to itself, and its card is CUDA's current one.
+  /// While it lives, the calling thread has the context to itself, its card is CUDA's current one, and
+  /// `check_stop` asks the context's caller.
   class Lock : Immovable {
    public:
-    explicit Lock(ContextState& context) : context_(context), held_(context.mutex_), before_(context.enter()) {}
+    explicit Lock(ContextState& context)
+        : context_(context), held_(context.mutex_), before_(context.enter()), stop_(context.should_stop_) {}
     ~Lock() { context_.leave(before_); }
 
    private:
     ContextState& context_;
     std::scoped_lock<std::recursive_mutex> held_;
     int before_;
+    StopCheck stop_;
   };
 
  private:
@@ -57,6 +61,7 @@ class ContextState : Immovable {
   int threads_;
   std::size_t memory_limit_;
   std::function<bool(const FitProgress&)> progress_;
+  std::function<bool()> should_stop_;
   std::recursive_mutex mutex_;
 };
 

@@ -20,7 +20,8 @@ template <class T, class Allowed>
 std::size_t first_breaking(const T* values, std::size_t size, int threads, const Allowed& allowed) {
   const Team team(threads, size, 0x20000);
   std::vector<std::size_t> found(team.parts, size);
-  for_slices(team, size, [&](std::size_t part, std::size_t first, std::size_t last) {
+  for_row_slices(team, size, 1, [&](std::size_t part, std::size_t first, std::size_t last) {
+    if (found[part] != size) return;
     const T* bad = std::find_if_not(values + first, values + last, allowed);
     if (bad != values + last) found[part] = static_cast<std::size_t>(bad - values);
   });
@@ -110,7 +111,7 @@ void validate_weights(std::span<const double> weights, std::size_t rows, std::si
                                weights[bad]));
 }
 
-void refuse_no_weight() { throw InputError("every weight is 0; at least one must be positive"); }
+void refuse_no_weight() { throw InputError("every weight is zero; at least one must be positive"); }
 
 void refuse_zero_row(std::size_t row, std::string_view what) {
   throw InputError(fmt::format("row {} of {} is all zeros, so it has no direction for the cosine metric; leave it out",

@@ -9,6 +9,8 @@ int card_count() { return 0; }
 
 Card describe_card(int /*ordinal*/) { return {KMBENCH_NO_CUDA}; }
 
+std::vector<int> started_cards() { return {}; }
+
 std::size_t free_bytes(int /*ordinal*/) { return 0; }
 
 std::shared_ptr<engine::ContextState> make_context(const ContextOptions& /*options*/) {

@@ -32,8 +32,11 @@ HostPoints::HostPoints(const MatrixView& view, int threads) : Prepared(view), th
   if (is_packed(view, size_of(view.type))) return;
   const std::size_t bytes = view.row_bytes();
   copy_ = scratch<std::byte>(view.n * bytes);
-  for (std::size_t i = 0; i < view.n; ++i)
-    std::memcpy(&copy_[i * bytes], static_cast<const std::byte*>(view.data) + i * view.stride_bytes(), bytes);
+  const Team team(threads, view.n * bytes, 0x40000);
+  for_row_slices(team, view.n, view.d, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i)
+      std::memcpy(&copy_[i * bytes], static_cast<const std::byte*>(view.data) + i * view.stride_bytes(), bytes);
+  });
   use_copy(copy_.get());
 }
 
@@ -42,9 +45,10 @@ Points HostPoints::widened(int threads) {
   if (!widened_) {
     const std::size_t count = all.n * all.d;
     Scratch<float> values = scratch<float>(count);
-    for_slices(Team(threads, count, 0x10000), count, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-      all.visit_any([&](const auto* x) { std::copy(x + first, x + last, &values[first]); });
-    });
+    for_row_slices(Team(threads, count, 0x10000), count, 1,
+                   [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+                     all.visit_any([&](const auto* x) { std::copy(x + first, x + last, &values[first]); });
+                   });
     widened_ = std::move(values);
   }
   return {widened_.get(), Element::float32, all.n, all.d};
@@ -60,7 +64,10 @@ std::vector<double> HostPoints::gather(std::span<const std::size_t> rows) const 
   std::vector<double> values;
   values.reserve(rows.size() * d);
   points().visit_any([&](const auto* x) {
-    for (const std::size_t row : rows) values.insert(values.end(), x + row * d, x + (row + 1) * d);
+    for_checked_rows(0, rows.size(), d, [&](std::size_t first, std::size_t last) {
+      for (const std::size_t row : rows.subspan(first, last - first))
+        values.insert(values.end(), x + row * d, x + (row + 1) * d);
+    });
   });
   return values;
 }

@@ -9,6 +9,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "library/core/load_values-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace kmbench::engine::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -25,17 +27,6 @@ HWY_INLINE hn::Vec<D> finest_bit(D tag, hn::Vec<D> x) {
   const auto power_of_two = hn::Eq(hn::And(magnitude, infinity), magnitude);
   const auto finest = hn::Sub(magnitude, hn::IfThenZeroElse(power_of_two, cleared));
   return hn::IfThenElse(hn::Eq(magnitude, hn::Zero(tag)), infinity, finest);
-}
-
-/// 16-bit values widen to float as they are loaded.
-template <class D, class T>
-HWY_INLINE hn::Vec<D> load_values(D tag, const T* x) {
-  if constexpr (is_half_v<T>) {
-    using Narrow = std::conditional_t<std::is_same_v<T, Float16>, hwy::float16_t, hwy::bfloat16_t>;
-    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<Narrow, D>(), reinterpret_cast<const Narrow*>(x)));
-  } else {
-    return hn::LoadU(tag, x);
-  }
 }
 
 /// A group of as many rows as a vector has lanes is d vectors, and lane l of vector v always holds column
@@ -106,7 +97,7 @@ std::vector<ColumnRange> scan_columns(const Points& points, int threads) {
   const std::size_t d = points.d;
   const Team team(is_whole(points.type) ? 1 : threads, points.n, std::max<std::size_t>(1, 8192 / d));
   std::vector<ColumnRange> columns(team.parts * d);
-  for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+  for_row_slices(team, points.n, d, [&](std::size_t part, std::size_t first, std::size_t last) {
     HWY_DYNAMIC_DISPATCH(scan_slice)(points, first, last, &columns[part * d]);
   });
   for (std::size_t at = d; at < columns.size(); ++at) columns[at % d].merge(columns[at]);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "library/core/stop.hpp"
 #include "library/core/threads.hpp"
 
 namespace kmbench {
@@ -31,6 +32,14 @@ void for_slices(const Team& team, std::size_t n, const Body& body) {
       team.parts, [](const void* call, std::size_t part) { (*static_cast<decltype(&slice)>(call))(part); }, &slice);
 }
 
+/// The same for a pass over n rows of d values that can be cancelled. The body may get a slice in several stretches.
+template <class Body>
+void for_row_slices(const Team& team, std::size_t n, std::size_t d, const Body& body) {
+  for_slices(team, n, [&](std::size_t part, std::size_t begin, std::size_t end) {
+    for_checked_rows(begin, end, d, [&](std::size_t first, std::size_t last) { body(part, first, last); });
+  });
+}
+
 /// Calls body(part, piece) for each of [0, pieces), where they differ in cost. A thread starts on its own slice, which
 /// its cache may hold from the last time, and then helps with the others'.
 template <class Body>
@@ -44,10 +53,12 @@ void for_pieces(const Team& team, std::size_t pieces, const Body& body) {
     queues[part].next.store(pieces * part / team.parts, std::memory_order_relaxed);
     queues[part].end = pieces * (part + 1) / team.parts;
   }
+  const bool stoppable = StopCheck::current() != nullptr;
   for_slices(team, pieces, [&](std::size_t part, std::size_t /*first*/, std::size_t /*last*/) {
     for (std::size_t step = 0; step < team.parts; ++step) {
       Queue& queue = queues[(part + step) % team.parts];
       while (queue.next < queue.end) {
+        if (stoppable) check_stop();
         if (const std::size_t piece = queue.next++; piece < queue.end) body(part, piece);
       }
     }

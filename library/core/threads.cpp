@@ -18,6 +18,8 @@
 #include <utility>
 #include <vector>
 
+#include "library/core/stop.hpp"
+
 namespace kmbench {
 namespace {
 
@@ -68,6 +70,7 @@ struct Part {
   PartFunction function = nullptr;
   const void* context = nullptr;
   std::size_t index = 0;
+  StopCheck* stop = StopCheck::current();
   std::exception_ptr error;
 
   void run() noexcept try { function(context, index); } catch (...) {
@@ -113,10 +116,15 @@ class alignas(128) Helper {
       syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 2, nullptr, nullptr, 0);
   }
 
-  /// Until the other side calls `set`.
+  /// Until the other side calls `set`. A caller wakes meanwhile to ask whether its helpers should stop.
   void sleep_from(State from, State sleeping) {
     if (!change(from, sleeping)) return;
-    while (state_ == sleeping) syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, sleeping, nullptr, nullptr, 0);
+    StopCheck* stop = StopCheck::current();
+    const timespec interval{0, std::chrono::nanoseconds(StopCheck::interval).count()};
+    while (state_ == sleeping) {
+      syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, sleeping, stop != nullptr ? &interval : nullptr, nullptr, 0);
+      if (stop != nullptr) stop->poll();
+    }
   }
 
   void serve() {
@@ -127,7 +135,9 @@ class alignas(128) Helper {
       if (!watch([&] { return state_ != State::idle; }, helper_patience, sched_yield))
         sleep_from(State::idle, State::asleep);
       if (!change(State::offered, State::running)) continue;
+      StopCheck::current() = part_.stop;
       part_.run();
+      StopCheck::current() = nullptr;
       set(State::idle);
     }
   }
@@ -176,6 +186,7 @@ void run_parts(std::size_t parts, PartFunction function, const void* context) {
   }
   works_alone = alone;
   if (part.error) std::rethrow_exception(part.error);
+  check_stop();
 }
 
 }  // namespace kmbench

@@ -11,7 +11,7 @@ using PartFunction = void (*)(const void* context, std::size_t part);
 
 /// Calls function(context, part) once for each part, on this thread and its helpers. Parts must not wait for each
 /// other, since one thread may do them all. If any throw, one of the exceptions is passed on when all have ended.
-/// Each calling thread has helpers of its own, which end with it.
+/// It also throws if the call is cancelled meanwhile. Each calling thread has helpers of its own, which end with it.
 void run_parts(std::size_t parts, PartFunction function, const void* context);
 
 }  // namespace kmbench

@@ -37,6 +37,8 @@ struct FilterBound {
   float gamma = 0;
   float tiny = 0;  ///< infinite where float32 cannot filter at all: then every point is rechecked
 
+  static float gamma_for(std::size_t d) { return static_cast<float>(4 * d + 32) * 0x1p-24F; }
+
   /// The part of a centre's score that does not depend on the point, from |c|^2.
   [[nodiscard]] KMBENCH_HOST_DEVICE float constant(double norm) const {
     return static_cast<float>((1.0 - gamma) * norm);
@@ -97,7 +99,7 @@ struct FilterFrame {
     }
 
     const bool usable = d <= 0x10000 && (wide || scale >= 0x1p-120);
-    bound.gamma = static_cast<float>(4 * d + 32) * 0x1p-24F;
+    bound.gamma = FilterBound::gamma_for(d);
     bound.tiny = usable ? static_cast<float>(d) * 0x1p-100F : std::numeric_limits<float>::infinity();
   }
 

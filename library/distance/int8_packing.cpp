@@ -177,7 +177,7 @@ Int8Points::Int8Points(const Points& points, std::span<const ColumnRange> column
     narrow_offsets.push_back(static_cast<float>(offset * scale));
     offset = points.type == Element::float64 ? offset * scale : narrow_offsets.back();
   }
-  for_slices(Team(threads), points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  for_row_slices(Team(threads), points.n, width, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     std::vector<float> shifted(width);
     std::vector<float> room(width);
     for (std::size_t row = first; row < last; ++row) {

@@ -35,6 +35,15 @@ struct TileScratch {
         rows(4 * (frame.offsets.size() + 4)),
         offsets(frame.offsets.begin(), frame.offsets.end()),
         rivals(k + 1) {}
+
+  template <class Real>
+  [[nodiscard]] const Real* offsets_in(const ScoreTable& table) const {
+    if constexpr (std::is_same_v<Real, double>) {
+      return table.frame.offsets.data();
+    } else {
+      return offsets.data();
+    }
+  }
 };
 
 /// Turns four rows of `pitch` values into four neighbouring points of the tile.
@@ -68,12 +77,7 @@ void gather(const T* x, std::span<const std::uint32_t> active, const ScoreTable&
   using Real = Converter<T>;
   const std::size_t d = table.d;
   const auto scale = static_cast<Real>(table.frame.scale);
-  const Real* HWY_RESTRICT offsets = nullptr;
-  if constexpr (std::is_same_v<Real, double>) {
-    offsets = table.frame.offsets.data();
-  } else {
-    offsets = own.offsets.data();
-  }
+  const Real* HWY_RESTRICT offsets = own.offsets_in<Real>(table);
   const std::span<const std::uint32_t> kept = table.frame.kept;
   if (kept.size() < std::max<std::size_t>(d, 8)) {
     for (std::size_t p = 0; p < tile_points; ++p) {
@@ -101,6 +105,14 @@ void gather(const T* x, std::span<const std::uint32_t> active, const ScoreTable&
 }
 
 using Tops = std::array<TopTwo, vectors>;
+
+HWY_INLINE void rank_scores(const float* HWY_RESTRICT scores, std::size_t k, Tops& tops) {
+  for (std::size_t j = 0; j < k; ++j) {
+    const auto centre = hn::Set(Indices(), static_cast<std::int32_t>(j));
+    for (std::size_t v = 0; v < vectors; ++v)
+      enter(tops[v], hn::Load(Floats(), scores + j * tile_points + v * lanes), centre);
+  }
+}
 
 /// With AVX-512's 32 registers the ranking fits beside the product, and runs on units that the product leaves idle.
 inline constexpr bool ranks_in_product = HWY_ARCH_X86 && HWY_MAX_BYTES == 64;
@@ -133,21 +145,9 @@ inline HWY_NOINLINE void multiply(const float* HWY_RESTRICT tile, const ScoreTab
         enter(tops[at % vectors], sums[at], hn::Set(Indices(), static_cast<std::int32_t>(j + at / vectors)));
     }
   }
-  for (std::size_t j = 0; !ranks_in_product && j < table.k; ++j) {
-    const auto centre = hn::Set(Indices(), static_cast<std::int32_t>(j));
-    for (std::size_t v = 0; v < vectors; ++v)
-      enter(tops[v], hn::Load(Floats(), scores + j * tile_points + v * lanes), centre);
-  }
+  if constexpr (!ranks_in_product) rank_scores(scores, table.k, tops);
   ranked = tops;
 }
-
-/// What the scores say of a tile's points. One whose slack is not positive must be rechecked exactly.
-struct TileRanks {
-  alignas(64) std::array<std::int32_t, tile_points> nearest;
-  alignas(64) std::array<float, tile_points> best;
-  alignas(64) std::array<float, tile_points> q;
-  alignas(64) std::array<float, tile_points> slack;
-};
 
 /// FilterBound::slack, for a vector of points.
 HWY_INLINE Vector slack_of(const TopTwo& top, Vector q, FilterBound bound) {
@@ -157,6 +157,22 @@ HWY_INLINE Vector slack_of(const TopTwo& top, Vector q, FilterBound bound) {
   const Vector upper = hn::MulAdd(near, splat(1 + 6 * bound.gamma), splat(bound.tiny));
   return hn::MulSub(hn::Sqrt(lower), splat(1 - 0x1p-20F), hn::Sqrt(upper));
 }
+
+/// What the scores say of a tile's points. One whose slack is not positive must be rechecked exactly.
+struct TileRanks {
+  alignas(64) std::array<std::int32_t, tile_points> nearest;
+  alignas(64) std::array<float, tile_points> best;
+  alignas(64) std::array<float, tile_points> q;
+  alignas(64) std::array<float, tile_points> slack;
+
+  /// For vector v of the points.
+  HWY_INLINE void store(std::size_t v, const TopTwo& top, Vector squares, FilterBound bound) {
+    hn::Store(top.nearest, Indices(), &nearest[v * lanes]);
+    hn::Store(top.best, Floats(), &best[v * lanes]);
+    hn::Store(squares, Floats(), &q[v * lanes]);
+    hn::Store(slack_of(top, squares, bound), Floats(), &slack[v * lanes]);
+  }
+};
 
 /// Scores the tile against all the centres.
 inline HWY_NOINLINE void score_tile(const TileScratch& own, const ScoreTable& table, TileRanks& out) {
@@ -169,12 +185,7 @@ inline HWY_NOINLINE void score_tile(const TileScratch& own, const ScoreTable& ta
       q[v] = hn::MulAdd(x, x, q[v]);
     }
   }
-  for (std::size_t v = 0; v < vectors; ++v) {
-    hn::Store(tops[v].nearest, Indices(), &out.nearest[v * lanes]);
-    hn::Store(tops[v].best, Floats(), &out.best[v * lanes]);
-    hn::Store(q[v], Floats(), &out.q[v * lanes]);
-    hn::Store(slack_of(tops[v], q[v], table.frame.bound), Floats(), &out.slack[v * lanes]);
-  }
+  for (std::size_t v = 0; v < vectors; ++v) out.store(v, tops[v], q[v], table.frame.bound);
 }
 
 /// The centres that might be nearest to point p, in rising order.

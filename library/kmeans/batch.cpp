@@ -67,15 +67,17 @@ void fit_side_by_side(ContextState& context, std::size_t count, std::span<const 
   const std::vector<Context> lanes = context.lanes(count);
   options.threads = 1;
   std::atomic<std::size_t> next = 0;
+  std::atomic<std::size_t> solved = 0;
   std::exception_ptr cancelled;
   const std::thread::id caller = std::this_thread::get_id();
   for_slices(Team(static_cast<int>(count)), count, [&](std::size_t lane, std::size_t /*first*/, std::size_t /*last*/) {
     for (std::size_t p = next++; p < problems.size(); p = next++) {
       bool begun = false;
       try {
-        if (std::this_thread::get_id() == caller) context.report({});
+        if (std::this_thread::get_id() == caller) context.report({.problems = solved});
         begun = true;
         fits[p] = fit_problem(lanes[lane], p, problems, options);
+        ++solved;
       } catch (...) {
         if (!begun) cancelled = std::current_exception();
         next = problems.size();
@@ -105,8 +107,10 @@ std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> p
     engine::fit_side_by_side(state, count, problems, options, fits);
   std::vector<Fit> all;
   all.reserve(fits.size());
-  for (std::optional<Fit>& own : fits)
+  for (std::optional<Fit>& own : fits) {
+    if (!own) state.report({.problems = all.size()});
     all.push_back(own ? std::move(*own) : engine::fit_problem(context, all.size(), problems, options));
+  }
   return all;
 }
 

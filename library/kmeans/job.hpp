@@ -45,9 +45,7 @@ struct Job : KMeansJob {
   }
 
   /// Between rounds. Throws Cancelled.
-  void report(int iterations) const {
-    if (restart) context->report({*restart, iterations});
-  }
+  void report(int iterations) const { restart ? context->report({*restart, iterations}) : check_stop(); }
 
   /// The filter's frame without the narrow columns. It is worked out once, for all the strategies that ask.
   [[nodiscard]] const FilterFrame& reduced_frame() const {

@@ -79,11 +79,11 @@ class LowestRows {
   void collect(std::size_t n, Bound bound, const KeyOf& key_of, const Make& make) {
     const Team team(threads_, n, 8192);
     std::vector<std::vector<KeyedRow>> found(team.parts);
-    for_slices(team, n, [&](std::size_t part, std::size_t first, std::size_t last) {
+    for_row_slices(team, n, 1, [&](std::size_t part, std::size_t first, std::size_t last) {
       // Copies, which the loop can keep in registers.
       const KeyOf own_key_of = key_of;
       const auto [limit, place] = bound;
-      std::vector<KeyedRow> own;
+      std::vector<KeyedRow> own = std::move(found[part]);
       own.reserve(std::min(last - first, 3 * count_ / 2 / team.parts));
       for (std::size_t i = first; i < last; ++i) {
         if (const double key = own_key_of(i); key <= limit && (key < limit || i < place)) own.push_back(make(i, key));

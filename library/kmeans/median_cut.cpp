@@ -5,6 +5,8 @@
 #include <queue>
 #include <utility>
 
+#include "library/core/stop.hpp"
+
 namespace kmbench::engine {
 namespace {
 
@@ -63,6 +65,7 @@ std::vector<double> median_cut(std::span<const double> rows, std::size_t d, std:
   std::priority_queue<std::pair<double, std::size_t>> worst;
   worst.emplace(boxes[0].error, 0);
   while (boxes.size() < k && worst.top().first > 0) {
+    check_stop();
     const std::size_t index = worst.top().second;
     worst.pop();
     const std::span<const double*> whole = boxes[index].rows;

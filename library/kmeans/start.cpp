@@ -19,6 +19,7 @@ void take_distinct(const Points& points, std::span<const double> weights, std::s
     decltype(x) last = nullptr;
     for (std::size_t i = 0; i < points.n && chosen.size() < k; ++i, x += points.d) {
       if ((!weights.empty() && weights[i] == 0) || (last != nullptr && std::equal(x, x + points.d, last))) continue;
+      check_stop();
       chosen.add(last = x);
     }
   });

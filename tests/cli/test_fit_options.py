@@ -52,7 +52,7 @@ def test_weights_come_from_a_column_or_a_file(kmbench, options):
         ("--weights w --columns x", ["both a column and a file"]),
         ("--weights y", ["weight of row 2 is -1"]),
         ("--weights short", ["2 rows", "3 points"]),
-        ("--weights zeros", ["every weight is 0"]),
+        ("--weights zeros", ["every weight is zero"]),
         ("--weights w", ["both a column and a file", "./w"]),
         ("--weights x --columns x", ["nothing to cluster"]),
         ("--weights zeros --labels zeros", ["would be lost"]),

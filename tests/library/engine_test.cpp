@@ -197,7 +197,29 @@ TEST_P(Engine, ChoosingAStartCanBeCancelled) {
   EXPECT_THROW(fit(PreparedData(watched, view_of(sample.points)), {.k = 20}), Cancelled);
 }
 
-TEST_P(Engine, PredictingIsNotCancelled) {
+TEST_P(Engine, ShouldStopIsAskedOnTheCallersThreadAndCancelsABatch) {
+  const Sample sample = sample_of<float>(20'011, 12);
+  const std::vector<MatrixView> problems(2, view_of(sample.points));
+  bool stops = true;
+  const Context stoppable(
+      {.backend = GetParam(), .threads = 2, .should_stop = [&, caller = std::this_thread::get_id()] {
+         EXPECT_EQ(std::this_thread::get_id(), caller);
+         return stops;
+       }});
+  EXPECT_THROW(fit_batch(stoppable, problems, {.k = 64, .restarts = 1'000'000}), Cancelled);
+  stops = false;
+  EXPECT_TRUE(same_bits(fit_batch(stoppable, problems, {.k = 64}).back(), expected_fit(sample.points, {.k = 64})));
+}
+
+TEST_P(Engine, WhatShouldStopThrowsIsPassedOn) {
+  const Sample sample = sample_of<float>(20'011, 12);
+  const Context stoppable(
+      {.backend = GetParam(), .threads = 2, .should_stop = []() -> bool { throw std::range_error("mine"); }});
+  EXPECT_THROW(fit(PreparedData(stoppable, view_of(sample.points)), {.k = 64, .restarts = 1'000'000}),
+               std::range_error);
+}
+
+TEST_P(Engine, ProgressDoesNotCancelPredicting) {
   const Sample sample = sample_of<float>(1001, 2);
   const PreparedData data(context([](const FitProgress& /*progress*/) { return false; }), view_of(sample.points));
   EXPECT_EQ(predict(data, std::vector<double>{0, 0}), std::vector<std::uint32_t>(1001));

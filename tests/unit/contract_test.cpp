@@ -72,6 +72,41 @@ TEST(Contract, AMisleadingRehearsalChangesNoBit) {
 }
 
 /// The conformance suite sees only the best instruction set of the machine that it runs on.
+/// Two rows, and then rows that are all but halfway between them.
+template <class T>
+data::Table halfway_table(std::size_t d) {
+  Random random(d);
+  std::vector<T> values(203 * d);
+  for (std::size_t c = 0; c < d; ++c) values[c] = static_cast<T>(20 + 200 * random.uniform());
+  for (std::size_t c = 0; c < d; ++c) values[d + c] = values[d - 1 - c];
+  for (std::size_t row = 2; row < 203; ++row) {
+    T* x = &values[row * d];
+    for (std::size_t c = 0; c <= d / 2; ++c) x[c] = x[d - 1 - c] = static_cast<T>(250 * random.uniform());
+    T& moved = x[random.below(d)];
+    moved = static_cast<T>(moved * (1 + std::ldexp(1.0, -static_cast<int>(6 + random.below(24)))));
+  }
+  return data::table_of(values, d);
+}
+
+TEST(Contract, EveryInstructionSetScoresLongRowsWithinItsBound) {
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const std::size_t d : {256U, 261U, 1039U}) {
+      for (const data::Table& points :
+           {halfway_table<double>(d), halfway_table<float>(d), halfway_table<Float16>(d), halfway_table<BFloat16>(d),
+            halfway_table<std::uint16_t>(d), halfway_table<std::uint8_t>(d)}) {
+        for (const auto& [k, rounds] : {std::pair(2U, 0), std::pair(2U, 4), std::pair(9U, 4)}) {
+          const Doubles start = engine::choose_start(points, k, engine::StartMethod::first, 1).centres;
+          const KMeansJob job{points, start, rounds};
+          EXPECT_TRUE(is_the_references(run_named("tuned-cpu", job), job))
+              << hwy::TargetName(target) << ", " << name_of(points.type) << ", d = " << d << ", k = " << k;
+        }
+      }
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 TEST(Contract, EveryInstructionSetGivesTheReferencesBits) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);

@@ -1,6 +1,9 @@
 #include "library/core/cuda/card.hpp"
 
+#include <cuda.h>
+#include <dlfcn.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -13,6 +16,15 @@
 namespace kmbench::cuda {
 namespace {
 
+constexpr const char* forked =
+    "CUDA failed to start, as it does in a fork of a process that has used it; spawn the process in place of forking";
+
+/// A fork keeps the runtime's state, and loses the driver's.
+bool runtime_is_inherited() {
+  static const pid_t first_user = getpid();
+  return getpid() != first_user;
+}
+
 std::string why_no_card(cudaError_t status) {
   int driver = 0;
   cudaDriverGetVersion(&driver);
@@ -21,6 +33,7 @@ std::string why_no_card(cudaError_t status) {
     return fmt::format("the NVIDIA driver supports CUDA {}, and this build needs {}; update the driver", driver / 1000,
                        CUDART_VERSION / 1000);
   }
+  if (status == cudaErrorInitializationError) return forked;
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"); status == cudaErrorNoDevice && visible != nullptr) {
     return fmt::format("CUDA_VISIBLE_DEVICES=\"{}\" leaves no GPU visible; unset it, or name a card", visible);
   }
@@ -39,6 +52,7 @@ Card describe_card(int ordinal) {
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess || count == 0) {
     return {why_no_card(status == cudaSuccess ? cudaErrorNoDevice : status)};
   }
+  if (runtime_is_inherited()) return {forked};
   if (ordinal < 0 || ordinal >= count)
     return {fmt::format("there is no GPU {}; choose from 0 to {}", ordinal, count - 1)};
   const cudaDeviceProp card = properties_of(ordinal);
@@ -50,6 +64,25 @@ Card describe_card(int ordinal) {
   const int architecture = card.major * 10 + card.minor;
   return {why_unsupported(build, architecture, driver), static_cast<const char*>(card.name), bus.data(),
           code_for(build, architecture)};
+}
+
+std::vector<int> started_cards() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (driver == nullptr) return {};
+  const auto device_of = reinterpret_cast<decltype(&cuDeviceGet)>(dlsym(driver, "cuDeviceGet"));
+  const auto state_of =
+      reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(dlsym(driver, "cuDevicePrimaryCtxGetState"));
+  CUdevice device = 0;
+  std::vector<int> started;
+  // There are no devices until the driver is initialised.
+  for (int ordinal = 0; device_of != nullptr && state_of != nullptr && device_of(&device, ordinal) == CUDA_SUCCESS;
+       ++ordinal) {
+    unsigned flags = 0;
+    int active = 0;
+    if (state_of(device, &flags, &active) == CUDA_SUCCESS && active != 0) started.push_back(ordinal);
+  }
+  dlclose(driver);
+  return started;
 }
 
 std::size_t free_bytes(int ordinal) {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "kmbench/context.hpp"
 
@@ -36,6 +37,9 @@ struct Card {
 /// These two ask the driver, and do not start the card.
 int card_count();
 Card describe_card(int ordinal);
+
+/// Those that any library in this process has started. It does not load the driver.
+std::vector<int> started_cards();
 
 /// For a card that works.
 std::size_t free_bytes(int ordinal);

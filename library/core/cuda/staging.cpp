@@ -22,12 +22,17 @@ std::vector<Copy> cut_into_pieces(std::initializer_list<Copy> copies) {
   return pieces;
 }
 
-void copy_on_host(const Copy& copy, int threads) {
+/// If the call is cancelled, the slots are left with no copy under way.
+void copy_on_host(const Copy& copy, cudaStream_t stream, int threads) try {
+  check_stop();
   const Team team(copy.bytes < (std::size_t{192} << 10) ? 1 : std::min(threads, 16));
   for_slices(team, copy.bytes, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     std::memcpy(static_cast<std::byte*>(copy.to) + first, static_cast<const std::byte*>(copy.from) + first,
                 last - first);
   });
+} catch (...) {
+  cudaStreamSynchronize(stream);
+  throw;
 }
 
 }  // namespace
@@ -43,7 +48,7 @@ void Staging::upload(std::initializer_list<Copy> copies, cudaStream_t stream, in
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     const Slot& slot = slot_for(i);
     if (i >= slot_count) check(cudaEventSynchronize(slot.moved.get()), staged);
-    copy_on_host({slot.memory.get(), pieces[i].from, pieces[i].bytes}, threads);
+    copy_on_host({slot.memory.get(), pieces[i].from, pieces[i].bytes}, stream, threads);
     check(cudaMemcpyAsync(pieces[i].to, slot.memory.get(), pieces[i].bytes, cudaMemcpyHostToDevice, stream), staged);
     if (i + slot_count < pieces.size()) check(cudaEventRecord(slot.moved.get(), stream), staged);
   }
@@ -54,7 +59,7 @@ void Staging::queue_upload(const Copy& copy, cudaStream_t stream, int threads) {
   for (const Copy& piece : cut_into_pieces({copy})) {
     const Slot& slot = slot_for(queued_++);
     check(cudaEventSynchronize(slot.moved.get()), staged);
-    copy_on_host({slot.memory.get(), piece.from, piece.bytes}, threads);
+    copy_on_host({slot.memory.get(), piece.from, piece.bytes}, stream, threads);
     check(cudaMemcpyAsync(piece.to, slot.memory.get(), piece.bytes, cudaMemcpyHostToDevice, stream), staged);
     check(cudaEventRecord(slot.moved.get(), stream), staged);
   }
@@ -71,7 +76,7 @@ void Staging::download(std::initializer_list<Copy> copies, cudaStream_t stream, 
   for (std::size_t i = 0; i < slot_count; ++i) request(i);
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     check(cudaEventSynchronize(slot_for(i).moved.get()), staged);
-    copy_on_host({pieces[i].to, slot_for(i).memory.get(), pieces[i].bytes}, threads);
+    copy_on_host({pieces[i].to, slot_for(i).memory.get(), pieces[i].bytes}, stream, threads);
     request(i + slot_count);
   }
 }

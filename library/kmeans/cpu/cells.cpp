@@ -143,7 +143,10 @@ void cluster_in_cells(const Job& job, KMeansAnswer& answer) {
   const Rows rows = rows_for(job);
   const auto for_stretches = [&](const auto& body) {
     for_slices(team, stretches, [&](std::size_t part, std::size_t first, std::size_t last) {
-      for (std::size_t s = first; s < last; ++s) body(part, points.n * s / stretches, points.n * (s + 1) / stretches);
+      for (std::size_t s = first; s < last; ++s) {
+        check_stop();
+        body(part, points.n * s / stretches, points.n * (s + 1) / stretches);
+      }
     });
   };
 

@@ -165,7 +165,7 @@ class Palette {
     for_slices(team_, rows.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       for (std::size_t row = first; row < last; ++row) table[bin_of_[row]] = static_cast<Label>(rows.labels[row]);
     });
-    for_slices(team_, pixels.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for_row_slices(team_, pixels.n, 1, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       for_pixels(
           pixels, first, last,
           [labels, starts = starts_.data(), lookup = table.get()](std::size_t i, std::size_t page, std::size_t place) {

@@ -14,7 +14,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "library/distance/tile_scorer-inl.hpp"
+#include "library/distance/row_scorer-inl.hpp"
 #include "library/kmeans/cpu/move_point-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,12 +24,13 @@ constexpr std::size_t piece_points = 4096;
 
 /// One thread's arrays.
 struct ThreadScratch {
+  bool by_rows;
   TileScratch scorer;
   std::vector<double> rest;
   std::vector<std::uint32_t> active;
 
   ThreadScratch(std::size_t k, const FilterFrame& frame)
-      : scorer(k, frame), rest(2 * frame.offsets.size()), active(piece_points) {}
+      : by_rows(suits_rows(k, frame)), scorer(k, frame), rest(2 * frame.offsets.size()), active(piece_points) {}
 };
 
 /// A point is scored again once its cluster's drift reaches its entry in `drift_limits`.
@@ -40,8 +41,12 @@ void assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> 
   const std::size_t stride = pass.layout.stride();
   TileRanks ranks;  // NOLINT(*-member-init): score_tile fills it
   for (std::size_t done = 0; done < active.size(); done += tile_points) {
-    gather(x, active.subspan(done), pass, own.scorer);
-    score_tile(own.scorer, pass, ranks);
+    if (own.by_rows) {
+      score_rows(x, active.subspan(done), pass, own.scorer, ranks);
+    } else {
+      gather(x, active.subspan(done), pass, own.scorer);
+      score_tile(own.scorer, pass, ranks);
+    }
     for (std::size_t p = 0; p < std::min(tile_points, active.size() - done); ++p) {
       const std::size_t i = active[done + p];
       const bool decided = ranks.slack[p] > 0;
@@ -77,7 +82,9 @@ std::size_t list_active(const Label* labels, const float* drift_limits, const fl
 void cluster(const Job& job, KMeansAnswer& answer) {
   const Points& points = job.points;
   const Team team(job.threads);
-  const std::size_t step = std::clamp(points.n / (4 * team.parts), 4 * tile_points, piece_points);
+  // A call is cancelled between pieces, so one holds a bounded number of products.
+  const std::size_t brief = (std::size_t{1} << 31) / job.start.size();
+  const std::size_t step = std::clamp(std::min(points.n / (4 * team.parts), brief), 4 * tile_points, piece_points);
   const auto drift_limits = scratch<float>(points.n);
   std::vector<ThreadScratch> scratches;
   scratches.reserve(team.parts);
@@ -98,7 +105,9 @@ void cluster(const Job& job, KMeansAnswer& answer) {
       assign_active(x, pass, active, answer.labels, drift_limits.get(), own, workspace);
     });
   };
-  run_passes(job, job.reduced_frame(), team, (points.n + step - 1) / step, assign, answer);
+  const FilterFrame& frame = job.reduced_frame();
+  run_passes(job, scratches.front().by_rows ? frame_for_rows(frame) : frame, team, (points.n + step - 1) / step, assign,
+             answer);
 }
 
 }  // namespace kmbench::engine::cpu::HWY_NAMESPACE

@@ -136,7 +136,7 @@ void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& interva
                 const Team& team, Label* labels) {
   const auto table = scratch<Label>(grid.bins);
   intervals.fill_table(table.get(), [&](double x) { return grid.bins_below(x); });
-  for_slices(team, job.points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  for_row_slices(team, job.points.n, 1, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     const Label* HWY_RESTRICT lookup = table.get();
     const Bin* HWY_RESTRICT from = bins;
     Label* HWY_RESTRICT to = labels;

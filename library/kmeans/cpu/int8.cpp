@@ -60,7 +60,9 @@ class Int8Rounds {
     }
     // `filtered` scores about eight centres in the time of one recheck.
     const std::size_t most_work = int8::most_work(job_, pass_.plan, job_.k() / 8);
-    const std::size_t step = std::clamp<std::size_t>(n / (8 * team_.parts) / 256 * 256, 256, 4096);
+    // A call is cancelled between pieces, so one holds a bounded number of products.
+    const std::size_t brief = (std::size_t{1} << 34) / job_.start.size();
+    const std::size_t step = std::clamp<std::size_t>(std::min(n / (8 * team_.parts), brief) / 256 * 256, 256, 4096);
     std::atomic<std::size_t> work = 0;
     for_pieces(team_, (n + step - 1) / step, [&](std::size_t part, std::size_t piece) {
       if (work <= most_work) work += assigners_[part].assign(piece * step, std::min(n, (piece + 1) * step));

@@ -1,6 +1,7 @@
 // RowKernels on the CPU.
 #include "library/kmeans/row_kernels.hpp"
 
+#include <array>
 #include <cstring>
 #include <mutex>
 
@@ -24,22 +25,32 @@
 HWY_BEFORE_NAMESPACE();
 namespace kmbench::engine::cpu::HWY_NAMESPACE {
 
-template <class T>
-double distance_in_order(const T* point, const double* centre, std::size_t d) {
-  double sum = 0;
-  for (std::size_t c = 0; c < d; ++c) sum += (point[c] - centre[c]) * (point[c] - centre[c]);
-  return sum;
+/// Of so many rows from `first` on. Each is one chain of additions, so several take little longer than one.
+template <std::size_t Count, class T>
+HWY_INLINE void measure_in_order(const T* x, std::size_t d, const double* centres, const Labels& labels,
+                                 std::size_t first, double* distances) {
+  std::array<const double*, Count> own{};
+  for (std::size_t r = 0; r < Count; ++r) own[r] = centres + labels.at(first + r) * d;
+  std::array<double, Count> sums{};
+  for (std::size_t c = 0; c < d; ++c) {
+    for (std::size_t r = 0; r < Count; ++r) {
+      const double difference = x[(first + r) * d + c] - own[r][c];
+      sums[r] += difference * difference;
+    }
+  }
+  std::ranges::copy(sums, distances + first);
 }
 
 void measure_slice(const Points& points, const double* centres, const Labels& labels, Adding adding, std::size_t first,
                    std::size_t last, double* distances) {
   const std::size_t d = points.d;
   points.visit_any([&](const auto* x) HWY_ATTR {
-    for (std::size_t i = first; i < last; ++i) {
-      const double* centre = centres + labels.at(i) * d;
-      distances[i] = adding == Adding::in_order ? distance_in_order(x + i * d, centre, d)
-                                                : interleaved_distance(x + i * d, centre, d);
+    if (adding == Adding::in_order) {
+      for (; first + 4 <= last; first += 4) measure_in_order<4>(x, d, centres, labels, first, distances);
+      for (; first < last; ++first) measure_in_order<1>(x, d, centres, labels, first, distances);
     }
+    for (; first < last; ++first)
+      distances[first] = interleaved_distance(x + first * d, centres + labels.at(first) * d, d);
   });
 }
 
@@ -160,8 +171,8 @@ class HostKernels final : public RowKernels {
  private:
   template <class Body>
   void for_rows(const Points& points, const Body& body) const {
-    for_slices(Team(threads_, points.n * (points.d + 4), 0x8000), points.n,
-               [&](std::size_t /*part*/, std::size_t first, std::size_t last) { body(first, last); });
+    for_row_slices(Team(threads_, points.n * (points.d + 4), 0x8000), points.n, points.d,
+                   [&](std::size_t /*part*/, std::size_t first, std::size_t last) { body(first, last); });
   }
 
   int threads_;

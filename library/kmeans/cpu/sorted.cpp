@@ -136,7 +136,7 @@ std::optional<Marks> rehearse(const BucketTotals& totals, std::size_t margin, Jo
 std::vector<std::vector<std::int64_t>> total_slices(const Points& points, const Team& team, const Buckets& buckets,
                                                     const SumLayout& layout, std::uint16_t* keys) {
   std::vector<std::vector<std::int64_t>> tables(team.parts);
-  for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+  for_row_slices(team, points.n, 1, [&](std::size_t part, std::size_t first, std::size_t last) {
     tables[part].resize(buckets.count * layout.stride());
     HWY_DYNAMIC_DISPATCH(total_slice)(points, first, last, buckets, layout, keys, tables[part].data());
   });
@@ -215,9 +215,11 @@ class BucketedColumn {
 
   [[nodiscard]] Scratch<T> take_out(const Marks& open, const std::vector<std::size_t>& places) const {
     auto taken = scratch<T>(places.back());
-    for_slices(team_, job_.points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
-      T* to = &taken[places[part]];
+    std::vector<std::size_t> next = places;
+    for_row_slices(team_, job_.points.n, 1, [&](std::size_t part, std::size_t first, std::size_t last) {
+      T* to = &taken[next[part]];
       for_marked(open, first, last, [&to, x = values()](std::size_t i) { *to++ = x[i]; });
+      next[part] = static_cast<std::size_t>(to - taken.get());
     });
     return taken;
   }
@@ -230,7 +232,7 @@ class BucketedColumn {
     Marks cut(table.size());
     for (const double boundary : boundaries(intervals)) cut[buckets.of(boundary)] = 1;
     const std::size_t n = job_.points.n;
-    for_slices(Team(job_.threads, n, 8192), n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for_row_slices(Team(job_.threads, n, 8192), n, 1, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       const Label* HWY_RESTRICT lookup = table.data();
       const std::uint16_t* HWY_RESTRICT keys = keys_.get();
       Label* to = labels;

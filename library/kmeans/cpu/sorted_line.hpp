@@ -31,9 +31,13 @@ class SortedLine {
   SortedLine(Scratch<T> values, std::size_t n, SumLayout layout, const KMeansJob& job)
       : layout_(std::move(layout)), values_(std::move(values)) {
     const Team team(job.threads, n, std::max<std::size_t>(8192, 1024 * job.k()));
-    sums_.resize(team.parts);
-    runs_.resize(team.parts);
-    for_slices(team, n, [&](std::size_t part, std::size_t first, std::size_t last) {
+    // A sort cannot be cancelled, so a long slice is several runs.
+    const std::size_t count = team.parts * (n / team.parts / longest_run + 1);
+    sums_.resize(count);
+    runs_.resize(count);
+    for_pieces(team, count, [&](std::size_t /*thread*/, std::size_t part) {
+      const std::size_t first = n * part / count;
+      const std::size_t last = n * (part + 1) / count;
       hwy::Sorter()(&values_[first], last - first, hwy::SortAscending());
       runs_[part] = {.values = &values_[first], .n = last - first, .row = SortedRun<T>::checkpoints(last - first)};
       sums_[part] = checkpoint_sums(runs_[part]);
@@ -52,6 +56,8 @@ class SortedLine {
   [[nodiscard]] std::span<const SortedRun<T>> runs() const { return runs_; }
 
  private:
+  static constexpr std::size_t longest_run = std::size_t{1} << 25;
+
   [[nodiscard]] Scratch<std::uint64_t> checkpoint_sums(const SortedRun<T>& run) const {
     const auto count = static_cast<std::size_t>(layout_.format.count);
     auto sums = scratch<std::uint64_t>(count * run.row);

@@ -33,7 +33,7 @@ void label_with_strays(const T* x, const Job& job, const Intervals& intervals, s
                        Label* labels) {
   std::ranges::sort(strays, {}, &Stray::value);
   const std::size_t n = job.points.n;
-  for_slices(Team(job.threads, n, 8192), n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  for_row_slices(Team(job.threads, n, 8192), n, 1, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) labels[i] = static_cast<Label>(intervals.label_of(x[i]));
     for (std::size_t i = first; i < last && !strays.empty(); ++i) {
       const auto stray = std::ranges::lower_bound(strays, static_cast<double>(x[i]), {}, &Stray::value);
@@ -50,7 +50,7 @@ bool run_stray_rounds(const T* x, const SumLayout& layout, const Job& job, KMean
   Intervals intervals(answer.centres);
   if (!intervals.cut(underflow_gap)) return false;
   auto values = scratch<T>(n);
-  for_slices(Team(job.threads, n, 0x10000), n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+  for_row_slices(Team(job.threads, n, 0x10000), n, 1, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     std::copy(x + first, x + last, &values[first]);
   });
   const SortedLine<T> line(std::move(values), n, layout, job);
