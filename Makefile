@@ -7,6 +7,7 @@ CMAKE_FLAGS ?=
 ARGS ?=
 REPORT ?=
 CUDA_VERSIONS ?= 12.0 13.0
+PACKAGE ?= ON
 PYTHON ?= $(shell scripts/find-python.sh)
 
 .PHONY: all configure bench fetch test lint sanitize clean
@@ -55,7 +56,9 @@ peers:
 
 test:
 	@scripts/setup.sh build test report perf
-	@$(MAKE) configure
+	@package=$(PACKAGE); [ $$package = OFF ] || scripts/python-env.sh $(BUILD) || \
+	  { package=OFF; echo "pip failed, so the Python package is not tested. PACKAGE=OFF does not try." >&2; }; \
+	  $(MAKE) configure FIRST_FLAGS="-DKMBENCH_PYTHON_PACKAGE=$$package -DPython_EXECUTABLE=$(abspath $(BUILD))/python-venv/bin/python"
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(ARGS)
 
@@ -75,7 +78,7 @@ perf-baseline: all
 
 # Without the drivers, which leak by design, and with the tests that reach most of the C++ for their time.
 sanitize:
-	$(MAKE) test BUILD=$(BUILD)/sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DKMBENCH_SANITIZE=ON -DKMBENCH_CUDA=OFF \
+	$(MAKE) test BUILD=$(BUILD)/sanitize PACKAGE=OFF CMAKE_FLAGS="$(CMAKE_FLAGS) -DKMBENCH_SANITIZE=ON -DKMBENCH_CUDA=OFF \
 	  -DKMBENCH_MPI=OFF -DKMBENCH_OPENGL=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1" \
 	  ARGS="-R 'unit|tuned-cpu|compare|covtype|fit|quantize|run|tables' $(ARGS)"
 

@@ -14,6 +14,7 @@ declare -A packages=(
   [perf]="python3 valgrind"
   [peers]="python3-venv python3-dev"
   [browser]="chromium"
+  [torch]="python3-torch"
   [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
 )
 

@@ -43,3 +43,23 @@ foreach(script IN LISTS scripts)
   add_test(NAME cli/${name} COMMAND ${python} -B -m pytest ${script})
   set_tests_properties(cli/${name} PROPERTIES ENVIRONMENT "${environment};KMBENCH_SANITIZED=${KMBENCH_SANITIZE}")
 endforeach()
+
+if(NOT TARGET _engine)
+  return()
+endif()
+list(APPEND environment PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+file(GLOB scripts CONFIGURE_DEPENDS python/test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME python/${name} COMMAND ${Python_EXECUTABLE} -B -m pytest ${script})
+  set_tests_properties(python/${name} PROPERTIES ENVIRONMENT "${environment}")
+endforeach()
+# PyPI's PyTorch takes gigabytes, so it is tested where the environment's own Python has it, with that one's NumPy.
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(sys._base_executable)"
+                OUTPUT_VARIABLE base_python OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_test(NAME python/outside_the_environment COMMAND ${base_python} -B -m pytest test_arrays.py test_tensors.py test_manual.py
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
+set_tests_properties(python/outside_the_environment PROPERTIES ENVIRONMENT "${environment}")
+
+add_library(python-speed MODULE ${PROJECT_SOURCE_DIR}/scripts/python_speed.cpp)
+target_link_libraries(python-speed PRIVATE kmbench_library kmbench_options)

@@ -6,7 +6,7 @@ jobs:
   ci:
     runs-on: ubuntu-24.04
     container: debian:12
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git make
       - uses: actions/checkout@v4

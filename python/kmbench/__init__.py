@@ -1,0 +1,27 @@
+"""Fast k-means, on the CPU or a GPU, that returns the exact float64 answer.
+
+`KMeans` stands in for scikit-learn's estimator. `kmeans` is a function that needs only NumPy, and also solves batches.
+`kmbench.worker` is the kit for racing your own code in the benchmark harness.
+"""
+
+from typing import TYPE_CHECKING
+
+from . import _engine
+from ._kmeans import KMeansResult, kmeans
+from ._options import why_no_gpu
+
+__all__ = ["KMeans", "KMeansResult", "built_with_cuda", "kmeans", "why_no_gpu"]
+__version__: str = _engine.version
+built_with_cuda: bool = _engine.built_with_cuda
+
+if TYPE_CHECKING:
+    from ._estimator import KMeans
+else:
+
+    def __getattr__(name: str) -> type:
+        # scikit-learn is optional, and takes a second to import.
+        if name != "KMeans":
+            raise AttributeError(f"module 'kmbench' has no attribute {name!r}")
+        from ._estimator import KMeans
+
+        return KMeans

@@ -1,0 +1,239 @@
+"""k-means as a scikit-learn estimator."""
+
+import numbers
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _engine
+from ._distances import distances
+from ._input import Points, engine_errors, host_doubles, points_of, refuse_sparse_or_masked
+from ._kmeans import STARTS, KMeansResult, options_of, solve
+from ._libraries import NUMPY, Array, library_of
+from ._options import one_of, request_for, whole
+
+try:
+    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
+except ImportError as error:
+    raise ImportError("kmbench.KMeans needs scikit-learn 1.6 or later: pip install -U scikit-learn") from error
+
+RANDOM_STARTS = 10  # what n_init="auto" tries of a start that is less sure than k-means++
+
+
+def _points_of(X: Any) -> Points:
+    refuse_sparse_or_masked(X, "X")
+    if isinstance(X, np.ndarray):
+        usual = X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufV"
+    else:
+        usual = library_of(X) is not NUMPY or hasattr(X, "__dlpack__")
+    # The rest get scikit-learn's conversions and messages. The engine checks the values.
+    return points_of(X if usual else check_array(X, ensure_all_finite=False, input_name="X"), "X", batches=False)
+
+
+def _weights_of(sample_weight: object, points: Points) -> NDArray[np.float64] | None:
+    n = len(points.array)
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, numbers.Real):
+        return np.full(n, float(sample_weight))
+    return host_doubles(sample_weight, "sample_weight", (n,))
+
+
+def _result_type(points: Points) -> str:
+    return "float32" if points.given_type in ("float32", "float16", "bfloat16") else "float64"
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """k-means with scikit-learn's interface, which returns the same bits on any device and any number of threads.
+
+    It takes dense arrays of NumPy, PyTorch, CuPy and JAX, and DataFrames. Arrays come back as the kind that went in.
+
+    Parameters
+    ----------
+    n_clusters : int
+    init : str, array of shape (n_clusters, n_features), or callable
+        The first centres, or how to choose them: "k-means++", "random", "sampled-kmeans++", "median-cut" or "first".
+        A callable takes X, n_clusters and random_state, and returns them.
+    n_init : int or "auto"
+        How many starts to try. It keeps the least inertia. "auto" is 10 for "random" or a callable, and otherwise 1.
+    max_iter : int
+        The most rounds that one start gets.
+    tol : float
+        It also stops once the centres' squared moves add up to at most tol times the features' mean variance.
+    verbose : int
+        Above 0, it prints its progress.
+    random_state : int, RandomState or None
+    copy_x : bool
+        Has no effect: X is never changed.
+    algorithm : "lloyd" or "elkan"
+        Has no effect: both name the same answer, and the engine chooses how to reach it.
+    metric : "euclidean" or "cosine"
+        With "cosine", the rows and the centres are scaled to unit length, and distances are between those.
+    empty : "relocate" or "keep"
+        Whether an empty cluster takes the point that is farthest from its own centre, or keeps its centre.
+    device : str
+        "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. An X that is on
+        a GPU stays there.
+    n_threads : int or None
+        None follows OMP_NUM_THREADS and threadpoolctl, and otherwise takes every core.
+
+    Attributes
+    ----------
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        In float32 if X is in float32 or a narrower floating-point type, and otherwise in float64. Until you change
+        them, the methods use the float64 centres that these were rounded from.
+    labels_ : array of int32, of shape (n_samples,)
+    inertia_ : float
+        The weighted sum of the samples' squared distances from their centres.
+    n_iter_ : int
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        Only if X has column names that are all strings.
+
+    Examples
+    --------
+    >>> model = KMeans(2, init=[[0.0], [1.0]]).fit([[0.0], [1.0], [10.0], [11.0]])
+    >>> model.predict([[2.0], [9.0]]).tolist()
+    [0, 1]
+    """
+
+    __module__ = "kmbench"  # pickles name it so
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: str | Array | Callable[..., Array] = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        copy_x: bool = True,
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        metric: Literal["euclidean", "cosine"] = "euclidean",
+        empty: Literal["relocate", "keep"] = "relocate",
+        device: str = "auto",
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.metric = metric
+        self.empty = empty
+        self.device = device
+        self.n_threads = n_threads
+
+    def fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> "KMeans":
+        """Clusters X, and returns the estimator. A fit that fails or is interrupted leaves it as it was."""
+        k, max_iter = whole("n_clusters", self.n_clusters, 1), whole("max_iter", self.max_iter, 1)
+        options = options_of(k, max_iter, self.tol, self.metric, self.empty)
+        one_of("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
+        points = _points_of(X)
+        seen = BaseEstimator()
+        if hasattr(X, "columns") or hasattr(X, "column_names"):
+            validate_data(seen, X, skip_check_array=True)
+        n, d = points.array.shape
+        if n < k:
+            raise ValueError(f"n_samples={n} is less than n_clusters={k}; ask for fewer clusters")
+        best = min(self._fits(points, options, _weights_of(sample_weight, points)), key=lambda fit: fit.inertia)
+        if unused := k - np.count_nonzero(best.counts):
+            message = f"{unused} of the n_clusters={k} clusters got no samples; X may have too few distinct rows"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+        centres, labels = points.like(best.centroids.astype(_result_type(points))), points.like(best.labels)
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update(vars(seen))
+        self.n_features_in_ = d
+        self.cluster_centers_, self._exact_centres, self.labels_ = centres, best.centroids, labels
+        self.inertia_, self.n_iter_ = best.inertia, best.iterations
+        return self
+
+    def fit_predict(self, X: Array, y: object = None, sample_weight: Array | None = None) -> Array:
+        """Clusters X, and returns `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Array, y: object = None, sample_weight: Array | None = None) -> Array:
+        """Clusters X, and returns each sample's distance from each centre."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Array) -> Array:
+        """Returns each sample's nearest centre. A tie goes to the lowest index."""
+        points, centres = self._applied_to(X)
+        return points.like(self._labels(points, centres, self.device))
+
+    def transform(self, X: Array) -> Array:
+        """Returns each sample's distance from each centre, in the shape (n_samples, n_clusters)."""
+        points, centres = self._applied_to(X)
+        self._labels(points, centres[:1], "cpu" if points.gpu is None else self.device)  # refuses what predict would
+        return distances(points, centres, self.metric == "cosine", _result_type(points))
+
+    def score(self, X: Array, y: object = None, sample_weight: Array | None = None) -> float:
+        """Returns minus the weighted sum of the samples' squared distances from their nearest centres."""
+        points, centres = self._applied_to(X)
+        options = options_of(len(centres), 0, 0, self.metric, self.empty)
+        weights = _weights_of(sample_weight, points)
+        return -float(solve(points, options, centres, weights, device=self.device, n_threads=self.n_threads).inertia)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _fits(
+        self, points: Points, options: _engine.Options, weights: NDArray[np.float64] | None
+    ) -> Iterator[KMeansResult]:
+        def fit_from(start: NDArray[np.float64] | None) -> KMeansResult:
+            verbose = bool(self.verbose)
+            return solve(points, options, start, weights, device=self.device, n_threads=self.n_threads, verbose=verbose)
+
+        automatic = isinstance(self.n_init, str) and self.n_init == "auto"
+        n_init = None if automatic else whole("n_init, unless it is 'auto',", self.n_init, 1)
+        shape = options.k, points.array.shape[1]
+        if isinstance(self.init, str):
+            options.init = one_of("init", self.init, STARTS)
+            options.restarts = n_init or (RANDOM_STARTS if self.init == "random" else 1)
+            # Restarts take the seeds that follow, so neighbouring states must not give neighbouring seeds.
+            options.seed = int(check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
+            yield fit_from(None)
+        elif callable(self.init):
+            random_state = check_random_state(self.random_state)
+            X = points.as_type(_result_type(points))
+            for _ in range(n_init or RANDOM_STARTS):
+                start = self.init(X, options.k, random_state=random_state)
+                yield fit_from(host_doubles(start, "what init returned", shape))
+        else:
+            if n_init not in (None, 1):
+                warnings.warn(f"init is an array, so it runs once and not {n_init} times", RuntimeWarning, stacklevel=3)
+            yield fit_from(host_doubles(self.init, "init", shape))
+
+    def _applied_to(self, X: Array) -> tuple[Points, NDArray[np.float64]]:
+        """New samples, checked against those of the fit, and the centres to use on them."""
+        check_is_fitted(self, "cluster_centers_")
+        points = _points_of(X)
+        validate_data(self, X if hasattr(X, "shape") else points.array, reset=False, skip_check_array=True)
+        shown = host_doubles(self.cluster_centers_, "cluster_centers_", (self._n_features_out, points.array.shape[1]))
+        exact = getattr(self, "_exact_centres", shown)
+        with np.errstate(over="ignore"):
+            return points, exact if np.array_equal(exact.astype(np.float32), shown) else shown
+
+    def _labels(self, points: Points, centres: NDArray[np.float64], device: str) -> NDArray[np.int32]:
+        metric = one_of("metric", self.metric, _engine.Metric.__members__)
+        request = request_for(points, device, self.n_threads)
+        with engine_errors():
+            return _engine.predict(points.exported(), points.type, centres, metric, request)

@@ -1,0 +1,127 @@
+"""Turns what the caller gave into what the engine reads, or says why it cannot."""
+
+import contextlib
+import dataclasses
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._libraries import NUMPY, Array, Library, library_of
+
+DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
+# The engine's own types stay, and any other goes to the narrowest of those that holds its values.
+ENGINE_TYPES = {name: name for name in ("uint8", "uint16", "float16", "bfloat16", "float32", "float64")}
+ENGINE_TYPES |= {"bool": "uint8", "int8": "float32", "int16": "float32"}
+REAL_TYPE = re.compile(r"bool|u?int\d+|b?float\d+\w*")
+
+
+@dataclasses.dataclass(frozen=True)
+class Points:
+    """A table or a batch, in the caller's library and on the caller's device, that the engine can read as it lies."""
+
+    array: Array
+    library: Library
+    type: str
+    given_type: str
+
+    @property
+    def gpu(self) -> int | None:
+        return self.library.gpu_of(self.array)
+
+    def exported(self) -> object:
+        with self.library.working_on(self.array):
+            return self.library.exported(self.array)
+
+    def as_type(self, type_name: str) -> Array:
+        with self.library.working_on(self.array):
+            return self.array if type_name == self.type else self.library.converted(self.array, type_name)
+
+    def like(self, values: NDArray[Any]) -> Array:
+        """The values as the same kind of array, on the same device."""
+        return self.library.from_numpy(values, self.array)
+
+
+def refuse_sparse_or_masked(x: object, name: str) -> None:
+    sparse = sys.modules.get("scipy.sparse")
+    if (sparse and sparse.issparse(x)) or type(x).__module__.startswith(
+        ("cupyx.scipy.sparse", "jax.experimental.sparse")
+    ):
+        raise TypeError(f"{name} is sparse, and sparse input is not supported; make it dense, as .toarray() does")
+    if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
+        raise ValueError(f"{name} has masked values; fill them, or leave their rows out")
+
+
+def _numbers_in(x: NDArray[np.object_], name: str) -> NDArray[np.float64]:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        return x.astype(np.float64)
+    for index, value in np.ndenumerate(x):
+        try:
+            float(value)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"{name}{list(index)} is {value!r:.60}, which is not a real number") from None
+    raise TypeError(f"{name} does not hold real numbers")
+
+
+def _numpy_array(x: Any, name: str) -> NDArray[Any]:
+    refuse_sparse_or_masked(x, name)
+    if not isinstance(x, np.ndarray) and hasattr(x, "__dlpack_device__") and not hasattr(x, "__array__"):
+        if x.__dlpack_device__()[0] not in DLPACK_HOST_DEVICES:
+            raise TypeError(f"{name} is a {type(x).__name__} on a device; pass it through torch.from_dlpack first")
+        return np.from_dlpack(x)
+    array = np.asarray(x)
+    if array.dtype != object:
+        return array
+    if array.ndim == 0:
+        raise TypeError(f"{name} is a {type(x).__name__}, and not an array of numbers")
+    return _numbers_in(array, name)
+
+
+def real_array(x: object, name: str) -> tuple[Array, Library]:
+    library = library_of(x)
+    array = _numpy_array(x, name) if library is NUMPY else library.adopt(x)
+    if not REAL_TYPE.fullmatch(library.type_of(array)):
+        raise TypeError(f"{name} holds {array.dtype}, and must hold real numbers")
+    return array, library
+
+
+def points_of(x: object, name: str, *, batches: bool) -> Points:
+    """Copies x only if the engine cannot read its type or its layout."""
+    array, library = real_array(x, name)
+    shape = tuple(array.shape)
+    if len(shape) not in ((2, 3) if batches else (2,)):
+        wanted = "(n, d) or (batch, n, d)" if batches else "(n, d)"
+        remedy = f"; {name}[:, None] makes one column of it" if len(shape) == 1 else ""
+        raise ValueError(f"{name} has the shape {shape}, and must have {wanted}{remedy}")
+    if 0 in shape:
+        raise ValueError(f"{name} has the shape {shape}, so there is nothing to cluster")
+    given = library.type_of(array)
+    wanted = ENGINE_TYPES.get(given, "float32" if given.startswith("float8") else "float64")
+    if wanted != given or not library.lies_in_rows(array):
+        with library.working_on(array):
+            array = library.converted(array, wanted)
+    return Points(array, library, wanted, given)
+
+
+def host_doubles(x: object, name: str, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
+    """For weights and centres, which the engine takes in host memory. x must have one of the shapes."""
+    array, library = real_array(x, name)
+    if tuple(array.shape) not in shapes:
+        wanted = " or ".join(map(str, dict.fromkeys(shapes)))
+        raise ValueError(f"{name} has the shape {tuple(array.shape)}, and must have {wanted}")
+    return np.require(library.to_numpy(array), np.float64, ["C", "A"])
+
+
+@contextlib.contextmanager
+def engine_errors() -> Iterator[None]:
+    """The engine counts places as a file's reader does, which a Python user would not expect."""
+    try:
+        yield
+    except ValueError as error:
+        message, places = re.subn(r"\b(row|column|problem) (\d+)", lambda m: f"{m[1]} {int(m[2]) - 1}", str(error))
+        if places:
+            error.args = (re.sub(r"-?\bnan\b", "NaN", message),)
+        raise

@@ -1,0 +1,187 @@
+"""k-means as a function."""
+
+import dataclasses
+import numbers
+import sys
+import time
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _engine
+from ._input import Points, engine_errors, host_doubles, points_of
+from ._libraries import Array
+from ._options import one_of, request_for, whole
+
+STARTS = {"k-means++": "kmeans++"} | {s: s for s in ("kmeans++", "sampled-kmeans++", "median-cut", "random", "first")}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class KMeansResult:
+    """The answer of `kmeans`. Its arrays are of the points' kind, on their device.
+
+    For a batch, every attribute but `device` has one entry for each problem.
+
+    Attributes
+    ----------
+    centroids : array of float64, (k, d)
+    labels : array of int32, (n,)
+        Each point's nearest centroid. A tie goes to the lowest index.
+    inertia : float
+        The weighted sum of the points' squared distances from their centroids.
+    iterations : int
+        The rounds made, counting a last one that moved no centroid.
+    converged : bool
+        False if it stopped at `max_iter`.
+    counts : array of int64, (k,)
+        How many points have each label.
+    notices : list of str
+        Of empty clusters, too few distinct rows, or stopping at `max_iter`.
+    strategy : str
+        The engine's algorithm that made the rounds. No answer depends on it.
+    device : str
+        Where it ran: "cpu", or a card such as "cuda:0".
+    """
+
+    centroids: Array
+    labels: Array
+    inertia: Any
+    iterations: Any
+    converged: Any
+    counts: Array
+    notices: list[Any]
+    strategy: Any
+    device: str
+
+
+class _Progress:
+    def __init__(self) -> None:
+        self.began = time.perf_counter()
+
+    def say(self, text: str) -> None:
+        print(f"{time.perf_counter() - self.began:8.3f} s  {text}", flush=True)
+
+    def __call__(self, restart: int, iterations: int, problems: int) -> None:
+        if problems:
+            self.say(f"{problems} of the batch solved")
+        else:
+            self.say(f"start {restart + 1}" + (f", iteration {iterations}" if iterations else ""))
+
+
+def options_of(k: int, max_iter: int, tol: object, metric: object, empty: object) -> _engine.Options:
+    if not isinstance(tol, numbers.Real) or not 0 <= tol <= sys.float_info.max:
+        raise ValueError(f"tol is {tol!r}; it must be a finite number, 0 or more")
+    options = _engine.Options()
+    options.k, options.max_iter, options.tol = k, max_iter, float(tol)
+    options.metric = one_of("metric", metric, _engine.Metric.__members__)
+    options.empty = one_of("empty", empty, _engine.Empty.__members__)
+    return options
+
+
+def solve(
+    points: Points,
+    options: _engine.Options,
+    start: NDArray[np.float64] | None,
+    weights: NDArray[np.float64] | None,
+    *,
+    device: object,
+    n_threads: object,
+    verbose: bool = False,
+) -> KMeansResult:
+    """Returns NumPy arrays, whatever the points are."""
+    progress = _Progress() if verbose else None
+    request = request_for(points, device, n_threads, progress)
+    with engine_errors():
+        centres, labels, counts, summaries, gpu = _engine.fit(
+            points.exported(), points.type, start, weights, options, request
+        )
+    *batch, n, d = points.array.shape
+    arrays = centres.reshape(*batch, options.k, d), labels.reshape(*batch, n), counts.reshape(*batch, options.k)
+    inertia, iterations, converged, strategy, notices = zip(*summaries, strict=True) if batch else summaries[0]
+    place = "cpu" if gpu < 0 else f"cuda:{gpu}"
+    if progress:
+        ending = "solved" if batch else f"inertia {inertia:.10g} after {iterations} iterations"
+        progress.say(f"{ending}, on {place}")
+    if batch:
+        inertia, iterations, converged = np.array(inertia), np.array(iterations), np.array(converged)
+        strategy = list(strategy)
+    return KMeansResult(*arrays[:2], inertia, iterations, converged, arrays[2], list(notices), strategy, place)
+
+
+def kmeans(
+    x: Array,
+    k: int,
+    *,
+    init: str | Array = "k-means++",
+    weights: Array | None = None,
+    max_iter: int = 300,
+    tol: float = 0,
+    empty: Literal["keep", "relocate"] = "keep",
+    seed: int = 1,
+    restarts: int = 1,
+    metric: Literal["euclidean", "cosine"] = "euclidean",
+    integer_centroids: bool = False,
+    device: str = "auto",
+    n_threads: int | None = None,
+    verbose: bool = False,
+) -> KMeansResult:
+    """Runs Lloyd's k-means, and returns the same bits on any device and any number of threads.
+
+    Parameters
+    ----------
+    x : array, (n, d) or (batch, n, d)
+        The points: an array of NumPy, PyTorch, CuPy or JAX, or a DataFrame. Each problem of a batch gets the answer
+        that it would get alone.
+    k : int
+        The number of clusters.
+    init : str or array, (k, d) or (batch, k, d)
+        The first centroids, or how to choose them: "k-means++", "sampled-kmeans++", "median-cut", "random" or "first".
+    weights : array, (n,) or (batch, n)
+        Not negative, and not all zero. Whole weights are the same as repeated rows.
+    max_iter : int
+        The most rounds to make. With 0 it only labels the points.
+    tol : float
+        It also stops once the centroids' squared moves add up to at most tol times the columns' mean variance.
+    empty : "keep" or "relocate"
+        Whether an empty cluster keeps its centroid, or takes the point that is farthest from its own.
+    seed, restarts : int
+        It tries `restarts` seeds from `seed` on, and keeps the least inertia.
+    metric : "euclidean" or "cosine"
+        With "cosine", the rows and the centroids are scaled to unit length.
+    integer_centroids : bool
+        Truncates each mean. The points must be whole numbers, and not negative.
+    device : str
+        "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. Points that
+        are on a GPU stay there.
+    n_threads : int or None
+        None follows OMP_NUM_THREADS and threadpoolctl, and otherwise takes every core.
+    verbose : bool
+        Prints its progress.
+
+    Raises
+    ------
+    ValueError, TypeError
+        For bad input, with the cause.
+
+    Examples
+    --------
+    >>> kmeans([[0.0], [1.0], [10.0], [11.0]], 2, init="first").centroids.tolist()
+    [[0.5], [10.5]]
+    """
+    options = options_of(whole("k", k, 1), whole("max_iter", max_iter, 0), tol, metric, empty)
+    options.seed = whole("seed", seed, 0, 2**64 - 1)
+    options.restarts = whole("restarts", restarts, 1)
+    options.integer_centroids = bool(integer_centroids)
+    points = points_of(x, "x", batches=True)
+    *batch, n, d = points.array.shape
+    start = None
+    if isinstance(init, str):
+        options.init = one_of("init", init, STARTS)
+    else:
+        start = host_doubles(init, "init", (options.k, d), (*batch, options.k, d))
+    if weights is not None:
+        weights = host_doubles(weights, "weights", (n,), (*batch, n))
+    result = solve(points, options, start, weights, device=device, n_threads=n_threads, verbose=bool(verbose))
+    arrays = {name: points.like(value) for name, value in vars(result).items() if isinstance(value, np.ndarray)}
+    return dataclasses.replace(result, **arrays)
