@@ -27,7 +27,7 @@ struct Estimate {
 
 Estimate estimate_of(const Workload& work);
 
-/// The first card that any library in this process has started, or else card 0.
+/// This thread's current card, or the first that any library in this process has started, or else card 0.
 int usual_card();
 
 /// The card, if it is expected to finish first. With no `wanted` it is the usual one.

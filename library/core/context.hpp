@@ -23,7 +23,8 @@ class ContextState : Immovable {
   /// `wanted`, unless that is 0.
   [[nodiscard]] int threads(int wanted = 0) const;
 
-  [[nodiscard]] bool is_watched() const { return progress_ != nullptr || should_stop_ != nullptr; }
+  /// Whether work that cannot be interrupted, and may take so long on a slow card, should be cut into shorter steps.
+  [[nodiscard]] bool is_watched(double seconds) const { return progress_ || (should_stop_ && seconds > 0.5); }
   /// Throws Cancelled if the caller says so.
   void report(const FitProgress& progress) const;
 

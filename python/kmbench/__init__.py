@@ -4,6 +4,7 @@
 `kmbench.worker` is the kit for racing your own code in the benchmark harness.
 """
 
+import importlib.util
 from typing import TYPE_CHECKING
 
 from . import _engine
@@ -17,11 +18,14 @@ built_with_cuda: bool = _engine.built_with_cuda
 if TYPE_CHECKING:
     from ._estimator import KMeans
 else:
+    # scikit-learn is optional, and takes a second to import.
 
-    def __getattr__(name: str) -> type:
-        # scikit-learn is optional, and takes a second to import.
-        if name != "KMeans":
-            raise AttributeError(f"module 'kmbench' has no attribute {name!r}")
-        from ._estimator import KMeans
+    def __getattr__(name: str) -> object:
+        if name == "KMeans":
+            return importlib.import_module("._estimator", __name__).KMeans
+        if name == "worker":
+            return importlib.import_module(".worker", __name__)
+        raise AttributeError(f"module 'kmbench' has no attribute {name!r}")
 
-        return KMeans
+    def __dir__() -> list[str]:
+        return [*globals(), *(["KMeans"] if importlib.util.find_spec("sklearn") else [])]

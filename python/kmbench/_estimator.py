@@ -13,7 +13,7 @@ from ._distances import distances
 from ._input import Points, engine_errors, host_doubles, points_of, refuse_sparse_or_masked
 from ._kmeans import STARTS, KMeansResult, options_of, solve
 from ._libraries import NUMPY, Array, library_of
-from ._options import one_of, request_for, whole
+from ._options import one_of, request_for, round_limit, whole
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
@@ -69,7 +69,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         Above 0, it prints its progress.
     random_state : int, RandomState or None
     copy_x : bool
-        Has no effect: X is never changed.
+        Whether a callable `init` gets a copy of X. Nothing else can change X.
     algorithm : "lloyd" or "elkan"
         Has no effect: both name the same answer, and the engine chooses how to reach it.
     metric : "euclidean" or "cosine"
@@ -101,8 +101,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     >>> model.predict([[2.0], [9.0]]).tolist()
     [0, 1]
     """
-
-    __module__ = "kmbench"  # pickles name it so
 
     def __init__(
         self,
@@ -137,7 +135,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> "KMeans":
         """Clusters X, and returns the estimator. A fit that fails or is interrupted leaves it as it was."""
-        k, max_iter = whole("n_clusters", self.n_clusters, 1), whole("max_iter", self.max_iter, 1)
+        k, max_iter = whole("n_clusters", self.n_clusters, 1), round_limit(self.max_iter, 1)
         options = options_of(k, max_iter, self.tol, self.metric, self.empty)
         one_of("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
         points = _points_of(X)
@@ -177,7 +175,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """Returns each sample's distance from each centre, in the shape (n_samples, n_clusters)."""
         points, centres = self._applied_to(X)
         self._labels(points, centres[:1], "cpu" if points.gpu is None else self.device)  # refuses what predict would
-        return distances(points, centres, self.metric == "cosine", _result_type(points))
+        narrow = str(getattr(self.cluster_centers_, "dtype", "")).endswith("float32")
+        return distances(points, centres, self.metric == "cosine", _result_type(points) if narrow else "float64")
 
     def score(self, X: Array, y: object = None, sample_weight: Array | None = None) -> float:
         """Returns minus the weighted sum of the samples' squared distances from their nearest centres."""
@@ -214,6 +213,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         elif callable(self.init):
             random_state = check_random_state(self.random_state)
             X = points.as_type(_result_type(points))
+            X = X * 1 if self.copy_x and X is points.array else X
             for _ in range(n_init or RANDOM_STARTS):
                 start = self.init(X, options.k, random_state=random_state)
                 yield fit_from(host_doubles(start, "what init returned", shape))

@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import decimal
+import numbers
 import re
 import sys
 from collections.abc import Iterator
@@ -51,19 +53,24 @@ def refuse_sparse_or_masked(x: object, name: str) -> None:
         ("cupyx.scipy.sparse", "jax.experimental.sparse")
     ):
         raise TypeError(f"{name} is sparse, and sparse input is not supported; make it dense, as .toarray() does")
-    if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
+    parts = x if isinstance(x, list | tuple) else [x]
+    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
         raise ValueError(f"{name} has masked values; fill them, or leave their rows out")
 
 
+def _is_real(kind: type) -> bool:
+    return issubclass(kind, numbers.Real | decimal.Decimal | np.bool_) and not issubclass(kind, np.timedelta64)
+
+
 def _numbers_in(x: NDArray[np.object_], name: str) -> NDArray[np.float64]:
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
+    """NumPy by itself would also take text, dates and complex numbers for real ones."""
+    if not all(map(_is_real, set(map(type, x.flat)))):
+        index, value = next(cell for cell in np.ndenumerate(x) if not _is_real(type(cell[1])))
+        raise ValueError(f"{name}{list(index)} is {value!r:.60}, which is not a real number")
+    try:
         return x.astype(np.float64)
-    for index, value in np.ndenumerate(x):
-        try:
-            float(value)
-        except (TypeError, ValueError, OverflowError):
-            raise ValueError(f"{name}{list(index)} is {value!r:.60}, which is not a real number") from None
-    raise TypeError(f"{name} does not hold real numbers")
+    except OverflowError:
+        raise ValueError(f"{name} holds a number that is too large for float64") from None
 
 
 def _numpy_array(x: Any, name: str) -> NDArray[Any]:

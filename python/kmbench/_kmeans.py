@@ -1,8 +1,8 @@
 """k-means as a function."""
 
 import dataclasses
+import math
 import numbers
-import sys
 import time
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _engine
 from ._input import Points, engine_errors, host_doubles, points_of
 from ._libraries import Array
-from ._options import one_of, request_for, whole
+from ._options import one_of, request_for, round_limit, whole
 
 STARTS = {"k-means++": "kmeans++"} | {s: s for s in ("kmeans++", "sampled-kmeans++", "median-cut", "random", "first")}
 
@@ -70,7 +70,7 @@ class _Progress:
 
 
 def options_of(k: int, max_iter: int, tol: object, metric: object, empty: object) -> _engine.Options:
-    if not isinstance(tol, numbers.Real) or not 0 <= tol <= sys.float_info.max:
+    if not isinstance(tol, numbers.Real) or not 0 <= float(tol) < math.inf:
         raise ValueError(f"tol is {tol!r}; it must be a finite number, 0 or more")
     options = _engine.Options()
     options.k, options.max_iter, options.tol = k, max_iter, float(tol)
@@ -169,7 +169,7 @@ def kmeans(
     >>> kmeans([[0.0], [1.0], [10.0], [11.0]], 2, init="first").centroids.tolist()
     [[0.5], [10.5]]
     """
-    options = options_of(whole("k", k, 1), whole("max_iter", max_iter, 0), tol, metric, empty)
+    options = options_of(whole("k", k, 1), round_limit(max_iter, 0), tol, metric, empty)
     options.seed = whole("seed", seed, 0, 2**64 - 1)
     options.restarts = whole("restarts", restarts, 1)
     options.integer_centroids = bool(integer_centroids)

@@ -16,7 +16,10 @@ MOST_INT = 2**31 - 1
 
 
 def why_no_gpu(gpu: int = 0) -> str:
-    """Why kmbench cannot use the GPU of that number, and the remedy. It is empty if it can."""
+    """Why kmbench cannot use the GPU of that number, and the remedy. It is empty if it can.
+
+    Asking initialises CUDA's driver, which forks of this process then cannot use.
+    """
     return _engine.why_no_gpu(whole("gpu", gpu, 0))
 
 
@@ -24,6 +27,11 @@ def whole(name: str, value: object, least: int, most: int = MOST_INT) -> int:
     if not isinstance(value, numbers.Integral) or isinstance(value, bool) or not least <= int(value) <= most:
         raise ValueError(f"{name} is {value!r}; it must be a whole number from {least} to {most}")
     return int(value)
+
+
+def round_limit(max_iter: object, least: int) -> int:
+    """People write a huge number for no limit."""
+    return whole("max_iter", min(int(max_iter), MOST_INT) if type(max_iter) is int else max_iter, least)
 
 
 def one_of(name: str, value: object, choices: Mapping[str, T]) -> T:

@@ -112,6 +112,12 @@ def test_a_callable_gives_each_start_and_the_best_is_kept(n_init, calls):
     assert len(starts) == calls and len(set(inertias)) > 1 and model.inertia_ == min(inertias)
 
 
+def test_a_callable_cannot_change_the_callers_array():
+    x = blobs()
+    KMeans(3, init=lambda X, k, random_state: random_state.shuffle(X) or X[:k]).fit(x)
+    assert np.array_equal(x, blobs())
+
+
 def test_random_states_and_restarts():
     def inertia(random_state, n_init=1):
         return KMeans(30, init="random", n_init=n_init, random_state=random_state).fit(blobs()).inertia_
@@ -136,7 +142,6 @@ def test_a_pipeline_is_searched_cloned_and_pickled():
     assert best[-1].feature_names_in_.tolist() == list("abcde")
     assert best.transform(x).columns.tolist() == [f"kmeans{j}" for j in range(4)]
     assert np.array_equal(pickle.loads(pickle.dumps(best)).predict(x), clone(best).fit_predict(x))
-    assert b"_estimator" not in pickle.dumps(KMeans())
 
 
 def test_a_failed_fit_leaves_the_estimator_as_it_was():

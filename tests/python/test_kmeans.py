@@ -82,6 +82,12 @@ def test_no_rounds_labels_any_number_of_points():
     assert (found.labels.tolist(), found.inertia, found.notices) == ([1], 1, [])
 
 
+@pytest.mark.filterwarnings("error")
+def test_options_as_people_write_them():
+    found = kmbench.kmeans(blobs(), np.int64(4), max_iter=10**10, tol=np.float32(0.25))
+    assert_same(found, kmbench.kmeans(blobs(), 4, tol=0.25))
+
+
 def test_integer_centroids_are_truncated():
     assert kmbench.kmeans(np.uint8([[1], [2]]), 1, integer_centroids=True).centroids.tolist() == [[1]]
 
@@ -143,8 +149,12 @@ def with_value(value, *index, shape=(20, 3)):
         (np.ones((9, 2), "u1,u1"), TypeError, "must hold real numbers"),
         ([["1", "2"], ["3", "4"]], TypeError, "must hold real numbers"),
         (np.array([[1, 2], [3, "four"]], object), ValueError, r"x\[1, 1\] is 'four'"),
-        ([[1, 2], [3, None]], ValueError, "row 1, column 1 of the points holds NaN"),
-        ([[1, 2], [3, 10**400]], ValueError, r"x\[1, 1\] is 1000"),
+        ([[1, 2], [3, None]], ValueError, r"x\[1, 1\] is None"),
+        (np.array([[1, "02"], [3, 4]], object), ValueError, r"x\[0, 1\] is '02'"),
+        ([[np.datetime64("NaT"), 1.0]] * 2, ValueError, r"x\[0, 0\] is .*NaT"),
+        (np.array([[1, np.complex64(1j)]] * 2, object), ValueError, "not a real number"),
+        (list(np.ma.masked_equal(with_value(9, 1, 1), 9)), ValueError, "masked"),
+        ([[1, 2], [3, 10**400]], ValueError, "too large"),
         (np.ma.masked_equal(with_value(9, 1, 1), 9), ValueError, "masked"),
         (None, TypeError, "NoneType"),
         ("table.csv", TypeError, "must hold real numbers"),
@@ -159,7 +169,7 @@ def test_bad_points_are_named(x, error, cause):
     ("options", "cause"),
     [
         *(({"k": k}, "k is") for k in (0, -1, 2.0, True, "2", None, 2**40)),
-        *(({"tol": tol}, "tol is") for tol in (-1, math.nan, math.inf, "0", 10**400)),
+        *(({"tol": tol}, "tol is") for tol in (-1, math.nan, math.inf, "0")),
         *(({"n_threads": count}, "n_threads is") for count in (0, -1, 10**6)),
         ({"max_iter": -1}, "max_iter is -1"),
         ({"seed": -1}, "seed is -1"),
@@ -203,7 +213,8 @@ def test_auto_takes_the_gpu_for_a_middling_job_only_once_it_has_started():
 
 def test_it_imports_nothing_but_numpy():
     run_python("""
-        import sys, kmbench, kmbench.worker
+        import sys, kmbench
+        assert kmbench.worker.serve
         kmbench.kmeans([[0], [1]], 2)
         assert not {"sklearn", "scipy", "pandas", "torch", "jax", "cupy"} & set(sys.modules)
     """)

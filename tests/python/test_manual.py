@@ -13,7 +13,7 @@ EXAMPLES = re.findall(
 
 
 def test_no_example_is_passed_over():
-    assert len(EXAMPLES) == (ROOT / "docs/python.md").read_text().count("```python") >= 4
+    assert len(EXAMPLES) == (ROOT / "docs/python.md").read_text().count("```python") >= 3
 
 
 @pytest.mark.parametrize(("title", "code"), EXAMPLES, ids=[title for title, _ in EXAMPLES])

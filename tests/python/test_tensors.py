@@ -38,6 +38,8 @@ def cupy_kind(device):
     cupy = pytest.importorskip("cupy")
 
     def make(x, dtype):
+        if dtype == "bfloat16":
+            pytest.importorskip("cupy", "14")
         return cupy.asarray(x.astype(pytest.importorskip("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype))
 
     return Kind(make, lambda x: x.get().astype(float), lambda x: x.device.id, device)
@@ -97,15 +99,16 @@ def test_a_bad_value_is_named(kind):
     x = blobs()
     x[17, 2] = np.nan
     with pytest.raises(ValueError, match="row 17, column 2 of the points holds NaN"):
-        kmbench.kmeans(kind.make(x, "bfloat16"), 3)
+        kmbench.kmeans(kind.make(x, "float16"), 3)
     with pytest.raises(TypeError, match="complex64"):
         kmbench.kmeans(kind.make(x, "complex64"), 3)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_the_estimator(kind, metric):
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_the_estimator(kind, dtype, metric):
     pytest.importorskip("sklearn", "1.6")
-    x = kind.make(blobs(700, 5, spread=1000), "bfloat16")
+    x = kind.make(blobs(700, 5, spread=1000), dtype)
     plain = kind.read(x).astype(np.float32)
     model = pickle.loads(pickle.dumps(kmbench.KMeans(4, random_state=0, metric=metric).fit(x)))
     expected = kmbench.KMeans(4, random_state=0, metric=metric, device="cpu").fit(plain)
@@ -180,7 +183,7 @@ def test_work_is_ordered_after_cupys_stream():
 
 
 @needs_gpu
-def test_a_gpu_array_is_not_moved_and_the_cards_memory_goes_back():
+def test_a_gpu_array_is_not_copied_and_the_cards_memory_goes_back():
     torch_kind("cuda")
     import torch
 
@@ -189,7 +192,9 @@ def test_a_gpu_array_is_not_moved_and_the_cards_memory_goes_back():
         kmbench.kmeans(x, 4, device="cpu")
     kmbench.kmeans(x[:50_000], 512, max_iter=2)
     free = torch.cuda.mem_get_info()[0]
-    kmbench.kmeans(x, 512, max_iter=2)
+    taken = torch.cuda.max_memory_allocated()
+    kmbench.kmeans(x, 512, max_iter=2)  # its packed points alone take 512 MB
+    assert free - torch.cuda.mem_get_info()[0] < 300 << 20 and torch.cuda.max_memory_allocated() - taken < x.nbytes / 10
     x[-1] = 0
     with pytest.raises(ValueError, match="all zeros"):
         kmbench.kmeans(x, 512, metric="cosine")

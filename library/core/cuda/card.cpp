@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -81,6 +82,9 @@ std::vector<int> started_cards() {
     int active = 0;
     if (state_of(device, &flags, &active) == CUDA_SUCCESS && active != 0) started.push_back(ordinal);
   }
+  const auto current_of = reinterpret_cast<CUresult (*)(CUdevice*)>(dlsym(driver, "cuCtxGetDevice"));
+  if (current_of != nullptr && current_of(&device) == CUDA_SUCCESS)
+    std::ranges::stable_partition(started, [&](int ordinal) { return ordinal == device; });
   dlclose(driver);
   return started;
 }

@@ -38,7 +38,8 @@ struct Card {
 int card_count();
 Card describe_card(int ordinal);
 
-/// Those that any library in this process has started. It does not load the driver.
+/// Those that any library in this process has started, with this thread's current one first. It does not load the
+/// driver.
 std::vector<int> started_cards();
 
 /// For a card that works.

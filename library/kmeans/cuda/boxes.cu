@@ -228,9 +228,10 @@ void cluster_rows(const Job& job, const Rows& rows, const std::function<void()>&
   const Rounds rounds{answer.centres.data(), tables.get(), job.max_iter, true, false, gpu.mailbox<Outcome>()};
   *rounds.outcome = {0, false};
   const bool by_host = job.ranks != nullptr || job.has_options();
+  const bool watched = job.context->is_watched(job.max_iter * (1e-5 + 1e-10 * static_cast<double>(rows.n)));
   if (by_host) {
     run_by_host(job, rows, box_job, rounds, answer);
-  } else if (job.context->is_watched()) {
+  } else if (watched) {
     run_watched(job, rows, box_job, rounds, tables, answer);
   } else {
     launch(gpu, rows, job.points.d, box_job, rounds);
@@ -238,7 +239,7 @@ void cluster_rows(const Job& job, const Rows& rows, const std::function<void()>&
   then();
   cuda::check_launch("placing the labels");
   gpu.synchronize();
-  if (by_host || job.context->is_watched()) return;
+  if (by_host || watched) return;
   answer.iterations = rounds.outcome->rounds;
   answer.converged = rounds.outcome->converged;
 }

@@ -101,7 +101,9 @@ void run_passes(const Job& job, const ScoreTable& table, KMeansAnswer& answer) {
   const Tables tables(gpu, job, table, answer);
   Pass pass = tables.pass();
   const Filter filter = pass.steps > 0 ? tensor_filter(gpu, pass) : tiled_filter(gpu, pass);
-  const int unranked = job.context->is_watched() ? watched_batch : batch;
+  const double round_seconds =
+      1e-12 * static_cast<double>(job.points.n * job.points.d) * static_cast<double>(job.k() + 32);
+  const int unranked = job.context->is_watched(batch * round_seconds) ? watched_batch : batch;
   const int at_once = job.ranks != nullptr || job.inspects_rounds() ? 1 : unranked;
   std::optional<DeviceMeans> with_options;
   if (job.has_options()) with_options.emplace(job);
