@@ -48,5 +48,5 @@ def test_a_wheel_works_by_itself(tmp_path):
         cwd=tmp_path,
         env=clean,
     ).splitlines()
-    assert said[0] == "[[0.5], [8.0]] kmeans" and "without CUDA" in said[1] and "needs scikit-learn" in said[3]
+    assert said[0] == "[[0.5], [8.0]] kmeans" and "KMBENCH_CUDA=OFF" in said[1] and "needs scikit-learn" in said[3]
     assert all(Path(library).is_relative_to(packages) for library in said[2].split())
