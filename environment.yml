@@ -17,6 +17,7 @@ dependencies:
   - libcurl
   - libhwy
   - libjpeg-turbo
+  - liblzf
   - libpng
   - libtiff
   - libegl-devel

@@ -75,13 +75,20 @@ void add_fit_options(CLI::App& command, FitRequest& request) {
   command.add_flag("--json", request.json, "Print the result as JSON");
 }
 
-constexpr const char* table_help = "Text (CSV, TSV, blanks), .npy or an image, gzipped or not; - is standard input";
+constexpr const char* table_help =
+    "Text (CSV, TSV, blanks), ARFF, .npy, safetensors, .fvecs, .bvecs, PLY, PCD, .pts or an image, gzipped or not; - "
+    "is standard input";
 
 }  // namespace
 
 void add_read_options(CLI::App& command, data::ReadOptions& options) {
   as_list(command.add_option("--columns", options.columns, "By name, number from 1, or range (default: all numeric)"),
           "A,B");
+  as_list(command.add_option("--exclude", options.exclude, "Leave these columns out"), "A,B");
+  command.add_flag("--drop-missing", options.drop_missing, "Leave out the rows with an empty, NaN or infinite value");
+  as_list(command.add_option("--skip-lines", options.skip_lines, "Lines that are not part of the table, such as 1-3,7"),
+          "L,..");
+  add_text(command, "--tensor", "NAME", options.tensor, "Of a safetensors file (default: its only matrix)");
   add_word(command, "--delimiter", "C", "One of , ; | : tab space (default: found from the text)",
            [&options](const std::string& word) { options.delimiter = delimiter_of(word); });
   add_word(
@@ -105,6 +112,7 @@ Action add_fit(CLI::App& command) {
              request->fit.metric =
                  is_first_of(word, "--metric", "euclidean", "cosine") ? Metric::euclidean : Metric::cosine;
            });
+  command.add_flag("--standardize", request->standardize, "Give each column a mean of 0 and a variance of 1 first");
   add_read_options(command, request->read);
   return [=] {
     fit_command(*request);

@@ -10,7 +10,7 @@ Action add_fit(CLI::App& command);
 Action add_quantize(CLI::App& command);
 Action add_nearest(CLI::App& command);
 
-/// --columns, --delimiter, --decimal and --header, for any command that reads a table.
+/// --columns and the other options of any command that reads a table.
 void add_read_options(CLI::App& command, data::ReadOptions& options);
 
 }  // namespace kmbench::bench

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "bench/machine/host.hpp"
+#include "cli/thread_limit.hpp"
 
 namespace kmbench::bench {
 
@@ -40,7 +41,8 @@ inline CLI::Option* as_list(CLI::Option* option, const std::string& shape) {
 
 inline void add_threads(CLI::App& command, int& threads) {
   threads = usable_threads();
-  add_whole(command, "--threads", threads, "CPU threads (default: all that this process may use)", 1, 4096);
+  add_whole(command, "--threads", threads, "CPU threads (default: all that this process may use)", 1, 4096)
+      ->check([](const std::string& text) { return why_too_many_threads(std::stoi(text)); });
 }
 
 }  // namespace kmbench::bench

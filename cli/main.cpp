@@ -192,6 +192,7 @@ int main(int argc, char** argv) {
   // A closed pipe or a file that grows too large should be an error with a message, and not a silent death.
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
   if (argc > 1 && std::string_view(argv[1]) == "run") static_cast<void>(std::signal(SIGINT, on_interrupt));
+  const ExitGuard guard;
   try {
     const int status = dispatch({argv, static_cast<std::size_t>(argc)});
     if (std::fflush(stdout) == 0) return status;

@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
 
 #include "datasets/limits.hpp"
+#include "datasets/text/encoding.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
@@ -22,7 +22,7 @@ namespace {
   throw InputError(fmt::format("cannot {} {}: {}", doing, path.string(), reason));
 }
 
-Blob read_stream(const Descriptor& file, const fs::path& path) {
+Blob read_stream(const Descriptor& file, const fs::path& path, const Watch& watch) {
   std::string text;
   std::array<char, 1 << 16> piece{};
   while (true) {
@@ -32,6 +32,7 @@ Blob read_stream(const Descriptor& file, const fs::path& path) {
       require_memory(2.0 * static_cast<double>(text.size()), path.string());
     if (count > 0) text.append(piece.data(), static_cast<std::size_t>(count));
     if (count < 0 && errno != EINTR) fail("read", path);
+    if (watch) watch(text);
   }
 }
 
@@ -60,15 +61,15 @@ Blob Blob::of(std::string text) {
   return {*owner, owner};
 }
 
-Blob read_file(const fs::path& path) {
-  if (path == "-") return read_stream(Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)), "standard input");
+Blob read_file(const fs::path& path, const Watch& watch) {
+  if (path == "-") return read_stream(Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)), "standard input", watch);
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) fail("read", path);
   const auto size = static_cast<std::size_t>(status.st_size);
   void* memory =
       S_ISREG(status.st_mode) && size > 0 ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
-  if (memory == MAP_FAILED) return read_stream(file, path);
+  if (memory == MAP_FAILED) return read_stream(file, path, watch);
   return {{static_cast<const char*>(memory), size}, {memory, [size](void* mapped) { munmap(mapped, size); }}};
 }
 
@@ -112,11 +113,7 @@ void write_file(const fs::path& path, std::initializer_list<std::string_view> pa
   file.commit();
 }
 
-std::string extension_of(const fs::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
-}
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);

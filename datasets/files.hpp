@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -42,9 +43,12 @@ struct Blob {
   static Blob of(std::string text);
 };
 
+/// Is shown all the bytes so far, as they arrive. It may throw.
+using Watch = std::function<void(std::string_view)>;
+
 /// Maps an ordinary file, and reads any other to its end; "-" is standard input. Throws InputError with the system's
 /// reason.
-Blob read_file(const fs::path& path);
+Blob read_file(const fs::path& path, const Watch& watch = {});
 
 /// A file that is written beside `path` and takes its place on `commit`, or else vanishes. A pipe, a terminal or
 /// standard output cannot be replaced, and is written directly. Every step throws InputError with the system's reason.

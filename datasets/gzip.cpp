@@ -12,7 +12,7 @@
 
 namespace kmbench::data {
 
-std::string gunzip(std::string_view bytes, std::string_view name, std::size_t limit) {
+std::string gunzip(std::string_view bytes, std::string_view name, std::size_t limit, const Watch& watch) {
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> closer(&stream, inflateEnd);
@@ -34,6 +34,7 @@ std::string gunzip(std::string_view bytes, std::string_view name, std::size_t li
     if (text.size() > limit)
       throw InputError(
           fmt::format("{}: unpacks to more than {} bytes, which is all that there is room for", name, limit));
+    if (watch) watch(text);
     if (status != Z_STREAM_END) continue;
     if (bytes.find_first_not_of('\0') == std::string_view::npos) return text;
     inflateReset(&stream);

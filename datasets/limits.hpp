@@ -7,6 +7,7 @@
 namespace kmbench::data {
 
 inline constexpr std::size_t max_columns = 65536;
+inline constexpr std::size_t max_line_bytes = std::size_t{1} << 24;
 
 /// Throws InputError, saying that `what` needs more memory than is left. A double cannot overflow on the way here.
 void require_memory(double bytes, std::string_view what);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <charconv>
 #include <cstring>
@@ -11,17 +10,13 @@
 #include <vector>
 
 #include "datasets/limits.hpp"
+#include "datasets/stored.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
-struct Header {
-  char kind = 'f';  ///< NumPy's letter: b, u, i or f; or V, whose two bytes are a bfloat16
-  std::size_t item = 0;
-  bool big_endian = false;
+struct Header : StoredType {
   bool column_major = false;
   std::size_t n = 0;
   std::size_t d = 1;
@@ -41,11 +36,11 @@ void read_type(std::string_view text, Header& header) {
   if (text.size() >= 3) {
     header.big_endian = text[0] == '>';
     header.kind = text[1];
-    std::from_chars(text.data() + 2, text.data() + text.size(), header.item);
+    std::from_chars(text.data() + 2, text.data() + text.size(), header.size);
   }
-  const bool whole = std::string_view("bui").find(header.kind) != std::string_view::npos && header.item <= 8;
-  const bool real = header.kind == 'f' && header.item >= 2 && header.item <= sizeof(long double);
-  if (std::has_single_bit(header.item) && (whole || real || (header.kind == 'V' && header.item == 2))) return;
+  const bool whole = std::string_view("bui").find(header.kind) != std::string_view::npos && header.size <= 8;
+  const bool real = header.kind == 'f' && header.size >= 2 && header.size <= sizeof(long double);
+  if (std::has_single_bit(header.size) && (whole || real || (header.kind == 'V' && header.size == 2))) return;
   const std::string_view what = header.kind == 'c' ? "complex numbers" : "text, dates or objects";
   throw InputError(fmt::format("it holds {} (type \"{}\"), not real numbers", what, text.substr(0, 20)));
 }
@@ -74,46 +69,21 @@ Header read_header(std::string_view bytes) {
   if (length > bytes.size() - start) throw InputError("it ends inside its header");
   const std::string_view dictionary = bytes.substr(start, length);
 
-  Header header{.body = bytes.substr(start + length)};
+  Header header;
+  header.body = bytes.substr(start + length);
   read_type(value_of(dictionary, "descr"), header);
   header.column_major = value_of(dictionary, "fortran_order").starts_with("True");
   read_shape(value_of(dictionary, "shape"), header);
   if (header.n == 0 || header.d == 0) {
     throw InputError(fmt::format("it is empty: {} rows of {} columns", header.n, header.d));
   }
-  if (header.n > header.body.size() / header.item / header.d) {
+  if (header.n > header.body.size() / header.size / header.d) {
     throw InputError(
         fmt::format("its header promises {} rows of {} columns, but only {} bytes follow; it was cut short", header.n,
                     header.d, header.body.size()));
   }
   require_shape(header.n, header.d);
   return header;
-}
-
-Element element_for(const Header& header) {
-  if ((header.kind == 'u' || header.kind == 'b') && header.item <= 2) {
-    return header.item == 1 ? Element::uint8 : Element::uint16;
-  }
-  if (header.kind == 'V') return Element::bfloat16;
-  if (header.kind == 'f' && header.item == 2) return Element::float16;
-  return header.item <= 2 || (header.kind == 'f' && header.item == 4) ? Element::float32 : Element::float64;
-}
-
-double value_at(const Header& header, std::size_t index) {
-  std::array<char, sizeof(long double)> bytes{};
-  std::copy_n(header.body.data() + index * header.item, header.item, bytes.begin());
-  if (header.big_endian) std::reverse(bytes.data(), bytes.data() + header.item);
-  const auto as = [&](auto value) {
-    std::memcpy(&value, bytes.data(), sizeof value);
-    return value;
-  };
-  const std::size_t spare = 64 - 8 * header.item;
-  if (header.kind == 'i') return static_cast<double>(static_cast<std::int64_t>(as(std::uint64_t{}) << spare) >> spare);
-  if (header.kind == 'V') return BFloat16::from_bits(as(std::uint16_t{}));
-  if (header.kind != 'f') return static_cast<double>(as(std::uint64_t{}));
-  if (header.item == 2) return Float16::from_bits(as(std::uint16_t{}));
-  if (header.item == 4) return as(0.0F);
-  return header.item == 8 ? as(0.0) : static_cast<double>(as(0.0L));
 }
 
 Header read_header(const Blob& file, std::string_view name) try {
@@ -134,30 +104,18 @@ std::string header_text(char kind, std::size_t item, const std::string& shape) {
 
 Points npy_shape(const Blob& file, std::string_view name) {
   const Header header = read_header(file, name);
-  return {nullptr, element_for(header), header.n, header.d};
+  return {nullptr, header.element(), header.n, header.d};
 }
 
 Table parse_npy(const Blob& file, std::string_view name, std::size_t first, std::size_t last) {
   const Header header = read_header(file, name);
   last = std::min(last, header.n);
   first = std::min(first, last);
-  const std::size_t n = last - first;
-  const Element type = element_for(header);
-  const bool native = header.kind != 'i' && header.item == size_of(type) && (!header.big_endian || header.item == 1) &&
-                      (header.kind == 'f' || header.kind == 'V') != is_whole(type);
-  const bool aligned = reinterpret_cast<std::uintptr_t>(header.body.data()) % header.item == 0;
-  if (native && aligned && (!header.column_major || header.d == 1)) {
-    return {{header.body.data() + first * header.d * header.item, type, n, header.d}, file.owner};
-  }
-  require_memory(static_cast<double>(n * header.d * size_of(type)), fmt::format("{}: converting it", name));
-  return make_table(type, n, header.d, [&](auto* x) {
-    for (std::size_t i = first; i < last; ++i) {
-      for (std::size_t c = 0; c < header.d; ++c) {
-        const std::size_t index = header.column_major ? c * header.n + i : i * header.d + c;
-        x[(i - first) * header.d + c] = static_cast<Pointee<decltype(x)>>(value_at(header, index));
-      }
-    }
-  });
+  const std::size_t size = header.size;
+  const std::size_t row_step = header.column_major ? size : header.d * size;
+  return table_from({header, header.body.data() + first * row_step, last - first, header.d, row_step,
+                     header.column_major ? header.n * size : size},
+                    file, name);
 }
 
 std::string npy_header(const Points& points) {
@@ -169,6 +127,10 @@ std::string npy_header(const Points& points) {
 std::string npy_header(const Labels& labels, std::size_t row) {
   return header_text('u', labels.width,
                      row == 0 ? fmt::format("{},", labels.n) : fmt::format("{}, {}", labels.n / row, row));
+}
+
+std::string npy_header(StoredType type, std::size_t n) {
+  return header_text(type.kind, type.size, fmt::format("{},", n));
 }
 
 void write_npy(const fs::path& path, const Points& points, bool durable) {

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,35 +13,58 @@ namespace kmbench::data {
 
 /// What is left unset is worked out from the file, or refused as ambiguous.
 struct ReadOptions {
-  std::vector<std::string> columns;  ///< names, numbers from 1, or ranges such as 2-5
-  std::optional<char> delimiter;     ///< a space stands for any run of blanks
-  std::optional<char> decimal;       ///< '.' or ','
+  std::vector<std::string> columns;     ///< names, numbers from 1, or ranges such as 2-5
+  std::vector<std::string> exclude;     ///< the same
+  std::vector<std::string> skip_lines;  ///< numbers from 1, or ranges
+  std::optional<char> delimiter;        ///< a space stands for any run of blanks
+  std::optional<char> decimal;          ///< '.' or ','
   std::optional<bool> header;
+  bool drop_missing = false;
+  std::string tensor;
   std::string weights;  ///< a column, by name or number, that is read as the last, whatever `columns` says
+
+  /// The columns of the centres that the table is read for, as `saved_names` gives them, and their number.
+  std::vector<std::string> centre_names;
+  std::size_t centre_width = 0;
+  /// False for a file of centres or weights. No flag applies to it, so no message about it names one.
+  bool takes_flags = true;
+  bool keeps_counters = false;
 };
 
 struct NamedTable : Table {
   std::vector<std::string> names;    ///< of the columns, in UTF-8; empty if the file gives none
   std::vector<std::string> notices;  ///< what the user should be told: columns and lines left out
-  std::vector<std::string> header;   ///< of a text file: the names of all its columns, chosen or not
+  std::vector<std::string> header;   ///< the names of all the file's columns, chosen or not
+
+  /// The file's rows that are not points, counted from 0 and in order.
+  std::vector<std::size_t> dropped;
+  /// For a user who is given a value for each row.
+  std::vector<std::string> row_notices;
+  bool has_one_unit = false;  ///< as the channels of pixels have
 };
 
-/// Reads text, `.npy` or an image's pixels, gzipped or not, by what the file holds; "-" is standard input. Values from
-/// `.npy` are not yet checked to be finite. Throws InputError, naming the file, the place and the cause.
-NamedTable read_table(const fs::path& path, const ReadOptions& options);
+/// A file's bytes and how to read them.
+struct InputFile {
+  Blob file;
+  std::string name;
+  const ReadOptions& options;
 
-/// The places of `wanted` among columns with these names, which may be empty. A name comes before a number.
-std::vector<std::size_t> find_columns(std::span<const std::string> wanted, std::span<const std::string> names);
+  /// Each throws InputError, after the file's name.
+  [[noreturn]] void fail(std::string_view what) const;
+  [[noreturn]] void fail(std::size_t line, std::string_view what) const;
+  /// The name's extension, less any ".gz".
+  [[nodiscard]] std::string extension() const;
+};
 
-/// Those that the options choose, or else the `usual` ones, and then any column of weights.
-std::vector<std::size_t> chosen_columns(const ReadOptions& options, std::span<const std::string> names,
-                                        std::vector<std::size_t> usual);
+/// The file, unpacked if it is gzipped; "-" is standard input.
+InputFile open_input(const fs::path& path, const ReadOptions& options);
 
-/// A table that has been read, cut down to those. Throws InputError, naming the file.
-NamedTable with_columns(NamedTable table, std::string_view name, const ReadOptions& options);
-
-/// A copy of those columns, in that order.
-Table take_columns(const Table& table, std::span<const std::size_t> columns);
+/// Reads any format of docs/files.md. The values of `.npy` and safetensors files are not yet checked to be finite.
+/// Throws InputError, naming the file, the place and the cause.
+NamedTable read_table(const InputFile& source);
+inline NamedTable read_table(const fs::path& path, const ReadOptions& options) {
+  return read_table(open_input(path, options));
+}
 
 /// What messages call the file.
 inline std::string display_name(const fs::path& path) { return path == "-" ? "standard input" : path.string(); }

@@ -7,13 +7,13 @@
 #include <numeric>
 #include <string_view>
 
+#include "datasets/columns.hpp"
 #include "datasets/covtype.hpp"
 #include "datasets/embeddings.hpp"
 #include "datasets/generate.hpp"
 #include "datasets/gpt2.hpp"
 #include "datasets/npy.hpp"
 #include "datasets/photograph.hpp"
-#include "datasets/read.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <limits>
 
+#include "datasets/gaps.hpp"
 #include "datasets/npy.hpp"
 #include "datasets/painting.hpp"
 #include "datasets/text/number.hpp"
@@ -28,17 +30,30 @@ void append(std::string& text, Number number, char after) {
   text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr).push_back(after);
 }
 
-/// Calls `add(text, i)` for each row, and writes the text out in pieces.
-template <class Add>
-void write_rows(const AtomicFile& file, std::string text, std::size_t n, const Add& add) {
-  for (std::size_t i = 0; i < n; ++i) {
-    add(text, i);
-    if (text.size() < 1 << 20) continue;
-    file.write(text);
-    text.clear();
-  }
-  file.write(text);
+template <class Value>
+void append_bytes(std::string& bytes, const Value& value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
+
+/// Writes rows out in large pieces.
+class RowWriter {
+ public:
+  RowWriter(const AtomicFile& file, std::string header) : file_(file), text_(std::move(header)) {}
+
+  /// The text to append the next row to.
+  std::string& next() {
+    if (text_.size() >= 1 << 20) flush();
+    return text_;
+  }
+  void flush() {
+    file_.write(text_);
+    text_.clear();
+  }
+
+ private:
+  const AtomicFile& file_;
+  std::string text_;
+};
 
 std::string cell_of(const std::string& name) {
   std::string cell;
@@ -78,9 +93,12 @@ void write_table(const AtomicFile& file, const Points& points, std::span<const s
     return file.write({static_cast<const char*>(points.data), points.bytes()});
   }
   const char delimiter = delimiter_for(file);
-  write_rows(file, header_of(names, delimiter), points.n, [&](std::string& text, std::size_t i) {
+  RowWriter writer(file, header_of(names, delimiter));
+  for (std::size_t i = 0; i < points.n; ++i) {
+    std::string& text = writer.next();
     for (std::size_t c = 0; c < points.d; ++c) append(text, points.at(i, c), c + 1 < points.d ? delimiter : '\n');
-  });
+  }
+  writer.flush();
 }
 
 void write_labels(const AtomicFile& file, const Labels& labels, std::size_t row) {
@@ -88,23 +106,40 @@ void write_labels(const AtomicFile& file, const Labels& labels, std::size_t row)
     file.write(npy_header(labels, row));
     return file.write({static_cast<const char*>(labels.data), labels.bytes()});
   }
-  write_rows(file, {}, labels.n, [&](std::string& text, std::size_t i) { append(text, labels.at(i), '\n'); });
+  write_row_labels(file, labels, {});
 }
 
-void write_neighbours(const AtomicFile& file, const NearestAnswer& answer) {
-  const std::size_t n = answer.neighbours.size();
-  if (wants_npy(file)) {
-    return write_rows(file, npy_header(Points{nullptr, Element::float64, n, 2}), n,
-                      [&](std::string& bytes, std::size_t i) {
-                        const std::array<double, 2> row{static_cast<double>(answer.neighbours[i]), answer.distances[i]};
-                        bytes.append(reinterpret_cast<const char*>(row.data()), sizeof row);
-                      });
-  }
-  const char delimiter = delimiter_for(file);
-  write_rows(file, fmt::format("neighbor{}distance\n", delimiter), n, [&](std::string& text, std::size_t i) {
-    append(text, answer.neighbours[i], delimiter);
-    append(text, answer.distances[i], '\n');
+void write_row_labels(const AtomicFile& file, const Labels& labels, std::span<const std::size_t> dropped) {
+  const bool npy = wants_npy(file);
+  RowWriter writer(file, npy ? npy_header({'i', sizeof(std::int32_t)}, labels.n + dropped.size()) : "");
+  for_each_row(labels.n, dropped, [&](std::size_t i) {
+    const std::int32_t label = i == no_point ? -1 : static_cast<std::int32_t>(labels.at(i));
+    npy ? append_bytes(writer.next(), label) : append(writer.next(), label, '\n');
   });
+  writer.flush();
+}
+
+void write_neighbours(const AtomicFile& file, const NearestAnswer& answer, std::span<const std::size_t> dropped) {
+  const std::size_t n = answer.neighbours.size();
+  // How many points come before each dropped row.
+  std::vector<std::size_t> places(dropped.begin(), dropped.end());
+  for (std::size_t at = 0; at < places.size(); ++at) places[at] -= at;
+  const auto row_of = [&](std::size_t point) {
+    return static_cast<std::int64_t>(point) + (std::ranges::upper_bound(places, point) - places.begin());
+  };
+  const bool npy = wants_npy(file);
+  const char delimiter = delimiter_for(file);
+  RowWriter writer(file, npy ? npy_header(Points{nullptr, Element::float64, n + dropped.size(), 2})
+                             : fmt::format("neighbor{}distance\n", delimiter));
+  for_each_row(n, dropped, [&](std::size_t i) {
+    const std::int64_t row = i == no_point ? -1 : row_of(answer.neighbours[i]);
+    const double distance = i == no_point ? std::numeric_limits<double>::quiet_NaN() : answer.distances[i];
+    std::string& text = writer.next();
+    if (npy) return append_bytes(text, std::array{static_cast<double>(row), distance});
+    append(text, row, delimiter);
+    append(text, distance, '\n');
+  });
+  writer.flush();
 }
 
 }  // namespace kmbench::data

@@ -25,7 +25,10 @@ void write_table(const AtomicFile& file, const Points& points, std::span<const s
 /// `.npy`, with `row` labels to a row if that is not 0; or one label to a line.
 void write_labels(const AtomicFile& file, const Labels& labels, std::size_t row = 0);
 
-/// As a table with the columns neighbor and distance.
-void write_neighbours(const AtomicFile& file, const NearestAnswer& answer);
+/// A label for each row of the file, with -1 for the `dropped` ones; so `.npy` is int32.
+void write_row_labels(const AtomicFile& file, const Labels& labels, std::span<const std::size_t> dropped);
+
+/// As a table with the columns neighbor and distance, for each row of the file. The `dropped` ones get -1 and NaN.
+void write_neighbours(const AtomicFile& file, const NearestAnswer& answer, std::span<const std::size_t> dropped);
 
 }  // namespace kmbench::data

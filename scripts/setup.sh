@@ -8,7 +8,7 @@ declare -A packages=(
   [build]="g++ make cmake pkg-config libbenchmark-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev
            libjpeg-dev libpng-dev libtiff-dev libnanoflann-dev libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
            liblz4-dev libopenmpi-dev openmpi-bin libegl-dev libopengl-dev libgl-dev libegl-mesa0 libgl1-mesa-dri
-           libfast-float-dev libicu-dev"
+           libfast-float-dev libicu-dev liblzf-dev"
   [test]="libgtest-dev python3-jsonschema python3-numpy python3-pil python3-pytest"
   [report]="python3-matplotlib"
   [perf]="python3 valgrind"

@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "bench/plan/contender.hpp"
 #include "bench/support/console.hpp"
 #include "bench/support/names.hpp"
+#include "cli/apply/start.hpp"
 #include "datasets/generate.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/resources.hpp"
-#include "datasets/write.hpp"
 #include "library/kmeans/fit.hpp"
 #include "library/kmeans/options.hpp"
 #include "library/kmeans/strategy.hpp"
@@ -65,45 +66,6 @@ data::Table readable_by(Problem problem, const std::string& name, const data::Ta
   return data::converted(table, Element::float32, threads);
 }
 
-std::optional<data::NamedTable> read_start(const FitOptions& options) {
-  if (contains(engine::start_names, options.init)) {
-    if (options.k == 0) throw InputError("-k is required, unless --init names a file of centres");
-    return std::nullopt;
-  }
-  if (std::error_code ignored; options.init != "-" && !std::filesystem::exists(options.init, ignored)) {
-    throw InputError(fmt::format("--init \"{}\" is not a file, nor {}", options.init, engine::start_choices));
-  }
-  data::NamedTable start = read_input(options.init, {});
-  if (options.k != 0 && options.k != start.n) {
-    throw InputError(
-        fmt::format("k = {}, but {} holds {}, one to a row", options.k, options.init, counted(start.n, "centre")));
-  }
-  return start;
-}
-
-std::vector<double> centres_from(const data::NamedTable& start, std::size_t d, const Strings& names) {
-  if (start.d != d) {
-    throw InputError(fmt::format("the centres of --init have {} columns, and the points have {}", start.d, d));
-  }
-  // Either file may be one that --centroids wrote.
-  const Strings wanted = data::saved_names(names);
-  const Strings given = data::saved_names(start.names);
-  if (wanted.empty() || given.empty() || wanted == given) return data::doubles_of(start);
-  if (std::ranges::is_permutation(wanted, given)) {
-    return data::doubles_of(data::take_columns(start, data::find_columns(wanted, given)));
-  }
-  print_notices(Strings{"the columns of --init have other names than the points' do; they were matched by position"});
-  return data::doubles_of(start);
-}
-
-FitOptions with_start(FitOptions options, std::span<const double> start, std::size_t d) {
-  if (start.empty()) return options;
-  options.start = start;
-  options.k = start.size() / d;
-  options.init = FitOptions().init;
-  return options;
-}
-
 Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start) {
   FitOptions options = with_start(asked, start, points.d);
   // With more centres than points, `fit` has the better complaint.
@@ -126,6 +88,31 @@ Fit cluster(const Points& points, const FitOptions& asked, const std::vector<dou
       static_cast<double>(answer_bytes(shape, options) + needs.least_host_bytes.value_or(needs.host_bytes)), job);
   const std::jthread progress = show_progress(job);
   return fit(points, options);
+}
+
+Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vector<double>& start,
+                   const data::Scaling& scaling) {
+  if (asked.integer_centroids)
+    throw InputError("standardised centres cannot be whole numbers; leave out --integer-centroids");
+  const auto scaled = [&](std::span<const double> centres) {
+    return centres.empty() ? std::vector<double>() : data::doubles_of(scaling.applied_to(points_of(centres, points.d)));
+  };
+  const data::Table table = scaling.applied_to(points);
+  Fit fit = cluster(table, asked, scaled(start));
+  if (asked.max_iter == 0 && !start.empty()) {
+    std::ranges::copy(start, fit.centres.begin());
+    return fit;
+  }
+  // The way to the file's units and back rounds, so the points are labelled as the saved centres will label them.
+  scaling.undo(fit.centres);
+  FitOptions labelling = asked;
+  labelling.max_iter = 0;
+  labelling.restarts = 1;
+  Fit again = cluster(table, labelling, scaled(fit.centres));
+  std::memcpy(fit.labels.data, again.labels.data, fit.labels.bytes());
+  fit.counts = std::move(again.counts);
+  fit.inertia = again.inertia;
+  return fit;
 }
 
 }  // namespace kmbench::bench

@@ -1,11 +1,11 @@
 // From a request and its points to an answer. Nothing here prints a result or writes a file.
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "bench/support/text.hpp"
-#include "datasets/read.hpp"
+#include "datasets/scaling.hpp"
 #include "kmbench/kmbench.hpp"
 
 namespace kmbench::bench {
@@ -16,17 +16,22 @@ void require_usable(Problem problem, const std::string& name);
 /// The table itself, or a float32 copy if it has a type that the usable implementation of that name does not take.
 data::Table readable_by(Problem problem, const std::string& name, const data::Table& table, int threads);
 
-/// The table that --init names; nothing if it names a method. Throws InputError if -k is missing or disagrees.
-std::optional<data::NamedTable> read_start(const FitOptions& options);
+/// Does the work. The engine checks a mapped file's values as it goes, and its complaint cannot know of the flag.
+template <class Work>
+auto explaining_gaps(const Work& work) try {
+  return work();
+} catch (const InputError& error) {
+  const std::string message = error.what();
+  const auto has = [&](std::string_view words) { return message.find(words) != std::string::npos; };
+  if (!has("the points holds ") || !(has("nan;") || has("inf;"))) throw;
+  throw InputError(message + "; leave such rows out with --drop-missing");
+}
 
-/// That table as centres for points with `d` columns of these names. Columns of the same names in another order are
-/// put in the points' order.
-std::vector<double> centres_from(const data::NamedTable& start, std::size_t d, const Strings& names);
-
-/// `start` is empty, or the centres that --init gave.
-FitOptions with_start(FitOptions options, std::span<const double> start, std::size_t d);
-
-/// With such a start. Refuses a job that memory cannot hold, and shows progress.
+/// `start` is empty, or the centres that --init gave. Refuses a job that memory cannot hold, and shows progress.
 Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start);
+
+/// The same on the scaled points. The start and the centres are in the points' own units, and the inertia is not.
+Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vector<double>& start,
+                   const data::Scaling& scaling);
 
 }  // namespace kmbench::bench

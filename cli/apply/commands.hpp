@@ -18,6 +18,7 @@ struct FitRequest {
   std::string centroids;
   bool json = false;
   std::string weights;  ///< a column of the file, or another file
+  bool standardize = false;
 };
 
 struct QuantizeRequest : FitRequest {

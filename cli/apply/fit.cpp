@@ -6,11 +6,25 @@
 #include "cli/apply/cluster.hpp"
 #include "cli/apply/handover.hpp"
 #include "cli/apply/outputs.hpp"
+#include "cli/apply/start.hpp"
 #include "cli/apply/summary.hpp"
 #include "cli/apply/weights.hpp"
 #include "datasets/write.hpp"
+#include "library/kmeans/fit.hpp"
 
 namespace kmbench::bench {
+namespace {
+
+data::NamedTable read_points(const FitRequest& request, const std::optional<SavedCentres>& start) {
+  data::ReadOptions options = columns_with_weights(request);
+  if (start) {
+    options.centre_names = data::saved_names(start->names);
+    options.centre_width = start->d;
+  }
+  return read_input(request.file, options);
+}
+
+}  // namespace
 
 void check_fit_outputs(const FitRequest& request) {
   for (const std::string& output : {request.labels, request.centroids}) data::require_table_name(output);
@@ -18,27 +32,59 @@ void check_fit_outputs(const FitRequest& request) {
     check_outputs(input, {request.labels, request.centroids});
 }
 
-void report_fit(const FitRequest& request, const Fit& fit, const Strings& names) {
+void report_fit(const FitRequest& request, const Fit& fit, const data::NamedTable& table,
+                const data::Scaling& scaling) {
   print_notices(fit.notices);
   Outputs outputs;
-  if (!request.labels.empty()) data::write_labels(outputs.add(request.labels), fit.labels);
-  if (!request.centroids.empty()) data::write_table(outputs.add(request.centroids), centres_of(fit), names);
+  if (!request.labels.empty()) {
+    print_notices(table.row_notices);
+    const data::AtomicFile& file = outputs.add(request.labels);
+    if (request.read.drop_missing || !table.dropped.empty()) {
+      data::write_row_labels(file, fit.labels, table.dropped);
+    } else {
+      data::write_labels(file, fit.labels);
+    }
+  }
+  if (!request.centroids.empty()) {
+    const data::AtomicFile& file = outputs.add(request.centroids);
+    data::write_table(file, centres_of(fit), table.names);
+    file.write(data::scaling_text(scaling));
+  }
   outputs.commit();
-  fmt::print("{}", request.json ? summary_json(fit, names) : summary_text(fit, names));
+  const std::string more =
+      fmt::format(R"(, "dropped": {}, "standardized": {})", table.dropped.size(), !scaling.empty());
+  fmt::print("{}", request.json ? summary_json(fit, table.names, more) : summary_text(fit, table.names));
 }
 
 void fit_command(const FitRequest& request) {
   if (request.fit.implementation == "tuned-mpi") hand_over_to_mpi(request);
   require_usable(Problem::kmeans, request.fit.implementation);
   check_fit_outputs(request);
-  const std::optional<data::NamedTable> start = read_start(request.fit);
-  data::NamedTable table = read_input(request.file, columns_with_weights(request));
+  std::optional<SavedCentres> start = read_start(request.fit);
+  data::NamedTable table = read_points(request, start);
   const std::vector<double> weights = take_weights(request, table, 0, table.n);
   FitOptions options = request.fit;
   options.weights = weights;
-  const std::vector<double> centres = start ? centres_from(*start, table.d, table.names) : std::vector<double>();
-  const data::Table points = readable_by(Problem::kmeans, request.fit.implementation, table, request.fit.threads);
-  report_fit(request, cluster(points, options, centres), table.names);
+  if (start) start = matched(*start, table.d, table.names);
+  const std::vector<double> centres = start ? data::doubles_of(*start) : std::vector<double>();
+  data::Scaling scaling = start ? start->scaling : data::Scaling();
+  if (!scaling.empty() && !request.standardize)
+    print_notices(Strings{fmt::format("the columns are standardised as they were for {}", request.fit.init)});
+
+  Fit fit = explaining_gaps([&] {
+    if (scaling.empty() && !request.standardize)
+      return cluster(readable_by(Problem::kmeans, options.implementation, table, options.threads), options, centres);
+    require_finite(table);
+    if (scaling.empty()) {
+      engine::validate_fit(table, {.k = 1, .weights = weights}, options.threads);
+      scaling = data::scaling_of(table, weights);
+    }
+    return cluster_scaled(table, options, centres, scaling);
+  });
+  if (scaling.empty() && options.max_iter > 0 && options.metric == Metric::euclidean && !table.has_one_unit) {
+    for (std::string& notice : data::uneven_variance(table)) fit.notices.push_back(std::move(notice));
+  }
+  report_fit(request, fit, table, scaling);
 }
 
 }  // namespace kmbench::bench

@@ -13,6 +13,7 @@ template <class Request, class Visit>
 void for_each_setting(Request& request, const Visit& visit) {
   visit("file", request.file);
   visit("columns", request.read.columns);
+  visit("exclude", request.read.exclude);
   visit("labels", request.labels);
   visit("centroids", request.centroids);
   visit("weights", request.weights);
@@ -46,6 +47,8 @@ void unpack(const Json& json, const char* key, std::string& name) {
 }  // namespace
 
 void hand_over_to_mpi(const FitRequest& request) {
+  if (request.standardize || request.read.drop_missing)
+    throw InputError("tuned-mpi does not take --standardize or --drop-missing; prepare the file, or leave out --impl");
   const std::vector<UnlinkedImplementation> all = unlinked_implementations();
   const UnlinkedImplementation& worker = *std::ranges::find(all, "tuned-mpi", &UnlinkedImplementation::name);
   if (!worker.missing.empty()) throw InputError(fmt::format("tuned-mpi cannot run here: {}", worker.missing));

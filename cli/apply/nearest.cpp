@@ -27,17 +27,20 @@ void nearest_command(const NearestRequest& request) {
   require_usable(Problem::nearest, request.implementation);
   data::require_table_name(request.out);
   check_outputs(request.file, {request.out});
-  const data::Table table =
-      readable_by(Problem::nearest, request.implementation, read_input(request.file, request.read), request.threads);
+  const data::NamedTable file = read_input(request.file, request.read);
+  const data::Table table = readable_by(Problem::nearest, request.implementation, file, request.threads);
   const NearestJob job{table, request.threads};
   const Shape shape = shape_of(job);
   const Implementation& implementation = request.implementation.empty()
                                              ? fastest_nearest(shape)
                                              : *find_implementation(Problem::nearest, request.implementation);
-  const NearestResult result = search(implementation, job);
+  const NearestResult result = explaining_gaps([&] { return search(implementation, job); });
 
   Outputs outputs;
-  if (!request.out.empty()) data::write_neighbours(outputs.add(request.out), result);
+  if (!request.out.empty()) {
+    print_notices(file.row_notices);
+    data::write_neighbours(outputs.add(request.out), result, file.dropped);
+  }
   outputs.commit();
 
   const auto [least, most] = std::ranges::minmax(result.distances);
@@ -46,9 +49,9 @@ void nearest_command(const NearestRequest& request) {
   const auto duplicates = std::ranges::count(result.distances, 0.0);
   if (request.json) {
     fmt::print(
-        R"({{"n": {}, "d": {}, "impl": "{}", "duplicates": {}, "distance": {{"min": {}, "mean": {}, "max": {}, "sum": {}}}}})"
+        R"({{"n": {}, "d": {}, "impl": "{}", "dropped": {}, "duplicates": {}, "distance": {{"min": {}, "mean": {}, "max": {}, "sum": {}}}}})"
         "\n",
-        table.n, table.d, implementation.name, duplicates, least, mean, most, sum);
+        table.n, table.d, implementation.name, file.dropped.size(), duplicates, least, mean, most, sum);
     return;
   }
   fmt::print(

@@ -79,7 +79,7 @@ void quantize_command(const QuantizeRequest& request) {
   // Painting an image in place is a thing that people mean to do.
   check_outputs(request.file, {request.palette, request.labels, request.centroids});
   check_outputs({}, {request.out, request.palette, request.labels, request.centroids});
-  const std::optional<data::NamedTable> start = read_start(request.fit);
+  const std::optional<SavedCentres> start = read_start(request.fit);
   const data::Image image = read_image(request);
   check_formats(request, image, start ? start->n : request.fit.k);
 

@@ -8,6 +8,7 @@
 
 #include "cli/apply/cluster.hpp"
 #include "cli/apply/summary.hpp"
+#include "datasets/columns.hpp"
 #include "datasets/limits.hpp"
 
 namespace kmbench::bench {
@@ -50,12 +51,12 @@ std::vector<double> opacities(const data::Image& image) {
 }
 
 /// A `.raw` palette is RGB even when it is grey, and a grey one can start a colour image.
-std::vector<double> palette_from(const data::NamedTable& start, std::size_t d) {
+std::vector<double> palette_from(const SavedCentres& start, std::size_t d) {
   bool grey = start.d == 1 || start.d == 3;
   for (std::size_t i = 0; grey && i < start.n * start.d; ++i)
     grey = start.at(i / start.d, i % start.d) == start.at(i / start.d, 0);
   return grey ? data::doubles_of(data::take_columns(start, std::vector<std::size_t>(d, 0)))
-              : centres_from(start, d, {});
+              : data::doubles_of(matched(start, d, {}));
 }
 
 void sort_by_brightness(Fit& fit) {
@@ -86,7 +87,7 @@ data::Table rounded(const Points& centres, Element type) {
 
 }  // namespace
 
-Segmentation segment(const data::Image& image, FitOptions options, const std::optional<data::NamedTable>& start) {
+Segmentation segment(const data::Image& image, FitOptions options, const std::optional<SavedCentres>& start) {
   const data::Table visible = visible_pixels(image);
   const std::vector<double> weights = opacities(image);
   options.weights = weights;

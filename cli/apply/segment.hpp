@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "cli/apply/start.hpp"
 #include "datasets/image.hpp"
-#include "datasets/read.hpp"
 #include "kmbench/kmbench.hpp"
 
 namespace kmbench::bench {
@@ -17,6 +17,6 @@ struct Segmentation {
 
 /// A pixel weighs as much as it is opaque, in the PSNR too. Grey labels run from dark to bright, unless `start` is
 /// given.
-Segmentation segment(const data::Image& image, FitOptions options, const std::optional<data::NamedTable>& start);
+Segmentation segment(const data::Image& image, FitOptions options, const std::optional<SavedCentres>& start);
 
 }  // namespace kmbench::bench

@@ -6,6 +6,8 @@
 
 #include "bench/support/console.hpp"
 #include "bench/support/text.hpp"
+#include "datasets/columns.hpp"
+#include "datasets/gaps.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -23,12 +25,24 @@ std::vector<double> weights_in_file(const FitRequest& request, const data::Named
         fmt::format("--weights \"{0}\" is both a column and a file; give the column's number, or ./{0}", word));
   }
   if (word == "-" && request.file == "-") throw InputError("the points and --weights cannot both be standard input");
-  const data::NamedTable weights = read_input(word, {});
-  if (std::min(weights.n, weights.d) > 1 || weights.n * weights.d != n) {
-    throw InputError(fmt::format("{} has {} of {}; --weights needs one number for each of the {} points",
-                                 data::display_name(word), counted(weights.n, "row"), counted(weights.d, "column"), n));
+  const data::NamedTable weights = read_input(word, {.takes_flags = false});
+  const std::size_t count = weights.n * weights.d;
+  const std::size_t rows = n + table.dropped.size();
+  // Empty rows may have no weight at all.
+  if (std::min(weights.n, weights.d) > 1 || (count != rows && (count != n || request.read.drop_missing))) {
+    throw InputError(fmt::format("{} has {} of {}; --weights needs one number for each of the {} {}",
+                                 data::display_name(word), counted(weights.n, "row"), counted(weights.d, "column"),
+                                 rows, rows == n ? "points" : "rows, dropped or not"));
   }
-  return weights.visit_any([&](const auto* x) { return std::vector<double>(x + first_row, x + first_row + table.n); });
+  return weights.visit_any([&](const auto* x) {
+    if (count == n) return std::vector<double>(x + first_row, x + first_row + table.n);
+    std::vector<double> kept;
+    data::for_each_row(n, table.dropped, [&](std::size_t point) {
+      if (point != data::no_point) kept.push_back(*x);
+      ++x;
+    });
+    return kept;
+  });
 }
 
 }  // namespace

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include "bench/support/console.hpp"
-#include "cli/apply/cluster.hpp"
 #include "cli/apply/fit.hpp"
+#include "cli/apply/start.hpp"
 #include "cli/apply/weights.hpp"
+#include "datasets/columns.hpp"
 #include "datasets/npy.hpp"
 #include "impls/support/cuda_card.hpp"
 #include "impls/tuned/mpi/deal.hpp"
@@ -16,8 +17,8 @@ namespace kmbench::bench {
 namespace {
 
 data::NamedTable read_rows(const data::Blob& file, const FitRequest& request, std::size_t first, std::size_t last) {
-  return data::with_columns({data::parse_npy(file, request.file, first, last)}, request.file,
-                            columns_with_weights(request));
+  return data::select_from({data::parse_npy(file, request.file, first, last)},
+                           {file, request.file, columns_with_weights(request)});
 }
 
 /// Its labels are this rank's; all else is of the whole table.
@@ -42,8 +43,10 @@ void fit_across_ranks(const FitRequest& request) {
   const std::size_t first = tuned::shard_start(n, rank);
   data::NamedTable shard = read_rows(file, request, first, tuned::shard_start(n, rank + 1));
   const std::vector<double> weights = take_weights(request, shard, first, n);
-  const std::optional<data::NamedTable> given = read_start(request.fit);
-  const std::vector<double> start = given ? centres_from(*given, shard.d, {}) : std::vector<double>();
+  const std::optional<SavedCentres> given = read_start(request.fit);
+  if (given && !given->scaling.empty())
+    throw InputError("tuned-mpi does not take centres that were saved with --standardize; leave out --impl");
+  const std::vector<double> start = given ? data::doubles_of(matched(*given, shard.d, {})) : std::vector<double>();
   FitOptions options = with_start(request.fit, start, shard.d);
   options.weights = weights;
   options.threads = mpi::world().share_of(options.threads);

@@ -2,9 +2,11 @@
 #include <png.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <memory>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "datasets/image/codecs.hpp"
@@ -65,14 +67,69 @@ void write_bytes(png_structp png, png_bytep bytes, std::size_t count) {
   static_cast<const AtomicFile*>(png_get_io_ptr(png))->write({reinterpret_cast<const char*>(bytes), count});
 }
 
-void write_palette(png_structp png, png_infop info, const Points& palette) {
-  std::vector<png_color> colours;
-  for (std::size_t j = 0; j < palette.n; ++j) {
-    const auto* colour = static_cast<png_const_bytep>(palette.data) + j * palette.d;
-    colours.push_back({colour[0], colour[palette.d / 2], colour[palette.d - 1]});
+/// The palette of a painting, and its pixels as places in it.
+class Indexing {
+ public:
+  /// An opaque painting of up to 256 labels keeps them as its places. Any other has the colours in use, if they fit.
+  explicit Indexing(const Painting& painting)
+      : painting_(painting), by_label_(painting.frame.alpha.n == 0 && painting.palette.n <= most) {
+    // A palette holds RGB, for which a grey image's profile would not be valid.
+    if (!painting.may_index || painting.palette.type != Element::uint8) return;
+    if (painting.palette.d != 3 && !painting.frame.icc.empty()) return;
+    for (std::size_t j = 0; by_label_ && j < painting.palette.n; ++j) colours_.push_back(colour(j, opaque));
+    for (std::size_t i = 0; !by_label_ && i < painting.labels.n; ++i) {
+      if (!places_.try_emplace(pixel(i), static_cast<std::uint8_t>(colours_.size())).second) continue;
+      colours_.push_back(pixel(i));
+      if (colours_.size() <= most) continue;
+      colours_.clear();
+      break;
+    }
   }
-  png_set_PLTE(png, info, colours.data(), static_cast<int>(colours.size()));
-}
+
+  [[nodiscard]] bool fits() const { return !colours_.empty(); }
+  [[nodiscard]] std::size_t bits() const { return std::bit_ceil<std::size_t>(std::bit_width(colours_.size() - 1)); }
+
+  void write_palette(png_structp png, png_infop info) const {
+    std::vector<png_color> colours;
+    std::vector<png_byte> alphas;
+    for (const std::uint32_t packed : colours_) {
+      const auto [red, green, blue, alpha] = std::bit_cast<Rgba>(packed);
+      colours.push_back({red, green, blue});
+      alphas.push_back(alpha);
+    }
+    png_set_PLTE(png, info, colours.data(), static_cast<int>(colours.size()));
+    if (painting_.frame.alpha.n > 0) png_set_tRNS(png, info, alphas.data(), static_cast<int>(alphas.size()), nullptr);
+  }
+
+  const std::uint8_t* row(std::size_t y, std::vector<std::uint8_t>& room) const {
+    const std::size_t width = painting_.frame.width;
+    if (by_label_) return static_cast<const std::uint8_t*>(painting_.labels.data) + y * width;
+    room.resize(width);
+    for (std::size_t x = 0; x < width; ++x) room[x] = places_.at(pixel(y * width + x));
+    return room.data();
+  }
+
+ private:
+  using Rgba = std::array<std::uint8_t, 4>;
+  static constexpr std::size_t most = 256;
+  static constexpr std::uint8_t opaque = 255;
+
+  [[nodiscard]] std::uint32_t colour(std::size_t label, std::uint8_t alpha) const {
+    const std::size_t d = painting_.palette.d;
+    const auto* values = static_cast<const std::uint8_t*>(painting_.palette.data) + label * d;
+    return std::bit_cast<std::uint32_t>(Rgba{values[0], values[d / 2], values[d - 1], alpha});
+  }
+
+  [[nodiscard]] std::uint32_t pixel(std::size_t i) const {
+    const Table& alpha = painting_.frame.alpha;
+    return colour(painting_.labels.at(i), alpha.n > 0 ? static_cast<const std::uint8_t*>(alpha.data)[i] : opaque);
+  }
+
+  const Painting& painting_;
+  bool by_label_;
+  std::vector<std::uint32_t> colours_;
+  std::unordered_map<std::uint32_t, std::uint8_t> places_;
+};
 
 void write_colour_space(png_structp png, png_infop info, const Image& image) {
   if (!image.icc.empty()) {
@@ -146,16 +203,14 @@ void encode_png(const AtomicFile& file, const Painting& painting) {
 
   const Image& frame = painting.frame;
   const Points& palette = painting.palette;
-  // A palette holds RGB, for which a grey image's profile would not be valid.
-  const bool indexed = painting.may_index && palette.type == Element::uint8 && palette.n <= 256 && frame.alpha.n == 0 &&
-                       (palette.d == 3 || frame.icc.empty());
+  const Indexing indexing(painting);
+  const bool indexed = indexing.fits();
   const int direct = (palette.d == 3 ? PNG_COLOR_MASK_COLOR : 0) | (frame.alpha.n > 0 ? PNG_COLOR_MASK_ALPHA : 0);
-  const std::size_t bits =
-      indexed ? std::bit_ceil<std::size_t>(std::bit_width(palette.n - 1)) : 8 * size_of(palette.type);
+  const std::size_t bits = indexed ? indexing.bits() : 8 * size_of(palette.type);
   png_set_IHDR(png, info, static_cast<png_uint_32>(frame.width), static_cast<png_uint_32>(frame.height),
                static_cast<int>(bits), indexed ? PNG_COLOR_TYPE_PALETTE : direct, PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  if (indexed) write_palette(png, info, palette);
+  if (indexed) indexing.write_palette(png, info);
   write_colour_space(png, info, frame);
   // Past a few million pixels, the default level takes longer than everything else together.
   if (painting.labels.n > 1 << 23) png_set_compression_level(png, 1);
@@ -164,8 +219,7 @@ void encode_png(const AtomicFile& file, const Painting& painting) {
   png_set_swap(png);
   std::vector<std::uint8_t> row;
   for (std::size_t y = 0; y < frame.height; ++y) {
-    png_write_row(
-        png, indexed ? static_cast<png_const_bytep>(painting.labels.data) + y * frame.width : painting.paint(y, row));
+    png_write_row(png, indexed ? indexing.row(y, row) : painting.paint(y, row));
   }
   png_write_end(png, nullptr);
 }

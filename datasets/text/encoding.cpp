@@ -7,6 +7,7 @@
 #include <unicode/ustring.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdint>
 #include <span>
 #include <stdexcept>
@@ -30,7 +31,9 @@ void require_icu(UErrorCode status) {
 
 [[noreturn]] void refuse_binary(std::string_view name) {
   throw InputError(
-      fmt::format("{}: it is not text (UTF-8, UTF-16 or Windows-1252), .npy, PNG, JPEG, PGM, PPM or TIFF", name));
+      fmt::format("{}: it is not text (UTF-8, UTF-16 or Windows-1252), .npy, safetensors, PLY, PCD, PNG, JPEG, PGM, "
+                  "PPM or TIFF, nor named .fvecs, .bvecs or .ivecs",
+                  name));
 }
 
 /// A converter from the UTF-16 that ICU's detector finds in `head`, or null. Its ranking of the other encodings rests
@@ -100,6 +103,12 @@ std::string as_utf8(std::string_view text) {
   std::string result;
   icu::UnicodeString(text.data(), icu_length(text.size()), "windows-1252").toUTF8String(result);
   return result;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
 }
 
 std::string in_quotes(std::string_view text) {

@@ -81,6 +81,12 @@ bool is_stand_in(std::string_view cell) {
   });
 }
 
+bool is_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 11> marks{"",   "-",    "--",  "–",        "—",        ".",
+                                                   "..", "<NA>", "\\N", "nan(ind)", "-nan(ind)"};
+  return std::ranges::count(marks, cell) > 0 || is_stand_in(cell);
+}
+
 bool may_mark_thousands(std::string_view cell) {
   take_sign(cell);
   const std::size_t comma = cell.find(',');

@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 
+#include "datasets/columns.hpp"
+#include "datasets/gaps.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/layout.hpp"
-#include "kmbench/error.hpp"
 
 namespace kmbench::data {
 namespace {
@@ -25,6 +27,8 @@ struct Column {
   std::size_t place = 0;   ///< in the table, of a number
   std::string_view first;  ///< its cell in the first row
   bool empty = true;       ///< of text: no cell so far holds anything
+  std::optional<std::pair<std::string_view, std::size_t>>
+      word;  ///< of text: its first that is not missing, and the line
 };
 
 std::size_t count_lines(std::string_view text) {
@@ -41,73 +45,105 @@ std::size_t count_lines(std::string_view text) {
   return count;
 }
 
+bool says_total(std::string_view cell) {
+  constexpr std::array<std::string_view, 5> words{"total", "totals", "total:", "grand total", "sum"};
+  return std::ranges::count(words, lower_case(cell)) > 0;
+}
+
 class Reader {
  public:
-  Reader(std::string_view text, std::string_view name, const ReadOptions& options)
-      : name_(name),
-        options_(options),
-        layout_(find_layout(text, name, options)),
-        mark_(options.decimal.value_or(0)),
+  explicit Reader(const InputFile& text)
+      : text_(text),
+        options_(text.options),
+        layout_(find_layout(text)),
+        gaps_(layout_.names.size()),
+        mark_(options_.decimal.value_or(0)),
         // Where semicolons part the cells, it is because commas are decimal.
-        comma_is_decimal_(options.decimal || layout_.delimiter == ';') {
-    choose_columns();
+        comma_is_decimal_(options_.decimal || layout_.delimiter == ';') {
+    assign_roles();
     require_comment(layout_.comment, layout_.body.line() - 1);
     note_mark();
   }
 
   NamedTable read() {
-    std::size_t n = 0;
+    double* values = nullptr;
     NamedTable table{make_table(Element::float64, most_rows(), d_, [&](auto* x) {
-      if constexpr (std::is_same_v<decltype(x), double*>) n = read_rows(x);
+      if constexpr (std::is_same_v<decltype(x), double*>) values = x;
     })};
-    table.n = n;
-    if (n > max_points) fail(layout_.body.line(), fmt::format("it has {} rows, and the limit is {}", n, max_points));
+    table.notices = layout_.notices;
+    read_rows(table, values);
+    if (table.n > max_points) text_.fail(fmt::format("it has {} rows, and the limit is {}", table.n, max_points));
     if (mark_ == ',' && !comma_is_decimal_) {
       fail(mark_line_, fmt::format("the comma in {} may mark decimals or thousands; say --decimal , or save the "
                                    "numbers without separators",
                                    in_quotes(mark_cell_)));
     }
     describe(table);
+    if (choice_.is_usual) leave_out_counters(table, values, text_);
     return table;
   }
 
  private:
-  [[noreturn]] void fail(std::size_t line, std::string_view what) const {
-    throw InputError(fmt::format("{}:{}: {}", name_, line, what));
+  [[noreturn]] void fail(std::size_t line, std::string_view what) const { text_.fail(line, what); }
+
+  [[nodiscard]] std::string title_of(std::size_t c) const { return column_title(layout_.names, c); }
+
+  /// The first line may be a header or a title, and the last a total or a note.
+  [[noreturn]] void fail_row(std::size_t line, std::string_view what, bool is_last) const {
+    std::string more;
+    const bool is_first = line == layout_.body.line();
+    if (is_first && !layout_.has_header && !options_.header) more = "; if the line is a header, say --header yes";
+    if (is_first || is_last) more += fmt::format("; if it is not a row of the table, say --skip-lines {}", line);
+    fail(line, fmt::format("{}{}", what, options_.takes_flags ? more : ""));
   }
 
-  [[nodiscard]] std::string title_of(std::size_t c) const {
-    return layout_.names[c].empty() ? fmt::format("column {}", c + 1)
-                                    : fmt::format("column {} ({})", c + 1, in_quotes(layout_.names[c]));
+  [[nodiscard]] static bool in_last_row(Scanner scanner) {
+    scanner.take_row();
+    return !scanner.next_row();
   }
 
-  [[noreturn]] void fail_cell(std::size_t line, std::size_t c, std::string_view cell, std::string_view why = "") const {
-    const bool may_be_header =
-        line == layout_.body.line() && !layout_.has_header && !cell.empty() && !is_stand_in(cell);
-    fail(line, fmt::format("{} {}{}; mend or drop the row, or choose columns with --columns{}", title_of(c),
-                           cell.empty() ? "is empty" : "holds " + in_quotes(cell), why,
-                           may_be_header ? "; if the line is a header, say --header yes" : ""));
+  [[nodiscard]] std::string complaint(std::size_t c, std::string_view cell, std::string_view why) const {
+    return fmt::format("{} {}{}; {}", title_of(c), cell.empty() ? "is empty" : "holds " + in_quotes(cell), why,
+                       cell_remedy(options_, is_missing(cell)));
   }
 
-  void choose_columns() {
+  /// Whether each column's first cell that is not missing is a number. Unless rows may be dropped, the first row is
+  /// enough to go by, since a number under a missing cell is an error.
+  [[nodiscard]] std::vector<bool> numeric_columns() const {
+    std::vector<bool> numeric(layout_.names.size());
+    std::vector<bool> known(numeric.size());
+    for (Scanner scanner = layout_.body; scanner.next_row();) {
+      if (scanner.at_comment()) {
+        scanner.take_comment();
+        continue;
+      }
+      const Cells cells = scanner.take_row();
+      for (std::size_t c = 0; c < std::min(cells.size(), known.size()); ++c) {
+        if (known[c] || is_missing(cells[c])) continue;
+        known[c] = true;
+        numeric[c] = number_in(cells[c]).has_value();
+      }
+      if (!options_.drop_missing || std::ranges::count(known, false) == 0) break;
+    }
+    return numeric;
+  }
+
+  void assign_roles() {
     Cells cells = Scanner(layout_.body).take_row();
     const std::vector<std::string>& names = layout_.names;
     cells.resize(names.size());
     for (const std::string_view cell : cells) columns_.push_back({.first = cell});
-    std::vector<std::size_t> numeric;
-    if (options_.columns.empty()) {
-      // pandas and R put the rows' own numbers or names first, under no name.
-      has_index_ = layout_.has_header && names.size() > 1 && std::ranges::count(names, "") == 1 && names[0].empty();
-      for (std::size_t c = has_index_ ? 1 : 0; c < cells.size(); ++c) {
-        columns_[c].role = Role::text;
-        if (number_in(cells[c])) numeric.push_back(c);
-      }
+    // pandas and R put the rows' own numbers or names first, under no name.
+    const bool index = layout_.has_header && names.size() > 1 && std::ranges::count(names, "") == 1 && names[0].empty();
+    const std::vector<bool> numeric = numeric_columns();
+    std::vector<std::size_t> usual;
+    for (std::size_t c = index ? 1 : 0; c < names.size(); ++c) {
+      if (numeric[c]) usual.push_back(c);
     }
-    try {
-      for (const std::size_t c : chosen_columns(options_, names, numeric)) columns_[c] = {Role::number, d_++};
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", name_, error.what()));
-    }
+    choice_ = choose_columns(text_, names, usual);
+    has_index_ = index && std::erase(choice_.unexplained, 0) > 0;
+    for (const std::size_t c : choice_.unexplained) columns_[c].role = Role::text;
+    for (const std::size_t c : choice_.columns) columns_[c] = {Role::number, d_++, cells[c]};
   }
 
   /// An upper bound, from counting line ends. A file that is far too large is refused from its first part.
@@ -117,7 +153,8 @@ class Reader {
       return std::min(count_lines(text), text.size() / std::max<std::size_t>(2 * d_, 1) + 1);
     };
     const auto require = [&](double rows) {
-      require_memory(rows * static_cast<double>(d_ * sizeof(double)), fmt::format("{}: reading it as float64", name_));
+      require_memory(rows * static_cast<double>(d_ * sizeof(double)),
+                     fmt::format("{}: reading it as float64", text_.name));
     };
     constexpr std::size_t part = 1 << 24;
     if (body.size() > 8 * part)
@@ -127,17 +164,32 @@ class Reader {
     return rows + 1;  // a short last row is written to before it is refused
   }
 
-  std::size_t read_rows(double* x) {
+  void read_rows(NamedTable& table, double* x) {
     std::size_t n = 0;
-    for (Scanner scanner = layout_.body; scanner.next_row();) {
+    std::size_t empty_rows = layout_.empty_above;
+    Scanner scanner = layout_.body;
+    Scanner last = scanner;
+    const auto drop = [&] { table.dropped.push_back(n + table.dropped.size()); };
+    while (scanner.next_row()) {
       if (scanner.at_comment()) {
         require_comment(scanner.take_comment(), scanner.line());
+        continue;
+      }
+      for (; empty_rows < scanner.empty_rows(); ++empty_rows) drop();
+      last = scanner;
+      has_gap_ = false;
+      read_row(scanner, x + n * d_);
+      if (has_gap_) {
+        drop();
       } else {
-        read_row(scanner, x + n++ * d_);
+        ++n;
       }
     }
+    // A spreadsheet leaves empty rows under a table.
+    for (; options_.drop_missing && empty_rows < scanner.empty_rows(); ++empty_rows) drop();
     if (d_ == 0) fail(layout_.body.line(), "no column holds numbers, beyond the rows' own; choose with --columns");
-    return n;
+    table.n = n;
+    note_last_row(table, last);
   }
 
   void read_row(Scanner& scanner, double* row) {
@@ -150,28 +202,45 @@ class Reader {
     if (!scanner.has_cell()) return;
     const Cells extra = scanner.take_row();
     if (std::ranges::all_of(extra, &std::string_view::empty)) return;
-    fail(line, fmt::format("the row has {} cells, and the table has {} columns; mend or drop the row",
-                           columns_.size() + extra.size(), columns_.size()));
+    fail_row(line,
+             fmt::format("the row has {} cells, and the table has {} columns; mend it", columns_.size() + extra.size(),
+                         columns_.size()),
+             in_last_row(scanner));
+  }
+
+  void note_gap(std::size_t c) {
+    has_gap_ = true;
+    ++gaps_[c];
+  }
+
+  void read_absent_cell(const Scanner& scanner, std::size_t c, std::size_t line) {
+    const Column& column = columns_[c];
+    if (column.role != Role::number && column.first.empty() && layout_.names[c].empty()) return;  // a stray delimiter
+    if (options_.drop_missing) return note_gap(c);
+    fail_row(line,
+             fmt::format("{} is missing: the row has {} of {} cells; mend it{}", title_of(c), c, columns_.size(),
+                         options_.takes_flags ? ", or leave such rows out with --drop-missing" : ""),
+             in_last_row(scanner));
   }
 
   void read_cell(Scanner& scanner, std::size_t c, std::size_t line, double* row) {
+    if (!scanner.has_cell()) return read_absent_cell(scanner, c, line);
     Column& column = columns_[c];
-    if (!scanner.has_cell()) {
-      if (column.role != Role::number && column.first.empty() && layout_.names[c].empty()) return;  // a stray delimiter
-      fail(line, fmt::format("{} is missing: the row has {} of {} cells; mend or drop the row", title_of(c), c,
-                             columns_.size()));
-    }
     const std::string_view cell = scanner.take_cell();
     if (scanner.unclosed()) fail(line, fmt::format("{} opens a quote that is never closed", title_of(c)));
     if (column.role == Role::unused) return;
     const std::optional<Number> number = number_in(cell);
     if (column.role == Role::text) {
       column.empty = column.empty && cell.empty();
-      if (number) fail_cell(layout_.body.line(), c, column.first, fmt::format(", but a number on line {}", line));
-      return;
+      if (!column.word && !number && !is_missing(cell)) column.word = {cell, line};
+      if (!number) return;
+      const auto [first, first_line] = column.word.value_or(std::pair(column.first, layout_.body.line()));
+      fail_row(first_line, complaint(c, first, fmt::format(", but a number on line {}", line)), false);
     }
-    if (!number) fail_cell(line, c, cell, cell.empty() ? "" : ", which is not a finite number");
-    if (std::abs(number->value) > max_magnitude) fail_cell(line, c, cell, ", which is beyond the limit of 1e100");
+    if (!number && options_.drop_missing && is_missing(cell)) return note_gap(c);
+    if (!number)
+      fail_row(line, complaint(c, cell, cell.empty() ? "" : ", which is not a finite number"), in_last_row(scanner));
+    if (std::abs(number->value) > max_magnitude) fail(line, complaint(c, cell, ", which is beyond the limit of 1e100"));
     if (number->mark != 0) settle_mark(number->mark, line, c, cell);
     row[column.place] = number->value;
   }
@@ -180,10 +249,10 @@ class Reader {
   void settle_mark(char mark, std::size_t line, std::size_t c, std::string_view cell) {
     if (mark_ == 0) std::tie(mark_, mark_line_, mark_cell_) = std::tuple(mark, line, cell);
     if (mark != mark_) {
-      fail_cell(line, c, cell,
-                mark_line_ == 0
-                    ? fmt::format(", but the decimal mark is \"{}\"", mark_)
-                    : fmt::format(", but {} on line {} has the other decimal mark", in_quotes(mark_cell_), mark_line_));
+      fail(line, complaint(c, cell,
+                           mark_line_ == 0 ? fmt::format(", but the decimal mark is \"{}\"", mark_)
+                                           : fmt::format(", but {} on line {} has the other decimal mark",
+                                                         in_quotes(mark_cell_), mark_line_)));
     }
     comma_is_decimal_ = comma_is_decimal_ || (mark == ',' && !may_mark_thousands(cell));
     note_mark();
@@ -204,29 +273,38 @@ class Reader {
     fail(line, "this is either a comment or a row; put its first cell in quotes, or a space after the comment mark");
   }
 
-  void describe(NamedTable& table) const {
-    table.notices = layout_.notices;
-    if (has_index_) table.notices.push_back(fmt::format("{}: left out column 1, the rows' unnamed index", name_));
-    table.header = layout_.names;
-    table.names.resize(d_);
-    std::string left_out;
-    for (std::size_t c = 0; c < columns_.size(); ++c) {
-      const Column& column = columns_[c];
-      if (column.role == Role::number) table.names[column.place] = layout_.names[c];
-      if (column.role != Role::text || (column.empty && layout_.names[c].empty())) continue;
-      left_out += (left_out.empty() ? "" : ", ") + title_of(c);
-    }
-    if (!left_out.empty()) table.notices.push_back(fmt::format("{}: left out {}: no numbers there", name_, left_out));
-    if (std::ranges::all_of(table.names, &std::string::empty)) table.names.clear();
+  void note_last_row(NamedTable& table, Scanner last) const {
+    const std::size_t line = last.line();
+    if (columns_.size() == 1 && last.blank_lines() > layout_.body.blank_lines() && options_.skip_lines.empty())
+      table.row_notices.push_back(fmt::format("{}: its blank lines are not counted as rows", text_.name));
+    const Cells cells = last.take_row();
+    const auto total = std::ranges::find_if(cells, says_total);
+    if (total == cells.end() || has_gap_ || table.n < 2 || !options_.takes_flags) return;
+    table.notices.push_back(
+        fmt::format("{0}:{1}: the last row is called {2}, and is read as a point; --skip-lines {1} leaves it out",
+                    text_.name, line, in_quotes(*total)));
   }
 
-  std::string_view name_;
+  void describe(NamedTable& table) {
+    if (has_index_) table.notices.push_back(fmt::format("{}: left out column 1, the rows' unnamed index", text_.name));
+    std::erase_if(choice_.unexplained, [&](std::size_t c) { return columns_[c].empty && layout_.names[c].empty(); });
+    name_columns(table, text_, layout_.names, choice_, "no numbers there");
+    report_dropped(table, text_, gaps_);
+    if (options_.drop_missing || table.dropped.empty()) return;
+    table.row_notices.push_back(
+        fmt::format("{}: an empty row is not a point, and gets -1; it has {}", text_.name, table.dropped.size()));
+  }
+
+  const InputFile& text_;
   const ReadOptions& options_;
   Layout layout_;
+  ColumnChoice choice_;
   std::vector<Column> columns_;
   std::size_t d_ = 0;
   bool has_index_ = false;
-  char mark_;  ///< 0 until a number shows it, which the next two place
+  std::vector<std::size_t> gaps_;  ///< by column
+  bool has_gap_ = false;           ///< in the row being read
+  char mark_;                      ///< 0 until a number shows it, which the next two place
   std::size_t mark_line_ = 0;
   std::string_view mark_cell_;
   bool comma_is_decimal_;
@@ -235,9 +313,6 @@ class Reader {
 
 }  // namespace
 
-NamedTable parse_text(const Blob& file, std::string_view name, const ReadOptions& options) {
-  const Blob text = narrow_text(file, name);
-  return Reader(text.bytes, name, options).read();
-}
+NamedTable parse_text(const InputFile& text) { return Reader(text).read(); }
 
 }  // namespace kmbench::data

@@ -12,12 +12,19 @@ const char* Scanner::after_padding(const char* at) const {
 }
 
 bool Scanner::next_row() {
+  bool after_text = true;  // of the row before, whose line has not ended yet
   while (true) {
     const char* at = at_;
     constexpr char end_of_file = '\x1a';  // left by DOS programs
     while (!ends_line(at) && (*at == delimiter_ || *at == '"' || is_padding(*at) || *at == end_of_file)) ++at;
-    if (at == end_) return false;
     if (!ends_line(at)) break;
+    if (std::any_of(at_, at, [&](char letter) { return !is_padding(letter) && letter != end_of_file; })) {
+      ++empty_rows_;
+    } else if (!after_text) {
+      ++blank_lines_;
+    }
+    after_text = false;
+    if (at == end_) return false;
     at_ = at + (*at == '\r' && at + 1 != end_ && at[1] == '\n' ? 2 : 1);
     ++line_;
   }

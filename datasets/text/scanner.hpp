@@ -45,6 +45,9 @@ class Scanner {
   }
 
   [[nodiscard]] std::size_t line() const { return line_; }
+  /// How many lines of only delimiters and quotes it has passed, and how many with nothing at all.
+  [[nodiscard]] std::size_t empty_rows() const { return empty_rows_; }
+  [[nodiscard]] std::size_t blank_lines() const { return blank_lines_; }
   /// Whether a quote was opened and never closed. That cell is then the rest of the text.
   [[nodiscard]] bool unclosed() const { return unclosed_; }
   [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
@@ -62,6 +65,8 @@ class Scanner {
   const char* end_;
   char delimiter_;
   std::size_t line_ = 1;
+  std::size_t empty_rows_ = 0;
+  std::size_t blank_lines_ = 0;
   bool in_row_ = false;
   bool unclosed_ = false;
 };

@@ -7,11 +7,7 @@ import time
 import numpy as np
 import pytest
 from conftest import SANITIZED, data_file
-
-
-def fit(kmbench, *args):
-    done = kmbench("fit", *args, "--json")
-    return json.loads(done.stdout) | {"said": done.stderr}
+from tables import fit
 
 
 def write(kmbench, **files):
@@ -144,6 +140,16 @@ def test_a_full_disk_leaves_every_old_output_whole(kmbench):
     assert "cannot write centres" in done.stderr
     assert [(kmbench.path / name).read_text() for name in ["labels", "centres"]] == ["old", "old"]
     assert not list(kmbench.path.glob("*.tmp"))
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory passes any limit")
+def test_too_many_threads_are_bad_usage(kmbench):
+    np.save(kmbench.path / "p.npy", np.arange(100_000.0))
+    command = ["fit", "p.npy", "-k", 2, "--impl", "reference", "--threads"]
+    small = limit(resource.RLIMIT_AS, 1 << 30)
+    assert "could be started" in kmbench(*command, 4096, status=2, **small).stderr
+    kmbench.env["OMP_STACKSIZE"] = "2G"
+    assert "lower --threads" in kmbench(*command, 2, status=2, **small).stderr
 
 
 def test_k_of_65536(kmbench):

@@ -131,6 +131,14 @@ def test_fit_across_ranks_is_fit(kmbench, n):
     assert (kmbench.path / not_utf8).read_text() == (kmbench.path / "alone.txt").read_text()
 
 
+def test_ranks_exclude_columns_and_refuse_what_needs_the_whole_table(kmbench):
+    np.save(kmbench.path / "x.npy", np.array([[1, np.nan], [3, 0]]))
+    assert json.loads(fit_on(kmbench, 2, "-k", "1", "--exclude", "2", "--json").stdout)["centroids"] == [[2]]
+    kmbench("fit", "x.npy", "-k", 1, "--exclude", 2, "--standardize", "--centroids", "c.npy")
+    for options in (["-k", "1", "--drop-missing"], ["--exclude", "2", "--init", "c.npy"]):
+        assert "tuned-mpi does not take" in fit_on(kmbench, 1, *options).stderr
+
+
 def test_a_bad_value_is_named_by_its_row_in_the_file(kmbench):
     values = np.zeros((100, 2))
     values[90, 1] = np.nan

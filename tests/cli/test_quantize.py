@@ -128,8 +128,22 @@ def test_alpha_is_kept_and_hidden_pixels_take_no_part(kmbench, kind):
     Image.fromarray(rgba).save(f"in.{kind}")
     result = quantize(kmbench, f"in.{kind}", f"out.{kind}", "-k", 1)
     assert (result["n"], result["centroids"]) == (2, [pytest.approx([13, 23, 33])])
-    assert pixels(f"out.{kind}").tolist() == [[[13, 23, 33, alpha] for alpha in (255, 85, 0)]]
+    assert pixels(f"out.{kind}", "RGBA").tolist() == [[[13, 23, 33, alpha] for alpha in (255, 85, 0)]]
     assert "transparency" in kmbench("quantize", f"in.{kind}", "out.jpg", "-k", 1, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("mode", "levels", "k", "written"),
+    [("RGBA", 4, 64, "P"), ("LA", 4, 64, "P"), ("RGB", 1, 300, "P"), ("RGBA", 5, 64, "RGBA")],
+)
+def test_a_png_is_indexed_whenever_its_colours_fit(kmbench, mode, levels, k, written):
+    shade, alpha = np.meshgrid(np.arange(0, 256, 4), np.linspace(255, 0, levels))
+    rgba = np.dstack([shade, shade, shade if mode == "LA" else 255 - shade, alpha]).repeat(5, 0).astype(np.uint8)
+    Image.fromarray(rgba).convert(mode).save("in.png")
+    quantize(kmbench, "in.png", "out.png", "-k", k)
+    assert Image.open("out.png").mode == written
+    assert (pixels("out.png", "RGBA") == rgba).all()
+    assert quantize(kmbench, "out.png", "again.png", "-k", 64)["d"] == (1 if mode == "LA" else 3)
 
 
 def test_the_colour_profile_goes_through_every_format(kmbench):

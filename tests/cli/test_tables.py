@@ -1,39 +1,15 @@
 """Tables as people save them."""
 
 import gzip
-import io
 import json
 import random
 
 import numpy as np
 import pytest
 from conftest import SANITIZED, data_file
+from tables import npy, read, refusal, short
 
 ROWS = [[1.5, -2], [30, 4.25]]
-
-
-def read(kmbench, content, *options, name="t.csv"):
-    """The table's distinct rows, its names and the notices: the start `first` with no rounds is the table itself."""
-    (kmbench.path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    done = kmbench(
-        "fit", name, "--init", "first", "--max-iter", 0, "--json", *options, *([] if "-k" in options else ["-k", 2])
-    )
-    fit = json.loads(done.stdout)
-    assert fit["n"] == fit["k"]
-    return fit["centroids"], fit["columns"], done.stderr
-
-
-def refusal(kmbench, content, *options, name="t.csv"):
-    (kmbench.path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    done = kmbench("fit", name, "-k", 1, *options, status=2)
-    assert done.stdout == ""
-    return done.stderr
-
-
-def npy(array):
-    file = io.BytesIO()
-    np.save(file, array)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -66,7 +42,7 @@ def npy(array):
         (gzip.compress(b"1.5,-2\n") + gzip.compress(b"30,4.25\n"), [], ""),
         (gzip.compress(npy(ROWS)), [], ""),
     ],
-    ids=lambda value: ascii(value)[:24],
+    ids=short,
 )
 def test_a_table_reads_the_same_however_it_was_saved(kmbench, content, names, notice):
     rows, columns, said = read(kmbench, content)
@@ -145,7 +121,7 @@ def test_a_comment_may_follow_the_number_of_a_single_column(kmbench, header):
         (npy(np.zeros((9, 2)))[:-1], ["cut short"]),
         (npy(np.zeros((9, 2))).replace(b"(9, 2), }" + b" " * 11, b"(999999999999, 2), }"), ["cut short"]),
     ],
-    ids=lambda value: ascii(value)[:24],
+    ids=short,
 )
 def test_a_fault_is_named(kmbench, content, words):
     message = refusal(kmbench, content)
@@ -172,7 +148,7 @@ def test_options_settle_what_is_ambiguous(kmbench):
     assert read(kmbench, "mass\n1,5\n2,25\n", "--decimal", ",")[:2] == ([[1.5], [2.25]], ["mass"])
     assert read(kmbench, "mass\n1,5\n2,25\n", "--delimiter", ",")[0] == [[1, 5], [2, 25]]
     years = "2019,2020\n1.5,-2\n30,4.25\n"
-    assert "--header" in read(kmbench, years, "-k", 3)[2]
+    assert "--header" in refusal(kmbench, years)
     assert read(kmbench, years, "--header", "yes")[:2] == (ROWS, ["2019", "2020"])
 
 

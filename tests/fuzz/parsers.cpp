@@ -1,13 +1,14 @@
 // libFuzzer's targets for the parsers written here, chosen with -DTARGET=fuzz_NAME. scripts/fuzz.sh runs them.
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <string>
 
+#include "datasets/formats/formats.hpp"
 #include "datasets/image/codecs.hpp"
 #include "datasets/npy.hpp"
 #include "datasets/text/number.hpp"
-#include "datasets/text/parse.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::data {
@@ -23,16 +24,32 @@ bool all_finite(const Points& points) {
   return finite;
 }
 
-void fuzz_text(std::string_view bytes) {
+/// The length picks the options, so that every byte is the file's.
+void fuzz_table(std::string_view bytes, const std::string& name) {
   ReadOptions options;
-  // The length picks the options, so that every byte is the file's.
   if (bytes.size() % 7 == 1) options.columns = {"2", "x"};
   if (bytes.size() % 7 == 2) options.decimal = ',';
   if (bytes.size() % 7 == 3) options.header = bytes.size() % 2 == 0;
   if (bytes.size() % 7 == 4) options.delimiter = ", ;\t"[bytes.size() % 4];
-  const NamedTable table = parse_text({bytes}, "text", options);
+  if (bytes.size() % 7 == 5) options.exclude = {"1"};
+  if (bytes.size() % 11 == 0) options.skip_lines = {"2"};
+  // These are not checked for missing values until they are used.
+  options.drop_missing =
+      bytes.size() % 3 == 0 || name == "t.fvecs" || is_npy(bytes) || is_safetensors(bytes) || name == "t.safetensors";
+  const NamedTable table = read_table({{bytes}, name, options});
   require(table.n > 0 && table.d > 0 && all_finite(table) && (table.names.empty() || table.names.size() == table.d));
+  require(std::ranges::adjacent_find(table.dropped, std::greater_equal()) == table.dropped.end());
+  require(table.dropped.empty() || table.dropped.back() < table.n + table.dropped.size());
 }
+
+// Each of these starts from its own corpus.
+void fuzz_text(std::string_view bytes) { fuzz_table(bytes, "t.csv"); }
+void fuzz_arff(std::string_view bytes) { fuzz_table(bytes, "t.arff"); }
+void fuzz_pts(std::string_view bytes) { fuzz_table(bytes, "t.pts"); }
+void fuzz_ply(std::string_view bytes) { fuzz_table(bytes, "t.ply"); }
+void fuzz_pcd(std::string_view bytes) { fuzz_table(bytes, "t.pcd"); }
+void fuzz_vecs(std::string_view bytes) { fuzz_table(bytes, "t.fvecs"); }
+void fuzz_safetensors(std::string_view bytes) { fuzz_table(bytes, "t.safetensors"); }
 
 /// The quick readers and the careful one agree with the C library.
 void fuzz_number(std::string_view bytes) {

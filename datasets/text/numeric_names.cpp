@@ -1,0 +1,92 @@
+#include "datasets/text/numeric_names.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+#include <span>
+
+namespace kmbench::data {
+namespace {
+
+using Values = std::vector<double>;
+
+Values numbers_of(const Row& row) {
+  Values values;
+  for (const std::string_view cell : row.cells) {
+    if (const auto number = number_in(cell)) values.push_back(number->value);
+  }
+  return values;
+}
+
+bool is_monotone(const Values& x) {
+  return std::ranges::adjacent_find(x, std::greater_equal()) == x.end() ||
+         std::ranges::adjacent_find(x, std::less_equal()) == x.end();
+}
+
+bool are_years(const Values& x) {
+  return std::ranges::all_of(x, [](double year) { return year >= 1800 && year <= 2100 && year == std::trunc(year); });
+}
+
+/// In even steps, or in order for too long to be so by chance.
+bool is_series(const Values& x) {
+  if (x.size() < 3 || !is_monotone(x)) return false;
+  const double step = x[1] - x[0];
+  const auto uneven = [=](double a, double b) { return std::abs(b - a - step) > 1e-6 * std::abs(step); };
+  return x.size() >= 8 || std::ranges::adjacent_find(x, uneven) == x.end();
+}
+
+bool counts_from_zero(const Values& x) {
+  return x.size() >= 2 && x[0] == 0 &&
+         std::ranges::adjacent_find(x, [](double a, double b) { return b != a + 1; }) == x.end();
+}
+
+bool has_fraction(const Row& row) {
+  return std::ranges::any_of(row.cells, [](std::string_view cell) {
+    const auto number = number_in(cell);
+    return number && number->mark != 0;
+  });
+}
+
+/// Whether each of its numbers is farther from the others of its column than they are from each other.
+bool stands_apart(const Row& row, std::span<const Row> others) {
+  for (std::size_t c = 0; c < row.cells.size(); ++c) {
+    const auto own = number_in(row.cells[c]);
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
+    for (const Row& other : others) {
+      const auto number = own && c < other.cells.size() ? number_in(other.cells[c]) : std::nullopt;
+      if (!number) continue;
+      low = std::min(low, number->value);
+      high = std::max(high, number->value);
+    }
+    if (low <= high && own->value >= 2 * low - high && own->value <= 2 * high - low) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Likelihood numbers_as_names(const Rows& rows, std::size_t r) {
+  const Values own = numbers_of(rows[r]);
+  const std::span<const Row> others = std::span(rows).subspan(r + 1);
+  if (own.size() < 2 || others.empty() || std::set(own.begin(), own.end()).size() < own.size()) return Likelihood::none;
+  const auto alone_in = [&](bool (*is)(const Values&)) {
+    return is(own) &&
+           std::ranges::none_of(others, [&](const Row& row) { return row.numbers > 1 && is(numbers_of(row)); });
+  };
+  const bool apart = stands_apart(rows[r], others);
+  if (alone_in(are_years) && apart) return Likelihood::high;
+
+  const bool only_whole = !has_fraction(rows[r]) && std::ranges::all_of(others, has_fraction);
+  const bool from_zero = alone_in(counts_from_zero);
+  if (others.size() < 3) {
+    const bool odd = from_zero || alone_in(are_years) || (is_series(own) && (apart || only_whole));
+    return odd ? Likelihood::some : Likelihood::none;
+  }
+  if (is_series(own) && (apart || only_whole || from_zero || (own.size() >= 6 && alone_in(is_series))))
+    return Likelihood::high;
+  return apart || only_whole || from_zero || alone_in(are_years) ? Likelihood::some : Likelihood::none;
+}
+
+}  // namespace kmbench::data
