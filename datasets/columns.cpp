@@ -168,8 +168,9 @@ void leave_out_counters(NamedTable& table, double* values, const InputFile& sour
   const ReadOptions& options = source.options;
   if (table.names.empty() || options.keeps_counters) return;
   const std::size_t d = table.d - (options.weights.empty() ? 0 : 1);
-  // Centres that were saved with the counter need it again.
-  const std::size_t least = std::max<std::size_t>(options.centre_width, 1);
+  // Centres that were saved with the counter need it again, and a file of one column can mean no other.
+  const std::size_t least =
+      std::max<std::size_t>(options.centre_width, table.header.size() == 1 || !options.takes_flags ? 1 : 0);
   std::size_t count = 0;
   for (; count + least < d && (table.names[count].empty() || names_a_counter(table.names[count])); ++count) {
     const std::string name = table.names[count].empty() ? "with no name" : in_quotes(table.names[count]);
@@ -184,6 +185,10 @@ void leave_out_counters(NamedTable& table, double* values, const InputFile& sour
     }
     table.notices.push_back(fmt::format("{}: left out the column {}, which counts the rows{}", source.name, name,
                                         options.takes_flags ? "; --columns brings it back" : ""));
+  }
+  if (count == d) {
+    source.fail(fmt::format("no column holds numbers but {}, which counts the rows; --columns chooses it",
+                            in_quotes(table.names[0])));
   }
   if (count == 0) return;
   const std::size_t kept = table.d - count;

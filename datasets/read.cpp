@@ -100,7 +100,7 @@ NamedTable read_table(const InputFile& source) {
   InputFile text{narrow_text(source.file, source.name), source.name, source.options};
   require_short_lines(text);
   text.file = without_skipped_lines(text);
-  refuse_foreign_text(text);
+  if (text.options.takes_flags) refuse_foreign_text(text);
   if (is_arff(text.file.bytes)) return read_arff(text);
   return is_pts(text) ? read_pts(text) : parse_text(text);
 }

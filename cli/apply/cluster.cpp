@@ -12,6 +12,7 @@
 #include "datasets/generate.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/resources.hpp"
+#include "datasets/text/lines.hpp"
 #include "library/kmeans/fit.hpp"
 #include "library/kmeans/options.hpp"
 #include "library/kmeans/strategy.hpp"
@@ -64,6 +65,20 @@ void require_usable(Problem problem, const std::string& name) {
 data::Table readable_by(Problem problem, const std::string& name, const data::Table& table, int threads) {
   if (name.empty() || unsupported_type(table.type, find_implementation(problem, name)->supports).empty()) return table;
   return data::converted(table, Element::float32, threads);
+}
+
+std::string in_terms_of_file(const InputError& error, const data::NamedTable& table) {
+  std::string message = error.what();
+  const auto has = [&](std::string_view words) { return message.find(words) != std::string::npos; };
+  if (!has("row ") || has("the start")) return message;
+  const std::size_t at = message.find("row ") + 4;
+  const std::size_t digits = message.find_first_not_of("0123456789", at) - at;
+  if (std::optional<std::size_t> row = data::count_in(message.substr(at, digits))) {
+    for (const std::size_t dropped : table.dropped) *row += dropped < *row ? 1 : 0;
+    message.replace(at, digits, std::to_string(*row));
+  }
+  if (has("the points holds ") && (has("nan;") || has("inf;"))) message += "; leave such rows out with --drop-missing";
+  return message;
 }
 
 Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start) {

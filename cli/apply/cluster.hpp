@@ -16,16 +16,9 @@ void require_usable(Problem problem, const std::string& name);
 /// The table itself, or a float32 copy if it has a type that the usable implementation of that name does not take.
 data::Table readable_by(Problem problem, const std::string& name, const data::Table& table, int threads);
 
-/// Does the work. The engine checks a mapped file's values as it goes, and its complaint cannot know of the flag.
-template <class Work>
-auto explaining_gaps(const Work& work) try {
-  return work();
-} catch (const InputError& error) {
-  const std::string message = error.what();
-  const auto has = [&](std::string_view words) { return message.find(words) != std::string::npos; };
-  if (!has("the points holds ") || !(has("nan;") || has("inf;"))) throw;
-  throw InputError(message + "; leave such rows out with --drop-missing");
-}
+/// The engine's complaint about the table's values, with the row as the file counts it, and the flag for a missing
+/// value.
+std::string in_terms_of_file(const InputError& error, const data::NamedTable& table);
 
 /// `start` is empty, or the centres that --init gave. Refuses a job that memory cannot hold, and shows progress.
 Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start);

@@ -24,6 +24,21 @@ data::NamedTable read_points(const FitRequest& request, const std::optional<Save
   return read_input(request.file, options);
 }
 
+/// Sets the scaling, if there is to be one and the start brought none.
+Fit cluster_table(const data::NamedTable& table, const FitOptions& options, const std::vector<double>& start,
+                  bool standardize, data::Scaling& scaling) try {
+  if (scaling.empty() && !standardize)
+    return cluster(readable_by(Problem::kmeans, options.implementation, table, options.threads), options, start);
+  require_finite(table);
+  if (scaling.empty()) {
+    engine::validate_fit(table, {.k = 1, .weights = options.weights}, options.threads);
+    scaling = data::scaling_of(table, options.weights);
+  }
+  return cluster_scaled(table, options, start, scaling);
+} catch (const InputError& error) {
+  throw InputError(in_terms_of_file(error, table));
+}
+
 }  // namespace
 
 void check_fit_outputs(const FitRequest& request) {
@@ -71,16 +86,7 @@ void fit_command(const FitRequest& request) {
   if (!scaling.empty() && !request.standardize)
     print_notices(Strings{fmt::format("the columns are standardised as they were for {}", request.fit.init)});
 
-  Fit fit = explaining_gaps([&] {
-    if (scaling.empty() && !request.standardize)
-      return cluster(readable_by(Problem::kmeans, options.implementation, table, options.threads), options, centres);
-    require_finite(table);
-    if (scaling.empty()) {
-      engine::validate_fit(table, {.k = 1, .weights = weights}, options.threads);
-      scaling = data::scaling_of(table, weights);
-    }
-    return cluster_scaled(table, options, centres, scaling);
-  });
+  Fit fit = cluster_table(table, options, centres, request.standardize, scaling);
   if (scaling.empty() && options.max_iter > 0 && options.metric == Metric::euclidean && !table.has_one_unit) {
     for (std::string& notice : data::uneven_variance(table)) fit.notices.push_back(std::move(notice));
   }

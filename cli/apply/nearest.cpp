@@ -13,12 +13,14 @@
 namespace kmbench::bench {
 namespace {
 
-NearestResult search(const Implementation& implementation, const NearestJob& job) {
+NearestResult search(const Implementation& implementation, const NearestJob& job, const data::NamedTable& file) try {
   const std::string doing = fmt::format("searching {} points on {}", job.points.n, implementation.name);
   const std::size_t answer = shape_of(job).neighbour_bytes();
   data::require_memory(static_cast<double>(answer + implementation.needs(shape_of(job)).host_bytes), doing);
   const std::jthread progress = show_progress(doing);
   return run(implementation, job);
+} catch (const InputError& error) {
+  throw InputError(in_terms_of_file(error, file));
 }
 
 }  // namespace
@@ -34,7 +36,7 @@ void nearest_command(const NearestRequest& request) {
   const Implementation& implementation = request.implementation.empty()
                                              ? fastest_nearest(shape)
                                              : *find_implementation(Problem::nearest, request.implementation);
-  const NearestResult result = explaining_gaps([&] { return search(implementation, job); });
+  const NearestResult result = search(implementation, job, file);
 
   Outputs outputs;
   if (!request.out.empty()) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "bench/support/console.hpp"
@@ -25,21 +26,28 @@ std::vector<double> weights_in_file(const FitRequest& request, const data::Named
         fmt::format("--weights \"{0}\" is both a column and a file; give the column's number, or ./{0}", word));
   }
   if (word == "-" && request.file == "-") throw InputError("the points and --weights cannot both be standard input");
-  const data::NamedTable weights = read_input(word, {.takes_flags = false});
-  const std::size_t count = weights.n * weights.d;
+  const bool drops = request.read.drop_missing;
+  const data::NamedTable weights = read_input(word, {.drop_missing = drops, .takes_flags = false});
   const std::size_t rows = n + table.dropped.size();
-  // Empty rows may have no weight at all.
-  if (std::min(weights.n, weights.d) > 1 || (count != rows && (count != n || request.read.drop_missing))) {
+  // Where empty rows are all that is dropped, they may have no weight.
+  const bool by_row = drops || weights.n * weights.d != n;
+  const std::size_t count = weights.n * weights.d + (by_row ? weights.dropped.size() : 0);
+  if (std::min(weights.n, weights.d) > 1 || (by_row && count != rows)) {
     throw InputError(fmt::format("{} has {} of {}; --weights needs one number for each of the {} {}",
-                                 data::display_name(word), counted(weights.n, "row"), counted(weights.d, "column"),
-                                 rows, rows == n ? "points" : "rows, dropped or not"));
+                                 data::display_name(word), counted(weights.n + weights.dropped.size(), "row"),
+                                 counted(weights.d, "column"), rows, rows == n ? "points" : "rows, dropped or not"));
   }
   return weights.visit_any([&](const auto* x) {
-    if (count == n) return std::vector<double>(x + first_row, x + first_row + table.n);
+    if (!by_row) return std::vector<double>(x + first_row, x + first_row + table.n);
+    // A missing weight is refused later, unless its row is dropped.
+    std::vector<double> all;
+    data::for_each_row(weights.n * weights.d, weights.dropped,
+                       [&](std::size_t i) { all.push_back(i == data::no_point ? NAN : static_cast<double>(x[i])); });
     std::vector<double> kept;
-    data::for_each_row(n, table.dropped, [&](std::size_t point) {
-      if (point != data::no_point) kept.push_back(*x);
-      ++x;
+    auto next = all.begin() + static_cast<std::ptrdiff_t>(first_row);
+    data::for_each_row(table.n, table.dropped, [&](std::size_t point) {
+      if (point != data::no_point) kept.push_back(*next);
+      ++next;
     });
     return kept;
   });

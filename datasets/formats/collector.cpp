@@ -16,7 +16,9 @@ Collector::Collector(const InputFile& source, std::vector<std::string> names, st
       names_(std::move(names)),
       choice_(choose_columns(source, names_, std::move(usual))),
       gaps_(names_.size()) {
-  if (choice_.columns.empty()) source.fail("none of its columns is declared as numbers; choose with --columns");
+  if (choice_.columns.empty())
+    source.fail(
+        "none of its columns is declared as numeric; --columns can choose a nominal one whose values are numbers");
 }
 
 void Collector::add(std::size_t line, std::span<const std::string_view> cells) {

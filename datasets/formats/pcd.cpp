@@ -36,7 +36,9 @@ class PcdReader {
     const std::size_t n = point_count();
     const std::string_view data = entries_["DATA"].empty() ? "" : entries_["DATA"][0];
     if (data == "ascii") {
-      std::erase_if(fields_, [](const Field& field) { return field.name.empty(); });  // padding is not written
+      // The library's own writer leaves the padding out.
+      if (words_of(Lines(lines_).next_filled('#').value_or("")).size() != fields_.size())
+        std::erase_if(fields_, [](const Field& field) { return field.name.empty(); });
       NamedTable table = read_text_cloud(source_, fields_, lines_, n);
       if (lines_.next_filled('#'))
         source_.fail(lines_.number(), fmt::format("there are more than the {} points that its header promises", n));

@@ -7,60 +7,93 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <span>
 
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/lines.hpp"
 #include "datasets/text/numeric_names.hpp"
+#include "datasets/text/units.hpp"
 
 namespace kmbench::data {
 namespace {
 
-/// A row, set against the table's columns.
+/// The table's columns, as its rows from the full one on show them.
+struct Model {
+  const Row& row;
+  std::vector<bool> numeric;  ///< whether the first cell that is not missing is a number
+
+  explicit Model(std::span<const Row> body) : row(body.front()) {
+    std::vector<bool> known;
+    for (const Row& other : body) {
+      known.resize(std::max(known.size(), &other == &row ? other.cells.size() : other.filled()));
+      numeric.resize(known.size());
+      for (std::size_t c = 0; c < other.filled(); ++c) {
+        if (known[c] || is_missing(other.cells[c])) continue;
+        known[c] = true;
+        numeric[c] = number_in(other.cells[c]).has_value();
+      }
+    }
+  }
+};
+
+/// A row, set against the table's columns. The counts are of its cells in the columns of numbers.
 struct Aligned {
   Cells cells;
   bool fits = false;      ///< it has a cell for each column
   bool complete = true;   ///< of the columns of numbers, only the first may be empty
   bool has_text = false;  ///< in another column
+  bool has_figure = false;
   std::size_t numbers = 0;
   std::size_t words = 0;
+  std::size_t units = 0;
   std::size_t distinct_words = 0;
 
-  Aligned(const Row& row, const Row& model) : cells(row.cells) {
+  Aligned(const Row& row, const Model& model) : cells(row.cells) {
+    const Cells& data = model.row.cells;
     // R's write.table has no name for its column of quoted row names.
-    if (cells.size() + 1 == model.cells.size() && row.is_text() && row.start.rest().starts_with('"') &&
-        model.start.rest().starts_with('"')) {
+    if (cells.size() + 1 == data.size() && row.is_text() && row.start.rest().starts_with('"') &&
+        model.row.start.rest().starts_with('"')) {
       cells.insert(cells.begin(), std::string_view());
     }
-    fits = row.filled() <= model.cells.size() && cells.size() >= model.filled();
+    fits = row.filled() <= model.numeric.size() && cells.size() >= model.row.filled();
     std::set<std::string_view> distinct;
-    for (std::size_t c = 0; c < std::min(cells.size(), model.cells.size()); ++c) {
-      if (!number_in(model.cells[c])) {
+    for (std::size_t c = 0; c < std::min(cells.size(), model.numeric.size()); ++c) {
+      if (!model.numeric[c]) {
         has_text =
             has_text || std::ranges::any_of(cells[c], [](unsigned char x) { return std::isalnum(x) || x > 127; });
       } else if (number_in(cells[c])) {
         ++numbers;
       } else if (!is_missing(cells[c])) {
         ++words;
+        units += is_unit(cells[c]) ? 1 : 0;
+        has_figure = has_figure || is_figure(cells[c]);
         distinct.insert(cells[c]);
       } else if (cells[c].empty() && c > 0) {
         complete = false;
       }
     }
     distinct_words = distinct.size();
+    // An unnamed index may be the only column of numbers.
+    const bool over_index = cells[0].empty() && (data[0] == "0" || data[0] == "1") && model.row.numbers == 1;
+    if (words == 0 && over_index && row.words + 1 == data.size()) words = 1;
   }
 
   [[nodiscard]] bool is_words() const { return words > 0 && numbers == 0; }
   [[nodiscard]] bool may_name() const { return fits && is_words(); }
   [[nodiscard]] bool names_each() const { return may_name() && complete; }
-  /// As "Anna,unknown,unknown" does.
-  [[nodiscard]] bool resembles_data() const { return has_text && distinct_words == 1; }
+  [[nodiscard]] bool is_units() const { return is_words() && 2 * units >= words && !has_figure; }
+  /// As "Anna,<0.1,<5" and "Anna,unknown,unknown" do.
+  [[nodiscard]] bool resembles_data() const {
+    return has_figure || (distinct_words == 1 && (has_text || words > 1) && !is_units());
+  }
 };
 
 class HeadFinder {
  public:
   HeadFinder(const Rows& rows, std::size_t full, const InputFile& text)
       : rows_(rows), full_(full), text_(text), options_(text.options) {
-    for (std::size_t r = 0; r <= full; ++r) aligned_.emplace_back(rows[r], rows[full]);
+    const Model model{std::span(rows).subspan(full)};
+    for (std::size_t r = 0; r <= full; ++r) aligned_.emplace_back(rows[r], model);
   }
 
   Head find(bool has_commented_names) {
@@ -94,19 +127,16 @@ class HeadFinder {
                                  [&](const std::string& name) { return !name.empty() && asked.contains(name); });
   }
 
-  /// The top of the last block of lines that name each column. A line that repeats a name only groups the columns, and
-  /// over one column a title cannot be told from a name.
+  /// The last line that names each column; or one right above it, if it holds units or looks like data.
   [[nodiscard]] std::optional<std::size_t> row_of_names() const {
     std::optional<std::size_t> found;
     for (std::size_t r = 0; r < full_; ++r) {
       if (aligned_[r].names_each() || (aligned_[r].may_name() && !(found && aligned_[*found].complete))) found = r;
     }
-    if (!found || rows_[full_].cells.size() == 1) return found;
-    for (std::size_t r = *found; r-- > 0 && line_of(r) + 1 == line_of(r + 1);) {
-      const Aligned& above = aligned_[r];
-      if (!above.fits || (above.words > 0 && above.numbers > 0)) break;
-      if (above.names_each() && above.distinct_words == above.words && asked_names_in(r) >= asked_names_in(*found))
-        found = r;
+    for (std::size_t r = found.value_or(0); r-- > 0 && line_of(r) + 1 == line_of(r + 1);) {
+      if (!aligned_[r].names_each()) continue;
+      const bool doubtful = aligned_[*found].is_units() || aligned_[*found].resembles_data();
+      if (asked_names_in(r) + (doubtful ? 1 : 0) > asked_names_in(*found)) found = r;
     }
     return found;
   }
@@ -187,9 +217,10 @@ class HeadFinder {
     };
     left_out(0, head_.header.value_or(head_.first), "of title or count above the table");
     if (!head_.header) return;
-    left_out(*head_.header + 1, head_.first, "of units or notes under the header");
+    left_out(*head_.header + 1, head_.first, "of units under the header");
     const Aligned& header = aligned_[*head_.header];
-    if (!options_.header && options_.takes_flags && header.resembles_data() && header.words > 1) {
+    if (!options_.header && options_.takes_flags && header.resembles_data() &&
+        (header.words > 1 || header.has_figure)) {
       head_.notices.push_back(fmt::format("{}:{}: read as the header; if it is a row, mend it and say --header no",
                                           text_.name, line_of(*head_.header)));
     }

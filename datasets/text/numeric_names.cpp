@@ -65,12 +65,39 @@ bool stands_apart(const Row& row, std::span<const Row> others) {
   return true;
 }
 
+/// Whether all its numbers are in quotes that they do not need.
+bool quotes_numbers(const Row& row) {
+  return std::ranges::all_of(row.cells, [&](std::string_view cell) {
+    const auto number = number_in(cell);
+    return !number || (number->mark != ',' && cell.data() != row.start.rest().data() && *(cell.data() - 1) == '"');
+  });
+}
+
+/// Whether the way that it is written sets it off: its corner alone is empty, or its numbers alone are quoted.
+bool is_set_off(const Row& row, std::span<const Row> others) {
+  const auto labelled = [](const Row& other) { return !other.cells[0].empty() && !number_in(other.cells[0]); };
+  return (row.cells[0].empty() && row.numbers + 1 == row.cells.size() && std::ranges::all_of(others, labelled)) ||
+         (quotes_numbers(row) && std::ranges::none_of(others, quotes_numbers));
+}
+
+/// One number has little to show.
+Likelihood number_as_name(const Row& row, double value, std::span<const Row> others) {
+  const bool apart = stands_apart(row, others);
+  const bool only_whole = !has_fraction(row) && std::ranges::all_of(others, has_fraction);
+  if (others.size() >= 3 && are_years({value}) && apart && only_whole) return Likelihood::high;
+  const bool expected = value == 0 || are_years({value});
+  return (apart || only_whole) && others.size() >= (expected ? 3 : 20) ? Likelihood::some : Likelihood::none;
+}
+
 }  // namespace
 
 Likelihood numbers_as_names(const Rows& rows, std::size_t r) {
   const Values own = numbers_of(rows[r]);
   const std::span<const Row> others = std::span(rows).subspan(r + 1);
-  if (own.size() < 2 || others.empty() || std::set(own.begin(), own.end()).size() < own.size()) return Likelihood::none;
+  if (own.empty() || others.empty() || std::set(own.begin(), own.end()).size() < own.size()) return Likelihood::none;
+  if (others.size() >= 2 && is_set_off(rows[r], others)) return Likelihood::high;
+  if (own.size() == 1)
+    return rows[r].numbers < others[0].numbers ? Likelihood::none : number_as_name(rows[r], own[0], others);
   const auto alone_in = [&](bool (*is)(const Values&)) {
     return is(own) &&
            std::ranges::none_of(others, [&](const Row& row) { return row.numbers > 1 && is(numbers_of(row)); });

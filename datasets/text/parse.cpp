@@ -46,7 +46,7 @@ std::size_t count_lines(std::string_view text) {
 }
 
 bool says_total(std::string_view cell) {
-  constexpr std::array<std::string_view, 5> words{"total", "totals", "total:", "grand total", "sum"};
+  constexpr std::array<std::string_view, 7> words{"total", "totals", "total:", "grand total", "sum", "mean", "average"};
   return std::ranges::count(words, lower_case(cell)) > 0;
 }
 
@@ -176,12 +176,13 @@ class Reader {
         continue;
       }
       for (; empty_rows < scanner.empty_rows(); ++empty_rows) drop();
-      last = scanner;
+      const Scanner start = scanner;
       has_gap_ = false;
       read_row(scanner, x + n * d_);
       if (has_gap_) {
         drop();
       } else {
+        last = start;
         ++n;
       }
     }
@@ -216,6 +217,8 @@ class Reader {
   void read_absent_cell(const Scanner& scanner, std::size_t c, std::size_t line) {
     const Column& column = columns_[c];
     if (column.role != Role::number && column.first.empty() && layout_.names[c].empty()) return;  // a stray delimiter
+    // Had a number been lost, this column's word would have taken its place.
+    if (column.role == Role::text && layout_.delimiter != blanks) return;
     if (options_.drop_missing) return note_gap(c);
     fail_row(line,
              fmt::format("{} is missing: the row has {} of {} cells; mend it{}", title_of(c), c, columns_.size(),
@@ -279,7 +282,7 @@ class Reader {
       table.row_notices.push_back(fmt::format("{}: its blank lines are not counted as rows", text_.name));
     const Cells cells = last.take_row();
     const auto total = std::ranges::find_if(cells, says_total);
-    if (total == cells.end() || has_gap_ || table.n < 2 || !options_.takes_flags) return;
+    if (total == cells.end() || table.n < 2 || !options_.takes_flags) return;
     table.notices.push_back(
         fmt::format("{0}:{1}: the last row is called {2}, and is read as a point; --skip-lines {1} leaves it out",
                     text_.name, line, in_quotes(*total)));

@@ -119,6 +119,12 @@ def test_a_clouds_other_fields_can_be_chosen(kmbench, name):
     assert read(kmbench, CLOUDS[name](XYZ), "--columns", "z,tag,6,pair_0")[0] == [[3, 10, 8, -7], [10, 10, 8, -7]]
 
 
+@pytest.mark.parametrize("padding", ["", " 0"])
+def test_a_text_pcd_may_leave_its_padding_out(kmbench, padding):
+    text = f"FIELDS x y z _\nPOINTS 2\nDATA ascii\n1.5 -2 3{padding}\n30 4.25 10{padding}\n"
+    assert read(kmbench, text)[0] == XYZ.tolist()
+
+
 def test_other_types_of_vector(kmbench):
     x = np.array([[1, 200], [3, 4]])
     assert read(kmbench, vecs(x.astype(np.uint8)), name="t.bvecs")[0] == x.tolist()

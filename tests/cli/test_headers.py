@@ -27,7 +27,16 @@ def test_a_first_row_with_gaps_is_a_row(kmbench, first, flags):
 def test_nor_is_it_a_header_where_there_is_none(kmbench):
     assert "t.csv:1" in refusal(kmbench, f"Anna,,\n{BODY}")
     assert read(kmbench, f"Anna,,\n{BODY}", "--drop-missing")[:2] == (ROWS, [])
-    assert "--header no" in read(kmbench, f"Anna,unknown,unknown\n{BODY}")[2]
+    for cells in ("unknown,unknown", "$5,12%"):
+        assert "--header no" in read(kmbench, f"Anna,{cells}\n{BODY}")[2]
+
+
+def test_a_header_is_found_over_few_numbers(kmbench):
+    assert read(kmbench, ",x,y\n0,,\n1,,\n2,,\n3,82,1.8\n4,55,1.6\n", "--drop-missing")[:2] == (ROWS, ["x", "y"])
+    assert read(kmbench, "x,y,note\n82,1.8\n55,1.6\n1,2,c\n", "-k", 3)[:2] == ([*ROWS, [1, 2]], ["x", "y"])
+    assert read(kmbench, "mass\nkg\n82\n55\n")[1] == read(kmbench, "A title\nmass\n82\n55\n")[1] == ["mass"]
+    for corner in ('""', "rownames"):
+        assert "no column holds numbers" in refusal(kmbench, f'{corner},"a"\n"1","u"\n"2","v"\n', "--drop-missing")
 
 
 @pytest.mark.parametrize(
@@ -39,6 +48,8 @@ def test_nor_is_it_a_header_where_there_is_none(kmbench):
         ("name,mass,height\n----,----,----\n", "units"),
         ("Survey,,\n\nname,mass,height\n,kg,m\n", "title"),
         ("who,size,size\nname,mass,height\n", "title"),
+        ("Survey,of,spring\nname,mass,height\n", "title"),
+        ("name,mass,height\nunit,°C,m/s\n", "units"),
         ("Survey,of,spring\n\nname,mass,height\n", "title"),
         ("Site,North,East\nRate,100,Hz\nname,mass,height\n", "2 lines of title"),
     ],
@@ -59,6 +70,8 @@ def test_either_of_two_headers_serves_to_choose_columns(kmbench):
     "text",
     [
         f"name,mass,height\nAnna,unknown,unknown\n{BODY}",
+        f'name,mass,height\nAnna,"1,200.5",<2\n{BODY}',
+        "mass,height\n82 kg,1.8 m\n82,1.8\n55,1.6\n",
         f"Survey,,\n{BODY}",
         f"Run 5,2\n{BODY}",
         f"one,two\n{BODY}",
@@ -91,7 +104,15 @@ def test_ordinary_first_rows_are_data(kmbench, text):
     assert read(kmbench, text, "-k", 4)[1:] == ([], "")
 
 
+@pytest.mark.parametrize(
+    "text", ["name,2023\na,1.5\nb,2.5\nc,4.5\n", ",1,2\na,1,4\nb,2,1\n", '"","10","20"\n1,11,25\n2,9,27\n']
+)
+def test_other_signs_of_numbers_as_names(kmbench, text):
+    assert "--header yes" in refusal(kmbench, text)
+
+
 def test_an_odd_first_row_gets_a_notice(kmbench):
+    assert "--header yes" in read(kmbench, "0\n1.5\n2.5\n3.5\n", "-k", 4)[2]
     assert "--header yes" in read(kmbench, "7731,1204\n1.5,2\n3,4.5\n5.5,6\n", "-k", 4)[2]
     assert "--skip-lines 2" in read(kmbench, "place,gdp,gdp\n,2000,2005\nA,1,2\n")[2]
 
@@ -134,6 +155,7 @@ def test_columns_are_excluded_whatever_they_hold(kmbench):
 def test_a_total_gets_a_notice(kmbench):
     text = f"name,mass,height\n{BODY}TOTAL,137,3.4\n"
     assert "--skip-lines 4" in read(kmbench, text, "-k", 3)[2]
+    assert "--skip-lines 4" in read(kmbench, text + "Source: us,,\n", "-k", 3, "--drop-missing")[2]
     assert read(kmbench, text, "--skip-lines", 4)[0] == ROWS
     assert "the last is 4" in refusal(kmbench, text, "--skip-lines", "2,9")
 
@@ -152,7 +174,7 @@ def test_empty_rows_keep_their_place_among_the_labels(kmbench):
 def test_dropped_rows_line_up_everywhere(kmbench):
     x = np.array([[np.nan, 0], [0, 0], [10, 0], [1, np.inf], [11, 0], [2, 0]], np.float32)
     save(kmbench, "x.npy", npy(x))
-    save(kmbench, "w.txt", "9\n1\n1\n9\n3\n1\n")
+    save(kmbench, "w.txt", "9\n1\n1\nNA\n3\n1\n")
     for command in (["fit", "-k", 2], ["fit", "-k", 2, "--standardize"], ["nearest"]):
         assert "--drop-missing" in kmbench(*command, "x.npy", status=2).stderr
     result = fit(
@@ -165,6 +187,11 @@ def test_dropped_rows_line_up_everywhere(kmbench):
     expected = [[-1, np.nan], [5, 2], [4, 1], [-1, np.nan], [2, 1], [1, 2]]
     np.testing.assert_array_equal(np.load(kmbench.path / "n.npy"), expected)
     np.testing.assert_array_equal(np.loadtxt(kmbench.path / "n.csv", delimiter=",", skiprows=1), expected)
+
+
+def test_a_later_fault_is_named_by_its_row_in_the_file(kmbench):
+    assert "row 3" in refusal(kmbench, "x,w\n,3\n1,2\n2,-1\n", "--drop-missing", "--weights", "w")
+    assert "row 4" in refusal(kmbench, "x,y\n,3\n1,2\n,1\n0,0\n,1\n", "--drop-missing", "--metric", "cosine")
 
 
 def test_only_missing_values_are_dropped(kmbench):
