@@ -64,8 +64,8 @@ bool names_a_counter(std::string_view name) {
                                                    "rowid", "rownum", "rowname", "no",     "nr",   "number",
                                                    "obs",   "serial", "#",       "record", "n°"};
   if (name.starts_with("Unnamed: 0") || name == "...1" || name == "row.names") return true;
-  while (name.ends_with('.') || name.ends_with('_')) name.remove_suffix(1);
-  std::size_t last_word = name.find_last_of(" _.-") + 1;
+  name = name.substr(0, name.find_last_not_of("._'") + 1);
+  std::size_t last_word = name.find_last_of(" _.-'") + 1;
   for (std::size_t at = last_word + 1; at < name.size(); ++at) {
     if (name[at] >= 'A' && name[at] <= 'Z' && name[at - 1] >= 'a') last_word = at;
   }

@@ -193,7 +193,7 @@ class HeadFinder {
       const Likelihood likelihood = numbers_as_names(rows_, r);
       if (likelihood == Likelihood::none || !options_.takes_flags) continue;
       if (has_names) {
-        if (likelihood != Likelihood::high || !head_.header) continue;
+        if (likelihood != Likelihood::high || !head_.header || r > head_.first) continue;
         head_.notices.push_back(fmt::format("{0}:{1}: read as data; if it is part of the header, say --skip-lines {1}",
                                             text_.name, line_of(r)));
       } else if (likelihood == Likelihood::high) {

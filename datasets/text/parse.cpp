@@ -46,7 +46,7 @@ std::size_t count_lines(std::string_view text) {
 }
 
 bool says_total(std::string_view cell) {
-  constexpr std::array<std::string_view, 7> words{"total", "totals", "total:", "grand total", "sum", "mean", "average"};
+  constexpr std::array<std::string_view, 5> words{"total", "totals", "total:", "grand total", "sum"};
   return std::ranges::count(words, lower_case(cell)) > 0;
 }
 
