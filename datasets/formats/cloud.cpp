@@ -60,7 +60,8 @@ void require_points(const InputFile& source, std::size_t n, std::size_t point_by
   }
 }
 
-NamedTable read_binary_cloud(const InputFile& source, std::span<const Field> fields, const char* body, std::size_t n) {
+NamedTable read_binary_cloud(const InputFile& source, std::span<const Field> fields, std::string_view body,
+                             std::size_t n) {
   if (n == 0) source.fail("it holds a header and no points");
   if (n > max_points) source.fail(fmt::format("it has {} points, and the limit is {}", n, max_points));
   const std::vector<std::string> names = field_names(fields);
@@ -74,7 +75,7 @@ NamedTable read_binary_cloud(const InputFile& source, std::span<const Field> fie
   NamedTable table{make_table(type, n, choice.columns.size(), [&](auto* x) {
     for (std::size_t i = 0; i < n; ++i) {
       for (const std::size_t c : choice.columns)
-        *x++ = static_cast<Pointee<decltype(x)>>(fields[c].type.value_at(body + fields[c].offset + i * fields[c].step));
+        *x++ = static_cast<Pointee<decltype(x)>>(fields[c].type.value_at(&body[fields[c].offset + i * fields[c].step]));
     }
   })};
   name_columns(table, source, names, choice, not_coordinates);

@@ -33,6 +33,7 @@ std::size_t interleave(std::span<Field> fields);
 void require_points(const InputFile& source, std::size_t n, std::size_t point_bytes, std::size_t bytes);
 
 /// From a body that holds all the fields' n values.
-NamedTable read_binary_cloud(const InputFile& source, std::span<const Field> fields, const char* body, std::size_t n);
+NamedTable read_binary_cloud(const InputFile& source, std::span<const Field> fields, std::string_view body,
+                             std::size_t n);
 
 }  // namespace kmbench::data

@@ -48,8 +48,7 @@ class PcdReader {
     if (data == "binary_compressed") return read_compressed(n, point_bytes);
     if (data != "binary")
       source_.fail(fmt::format("its PCD DATA is {}, and not ascii, binary or binary_compressed", in_quotes(data)));
-    const std::string_view body = binary_body(n, point_bytes);
-    return read_binary_cloud(source_, fields_, body.data(), n);
+    return read_binary_cloud(source_, fields_, binary_body(n, point_bytes), n);
   }
 
  private:
@@ -135,7 +134,7 @@ class PcdReader {
       field.offset = (field.offset - inside) * n + inside;
       field.step = count * field.type.size;
     }
-    return read_binary_cloud(source_, fields_, bytes.data(), n);
+    return read_binary_cloud(source_, fields_, {bytes.data(), bytes.size()}, n);
   }
 
   const InputFile& source_;

@@ -51,7 +51,7 @@ class PlyReader {
     const bool last = std::all_of(vertices + 1, elements_.end(), [](const PlyElement& e) { return e.count == 0; });
     if (last && body_.size() / point_bytes > vertices->count && body_.size() - vertices->count * point_bytes > 2)
       source_.fail(fmt::format("it holds more than the {} vertices that its header promises", vertices->count));
-    return read_binary_cloud(source_, vertices->fields, body_.data(), vertices->count);
+    return read_binary_cloud(source_, vertices->fields, body_, vertices->count);
   }
 
  private:

@@ -18,7 +18,7 @@ NamedTable read_vecs(const InputFile& source) {
   const std::string extension = source.extension();
   const StoredType type = extension == ".bvecs" ? StoredType{'u', 1} : StoredType{extension[1], 4};
   const std::string_view bytes = source.file.bytes;
-  const double first = bytes.size() < length.size ? 0 : length.value_at(bytes.data());
+  const double first = bytes.size() < length.size ? 0 : length.value_at(&bytes.front());
   if (first < 1 || first > max_columns)
     source.fail(fmt::format("its first vector claims {} values, and it must be from 1 to {}", first, max_columns));
   const auto d = static_cast<std::size_t>(first);

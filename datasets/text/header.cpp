@@ -133,7 +133,8 @@ class HeadFinder {
     for (std::size_t r = 0; r < full_; ++r) {
       if (aligned_[r].names_each() || (aligned_[r].may_name() && !(found && aligned_[*found].complete))) found = r;
     }
-    for (std::size_t r = found.value_or(0); r-- > 0 && line_of(r) + 1 == line_of(r + 1);) {
+    for (std::size_t r = found.value_or(0); r > 0 && line_of(r - 1) + 1 == line_of(r);) {
+      --r;
       if (!aligned_[r].names_each()) continue;
       const bool doubtful = aligned_[*found].is_units() || aligned_[*found].resembles_data();
       if (asked_names_in(r) + (doubtful ? 1 : 0) > asked_names_in(*found)) found = r;

@@ -10,7 +10,7 @@ namespace {
 /// Good to a few milliseconds, and several times cheaper to read than steady_clock.
 std::chrono::nanoseconds coarse_time() {
   timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  static_cast<void>(clock_gettime(CLOCK_MONOTONIC_COARSE, &now));
   return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 

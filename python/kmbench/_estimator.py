@@ -151,8 +151,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
         centres, labels = points.like(best.centroids.astype(_result_type(points))), points.like(best.labels)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(seen))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(seen))
         self.n_features_in_ = d
         self.cluster_centers_, self._exact_centres, self.labels_ = centres, best.centroids, labels
         self.inertia_, self.n_iter_ = best.inertia, best.iterations

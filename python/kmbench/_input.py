@@ -54,7 +54,7 @@ def refuse_sparse_or_masked(x: object, name: str) -> None:
     ):
         raise TypeError(f"{name} is sparse, and sparse input is not supported; make it dense, as .toarray() does")
     parts = x if isinstance(x, list | tuple) else [x]
-    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
+    if any(isinstance(part, np.ma.MaskedArray) and np.any(part.mask) for part in parts):
         raise ValueError(f"{name} has masked values; fill them, or leave their rows out")
 
 
@@ -128,7 +128,7 @@ def engine_errors() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        message, places = re.subn(r"\b(row|column|problem) (\d+)", lambda m: f"{m[1]} {int(m[2]) - 1}", str(error))
+        message, places = re.subn(r"\b(row|column|problem) (\d+)", lambda m: f"{m[1]!s} {int(m[2]) - 1}", str(error))
         if places:
             error.args = (re.sub(r"-?\bnan\b", "NaN", message),)
         raise

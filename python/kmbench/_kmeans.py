@@ -98,7 +98,8 @@ def solve(
         )
     *batch, n, d = points.array.shape
     arrays = centres.reshape(*batch, options.k, d), labels.reshape(*batch, n), counts.reshape(*batch, options.k)
-    inertia, iterations, converged, strategy, notices = zip(*summaries, strict=True) if batch else summaries[0]
+    fields: Any = zip(*summaries, strict=True) if batch else summaries[0]
+    inertia, iterations, converged, strategy, notices = fields
     place = "cpu" if gpu < 0 else f"cuda:{gpu}"
     if progress:
         ending = "solved" if batch else f"inertia {inertia:.10g} after {iterations} iterations"
