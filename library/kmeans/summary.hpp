@@ -15,7 +15,7 @@ struct Summary {
 
 /// The most rows that the summary for k centres has, but for a few that stand alone.
 constexpr std::size_t summary_rows(std::size_t n, std::size_t k) {
-  const std::size_t wanted = std::max(std::clamp<std::size_t>(32 * k, 8192, 16384), 8 * k);
+  const std::size_t wanted = std::max(std::clamp<std::size_t>(32 * k, 8192, 32768), 8 * k);
   return n <= wanted + wanted / 2 ? n : wanted;
 }
 
