@@ -17,8 +17,8 @@ struct CompareOptions;
 
 int compare_command(const CompareOptions& options);
 int list_command(bool json);
-/// Replaces this process with the report's Python. `out` may be empty.
-int report_command(const Strings& folders, const std::string& out);
+/// Replaces this process with the report's Python, which also does `history`.
+int report_command(const Strings& options, const Strings& folders);
 int run_command(const RunOptions& options);
 
 }  // namespace kmbench::bench

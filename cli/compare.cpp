@@ -22,7 +22,7 @@ int compare_command(const CompareOptions& options) {
     return exit_status::failure;
   }
   if (comparison.count(Fate::broken) + comparison.count(Fate::vanished) > 0) return exit_status::failure;
-  if (comparison.count(Fate::slower) > 0) return exit_status::regression;
+  if (comparison.count(Fate::worse) + comparison.count(Fate::slower) > 0) return exit_status::regression;
   return comparison.count(Fate::undecided) > 0 ? exit_status::failure : exit_status::fine;
 }
 

@@ -63,6 +63,7 @@ Action add_run(CLI::App& command) {
   add_whole(command, "--max-iter", options->max_iter, "The round limit", 0);
   add_threads(command, options->threads);
   command.add_option("--out", options->out, "The results folder (default: results/local)")->type_name("DIR");
+  command.add_option("--label", options->label, "Your own version, for `history`")->type_name("TEXT");
   command.add_option("--export", options->exports, "Also write google-benchmark or github-action-benchmark JSON")
       ->allow_extra_args(false)
       ->type_name("FORMAT=FILE");
@@ -74,6 +75,16 @@ Action add_run(CLI::App& command) {
   return [=] { return run_command(*options); };
 }
 
+void add_threshold(CLI::App& command, double& threshold, const std::string& help) {
+  command.add_option("--threshold", threshold, help)
+      ->transform([](std::string text) {
+        if (text.ends_with('%')) text.pop_back();
+        if (!text.empty() && text.find_first_not_of("0123456789.") == std::string::npos) return text;
+        throw CLI::ValidationError("it must be a percentage, such as 10 or 2.5");
+      })
+      ->type_name("PERCENT");
+}
+
 Action add_compare(CLI::App& command) {
   const auto options = std::make_shared<CompareOptions>();
   command.add_option("old", options->before, "A results file or folder")->required();
@@ -82,13 +93,7 @@ Action add_compare(CLI::App& command) {
   as_list(command.add_option("--impl", options->implementations, "Only these implementations"), "A,B")->excludes(pair);
   command.add_option("--phase", options->phase, "The time to compare (default: total)")
       ->check(CLI::IsMember({"total", "solve"}));
-  command.add_option("--threshold", options->threshold, "The slowdown to allow, in per cent (default: 10)")
-      ->transform([](std::string text) {
-        if (text.ends_with('%')) text.pop_back();
-        if (!text.empty() && text.find_first_not_of("0123456789.") == std::string::npos) return text;
-        throw CLI::ValidationError("it must be a percentage, such as 10 or 2.5");
-      })
-      ->type_name("PERCENT");
+  add_threshold(command, options->threshold, "The slowdown to allow, in per cent (default: 10)");
   command.add_flag("--allow-different-hardware", options->any_hardware, "Compare results from different machines");
   command.add_option("--markdown", options->markdown, "Also write Markdown, for a pull request")->type_name("FILE");
   return [=] { return compare_command(*options); };
@@ -97,9 +102,24 @@ Action add_compare(CLI::App& command) {
 Action add_report(CLI::App& command) {
   const auto folders = std::make_shared<Strings>();
   const auto out = std::make_shared<std::string>();
-  command.add_option("results", *folders, "A results folder for each machine")->required()->type_name("DIR");
+  command.add_option("results", *folders, "A results folder for each machine or run")->required()->type_name("DIR");
   command.add_option("--out", *out, "Where to write (default: report/ in the first folder)")->type_name("DIR");
-  return [=] { return report_command(*folders, *out); };
+  return [=] { return report_command(out->empty() ? Strings() : Strings{"--out=" + *out}, *folders); };
+}
+
+Action add_history(CLI::App& command) {
+  const auto folders = std::make_shared<Strings>();
+  const auto threshold = std::make_shared<double>(10);
+  command.add_option("results", *folders, "A results folder for each run, or a folder of those")
+      ->required()
+      ->type_name("DIR");
+  add_threshold(command, *threshold, "The least change that is a step, in per cent (default: 10)");
+  const CLI::Option* json = command.add_flag("--json")->description("As JSON");
+  return [=] {
+    Strings options{"--history", fmt::format("--threshold={}", *threshold)};
+    if (*json) options.emplace_back("--json");
+    return report_command(options, *folders);
+  };
 }
 
 Action add_check(CLI::App& command) {
@@ -140,6 +160,7 @@ constexpr std::array commands{
     Command{"run", "Measure experiments, and check every answer", add_run},
     Command{"report", "Write a page, figures and tables from results", add_report},
     Command{"compare", "Find what became slower between two runs", add_compare},
+    Command{"history", "Show times over labelled runs, and where a step began", add_history},
     Command{"check", "Run the conformance cases", add_check},
     Command{"fit", "Cluster a table of your own", add_fit},
     Command{"quantize", "Paint an image in k colours, or segment a grey one", add_quantize},
@@ -195,8 +216,10 @@ int main(int argc, char** argv) {
   const ExitGuard guard;
   try {
     const int status = dispatch({argv, static_cast<std::size_t>(argc)});
-    if (std::fflush(stdout) == 0) return status;
-    return complain("cannot write to standard output: " + kmbench::data::system_reason(), exit_status::bad_input);
+    const std::string reason = std::fflush(stdout) == 0 ? "an earlier write failed" : kmbench::data::system_reason();
+    if (std::ferror(stdout) == 0) return status;
+    return complain("cannot write to standard output: " + reason,
+                    status == exit_status::fine ? exit_status::bad_input : status);
   } catch (const kmbench::InputError& error) {
     return complain(error.what(), exit_status::bad_input);
   } catch (const std::bad_alloc&) {

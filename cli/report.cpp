@@ -8,9 +8,9 @@
 
 namespace kmbench::bench {
 
-int report_command(const Strings& folders, const std::string& out) {
-  Strings command{data::fs::read_symlink("/proc/self/exe").replace_filename("kmbench-report")};
-  if (!out.empty()) command.push_back("--out=" + out);
+int report_command(const Strings& options, const Strings& folders) {
+  Strings command = options;
+  command.insert(command.begin(), data::fs::read_symlink("/proc/self/exe").replace_filename("kmbench-report"));
   command.emplace_back("--");
   command.insert(command.end(), folders.begin(), folders.end());
   execv(command.front().c_str(), pointers_to(command).data());

@@ -1,4 +1,4 @@
-# Fails a pull request that makes your k-means slower, or wrong. Copy it to .github/workflows/ and fill in `env`.
+# Fails a pull request that makes your k-means slower, worse or wrong. Copy it to .github/workflows/ and fill in `env`.
 # Both versions run in turns on one runner, so it needs no stored baseline and a noisy machine does little harm.
 name: k-means performance
 on: pull_request
@@ -9,7 +9,7 @@ env:
   KMBENCH_REF: main                  # best pinned to a commit
   BUILD_YOURS: make                  # these two run in each checkout of your project
   WORKER: ./my-kmeans-worker         # any command that speaks kmbench's docs/protocol.md
-  EXPERIMENT: peers                  # a built-in name, or a file of yours such as new/cases.json
+  EXPERIMENT: gate                   # a built-in name, or a file of yours such as new/cases.json
 jobs:
   compare:
     runs-on: ubuntu-24.04

@@ -30,6 +30,18 @@ Fate fate_of(const Estimate& ratio, double threshold) {
   return ratio.value * limit < 1 && *ratio.high < 1 ? Fate::faster : Fate::same;
 }
 
+/// Two answers that are each within 1% of the reference's inertia can differ by this much.
+constexpr double most_inertia_ratio = 1.02;
+
+bool has_more_inertia(const Row& before, const Row& after) {
+  return before.judgement && after.judgement && before.judgement->inertia && after.judgement->inertia &&
+         *after.judgement->inertia > most_inertia_ratio * *before.judgement->inertia;
+}
+
+bool has_lower_verdict(const Row& before, const Row& after) {
+  return before.judgement && after.judgement && after.judgement->verdict < before.judgement->verdict;
+}
+
 /// What else changed, and may explain the times.
 Strings remarks_on(const Row& before, const Row& after) {
   Strings remarks;
@@ -37,6 +49,10 @@ Strings remarks_on(const Row& before, const Row& after) {
     remarks.push_back(
         fmt::format("was {}, is {}", word_for(before.judgement->verdict), word_for(after.judgement->verdict)));
   }
+  if (has_more_inertia(before, after))
+    remarks.push_back(
+        fmt::format("inertia {:.6g}, from {:.6g}", *after.judgement->inertia, *before.judgement->inertia));
+  if (before.self_timed || after.self_timed) remarks.emplace_back("self-timed");
   if (before.iterations && after.iterations && before.iterations != after.iterations) {
     remarks.push_back(fmt::format("{} rounds, from {}", *after.iterations, *before.iterations));
   }
@@ -60,6 +76,7 @@ std::optional<Change> change_of(const std::string& experiment, const Row* before
     const bool paired = !options.pair.empty() && old_times.size() == new_times.size();
     change.ratio = paired ? paired_ratio(old_times, new_times) : independent_ratio(old_times, new_times);
     change.fate = fate_of(*change.ratio, options.threshold);
+    if (has_lower_verdict(*before, *after) || has_more_inertia(*before, *after)) change.fate = Fate::worse;
     change.remarks = remarks_on(*before, *after);
     if (!options.pair.empty() && !paired) change.remarks.emplace_back("not paired: use run --paired");
     if (!change.ratio->low)

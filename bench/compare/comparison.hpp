@@ -26,6 +26,7 @@ struct CompareOptions {
 enum class Fate : std::uint8_t {
   broken,     ///< wrong, crashed or timed out, as it had not before
   vanished,   ///< measured before, and now missing or skipped
+  worse,      ///< its verdict fell, or its inertia rose clearly
   slower,     ///< past the threshold, and significant
   undecided,  ///< past the threshold, with too few samples for any test
   noisy,      ///< not shown to be slower, but its interval reaches past the threshold

@@ -31,6 +31,7 @@ void add_google_runs(const Row& row, const std::string& name, std::size_t family
              {"real_time", seconds * 1e9},
              {"cpu_time", seconds * 1e9},
              {"time_unit", "ns"}};
+    if (row.self_timed) run["label"] = "self-timed";
     run.update(rest);
     runs.push_back(std::move(run));
   };
@@ -72,7 +73,8 @@ Json github_action_benchmark(const std::vector<ResultsFile>& files) {
       Json entry{{"name", name_of(row, file.results())}, {"unit", "ms"}, {"value", time.value}};
       if (time.low && time.high)
         entry["range"] = "± " + figure_text(std::max(time.value - *time.low, *time.high - time.value));
-      entry["extra"] = fmt::format("median of {} samples", row.seconds.at("total").size());
+      entry["extra"] =
+          fmt::format("median of {} samples{}", row.seconds.at("total").size(), row.self_timed ? ", self-timed" : "");
       entries.push_back(std::move(entry));
     }
   }

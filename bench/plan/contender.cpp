@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "bench/support/hash.hpp"
 #include "bench/support/names.hpp"
 #include "datasets/files.hpp"
 #include "kmbench/error.hpp"
@@ -59,6 +60,12 @@ Contender under_launcher(Contender contender, int ranks, int spare, std::string 
 }
 
 }  // namespace
+
+std::string Contender::command_hash() const {
+  Hash hash;
+  for (const std::string& word : command) hash.add(word);
+  return external || ranks > 0 ? fmt::format("{:016x}", hash.value()) : "";
+}
 
 std::vector<Contender> known_contenders(const Strings& externals, const Launch& launch) {
   const fs::path self = fs::read_symlink("/proc/self/exe");

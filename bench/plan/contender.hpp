@@ -44,6 +44,8 @@ struct Contender {
   int processes = 1;
 
   [[nodiscard]] std::string label() const { return label_for(name, ranks); }
+  /// Empty unless the user has a say in the command.
+  [[nodiscard]] std::string command_hash() const;
 };
 
 /// All that this build knows of, then each NAME=COMMAND of `externals` once for each problem.

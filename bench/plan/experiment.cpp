@@ -42,8 +42,8 @@ std::vector<Case> expand(const Json& entry, std::vector<Case> cases) {
       for (const Json& value : as_array(item.value())) {
         set_field(job, key, scalar_of(value, key));
         next.push_back(job);
+        if (next.size() > max_cases) throw InputError(fmt::format("a sweep has more than {} cases", max_cases));
       }
-      if (next.size() > max_cases) throw InputError(fmt::format("a sweep has more than {} cases", max_cases));
     }
     if (next.empty()) throw InputError(fmt::format("\"{}\" sweeps over an empty list", key));
     cases = std::move(next);
@@ -56,6 +56,7 @@ std::vector<Case> read_cases(const Json& json, Problem problem) {
   std::vector<Case> cases;
   for (const Json& entry : required<std::vector<Json>>(json, "cases")) {
     for (Case& job : expand(entry, defaults)) cases.push_back(std::move(job));
+    if (cases.size() > max_cases) throw InputError(fmt::format("it has more than the limit of {} cases", max_cases));
   }
   if (cases.empty()) throw InputError("\"cases\" is empty");
   return cases;
@@ -124,7 +125,16 @@ std::vector<Experiment> built_in_experiments() {
 
 Experiment load_experiment(const std::string& name) {
   if (name.ends_with(".json") || name.find('/') != std::string::npos) {
-    return parse_experiment(data::read_file(name).bytes, name);
+    return read_json(data::read_file(name).bytes, name, [](const Json& json) {
+      Experiment experiment = read_experiment(json);
+      const auto has_profile = [](const Json& entry) { return entry.contains("profile"); };
+      // A user's file that says nothing of profiles means all its cases, in any of them.
+      if (!has_profile(json.value("defaults", Json())) &&
+          std::none_of(json["cases"].begin(), json["cases"].end(), has_profile)) {
+        for (Case& job : experiment.cases) job.profile = Profile::quick;
+      }
+      return experiment;
+    });
   }
   std::vector<Experiment> all = built_in_experiments();
   Strings names;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 #include "bench/plan/own_data.hpp"
 #include "kmbench/error.hpp"
@@ -69,11 +70,14 @@ std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& option
   for (const auto& [field, values] : axes_of(options)) {
     if (values.empty() || (field == "k" && !descriptor_of(experiment.problem).has_rounds)) continue;
     ++axes;
-    if (cells.size() * values.size() > max_cases)
-      throw InputError(fmt::format("--n, --k, --d and --type make a grid of more than {} cases", max_cases));
+    std::size_t count = 0;
     std::vector<std::vector<Case>> finer;
     for (const std::vector<Case>& cell : cells) {
-      for (const Scalar& value : values) finer.push_back(with_value(cell, field, value, experiment.baseline));
+      for (const Scalar& value : values) {
+        count += finer.emplace_back(with_value(cell, field, value, experiment.baseline)).size();
+        if (count > max_cases)
+          throw InputError(fmt::format("--n, --k, --d and --type make a grid of more than {} cases", max_cases));
+      }
     }
     cells = std::move(finer);
   }
@@ -95,6 +99,7 @@ void choose_cases(Plan& plan, const RunOptions& options) {
   };
   std::ranges::for_each(plan.experiment.cases, resolve_case);
 
+  std::map<Fields, std::size_t> places;
   for (Case& job : grid_of(plan.experiment, options)) {
     const std::size_t asked = job.data.d;
     const Element asked_type = job.data.type;
@@ -112,12 +117,12 @@ void choose_cases(Plan& plan, const RunOptions& options) {
     if (options.full_reference) job.reference_limit = HUGE_VAL;
     // A size that was asked for by name runs in any profile.
     if (!options.n.empty()) job.profile = Profile::quick;
-    const auto twin = std::ranges::find_if(
-        plan.cases, [&](const PlannedCase& other) { return same_fields(fields_of(other.job), fields_of(job)); });
-    if (twin == plan.cases.end()) {
+    const auto [twin, is_new] = places.try_emplace(fields_of(job), plan.cases.size());
+    if (is_new) {
       plan.cases.push_back({std::move(job), {}});
     } else {
-      twin->job.profile = std::min(twin->job.profile, job.profile);
+      Profile& profile = plan.cases[twin->second].job.profile;
+      profile = std::min(profile, job.profile);
     }
   }
   for (PlannedCase& planned : plan.cases) {

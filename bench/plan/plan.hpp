@@ -31,6 +31,7 @@ struct RunOptions {
   int threads = 1;
   Launch launch;
   std::filesystem::path out = "results/local";
+  std::string label;
   Strings exports;  ///< each FORMAT=FILE
   bool paired = false;
   bool full_reference = false;  ///< no job is judged on a sample, whatever the reference costs

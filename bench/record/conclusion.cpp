@@ -211,7 +211,12 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
     }
   }
   Strings heading{"speedup in", "largest case", "over"};
-  heading.insert(heading.end(), shown.begin(), shown.end());
+  for (const std::string& name : shown) {
+    const bool self_timed = std::ranges::any_of(run, [&](const Results* results) {
+      return std::ranges::any_of(results->rows, [&](const Row& row) { return row.self_timed && row.impl == name; });
+    });
+    heading.push_back(self_timed ? name + " (self-timed)" : name);
+  }
   heading.emplace_back("targets");
   if (!lines.empty()) text += '\n' + table_text(heading, "lll" + std::string(shown.size(), 'r') + 'l', lines);
 

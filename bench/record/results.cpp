@@ -24,9 +24,9 @@ std::vector<std::span<const Finding>> by_text(std::span<const Finding> findings)
   return groups;
 }
 
-const Row* Results::find(const Fields& job, const std::string& label) const {
+const Row* Results::find(const Fields& job, const std::string& impl) const {
   const auto found =
-      std::ranges::find_if(rows, [&](const Row& row) { return row.label() == label && same_fields(row.job, job); });
+      std::ranges::find_if(rows, [&](const Row& row) { return row.label() == impl && same_fields(row.job, job); });
   return found == rows.end() ? nullptr : &*found;
 }
 

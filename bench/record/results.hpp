@@ -32,7 +32,8 @@ struct Row {
 
   std::optional<Hardware> hardware;
   std::string device;
-  bool self_timed = false;  ///< the worker uses none of kmbench's timers
+  std::string command_hash;  ///< of a command that the user gave, which may itself hold secrets
+  bool self_timed = false;   ///< the worker uses none of kmbench's timers
   std::optional<GpuState> gpu;
   Strings disturbed;  ///< why its timings may not be typical
   Fields details;     ///< facts from the task and the worker
@@ -100,6 +101,7 @@ struct Results {
   Problem problem = Problem::kmeans;
   Profile profile = Profile::standard;
   std::string baseline;
+  std::string label;  ///< the user's own version
   std::string date;
   bool complete = false;  ///< false while the run is under way, or if it was interrupted
   Machine machine;
@@ -112,7 +114,7 @@ struct Results {
   std::vector<PaperTable> tables;
 
   /// Null when there is none.
-  [[nodiscard]] const Row* find(const Fields& job, const std::string& label) const;
+  [[nodiscard]] const Row* find(const Fields& job, const std::string& impl) const;
   /// Of the baseline's time over the row's, when both are ok.
   [[nodiscard]] std::optional<Estimate> speedup(const Row& row, const std::string& phase) const;
   /// In the order in which they first appear.

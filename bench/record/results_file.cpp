@@ -59,6 +59,7 @@ ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Mach
                .problem = plan.experiment.problem,
                .profile = options.profile,
                .baseline = plan.baseline,
+               .label = options.label,
                .date = time_now(),
                .machine = machine,
                .build = build,
@@ -80,12 +81,20 @@ void ResultsFile::resume() {
   }
   if (difference.empty() && before.profile != results_.profile)
     difference = "its profile was " + word_for(before.profile);
+  if (difference.empty() && !results_.label.empty() && before.label != results_.label)
+    difference = fmt::format("its label is \"{}\"", before.label);
   if (!difference.empty()) {
     throw InputError(fmt::format("cannot resume {}: {}; run without --resume, or choose another folder with --out",
                                  path_.string(), difference));
   }
   results_.date = before.date;
+  results_.label = before.label;
   results_.rows = std::move(before.rows);
+  for (const Contender& contender : plan_->contenders) {
+    std::erase_if(results_.rows, [name = contender.label(), hash = contender.command_hash()](const Row& row) {
+      return row.status == Status::ok && row.label() == name && row.command_hash != hash;
+    });
+  }
   for (const std::string& notice : before.notices) add_once(results_.notices, notice);
   owns_file_ = true;
 }
@@ -99,7 +108,14 @@ void ResultsFile::put(Row row) {
   rows.insert(after, std::move(row));
 }
 
-void ResultsFile::save() { write(false); }
+void ResultsFile::save() {
+  using namespace std::chrono_literals;
+  const auto began = std::chrono::steady_clock::now();
+  if (began < next_save_) return;
+  write(false);
+  const auto took = std::chrono::steady_clock::now() - began;
+  if (results_.rows.size() > 500 && took > 10ms) next_save_ = began + 10 * took;
+}
 
 void ResultsFile::finish() {
   Strings labels;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "bench/plan/plan.hpp"
 #include "bench/record/results.hpp"
 #include "datasets/files.hpp"
@@ -20,7 +22,8 @@ class ResultsFile {
   /// Adds the row, or replaces the one in its place.
   void put(Row row);
 
-  /// A file from an earlier run is first renamed to NAME.json.previous.
+  /// A file from an earlier run is first renamed to NAME.json.previous. A file of many rows is written only as often as
+  /// keeps that to a tenth of the time.
   void save();
   /// The last save. The file is complete unless it was resumed, and an implementation that it holds still lacks a case.
   void finish();
@@ -37,6 +40,7 @@ class ResultsFile {
   data::fs::path path_;
   Results results_;
   bool owns_file_ = false;
+  std::chrono::steady_clock::time_point next_save_;
 };
 
 }  // namespace kmbench::bench

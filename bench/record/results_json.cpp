@@ -56,6 +56,7 @@ Json row_json(const Row& row, const Results& results) {
   if (judgement.sampled > 0) json["judged_on_sample"] = judgement.sampled;
   if (row.hardware) json["hardware"] = word_for(*row.hardware);
   if (!row.device.empty()) json["device"] = row.device;
+  if (!row.command_hash.empty()) json["command_hash"] = row.command_hash;
   if (row.self_timed) json["self_timed"] = true;
   if (row.gpu) {
     json["gpu"] = {{"sm_mhz", row.gpu->sm_mhz},
@@ -136,6 +137,7 @@ Row read_row(const Json& json) {
   read_key(json, "runs_per_sample", row.runs_per_sample);
   read_key(json, "hardware", row.hardware);
   read_key(json, "device", row.device);
+  read_key(json, "command_hash", row.command_hash);
   read_key(json, "self_timed", row.self_timed);
   if (json.contains("gpu")) {
     GpuState& gpu = row.gpu.emplace();
@@ -161,6 +163,7 @@ Results read_measured(const Json& json) {
   read_key(json, "problem", results.problem);
   read_key(json, "profile", results.profile);
   read_key(json, "baseline", results.baseline);
+  read_key(json, "label", results.label);
   read_key(json, "date", results.date);
   read_key(json, "complete", results.complete);
   read_key(json, "notices", results.notices);
@@ -193,6 +196,7 @@ std::string results_text(const Results& results) {
                   {"problem", word_for(results.problem)},
                   {"profile", word_for(results.profile)},
                   {"baseline", results.baseline},
+                  {"label", json_or_null(results.label)},
                   {"date", results.date},
                   {"complete", results.complete},
                   {"machine",

@@ -233,6 +233,7 @@ class Supervisor {
     const Reply& described = worker.description();
     row.hardware = described.hardware;
     row.device = described.device;
+    row.command_hash = worker.contender().command_hash();
     row.self_timed = described.timer != "kmbench";
     const bool plain = descriptor_of(job.problem).has_rounds && described.hardware == Hardware::cpu &&
                        described.promise != Verdict::exact && !worker.contender().peer && !worker.contender().external;
@@ -271,12 +272,13 @@ void supervise(const Plan& plan, const RunOptions& options, const Janitor& janit
 std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far) {
   std::vector<Strings> accepted(plan.cases.size());
   Strings skips;
+  const std::size_t free = usable_bytes();
   for (Worker& worker : workers_for(plan, options, janitor)) {
     const Contender& contender = worker.contender();
     for (std::size_t at = 0; at < plan.cases.size(); ++at) {
       const auto& [job, left_out] = plan.cases[at];
       if (!left_out.empty() || measured_row(so_far, job, contender) != nullptr) continue;
-      const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads, usable_bytes());
+      const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads, free);
       if (reply.status == Status::ok) accepted[at].push_back(contender.label());
       if (reply.status != Status::ok)
         add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');

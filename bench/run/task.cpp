@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "datasets/npy.hpp"
 #include "kmbench/error.hpp"
 
@@ -15,6 +17,22 @@ data::Table read_output(const Request& request, const std::string& name, std::si
   if (table.n * table.d != values)
     throw InputError(fmt::format("its {} hold {} values, not {}", name, table.n * table.d, values));
   return table;
+}
+
+/// Empty if the times could be true. The rates are beyond any core's first-level cache, and any card's memory.
+std::string why_impossible(const Outcome& outcome, const Shape& shape, Hardware hardware) {
+  const std::vector<double>& totals = outcome.reply.seconds.at("total");
+  const double sum = std::accumulate(totals.begin(), totals.end(), 0.0);
+  // A coarse clock may round each run up.
+  if (sum > 1.05 * outcome.wall_seconds + 0.02) {
+    return fmt::format("it reports {} in all, and the whole visit took {}", seconds_text(sum),
+                       seconds_text(outcome.wall_seconds));
+  }
+  const double rate = hardware == Hardware::gpu ? 30e12 : 700e9 * shape.threads;
+  const double least = std::ranges::min(totals);
+  if (least >= static_cast<double>(shape.point_bytes()) / rate) return {};
+  return fmt::format("it reports {:.3g} s for a run, in which its {} of points cannot be read once", least,
+                     bytes_text(shape.point_bytes()));
 }
 
 }  // namespace
@@ -82,6 +100,11 @@ Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) 
   outcome.wall_seconds = seconds_since(start);
   outcome.contention = {before, worker.core_use(), outcome.wall_seconds};
   if (outcome.reply.status != Status::ok) return outcome;
+
+  if (const std::string why = why_impossible(outcome, request_.shape, worker.description().hardware); !why.empty()) {
+    outcome.reply = Reply::of(Status::failed, "an impossible time: " + why);
+    return outcome;
+  }
 
   Judgement& judgement = outcome.judgement;
   try {

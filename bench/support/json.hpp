@@ -23,10 +23,25 @@ inline std::string text_of(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+/// The library copies and prints by recursion, so a deep value would overflow the stack.
+inline void require_shallow(std::string_view text) {
+  constexpr int deepest = 200;
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') quoted = !quoted;
+    if (!quoted) depth += int{letter == '[' || letter == '{'} - int{letter == ']' || letter == '}'};
+    if (depth > deepest) throw InputError(fmt::format("its JSON is nested more than the limit of {} deep", deepest));
+  }
+}
+
 /// Runs `read` on the parsed text, and puts `name` before any complaint.
 template <class Read>
 auto read_json(std::string_view text, std::string_view name, const Read& read) {
   try {
+    require_shallow(text);
     return read(Json::parse(text));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();

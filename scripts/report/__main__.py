@@ -2,19 +2,22 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import folder
-from .load import InputError, load_machine
+from .history import History, histories
+from .load import InputError, load_runs
 from .model import Machine
 
+SIDE_BY_SIDE = 3  # of more labelled runs than this, only the last is shown in full
 NO_FIGURES = (
     "This report has no figures: they need matplotlib 3.6 or later. Install it (apt-get install python3-matplotlib, "
     "or pip install matplotlib), then write the report again."
 )
 
 
-def draw(machines: list[Machine]) -> bool:
+def draw(machines: list[Machine], past: Sequence[History] = ()) -> bool:
     try:
         import matplotlib
     except ImportError:
@@ -23,20 +26,31 @@ def draw(machines: list[Machine]) -> bool:
         return False
     from .figures import draw_all
 
-    draw_all(machines)
+    draw_all(machines, past)
     return True
+
+
+def is_superseded(machine: Machine, labelled: Sequence[Machine]) -> bool:
+    """Whether it is one of those, and has the last run of none of its experiments on its hardware."""
+    runs = sorted(((results, one) for one in labelled for results in one.experiments), key=lambda run: run[0].began)
+    last = {(results.name, results.hardware): one for results, one in runs}
+    return any(one is machine for one in labelled) and not any(one is machine for one in last.values())
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="kmbench report", description=__doc__)
-    parser.add_argument("results", nargs="+", type=Path, metavar="DIR", help="a results folder for each machine")
+    parser.add_argument("results", nargs="+", type=Path, metavar="DIR", help="a results folder for each machine or run")
     parser.add_argument("--out", type=Path, help="where to write (default: report/ in the first folder)")
     options = parser.parse_args()
     out = options.out or options.results[0] / "report"
     try:
-        machines = [load_machine(path) for path in options.results]
-        notice = "" if draw(machines) else NO_FIGURES
-        folder.write(out, folder.report_files(machines, notice))
+        machines = load_runs(options.results)
+        labelled = [machine for machine in machines if any(results.label for results in machine.experiments)]
+        past = histories(labelled)
+        if len(labelled) > SIDE_BY_SIDE:
+            machines = [machine for machine in machines if not is_superseded(machine, labelled)]
+        notice = "" if draw(machines, past) else NO_FIGURES
+        folder.write(out, folder.report_files(machines, notice, past))
     except (InputError, OSError) as error:
         print(f"report: {error}", file=sys.stderr)
         return 2

@@ -8,9 +8,11 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from . import canvas, cases
+from .history import History, Track
 from .model import Machine, Picture, Results
 from .plot_cases import phases_figure, ranking_figure, reads_figure, strip_figure
 from .plot_headline import headline_figure
+from .plot_history import history_figure
 from .plot_published import comparisons, published_figure
 from .plot_sweeps import ranks_figure, sweep_figure
 
@@ -18,6 +20,7 @@ Plan = list[tuple[str, Callable[[], Figure | None]]]
 FEW_SWEEPS = 4  # up to here each is also drawn as a speedup
 FEW_CASES = 8  # up to here each case outside the sweeps has a figure of its own
 CASES_IN_A_STRIP = 14
+CASES_IN_A_HISTORY = 12
 
 
 def plan_for(results: Results) -> Plan:
@@ -52,13 +55,24 @@ def picture(hardware: str, name: str, draw: Callable[[], Figure | None]) -> Pict
     return Picture(name, description, *canvas.save(figure))
 
 
-def draw_all(machines: Sequence[Machine]) -> None:
-    """Fills in each machine's headline and each experiment's pictures."""
+def history_plan(history: History) -> Plan:
+    """A figure for each case, those with a step first."""
+    by_case: dict[frozenset[object], list[Track]] = {}
+    for track in sorted(history.tracks, key=lambda track: not track.steps):
+        by_case.setdefault(frozenset(track.case.items()), []).append(track)
+    shown = list(by_case.values())[:CASES_IN_A_HISTORY]
+    return [("history", partial(history_figure, history.experiment, history.labels, tracks)) for tracks in shown]
+
+
+def draw_all(machines: Sequence[Machine], histories: Sequence[History]) -> None:
+    """Fills in each machine's headline, and the pictures of each experiment and history."""
     with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         headlines = [pool.submit(picture, one.hardware, "headline", partial(headline_figure, one)) for one in machines]
         everything = [results for machine in machines for results in machine.experiments]
-        jobs = [[pool.submit(picture, one.hardware, *figure) for figure in plan_for(one)] for one in everything]
+        plans: list[tuple[Results | History, Plan]] = [(one, plan_for(one)) for one in everything]
+        plans += [(one, history_plan(one)) for one in histories]
+        jobs = [(one, [pool.submit(picture, one.hardware, *figure) for figure in plan]) for one, plan in plans]
     for machine, headline in zip(machines, headlines, strict=True):
         machine.headline = headline.result()
-    for results, own in zip(everything, jobs, strict=True):
-        results.pictures = [drawn for job in own if (drawn := job.result())]
+    for owner, own in jobs:
+        owner.pictures = [drawn for job in own if (drawn := job.result())]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import findings, paper_tables, row_tables, words
+from . import findings, history, paper_tables, row_tables, words
+from .history import History
 from .load import InputError
 from .model import Machine, Picture, Results
 from .page import page
@@ -37,11 +38,16 @@ def experiment_files(results: Results) -> Files:
     return files
 
 
-def report_files(machines: Sequence[Machine], notice: str) -> Files:
+def report_files(machines: Sequence[Machine], notice: str, past: Sequence[History] = ()) -> Files:
     """The first machine's files lie at the top, so that links to them hold when others are added."""
     files = table_files("scorecard", [findings.scorecard(machines)])
-    files["index.html"] = page(machines, notice)
-    taken: set[str] = set()
+    files["index.html"] = page(machines, notice, past)
+    names: set[str] = set()
+    for one in past:
+        files |= table_files("history/" + words.slug(one.experiment, names), [history.table(one)])
+        for picture in one.pictures:
+            files |= picture_files("history/" + words.slug(one.experiment + "-case", names), picture)
+    taken = {"history"} if past else set()
     for machine in machines:
         prefix = "" if machine is machines[0] else words.slug(machine.name, taken) + "/"
         own = set() if prefix else taken

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,13 +41,16 @@ def estimate(source: Any, value: str, low: str = "low", high: str = "high") -> E
     return None if middle is None else Estimate(middle, figure(source.get(low)), figure(source.get(high)))
 
 
-def read_row(source: Any, on_cpu: dict[str, str]) -> Row:
+def read_row(source: Any, on_cpu: dict[str, str], self_timed: set[str]) -> Row:
     phases = source["seconds"]
     total = phases.get("total", {})
     return Row(
         case=fields(source["case"]),
         series=Series(
-            text(source["impl"]), int(source["ranks"]) if "ranks" in source else None, on_cpu.get(source["impl"], "")
+            text(source["impl"]),
+            int(source["ranks"]) if "ranks" in source else None,
+            on_cpu.get(source["impl"], ""),
+            source["impl"] in self_timed,
         ),
         status=text(source["status"]),
         reason=text(source.get("reason")),
@@ -55,12 +59,13 @@ def read_row(source: Any, on_cpu: dict[str, str]) -> Row:
         seconds={text(name): time for name, phase in phases.items() if (time := estimate(phase, "median"))},
         per_round={name: figure(time) or 0 for name, time in source.get("seconds_per_round", {}).items()},
         mean=figure(total.get("mean")),
-        samples=len(total.get("samples", [])),
+        samples=[figure(sample) or 0 for sample in total.get("samples", [])],
         speedup=estimate(source.get("speedup") or {}, "total", "total_low", "total_high"),
         labels_differ=figure(source.get("labels_differ")),
         hardware=text(source.get("hardware")),
         device=text(source.get("device")),
-        self_timed=bool(source.get("self_timed")),
+        inertia=figure(source.get("inertia")),
+        inertia_ratio=figure(source.get("inertia_ratio")),
         disturbed=[text(cause) for cause in source.get("disturbed", [])],
         details=fields(source.get("details", {})),
         published=fields(source.get("published", {})),
@@ -74,9 +79,10 @@ def read_cases(rows: Any) -> list[Case]:
             on_cpu[row["impl"]] = "software, no GPU"
         elif row.get("hardware") == "cpu" and row["impl"] == "mpi-agents":
             on_cpu[row["impl"]] = "no GPU"
+    self_timed = {row["impl"] for row in rows if row.get("self_timed")}
     cases: dict[frozenset[Any], Case] = {}
     for source in rows:
-        row = read_row(source, on_cpu)
+        row = read_row(source, on_cpu, self_timed)
         cases.setdefault(frozenset(row.case.items()), Case(row.case, {})).rows[row.series] = row
     return list(cases.values())
 
@@ -125,7 +131,8 @@ def read_results(source: Any) -> Results:
         problem=text(source.get("problem", "kmeans")),
         profile=text(source.get("profile")),
         baseline=text(source.get("baseline")),
-        date=text(source.get("date"))[:10],
+        label=text(source.get("label")),
+        began=text(source.get("date")),
         complete=bool(source.get("complete", True)),
         processor=text(machine["cpu"]),
         threads=int(machine["threads"]),
@@ -149,7 +156,7 @@ def load_file(path: Path) -> Results | None:
         return read_results(source)
     except KeyError as error:
         raise InputError(f"{path}: the field {error} is missing; see docs/results.schema.json") from error
-    except (OSError, ValueError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as results: {error}") from error
 
 
@@ -161,3 +168,12 @@ def load_machine(folder: Path) -> Machine:
         raise InputError(f"{folder} holds no results; `make bench` writes some")
     experiments.sort(key=lambda results: not results.paper)
     return Machine(text(folder.resolve().name), experiments)
+
+
+def load_runs(folders: Sequence[Path]) -> list[Machine]:
+    """A folder with no JSON file of its own stands for its subfolders that have some."""
+    found: list[Path] = []
+    for folder in folders:
+        inner = [] if any(folder.glob("*.json")) else sorted({path.parent for path in folder.glob("*/*.json")})
+        found += inner or [folder]
+    return [load_machine(folder) for folder in found]

@@ -45,6 +45,7 @@ class Series:
     impl: str
     ranks: int | None = None
     on_cpu: str = ""  # says so where a design for GPUs ran without one
+    self_timed: bool = False
 
     @property
     def name(self) -> str:
@@ -54,7 +55,8 @@ class Series:
     @property
     def label(self) -> str:
         ranks = "" if self.ranks is None else f", {self.ranks} rank{'' if self.ranks == 1 else 's'}"
-        return self.impl + ranks + (f" ({self.on_cpu})" if self.on_cpu else "")
+        notes = "; ".join(filter(None, [self.on_cpu, "self-timed" * self.self_timed]))
+        return self.impl + ranks + (notes and f" ({notes})")
 
 
 @dataclass
@@ -68,12 +70,13 @@ class Row:
     seconds: dict[str, Estimate]
     per_round: dict[str, float]
     mean: float | None
-    samples: int
+    samples: list[float]  # of the total
     speedup: Estimate | None
     labels_differ: float | None
     hardware: str
     device: str
-    self_timed: bool
+    inertia: float | None
+    inertia_ratio: float | None
     disturbed: list[str]
     details: Fields
     published: Fields
@@ -176,7 +179,8 @@ class Results:
     problem: str
     profile: str
     baseline: str
-    date: str
+    label: str  # the user's own version
+    began: str
     complete: bool
     processor: str
     threads: int
@@ -189,6 +193,10 @@ class Results:
     context: list[Finding]
     tables: list[PaperTable]
     pictures: list[Picture] = field(default_factory=list)
+
+    @property
+    def date(self) -> str:
+        return self.began[:10]
 
     @cached_property
     def rows(self) -> list[Row]:

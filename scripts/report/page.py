@@ -5,8 +5,9 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from . import findings, paper_tables, row_tables, words
+from . import findings, history, paper_tables, row_tables, words
 from .findings import Group
+from .history import History
 from .model import Machine, Picture, Results
 from .table import as_html
 
@@ -115,6 +116,11 @@ def section(name: str, anchor: str, machines: Sequence[Machine]) -> str:
     )
 
 
+def history_section(past: Sequence[History]) -> str:
+    parts = [f"<h4>{escape(one.experiment)}</h4>{as_html(history.table(one))}{gallery(one.pictures)}" for one in past]
+    return f"<h2>History</h2>{''.join(parts)}" if parts else ""
+
+
 def about(machine: Machine) -> str:
     runs = dict.fromkeys(
         f"{row_tables.provenance(results)} Built by {results.build.get('compiler')} with {results.build.get('flags')}."
@@ -133,7 +139,7 @@ def document(title: str, body: str) -> str:
 """
 
 
-def page(machines: Sequence[Machine], notice: str) -> str:
+def page(machines: Sequence[Machine], notice: str, past: Sequence[History]) -> str:
     taken: set[str] = set()
     names = dict.fromkeys(results.name for machine in machines for results in machine.experiments)
     anchors = {name: words.slug(name, taken) for name in names}
@@ -142,6 +148,7 @@ def page(machines: Sequence[Machine], notice: str) -> str:
     body = f"""<h1>kmbench report</h1><nav>{links}</nav>
 {f"<p class=notice>{escape(notice)}</p>" if notice else ""}
 <div class=machines>{headlines}</div>
+{history_section(past)}
 <h2>Scorecard</h2>{scorecard(machines, anchors)}
 {"".join(section(name, anchor, machines) for name, anchor in anchors.items())}
 <h2>Machines</h2>{"".join(map(about, machines))}

@@ -1,6 +1,7 @@
 """Lines: time or speedup against one field of the case, and time against ranks."""
 
 import math
+from dataclasses import replace
 
 from matplotlib.figure import Figure
 
@@ -62,7 +63,7 @@ def ranks_figure(results: Results, case: Case) -> Figure | None:
     gpus = []
     for row, time in case.times(results.metric):
         if row.series.ranks:
-            label = Series(row.series.impl, None, row.series.on_cpu).label
+            label = replace(row.series, ranks=None).label
             pen = canvas.pen(row.series.impl, bool(row.series.on_cpu), "-")
             lines.setdefault(label, (pen, {}))[1][row.series.ranks] = time
             gpus += [count for count in [row.details.get("gpus")] if isinstance(count, int | float)]

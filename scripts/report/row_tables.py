@@ -29,10 +29,10 @@ def method(results: Results) -> str:
         scope = "Solve leaves out allocation and the copies to and from the device"
     speedups = f", with the speedup over {results.baseline} in brackets" if any(row.speedup for row in timed) else ""
     checked = dict.fromkeys(words.scalar(row.details["checked"]) for row in timed if "checked" in row.details)
+    samples = words.span([len(row.samples) for row in timed], words.scalar)
     parts = [
         f"{results.name}: {results.title}" + (f" ({setting})." if setting else "."),
-        f"Median {results.metric.name} of {words.span([row.samples for row in timed], words.scalar)} samples after a "
-        f"warm-up{speedups}. {scope}.",
+        f"Median {results.metric.name} of {samples} samples after a warm-up{speedups}. {scope}.",
         "Every answer was checked against a reference"
         + (f" (on large cases: {'; '.join(checked)})." if checked else "."),
     ]
@@ -96,7 +96,7 @@ def remarks(row: Row) -> str:
         is_time = name.endswith("seconds") and isinstance(value, float)
         details.append(f"{name} {words.seconds(float(value)) if is_time else words.scalar(value)}")
     differ = [f"{words.number(100 * row.labels_differ)}% of labels differ"] if row.labels_differ else []
-    return "; ".join(differ + details + row.disturbed + (["timed by itself"] if row.self_timed else []))
+    return "; ".join(differ + details + row.disturbed)
 
 
 def detail(results: Results) -> Table:
@@ -148,13 +148,19 @@ def records(results: Results) -> list[dict[str, Scalar | None]]:
     for row in results.rows:
         record: dict[str, Scalar | None] = {name: row.case.get(name) for name in names}
         record |= {"impl": row.series.impl, "ranks": row.series.ranks, "hardware": row.hardware, "status": row.status}
-        record |= {"verdict": row.verdict, "reason": row.reason, "iterations": row.iterations, "samples": row.samples}
+        record |= {
+            "verdict": row.verdict,
+            "reason": row.reason,
+            "iterations": row.iterations,
+            "samples": len(row.samples),
+        }
         if row.time():
             estimates = {f"{phase}_seconds": time for phase, time in sorted(row.seconds.items(), reverse=True)}
             for name, one in (estimates | ({"speedup": row.speedup} if row.speedup else {})).items():
                 record |= {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high}
             record["total_seconds_mean"] = row.mean
             record |= {f"{phase}_seconds_per_round": time for phase, time in row.per_round.items()}
+        record |= {"inertia": row.inertia, "inertia_ratio": row.inertia_ratio, "self_timed": row.series.self_timed}
         record |= {f"published_{name}": value for name, value in row.published.items()}
         found.append(record | {f"details_{name}": value for name, value in row.details.items()})
     return found

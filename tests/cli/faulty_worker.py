@@ -60,6 +60,8 @@ def break_down():
         os.kill(os.getpid(), signal.SIGKILL)
     if FAULT == "garbage":
         print("{not json", flush=True)
+    if FAULT == "deep":
+        print('{"status": "ok", "details": ' + "[" * 60000 + "]" * 60000 + "}", flush=True)
     if FAULT == "hang" and not Path("mended").exists():
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         child = subprocess.Popen(["sleep", "300"], process_group=0)
@@ -82,7 +84,7 @@ def run(request):
         centres = np.load(files["start"])
         iterations = cluster(points, centres, request["max_iter"], request["integer_centroids"])
         labels = assign(points, centres)
-        seconds.append(0 if FAULT == "instant" else time.perf_counter() - start)
+        seconds.append({"instant": 0, "nanosecond": 1e-9, "hour": 3600}.get(FAULT, time.perf_counter() - start))
     if FAULT == "nan":
         centres[0, 0] = np.nan
     if FAULT == "label":

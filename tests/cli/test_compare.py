@@ -205,3 +205,24 @@ def test_exports_hold_the_results(kmbench):
 def test_a_bad_export_is_refused_before_the_run(kmbench, export, message):
     assert message in kmbench(*kmbench.experiment(), "--export", export, status=2).stderr
     assert not (kmbench.path / "results/local/mine.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ({"verdict": "close"}, {"verdict": "drifted"}, 1),
+        ({"verdict": "exact"}, {"verdict": "close"}, 1),
+        ({"verdict": "drifted"}, {"verdict": "close"}, 0),
+        ({"verdict": "drifted", "inertia": 100}, {"verdict": "drifted", "inertia": 105}, 1),
+        ({"verdict": "drifted", "inertia": 100}, {"verdict": "drifted", "inertia": 101}, 0),
+    ],
+)
+def test_a_worse_answer_fails_however_fast(kmbench, old, new, status):
+    done = compare(kmbench, [row(**old)], [row(times(0.5), **new)], status=status)
+    assert done.stdout.splitlines()[-1] == ("1 WORSE" if status else "1 faster")
+
+
+def test_the_gate_spans_widths_and_cluster_counts(kmbench):
+    kmbench("run", "gate", "--profile", "quick", "--impl", "tuned-cpu", "--repetitions", 1)
+    timed = [one["case"] for one in kmbench.rows("tuned-cpu", "gate") if one["status"] == "ok"]
+    assert {(case["d"] > 8, case["k"] > 64) for case in timed} == set(itertools.product([False, True], repeat=2))
