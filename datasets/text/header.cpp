@@ -218,6 +218,10 @@ class HeadFinder {
     };
     left_out(0, head_.header.value_or(head_.first), "of title or count above the table");
     if (!head_.header) return;
+    if (*head_.header > 0 && aligned_[*head_.header - 1].names_each() && options_.takes_flags) {
+      head_.notices.back() += fmt::format("; if line {} is the header, say --skip-lines {}", line_of(*head_.header - 1),
+                                          line_of(*head_.header));
+    }
     left_out(*head_.header + 1, head_.first, "of units under the header");
     const Aligned& header = aligned_[*head_.header];
     if (!options_.header && options_.takes_flags && header.resembles_data() &&

@@ -218,7 +218,10 @@ class Reader {
     const Column& column = columns_[c];
     if (column.role != Role::number && column.first.empty() && layout_.names[c].empty()) return;  // a stray delimiter
     // Had a number been lost, this column's word would have taken its place.
-    if (column.role == Role::text && layout_.delimiter != blanks) return;
+    if (column.role == Role::text && layout_.delimiter != blanks) {
+      if (short_line_ == 0) short_line_ = line;
+      return;
+    }
     if (options_.drop_missing) return note_gap(c);
     fail_row(line,
              fmt::format("{} is missing: the row has {} of {} cells; mend it{}", title_of(c), c, columns_.size(),
@@ -292,6 +295,10 @@ class Reader {
     if (has_index_) table.notices.push_back(fmt::format("{}: left out column 1, the rows' unnamed index", text_.name));
     std::erase_if(choice_.unexplained, [&](std::size_t c) { return columns_[c].empty && layout_.names[c].empty(); });
     name_columns(table, text_, layout_.names, choice_, "no numbers there");
+    if (short_line_ != 0) {
+      table.notices.push_back(fmt::format("{}:{}: this row lacks its last cells of text, and was read for its numbers",
+                                          text_.name, short_line_));
+    }
     report_dropped(table, text_, gaps_);
     if (options_.drop_missing || table.dropped.empty()) return;
     table.row_notices.push_back(
@@ -307,6 +314,7 @@ class Reader {
   bool has_index_ = false;
   std::vector<std::size_t> gaps_;  ///< by column
   bool has_gap_ = false;           ///< in the row being read
+  std::size_t short_line_ = 0;     ///< the first that lacks only text
   char mark_;                      ///< 0 until a number shows it, which the next two place
   std::size_t mark_line_ = 0;
   std::string_view mark_cell_;

@@ -33,7 +33,8 @@ def test_nor_is_it_a_header_where_there_is_none(kmbench):
 
 def test_a_header_is_found_over_few_numbers(kmbench):
     assert read(kmbench, ",x,y\n0,,\n1,,\n2,,\n3,82,1.8\n4,55,1.6\n", "--drop-missing")[:2] == (ROWS, ["x", "y"])
-    assert read(kmbench, "x,y,note\n82,1.8\n55,1.6\n1,2,c\n", "-k", 3)[:2] == ([*ROWS, [1, 2]], ["x", "y"])
+    rows, names, said = read(kmbench, "x,y,note\n82,1.8\n55,1.6\n1,2,c\n", "-k", 3)
+    assert (rows, names) == ([*ROWS, [1, 2]], ["x", "y"]) and "t.csv:2: this row lacks" in said
     assert read(kmbench, "mass\nkg\n82\n55\n")[1] == read(kmbench, "A title\nmass\n82\n55\n")[1] == ["mass"]
     for corner in ('""', "rownames"):
         assert "no column holds numbers" in refusal(kmbench, f'{corner},"a"\n"1","u"\n"2","v"\n', "--drop-missing")
@@ -48,7 +49,7 @@ def test_a_header_is_found_over_few_numbers(kmbench):
         ("name,mass,height\n----,----,----\n", "units"),
         ("Survey,,\n\nname,mass,height\n,kg,m\n", "title"),
         ("who,size,size\nname,mass,height\n", "title"),
-        ("Survey,of,spring\nname,mass,height\n", "title"),
+        ("Survey,of,spring\nname,mass,height\n", "if line 1 is the header, say --skip-lines 2"),
         ("name,mass,height\nunit,°C,m/s\n", "units"),
         ("Survey,of,spring\n\nname,mass,height\n", "title"),
         ("Site,North,East\nRate,100,Hz\nname,mass,height\n", "2 lines of title"),
