@@ -80,7 +80,7 @@ perf-baseline: all
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize PACKAGE=OFF CMAKE_FLAGS="$(CMAKE_FLAGS) -DKMBENCH_SANITIZE=ON -DKMBENCH_CUDA=OFF \
 	  -DKMBENCH_MPI=OFF -DKMBENCH_OPENGL=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1" \
-	  ARGS="-R 'unit|tuned-cpu|compare|covtype|fit|quantize|run|tables' $(ARGS)"
+	  ARGS="-R 'unit|tuned-cpu|compare|covtype|fit|quantize|run|tables|headers|formats|standardize' $(ARGS)"
 
 .PHONY: cuda-builds
 cuda-builds:
