@@ -117,6 +117,13 @@ std::string verdicts_text(const Results& results) {
   return paragraph(text, 2) + (lead != nullptr ? paragraph(lead->why(), 6) : "");
 }
 
+std::string column_heading(const std::string& name, std::span<const Results* const> run) {
+  const bool self_timed = std::ranges::any_of(run, [&](const Results* results) {
+    return std::ranges::any_of(results->rows, [&](const Row& row) { return row.self_timed && row.impl == name; });
+  });
+  return self_timed ? name + " (self-timed)" : name;
+}
+
 /// The largest case among those in which the most of `shown` have a speedup; empty if there is none.
 Strings speedups_line(const Results& results, const Strings& shown) {
   Strings best;
@@ -211,12 +218,7 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
     }
   }
   Strings heading{"speedup in", "largest case", "over"};
-  for (const std::string& name : shown) {
-    const bool self_timed = std::ranges::any_of(run, [&](const Results* results) {
-      return std::ranges::any_of(results->rows, [&](const Row& row) { return row.self_timed && row.impl == name; });
-    });
-    heading.push_back(self_timed ? name + " (self-timed)" : name);
-  }
+  for (const std::string& name : shown) heading.push_back(column_heading(name, run));
   heading.emplace_back("targets");
   if (!lines.empty()) text += '\n' + table_text(heading, "lll" + std::string(shown.size(), 'r') + 'l', lines);
 
