@@ -74,13 +74,13 @@ bool names_a_counter(std::string_view name) {
 
 /// A dropped row may have had a number or not.
 bool counts_by_one(const NamedTable& table, const double* column) {
-  auto dropped = table.dropped.begin();
   for (std::size_t i = 0; i < table.n; ++i) {
-    double most = 1;
-    for (; dropped != table.dropped.end() && *dropped - (dropped - table.dropped.begin()) == i; ++dropped) ++most;
     const double value = column[i * table.d];
-    const double step = i == 0 ? 1 : value - column[(i - 1) * table.d];
-    if (value != std::trunc(value) || step < 1 || step > most) return false;
+    if (value != std::trunc(value)) return false;
+    if (i == 0) continue;
+    const double step = value - column[(i - 1) * table.d];
+    const std::size_t rows = row_of_point(i, table.dropped) - row_of_point(i - 1, table.dropped);
+    if (step < 1 || step > static_cast<double>(rows)) return false;
   }
   return true;
 }

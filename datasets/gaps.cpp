@@ -30,6 +30,14 @@ void report_dropped(NamedTable& table, const InputFile& source, std::span<const 
                                       *worst > 1 ? fmt::format("; {} lacks {}", title, *worst) : ""));
 }
 
+std::size_t row_of_point(std::size_t point, std::span<const std::size_t> dropped) {
+  // A dropped row's number, less its place in the list, is how many points come before it.
+  const auto comes_first = [&](const std::size_t& row) {
+    return row - static_cast<std::size_t>(&row - dropped.data()) <= point;
+  };
+  return point + static_cast<std::size_t>(std::ranges::partition_point(dropped, comes_first) - dropped.begin());
+}
+
 void settle_gaps(NamedTable& table, const InputFile& source, std::span<const std::size_t> columns) {
   if (is_whole(table.type)) return;
   std::vector<std::size_t> gaps(table.header.size());

@@ -20,6 +20,9 @@ void report_dropped(NamedTable& table, const InputFile& source, std::span<const 
 /// Drops the rows that hold NaN or an infinity, or throws at the first. `columns` are the table's places in the file.
 void settle_gaps(NamedTable& table, const InputFile& source, std::span<const std::size_t> columns);
 
+/// A point's row in the file, both counted from 0.
+std::size_t row_of_point(std::size_t point, std::span<const std::size_t> dropped);
+
 /// Calls `visit(point)` for each of the file's rows in turn, with `no_point` for a dropped one.
 inline constexpr std::size_t no_point = SIZE_MAX;
 template <class Visit>

@@ -75,6 +75,12 @@ void InputFile::fail(std::size_t line, std::string_view what) const {
   throw InputError(fmt::format("{}:{}: {}", name, line, what));
 }
 
+void InputFile::require_shape(std::size_t n, std::size_t d) const try {
+  data::require_shape(n, d);
+} catch (const InputError& error) {
+  fail(error.what());
+}
+
 std::string InputFile::extension() const {
   return extension_of(extension_of(name) == ".gz" ? fs::path(name).stem() : fs::path(name));
 }

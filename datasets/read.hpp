@@ -52,6 +52,7 @@ struct InputFile {
   /// Each throws InputError, after the file's name.
   [[noreturn]] void fail(std::string_view what) const;
   [[noreturn]] void fail(std::size_t line, std::string_view what) const;
+  void require_shape(std::size_t n, std::size_t d) const;
   /// The name's extension, less any ".gz".
   [[nodiscard]] std::string extension() const;
 };

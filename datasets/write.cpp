@@ -121,18 +121,13 @@ void write_row_labels(const AtomicFile& file, const Labels& labels, std::span<co
 
 void write_neighbours(const AtomicFile& file, const NearestAnswer& answer, std::span<const std::size_t> dropped) {
   const std::size_t n = answer.neighbours.size();
-  // How many points come before each dropped row.
-  std::vector<std::size_t> places(dropped.begin(), dropped.end());
-  for (std::size_t at = 0; at < places.size(); ++at) places[at] -= at;
-  const auto row_of = [&](std::size_t point) {
-    return static_cast<std::int64_t>(point) + (std::ranges::upper_bound(places, point) - places.begin());
-  };
   const bool npy = wants_npy(file);
   const char delimiter = delimiter_for(file);
   RowWriter writer(file, npy ? npy_header(Points{nullptr, Element::float64, n + dropped.size(), 2})
                              : fmt::format("neighbor{}distance\n", delimiter));
   for_each_row(n, dropped, [&](std::size_t i) {
-    const std::int64_t row = i == no_point ? -1 : row_of(answer.neighbours[i]);
+    const std::int64_t row =
+        i == no_point ? -1 : static_cast<std::int64_t>(row_of_point(answer.neighbours[i], dropped));
     const double distance = i == no_point ? std::numeric_limits<double>::quiet_NaN() : answer.distances[i];
     std::string& text = writer.next();
     if (npy) return append_bytes(text, std::array{static_cast<double>(row), distance});

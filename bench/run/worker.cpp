@@ -2,16 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
 #include <system_error>
+
+#include "datasets/text/encoding.hpp"
 
 namespace kmbench::bench {
 namespace {
 
 /// CUDA, OpenGL, PyTorch and CuPy all say "out of memory", and a rank that dies of it can leave nothing else.
 bool tells_of_full_gpu(const Reply& reply, bool on_gpu) {
-  std::string reason = reply.reason;
-  std::ranges::transform(reason, reason.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string reason = data::lower_case(reply.reason);
   const auto says = [&](std::string_view words) { return reason.find(words) != std::string::npos; };
   if (reply.status == Status::skipped && says("of device memory")) return true;
   return reply.status != Status::ok && says("out of memory") && (on_gpu || says("cuda"));

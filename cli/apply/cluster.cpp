@@ -9,6 +9,7 @@
 #include "bench/support/console.hpp"
 #include "bench/support/names.hpp"
 #include "cli/apply/start.hpp"
+#include "datasets/gaps.hpp"
 #include "datasets/generate.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/resources.hpp"
@@ -73,10 +74,8 @@ std::string in_terms_of_file(const InputError& error, const data::NamedTable& ta
   if (!has("row ") || has("the start")) return message;
   const std::size_t at = message.find("row ") + 4;
   const std::size_t digits = message.find_first_not_of("0123456789", at) - at;
-  if (std::optional<std::size_t> row = data::count_in(message.substr(at, digits))) {
-    for (const std::size_t dropped : table.dropped) *row += dropped < *row ? 1 : 0;
-    message.replace(at, digits, std::to_string(*row));
-  }
+  if (const std::size_t row = data::count_in(message.substr(at, digits)).value_or(0); row > 0)
+    message.replace(at, digits, std::to_string(data::row_of_point(row - 1, table.dropped) + 1));
   if (has("the points holds ") && (has("nan;") || has("inf;"))) message += "; leave such rows out with --drop-missing";
   return message;
 }

@@ -63,7 +63,7 @@ void require_points(const InputFile& source, std::size_t n, std::size_t point_by
 NamedTable read_binary_cloud(const InputFile& source, std::span<const Field> fields, std::string_view body,
                              std::size_t n) {
   if (n == 0) source.fail("it holds a header and no points");
-  if (n > max_points) source.fail(fmt::format("it has {} points, and the limit is {}", n, max_points));
+  source.require_shape(n, fields.size());
   const std::vector<std::string> names = field_names(fields);
   ColumnChoice choice = choose_columns(source, names, coordinates(names));
   if (choice.columns.empty()) source.fail("its fields are all padding");

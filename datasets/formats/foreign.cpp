@@ -113,10 +113,9 @@ void refuse_foreign_text(const InputFile& text) {
     refuse(text,
            {"", "a Wavefront OBJ mesh", "",
             "numpy.loadtxt([l for l in open({0}, errors='replace') if l.split()[:1] == ['v']], usecols=(1, 2, 3))"});
-  if (text.extension() == ".off" && Lines(text.file.bytes).next_filled('#').value_or("").find("OFF") <= 2)
-    refuse(text, {"", "an OFF mesh", "trimesh", mesh_vertices});
+  const std::string_view start = Lines(text.file.bytes).next_filled('#').value_or("");
+  if (text.extension() == ".off" && start.find("OFF") <= 2) refuse(text, {"", "an OFF mesh", "trimesh", mesh_vertices});
   // Split at its commas, a list of lists would lose its first and last columns as text.
-  const std::string_view start = trimmed(Lines(text.file.bytes).next_filled('#').value_or(""));
   if (start.starts_with("[[") || start.starts_with("{\"") || start.starts_with("[{") || start == "[" || start == "{") {
     refuse(text, {"", "JSON, or an array as a program prints it", "pandas",
                   text.extension() == ".jsonl" ? "pandas.read_json({0}, lines=True).select_dtypes('number')"

@@ -9,7 +9,6 @@
 #include "datasets/limits.hpp"
 #include "datasets/stored.hpp"
 #include "datasets/text/encoding.hpp"
-#include "kmbench/error.hpp"
 
 namespace kmbench::data {
 namespace {
@@ -105,11 +104,7 @@ NamedTable read_safetensors(const InputFile& source) {
   const std::size_t n = tensor.shape[0];
   const std::size_t d = tensor.shape.size() == 2 ? tensor.shape[1] : 1;
   if (n == 0 || d == 0) source.fail(fmt::format("{} is empty: {} rows of {} columns", title, n, d));
-  try {
-    require_shape(n, d);
-  } catch (const InputError& error) {
-    source.fail(error.what());
-  }
+  source.require_shape(n, d);
   const StoredType type = tensor_type(tensor, source);
   const std::vector<std::size_t>& offsets = tensor.offsets;
   if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] - offsets[0] != n * d * type.size)

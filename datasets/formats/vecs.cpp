@@ -24,7 +24,7 @@ NamedTable read_vecs(const InputFile& source) {
   const auto d = static_cast<std::size_t>(first);
   const std::size_t step = length.size + d * type.size;
   const std::size_t n = bytes.size() / step;
-  if (n > max_points) source.fail(fmt::format("it has {} points, and the limit is {}", n, max_points));
+  source.require_shape(n, d);
   require_memory(static_cast<double>(n * d * size_of(type.element())), source.name + ": reading it");
   for (std::size_t at = 0; at + length.size <= bytes.size(); at += step) {
     if (const double own = length.value_at(bytes.data() + at); own != first)

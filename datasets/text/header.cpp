@@ -20,19 +20,14 @@ namespace {
 /// The table's columns, as its rows from the full one on show them.
 struct Model {
   const Row& row;
-  std::vector<bool> numeric;  ///< whether the first cell that is not missing is a number
+  std::vector<bool> numeric;
 
   explicit Model(std::span<const Row> body) : row(body.front()) {
-    std::vector<bool> known;
-    for (const Row& other : body) {
-      known.resize(std::max(known.size(), &other == &row ? other.cells.size() : other.filled()));
-      numeric.resize(known.size());
-      for (std::size_t c = 0; c < other.filled(); ++c) {
-        if (known[c] || is_missing(other.cells[c])) continue;
-        known[c] = true;
-        numeric[c] = number_in(other.cells[c]).has_value();
-      }
-    }
+    std::size_t width = row.cells.size();
+    for (const Row& other : body) width = std::max(width, other.filled());
+    ColumnKinds kinds(width);
+    for (const Row& other : body) kinds.add(other.cells);
+    numeric = kinds.numeric();
   }
 };
 
@@ -153,14 +148,7 @@ class HeadFinder {
     if (full_ != 1 || aligned_[0].fits || !std::ranges::all_of(row.cells, [](auto c) { return !!count_in(c); }))
       return false;
     std::size_t count = 0;
-    for (Scanner scanner = rows_[1].start; scanner.next_row();) {
-      if (scanner.at_comment()) {
-        scanner.take_comment();
-      } else {
-        scanner.take_row();
-        ++count;
-      }
-    }
+    for (Scanner scanner = rows_[1].start; scanner.next_row_past_comments(); scanner.take_row()) ++count;
     return count == count_in(row.cells[0]);
   }
 

@@ -139,8 +139,8 @@ Layout find_layout(const InputFile& text) {
     head.names = commented_names(first.comment, width, delimiter);
     head.names.resize(width);
   }
-  const Scanner& above = head.first > 0 ? rows[head.first - 1].start : first.start;
-  const std::size_t empty_above = head.first > 0 ? (head.header ? above : first.start).empty_rows() : 0;
+  // Empty rows count from the header or its units on, or from the top if there is no title.
+  const std::size_t empty_above = head.first == 0 ? 0 : rows[head.first - (head.header ? 1 : 0)].start.empty_rows();
   return {delimiter,
           first.start,
           std::move(head.names),

@@ -12,6 +12,7 @@
 #include "datasets/limits.hpp"
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/layout.hpp"
+#include "datasets/text/rows.hpp"
 
 namespace kmbench::data {
 namespace {
@@ -107,25 +108,14 @@ class Reader {
                        cell_remedy(options_, is_missing(cell)));
   }
 
-  /// Whether each column's first cell that is not missing is a number. Unless rows may be dropped, the first row is
-  /// enough to go by, since a number under a missing cell is an error.
+  /// Unless rows may be dropped, the first row is enough to go by, since a number under a missing cell is an error.
   [[nodiscard]] std::vector<bool> numeric_columns() const {
-    std::vector<bool> numeric(layout_.names.size());
-    std::vector<bool> known(numeric.size());
-    for (Scanner scanner = layout_.body; scanner.next_row();) {
-      if (scanner.at_comment()) {
-        scanner.take_comment();
-        continue;
-      }
-      const Cells cells = scanner.take_row();
-      for (std::size_t c = 0; c < std::min(cells.size(), known.size()); ++c) {
-        if (known[c] || is_missing(cells[c])) continue;
-        known[c] = true;
-        numeric[c] = number_in(cells[c]).has_value();
-      }
-      if (!options_.drop_missing || std::ranges::count(known, false) == 0) break;
+    ColumnKinds kinds(layout_.names.size());
+    for (Scanner scanner = layout_.body; scanner.next_row_past_comments();) {
+      kinds.add(scanner.take_row());
+      if (!options_.drop_missing || kinds.all_known()) break;
     }
-    return numeric;
+    return kinds.numeric();
   }
 
   void assign_roles() {

@@ -1,6 +1,7 @@
 // The first rows of a text table, from which its layout is worked out.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string_view>
 #include <vector>
@@ -26,5 +27,26 @@ struct Row {
   [[nodiscard]] bool is_text() const { return numbers == 0 && words > 0; }
 };
 using Rows = std::vector<Row>;
+
+/// A column is one of numbers if its first cell that is not missing is a number.
+class ColumnKinds {
+ public:
+  explicit ColumnKinds(std::size_t width) : known_(width), numeric_(width) {}
+
+  /// Rows come in order. Cells beyond the width are passed over.
+  void add(const Cells& cells) {
+    for (std::size_t c = 0; c < std::min(cells.size(), known_.size()); ++c) {
+      if (known_[c] || is_missing(cells[c])) continue;
+      known_[c] = true;
+      numeric_[c] = number_in(cells[c]).has_value();
+    }
+  }
+  [[nodiscard]] bool all_known() const { return std::ranges::count(known_, false) == 0; }
+  [[nodiscard]] const std::vector<bool>& numeric() const { return numeric_; }
+
+ private:
+  std::vector<bool> known_;
+  std::vector<bool> numeric_;
+};
 
 }  // namespace kmbench::data

@@ -32,6 +32,13 @@ bool Scanner::next_row() {
   return in_row_ = true;
 }
 
+bool Scanner::next_row_past_comments() {
+  for (; next_row(); take_comment()) {
+    if (!at_comment()) return true;
+  }
+  return false;
+}
+
 bool Scanner::opens_comment() const {
   if (*at_ == '/') return rest().starts_with("//");
   // A spreadsheet's #N/A is a missing cell, and must not pass as a comment.

@@ -23,6 +23,7 @@ class Scanner {
 
   /// Goes to the start of the next line that holds more than delimiters. The row before must have been read.
   bool next_row();
+  bool next_row_past_comments();
   /// Whether the row that starts here is a comment: it opens with #, % or //.
   [[nodiscard]] bool at_comment() const { return (*at_ == '#' || *at_ == '%' || *at_ == '/') && opens_comment(); }
   /// Passes over the row, and returns it without its comment mark.

@@ -30,11 +30,12 @@ def draw(machines: list[Machine], past: Sequence[History] = ()) -> bool:
     return True
 
 
-def is_superseded(machine: Machine, labelled: Sequence[Machine]) -> bool:
-    """Whether it is one of those, and has the last run of none of its experiments on its hardware."""
+def without_superseded(machines: Sequence[Machine], labelled: Sequence[Machine]) -> list[Machine]:
+    """A labelled folder stays only if it has the last run of some experiment on its hardware."""
     runs = sorted(((results, one) for one in labelled for results in one.experiments), key=lambda run: run[0].began)
-    last = {(results.name, results.hardware): one for results, one in runs}
-    return any(one is machine for one in labelled) and not any(one is machine for one in last.values())
+    last = {(results.name, results.hardware): id(one) for results, one in runs}
+    superseded = set(map(id, labelled)) - set(last.values())
+    return [machine for machine in machines if id(machine) not in superseded]
 
 
 def main() -> int:
@@ -48,7 +49,7 @@ def main() -> int:
         labelled = [machine for machine in machines if any(results.label for results in machine.experiments)]
         past = histories(labelled)
         if len(labelled) > SIDE_BY_SIDE:
-            machines = [machine for machine in machines if not is_superseded(machine, labelled)]
+            machines = without_superseded(machines, labelled)
         notice = "" if draw(machines, past) else NO_FIGURES
         folder.write(out, folder.report_files(machines, notice, past))
     except (InputError, OSError) as error:

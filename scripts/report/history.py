@@ -64,9 +64,10 @@ def history_of(runs: Sequence[tuple[str, Results]], threshold: float) -> History
     for place, (_, results) in enumerate(runs):
         for row in results.rows:
             if row.time():
-                blank = Track(row.case, cases.full_label(results, row.case), row.series)
-                track = tracks.setdefault((frozenset(row.case.items()), row.series.name), blank)
-                track.series, track.rows[place] = row.series, row
+                key = frozenset(row.case.items()), row.series.name
+                if key not in tracks:
+                    tracks[key] = Track(row.case, cases.full_label(results, row.case), row.series)
+                tracks[key].series, tracks[key].rows[place] = row.series, row
     for track in tracks.values():
         places = list(track.rows)
         found = find_steps([quiet_time(row) for row in track.rows.values()], threshold / 100)
