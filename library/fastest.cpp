@@ -17,9 +17,10 @@ constexpr double cuda_start_seconds = 0.3;
 constexpr double copied_bytes_per_second = 8e9;
 /// Roughly how many CPU threads a GPU is worth.
 constexpr double gpu_threads = 200;
-/// What a call, and a k-means++ start, spend waiting for an H100 however small they are. A batch overlaps the waits.
+/// What a call, and a k-means++ start, spend waiting for an H100 however few the rows. A batch overlaps the waits.
 constexpr double gpu_call_seconds = 1e-3;
-constexpr double gpu_seeding_seconds = 9e-3;
+constexpr double gpu_seeding_seconds = 2e-3;
+constexpr double gpu_seconds_per_seed = 6e-6;
 constexpr double batch_overlap = 2.5;
 /// Late rounds skip most points, so a whole fit costs about so many of the first.
 constexpr double full_passes = 40;
@@ -81,7 +82,8 @@ Estimate estimate_of(const Workload& work) {
   const auto problems = static_cast<double>(work.problems);
   const double fits = problems * work.restarts;
   Estimate estimate = estimate_from(work.shape, fits * thread_seconds_of(work, passes));
-  const double waits = gpu_call_seconds + (work.seeded ? gpu_seeding_seconds : 0);
+  const double seeding = gpu_seeding_seconds + gpu_seconds_per_seed * static_cast<double>(work.shape.k);
+  const double waits = gpu_call_seconds + (work.seeded ? seeding : 0);
   estimate.gpu_seconds += fits * waits / std::min(problems, batch_overlap);
   estimate.copy_seconds *= problems;
   estimate.passes = work.shape.d == 1 ? 0 : work.restarts * passes;
