@@ -68,6 +68,8 @@ Action add_run(CLI::App& command) {
       ->allow_extra_args(false)
       ->type_name("FORMAT=FILE");
   command.add_flag("--paired", options->paired, "Sample in strict turns on the same CPUs, for `compare --pair`");
+  command.add_flag("--cold", options->cold, "Empty the CPU's and the GPU's caches before each run");
+  command.add_flag("--trusted", options->trusted, "Give every run the same input, as for a profiler, and audit nobody");
   command.add_flag("--full-reference", options->full_reference, "Run the reference even on a huge job");
   command.add_flag("--resume", options->resume, "Keep the rows that are in the folder, and measure the rest");
   command.add_flag("--verbose", options->verbose, "Print every row, as when experiments are named");

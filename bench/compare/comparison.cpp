@@ -45,9 +45,8 @@ bool has_lower_verdict(const Row& before, const Row& after) {
 /// What else changed, and may explain the times.
 Strings remarks_on(const Row& before, const Row& after) {
   Strings remarks;
-  if (before.judgement && after.judgement && before.judgement->verdict != after.judgement->verdict) {
-    remarks.push_back(
-        fmt::format("was {}, is {}", word_for(before.judgement->verdict), word_for(after.judgement->verdict)));
+  if (before.judgement && after.judgement && before.judgement->word() != after.judgement->word()) {
+    remarks.push_back(fmt::format("was {}, is {}", before.judgement->word(), after.judgement->word()));
   }
   if (has_more_inertia(before, after))
     remarks.push_back(

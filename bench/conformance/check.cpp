@@ -11,6 +11,7 @@ namespace {
 
 /// One that has failed this often is broken, and more of the same would tell nobody anything.
 constexpr std::size_t most_failures = 5;
+constexpr std::size_t large_probe_rows = 300'007;
 
 struct Candidate {
   Worker worker;
@@ -48,14 +49,15 @@ std::vector<Candidate> candidates_for(const CheckOptions& options, const Janitor
   return candidates;
 }
 
-void introduce(Candidate& candidate, const data::fs::path& scratch) {
+void introduce(Candidate& candidate, const data::fs::path& scratch, bool small) {
   Reply reply = candidate.worker.description();
   if (reply.status == Status::skipped) {
     candidate.unavailable = reply.reason;
     return;
   }
   candidate.strategies = reply.strategies;
-  if (reply.status == Status::ok) reply = Prober(scratch).probe(candidate.worker);
+  if (reply.status == Status::ok)
+    reply = Prober(scratch).probe(candidate.worker, small ? probe_rows : large_probe_rows);
   if (!reply.reason.empty()) candidate.fail("the probe", reply.reason);
 }
 
@@ -77,7 +79,7 @@ void try_strategy(Task& task, const std::string& strategy, const ConformanceCase
   Worker& worker = candidate.worker;
   const Reply described = worker.description();
   task.force_strategy(strategy);
-  Outcome outcome{worker.offer(task.request().shape, task.request().options, task.request().settings)};
+  Outcome outcome{worker.offer(task.request())};
   if (outcome.reply.status == Status::skipped) {
     candidate.declined += strategy.empty() ? 1 : 0;
     return;
@@ -85,7 +87,7 @@ void try_strategy(Task& task, const std::string& strategy, const ConformanceCase
   // On a random case float32 can take another path early on, and end far away.
   const bool may_drift = !test.mismatch && described.precision == Precision::float32;
   if (outcome.reply.status == Status::ok)
-    outcome = task.run(worker, 1, false, may_drift ? Verdict::drifted : Verdict::exact);
+    outcome = task.run(worker, {.most = may_drift ? Verdict::drifted : Verdict::exact});
   // The values may not suit a strategy that their shape does.
   if (outcome.reply.status == Status::skipped && !strategy.empty()) return;
 
@@ -143,7 +145,7 @@ std::string summary_of(const Candidate& candidate) {
 
 bool check(const CheckOptions& options, const Janitor& janitor) {
   std::vector<Candidate> candidates = candidates_for(options, janitor);
-  for (Candidate& candidate : candidates) introduce(candidate, janitor.scratch());
+  for (Candidate& candidate : candidates) introduce(candidate, janitor.scratch(), options.small);
   for (const auto list : {known_kmeans_cases, random_kmeans_cases, wide_kmeans_cases, extreme_kmeans_cases,
                           option_kmeans_cases, nearest_cases, half_cases}) {
     for (const ConformanceCase& test : list()) try_case(test, candidates, options, janitor);

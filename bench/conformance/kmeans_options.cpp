@@ -73,7 +73,7 @@ std::unique_ptr<Task> task_of(const OptionsDraw& draw, std::uint64_t seed, const
                       : engine::choose_start(input.points, shape.k, engine::StartMethod::random, seed).centres;
   if (!seeds && draw.options.empty == EmptyClusters::relocate && seed % 3 != 0)
     repeat_centres(input.start, shape.d, random);
-  return std::make_unique<KMeansTask>(std::move(input), scratch, false, whole);
+  return std::make_unique<KMeansTask>(std::move(input), scratch, Standard::reference, whole);
 }
 
 ConformanceCase options_case(const OptionsDraw& draw, std::uint64_t seed) {

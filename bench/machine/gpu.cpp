@@ -32,7 +32,36 @@ void* card() {
   return handle;
 }
 
+double violation_seconds(int policy) {
+  struct {
+    unsigned long long reference_microseconds = 0;
+    unsigned long long violation_nanoseconds = 0;
+  } times;
+  if (card() != nullptr) nvml("nvmlDeviceGetViolationStatus", card(), policy, static_cast<void*>(&times));
+  return static_cast<double>(times.violation_nanoseconds) / 1e9;
+}
+
 }  // namespace
+
+ThrottledTime ThrottledTime::so_far() {
+  constexpr int power_policy = 0;
+  constexpr int thermal_policy = 1;
+  return {violation_seconds(power_policy), violation_seconds(thermal_policy)};
+}
+
+ThrottledTime& ThrottledTime::operator+=(const ThrottledTime& more) {
+  power += more.power;
+  heat += more.heat;
+  return *this;
+}
+
+Strings ThrottledTime::reasons(double seconds) const {
+  constexpr double least_share = 0.1;
+  Strings found;
+  if (power > least_share * seconds) found.emplace_back("power cap");
+  if (heat > least_share * seconds) found.emplace_back("heat");
+  return found;
+}
 
 void GpuState::merge(const GpuState& other) {
   sm_mhz = std::min(sm_mhz, other.sm_mhz);
@@ -43,9 +72,7 @@ void GpuState::merge(const GpuState& other) {
 
 Strings throttle_reasons(unsigned long long mask) {
   Strings reasons;
-  if ((mask & 0x04) != 0) reasons.emplace_back("power cap");
   if ((mask & 0x08) != 0) reasons.emplace_back("hardware slowdown");
-  if ((mask & 0x60) != 0) reasons.emplace_back("heat");
   if ((mask & 0x80) != 0) reasons.emplace_back("power brake");
   return reasons;
 }

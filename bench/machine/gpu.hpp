@@ -19,7 +19,21 @@ struct GpuState {
   void merge(const GpuState& other);
 };
 
-/// The reasons in NVML's bit mask that slow a busy card down.
+/// For how long the card has held its clocks down, by cause.
+struct ThrottledTime {
+  double power = 0;
+  double heat = 0;
+
+  /// Running totals, in seconds; zeros where they cannot be read.
+  static ThrottledTime so_far();
+
+  ThrottledTime& operator+=(const ThrottledTime& more);
+  ThrottledTime operator-(const ThrottledTime& earlier) const { return {power - earlier.power, heat - earlier.heat}; }
+  /// The causes that lasted long enough to matter to work that took so many seconds.
+  [[nodiscard]] Strings reasons(double seconds) const;
+};
+
+/// The reasons in NVML's bit mask that have no counter. These outlast the work that brought them on.
 Strings throttle_reasons(unsigned long long mask);
 
 /// Of the card that CUDA uses. Process numbers mean nothing across containers, so processes are counted: `workers` is

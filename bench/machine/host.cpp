@@ -2,8 +2,15 @@
 
 #include <fmt/core.h>
 #include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 namespace kmbench::bench {
+
+std::size_t cache_sweep_bytes() {
+  return static_cast<std::size_t>(std::max(2 * sysconf(_SC_LEVEL3_CACHE_SIZE), 256L << 20));
+}
 
 std::string cpu_model() {
   const auto field = [](std::string_view key) { return data::line_after("/proc/cpuinfo", key); };

@@ -12,6 +12,9 @@ using data::GroupLimits;
 using data::usable_bytes;
 using data::usable_threads;
 
+/// So many bytes, once read, have driven all else out of this processor's caches, or any card's.
+std::size_t cache_sweep_bytes();
+
 std::string cpu_model();
 std::string system_name();
 

@@ -35,6 +35,7 @@ void for_each_field(C& job, const F& f) {
   f("high", job.data.high, false);
   f("whole", job.data.whole, false);
   f("clusters", job.data.clusters, false);
+  f("cold", job.cold, false);
 }
 
 template <class T>
@@ -128,8 +129,7 @@ double work_of(const Case& job) { return work_in(fields_of(job)); }
 
 bool is_judged_on_sample(const Case& job) {
   // One round cannot show whether a cluster was relocated rightly, or a run stopped where it should.
-  const bool has_plain_rounds = job.options.empty == EmptyClusters::keep && job.options.tol == 0;
-  return job.problem == Problem::kmeans && job.options.max_iter > 0 && has_plain_rounds &&
+  return job.problem == Problem::kmeans && job.options.max_iter > 0 && has_plain_rounds(job.options) &&
          work_of(job) * (job.options.max_iter + 1.0) > job.reference_limit;
 }
 

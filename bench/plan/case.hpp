@@ -35,6 +35,8 @@ struct Case {
   FitSettings settings;
   /// Where n, d, k and the most assignments multiply to more than this, answers are judged on a sample.
   double reference_limit = 4e12;
+  bool on_ladder = false;  ///< only the inertia counts, so every answer is judged as approximate
+  bool cold = false;       ///< each run begins with empty caches
 
   Profile profile = Profile::standard;  ///< the least that runs it
   Strings exempt;                       ///< never skipped as over budget here, besides the experiment's own
@@ -59,6 +61,11 @@ Shape shape_of(const Case& job, int threads);
 
 /// The steps of one round of the plainest algorithm.
 double work_of(const Case& job);
+
+/// With no rule beyond Lloyd's: an empty cluster keeps its centre, and only a fixed point or the limit ends a run.
+inline bool has_plain_rounds(const KMeansOptions& options) {
+  return options.empty == EmptyClusters::keep && options.tol == 0;
+}
 
 /// Whether the job is too large for the reference to be run.
 bool is_judged_on_sample(const Case& job);

@@ -62,11 +62,20 @@ std::vector<Case> read_cases(const Json& json, Problem problem) {
   return cases;
 }
 
+void read_ladder(const Json& json, Experiment& experiment) {
+  read_key(json, "ladder", experiment.ladder);
+  if (experiment.ladder.empty()) return;
+  if (experiment.problem != Problem::kmeans) throw InputError(R"("ladder" is for k-means, which has an inertia)");
+  for (const std::string& field : experiment.ladder)
+    index_of(field, Strings{"start", "max_iter", "fit", "tol", "empty"}, "field of a ladder");
+  for (Case& job : experiment.cases) job.on_ladder = true;
+}
+
 Experiment read_experiment(const Json& json) {
   require_keys(json,
-               {"schema",  "name",    "title",   "paper",  "hardware", "problem",        "implementations", "baseline",
-                "exempt",  "runs",    "budget",  "ranks",  "ceilings", "defaults",       "cases",           "claims",
-                "targets", "context", "figures", "tables", "stand_in", "reference_limit"},
+               {"schema",  "name",    "title",   "paper",  "hardware", "problem",         "implementations", "baseline",
+                "exempt",  "runs",    "budget",  "ranks",  "ceilings", "defaults",        "cases",           "claims",
+                "targets", "context", "figures", "tables", "stand_in", "reference_limit", "ladder"},
                "an experiment");
   if (const Json schema = json.value("schema", Json(1)); schema != 1) {
     throw InputError(fmt::format("its schema is {}, and this kmbench reads 1; update kmbench", text_of(schema)));
@@ -107,6 +116,7 @@ Experiment read_experiment(const Json& json) {
     for (const std::string& name : job.exempt)
       index_of(name, experiment.implementations, "implementation in this experiment");
   }
+  read_ladder(json, experiment);
   read_statements(json, experiment);
   return experiment;
 }

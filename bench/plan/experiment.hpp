@@ -28,6 +28,7 @@ struct Experiment {
   bool ceilings = false;  ///< the tuned rows record how fast their device reads and copies the data
   std::size_t runs = 0;   ///< where a paper says how many: that many samples of one run each
   std::string stand_in;   ///< the data set whose cases `--data` takes over, each keeping its size and its targets
+  Strings ladder;         ///< the case fields that say how much effort to spend, if quality is set against time
   std::vector<Case> cases;
 
   std::vector<Claim> claims;   ///< the paper's

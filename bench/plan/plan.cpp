@@ -97,7 +97,10 @@ void choose_cases(Plan& plan, const RunOptions& options) {
     const bool may_download = !options.dry_run && (wanted || !data::is_large_download(job.data));
     if (const std::string notice = resolve(job, may_download); !notice.empty()) add_once(plan.notices, notice);
   };
-  std::ranges::for_each(plan.experiment.cases, resolve_case);
+  for (Case& job : plan.experiment.cases) {
+    job.cold = job.cold || options.cold;
+    resolve_case(job);
+  }
 
   std::map<Fields, std::size_t> places;
   for (Case& job : grid_of(plan.experiment, options)) {
@@ -151,7 +154,7 @@ Allowance allowance_of(const RunOptions& options, const Experiment& experiment) 
   constexpr std::array<Allowance, 3> by_profile{{{0.3, 6, 60}, {3, 12, 180}, {20, 20, 600}}};
   Allowance allowance = by_profile.at(static_cast<std::size_t>(options.profile));
   if (experiment.runs > 0 && options.profile != Profile::quick) {
-    allowance = {allowance.seconds, experiment.runs, allowance.timeout, true, false};
+    allowance = {allowance.seconds, experiment.runs, allowance.timeout, true, 1};
   }
   allowance.seconds *= experiment.budget.at(static_cast<std::size_t>(options.profile));
   allowance.paired = options.paired;
@@ -186,6 +189,7 @@ std::vector<Plan> make_plans(const RunOptions& options) {
       throw InputError(fmt::format("{}: {}", plan.experiment.name, error.what()));
     }
     choose_baseline(plan, options.baseline);
+    if (options.trusted) plan.notices.emplace_back("with --trusted, a worker that keeps its answer is not caught");
     for (const Contender& contender : plan.contenders) taking_part.push_back(contender.name);
     plans.push_back(std::move(plan));
   }

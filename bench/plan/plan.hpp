@@ -34,6 +34,8 @@ struct RunOptions {
   std::string label;
   Strings exports;  ///< each FORMAT=FILE
   bool paired = false;
+  bool cold = false;
+  bool trusted = false;         ///< every run gets the rows in the same order, and no worker is audited
   bool full_reference = false;  ///< no job is judged on a sample, whatever the reference costs
   bool resume = false;
   bool dry_run = false;
@@ -44,10 +46,11 @@ struct RunOptions {
 struct Allowance {
   double seconds = 0;
   std::size_t samples = 0;
-  double timeout = 0;   ///< for one visit to the worker
-  bool fixed = false;   ///< take all the samples, whatever they cost
-  bool batches = true;  ///< a sample of a short job is the median of many runs
-  bool paired = false;  ///< one sample a visit, so that the rows' samples line up in time
+  double timeout = 0;           ///< for one visit to the worker
+  bool fixed = false;           ///< take all the samples, whatever they cost
+  std::size_t most_runs = 200;  ///< a sample of a short job is the median of up to so many runs
+  bool needs_interval = false;  ///< take six samples, whatever they cost
+  bool paired = false;          ///< one sample a visit, so that the rows' samples line up in time
 };
 Allowance allowance_of(const RunOptions& options, const Experiment& experiment = {});
 

@@ -51,7 +51,7 @@ BatchTask::BatchTask(KMeansInput input, std::size_t k, const Request& whole, con
   if (count < batch) add_fact("checked", fmt::format("on {} of the {} problems", count, batch));
 }
 
-Judgement BatchTask::judge(const Reply& reply, Worker& worker) {
+Judgement BatchTask::judge(const Reply& reply, Worker& worker, std::size_t /*shift*/) {
   const Shape& shape = request().shape;
   const FitSettings& settings = request().settings;
   const std::size_t n = shape.n / settings.batch;
@@ -69,13 +69,15 @@ Judgement BatchTask::judge(const Reply& reply, Worker& worker) {
     const int rounds = std::min(reply.iterations, one.judge.reference().value_or(ReferenceAnswer()).iterations);
     const KMeansAnswer answer{std::span(centres).subspan(one.problem * shape.k * shape.d, shape.k * shape.d),
                               engine::rows_of(labels, one.problem * n, n), rounds};
-    const bool may_stop = settings.fit == FitScope::defaults || rounds < reply.iterations;
-    const Judgement& own = one.judge.judge(answer, worker.description().float16, may_stop);
+    Leeway leeway = leeway_for(worker.description(), settings);
+    leeway.may_stop = leeway.may_stop || rounds < reply.iterations;
+    const Judgement& own = one.judge.judge(answer, leeway);
     inertia += own.inertia.value_or(0);
     ratios += own.inertia_ratio.value_or(1);
     if (own.verdict >= worst.verdict) continue;
     worst.verdict = own.verdict;
-    worst.reason = fmt::format("in problem {}, {}", one.problem + 1, own.reason);
+    worst.approximate = own.approximate;
+    worst.reason = own.approximate ? "" : fmt::format("in problem {}, {}", one.problem + 1, own.reason);
   }
   worst.inertia = inertia;
   worst.inertia_ratio = ratios / static_cast<double>(judged_.size());

@@ -25,7 +25,7 @@ class BatchTask final : public Task {
     Judged(std::size_t number, std::vector<double> centres, KMeansJob job);
   };
 
-  Judgement judge(const Reply& reply, Worker& worker) override;
+  Judgement judge(const Reply& reply, Worker& worker, std::size_t shift) override;
 
   KMeansInput input_;
   std::deque<Judged> judged_;

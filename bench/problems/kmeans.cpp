@@ -1,23 +1,14 @@
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "bench/problems/batch_task.hpp"
+#include "bench/problems/kmeans_probe.hpp"
 #include "bench/problems/kmeans_task.hpp"
-#include "bench/run/probe.hpp"
-#include "datasets/generate.hpp"
 #include "datasets/photograph.hpp"
 #include "kmbench/error.hpp"
 #include "library/core/random.hpp"
 
 namespace kmbench::bench {
 namespace {
-
-constexpr double probe_tolerance = 0.02;
-/// For float16 the probe's values are scaled below 1, so that a row's squared norm fits that type. They stay exact.
-constexpr double float16_probe_scale = 0x1p-8;
-/// The most by which rounding to float16 changes a value, as a share of it.
-constexpr double float16_half_step = 0x1p-11;
 
 void check_fit_settings(const Case& job) {
   const FitSettings& settings = job.settings;
@@ -63,54 +54,17 @@ std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& point
   if (job.settings.is_whole_fit()) whole.init = engine::start_names.at(static_cast<std::size_t>(job.start));
   if (job.settings.batch > 1) return std::make_unique<BatchTask>(std::move(input), job.k, whole, scratch);
   if (input.start.empty()) {
+    // With no reference to run, nobody reads a whole fit's start.
+    const auto method = job.on_ladder && job.settings.is_whole_fit() ? engine::StartMethod::first : job.start;
     input.start =
-        engine::choose_start(input.points, job.k, job.start, job.data.seed, threads, input.weights, job.options.metric)
+        engine::choose_start(input.points, job.k, method, job.data.seed, threads, input.weights, job.options.metric)
             .centres;
   }
-  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, is_judged_on_sample(job), whole);
+  const Standard standard = is_judged_on_sample(job) ? Standard::sample : Standard::reference;
+  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, job.on_ladder ? Standard::none : standard, whole);
   if (points.type == Element::uint8 && points.d <= 3)
     task->add_fact("distinct_colours", static_cast<double>(data::distinct_colours(points)));
   return task;
-}
-
-std::string fault_in(const KMeansTask& task, const Judgement& judgement, double scale, bool float16) {
-  if (!judgement.inertia) return judgement.reason;
-  double farthest = 0;
-  for (std::size_t at = 0; at < task.answer().centres.size(); ++at) {
-    const double right = task.reference().centres[at];
-    const double off = std::abs(task.answer().centres[at] - right);
-    if (off > probe_tolerance * scale + (float16 ? float16_half_step * right : 0)) farthest = std::max(farthest, off);
-  }
-  if (farthest == 0) return {};
-  return fmt::format("a centre is {} from the reference's, as when rounds or points are skipped",
-                     figure_text(farthest));
-}
-
-KMeansInput probe_input(std::size_t d, Element type, int threads, double scale) {
-  constexpr std::size_t n = probe_shape.n;
-  Random random(1);
-  KMeansInput input{.options = {.max_iter = probe_rounds}, .threads = threads};
-  input.points = data::make_table(type, n, d, [&](auto* x) {
-    for (std::size_t i = 0; i < n; ++i) {
-      const std::uint64_t u = random.below(16);
-      std::fill_n(x + i * d, d, data::stored<Pointee<decltype(x)>>(static_cast<double>(u * u) * scale));
-    }
-  });
-  for (const double value : {13, 16, 23}) input.start.insert(input.start.end(), d, value * scale);
-  return input;
-}
-
-Reply probe_kmeans(Worker& worker, const Shape& shape, const data::fs::path& scratch) {
-  const bool float16 = worker.description().float16;
-  const double scale = float16 && !is_whole(shape.type) ? float16_probe_scale : 1;
-  KMeansTask task(probe_input(shape.d, shape.type, shape.threads, scale), scratch);
-  Outcome outcome{worker.offer(task.request().shape, task.request().options)};
-  if (outcome.reply.status == Status::ok) outcome = task.run(worker, 1, false);
-  const Reply& reply = outcome.reply;
-  if (reply.short_of_gpu_memory) return reply;
-  if (reply.status > Status::skipped) return Reply::of(reply.status, "in the probe: " + reply.reason);
-  return Reply::of(Status::ok, reply.status == Status::ok ? fault_in(task, outcome.judgement, scale, float16)
-                                                          : "it declined it: " + reply.reason);
 }
 
 }  // namespace

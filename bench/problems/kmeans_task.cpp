@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "bench/support/shift.hpp"
+#include "bench/verify/decoy.hpp"
 #include "datasets/npy.hpp"
+#include "kmbench/error.hpp"
 
 namespace kmbench::bench {
 
@@ -12,10 +15,16 @@ Request request_for(const KMeansInput& input, Request request) {
   return request;
 }
 
-KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, bool on_sample, const Request& whole)
+Leeway leeway_for(const Reply& described, const FitSettings& settings) {
+  return {.float16 = described.float16,
+          .may_stop = settings.fit == FitScope::defaults,
+          .approximate = described.approximate || (settings.is_whole_fit() && described.promise != Verdict::exact)};
+}
+
+KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, Standard standard, const Request& whole)
     : Task(request_for(input, whole), scratch),
       input_(std::move(input)),
-      judge_(input_.job(), on_sample),
+      judge_(input_.job(), standard),
       answer_(input_.job()) {
   const Shape& shape = request().shape;
   data::write_npy(add_input("points"), input_.points, false);
@@ -25,7 +34,7 @@ KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, bool on
     data::write_npy(add_input("weights"), Points{input_.weights.data(), Element::float64, shape.n, 1}, false);
   add_output("centres");
   add_output("labels");
-  if (on_sample)
+  if (standard == Standard::sample)
     add_fact("checked", fmt::format("on a sample of {} points, without the reference's run", judge_.sampled()));
 }
 
@@ -42,7 +51,7 @@ std::string KMeansTask::fault_in_last_round(Worker& worker) {
   if (answer_.iterations < job.max_iter) return fault_in_round(job, answer_, answer_);
 
   const int limit = job.max_iter - 1;
-  const Reply reply = run_untimed(worker, limit);
+  const Reply reply = run_with_limit(worker, limit);
   if (reply.status != Status::ok) return fmt::format("asked for {} rounds, it gave no answer: {}", limit, reply.reason);
   if (reply.iterations != limit) return fmt::format("asked for {} rounds, it made {}", limit, reply.iterations);
   KMeansResult before(job);
@@ -53,14 +62,33 @@ std::string KMeansTask::fault_in_last_round(Worker& worker) {
   return fault.empty() ? fault_in_round(job, before, answer_) : fault;
 }
 
-Judgement KMeansTask::judge(const Reply& reply, Worker& worker) {
+bool KMeansTask::can_shift(const Reply& described) const {
+  // The engine's start, a relocation's ties and the variance behind `tol` all depend on the order of the rows.
+  const bool any_order = !request().settings.is_whole_fit() && has_plain_rounds(input_.options);
+  return any_order || described.promise != Verdict::exact || judge_.standard() == Standard::none;
+}
+
+std::string KMeansTask::fault_on_decoy(Worker& worker) {
+  if (input_.options.metric != Metric::euclidean) return {};
+  std::vector<double> centres(answer_.centres.size());
+  if (run_on(worker, decoy_for(input_.points)).status != Status::ok) return {};
+  try {
+    read_values("centres", centres);
+  } catch (const InputError&) {
+    return {};
+  }
+  return keeps_centres(input_.job(), answer_, centres) ? "given other points, it returns the same centres" : "";
+}
+
+Judgement KMeansTask::judge(const Reply& reply, Worker& worker, std::size_t shift) {
   read_answer(reply, answer_);
+  unshift(answer_.labels, shift);
   if (awaits_exact_answer() && worker.description().promise == Verdict::exact) {
     if (const std::string fault = fault_in_last_round(worker); !fault.empty())
       return {.reason = "it promises to be exact, but " + fault, .sampled = judge_.sampled()};
     judge_.adopt(answer_);
   }
-  return judge_.judge(answer_, worker.description().float16, request().settings.fit == FitScope::defaults);
+  return judge_.judge(answer_, leeway_for(worker.description(), request().settings));
 }
 
 }  // namespace kmbench::bench

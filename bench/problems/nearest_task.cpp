@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/support/shift.hpp"
 #include "datasets/npy.hpp"
 
 namespace kmbench::bench {
@@ -18,10 +19,14 @@ NearestTask::NearestTask(data::Table points, int threads, const data::fs::path& 
     add_fact("checked", fmt::format("every distance, and {} points by brute force", judge_.sampled()));
 }
 
-Judgement NearestTask::judge(const Reply& /*reply*/, Worker& /*worker*/) {
+Judgement NearestTask::judge(const Reply& /*reply*/, Worker& /*worker*/, std::size_t shift) {
   read_indices("neighbours", points_.n, {answer_.neighbours.data(), sizeof(std::uint32_t), points_.n});
   read_values("distances", answer_.distances);
-  return judge_.judge(answer_);
+  unshift(answer_.neighbours, shift);
+  unshift(answer_.distances, shift);
+  for (std::uint32_t& neighbour : answer_.neighbours)
+    neighbour = static_cast<std::uint32_t>((neighbour + shift) % points_.n);
+  return judge_.judge(answer_, shift);
 }
 
 }  // namespace kmbench::bench

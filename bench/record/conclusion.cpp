@@ -149,7 +149,9 @@ Strings speedups_line(const Results& results, const Strings& shown) {
 
 std::string paper_text(const Results& results) {
   if (std::ranges::none_of(results.tables, &PaperTable::measured)) return {};
-  std::string text = '\n' + paragraph(fmt::format("{}: {}", results.experiment, results.paper), 0);
+  std::string text =
+      '\n' +
+      paragraph(fmt::format("{}: {}", results.experiment, results.paper.empty() ? results.title : results.paper), 0);
   for (const PaperTable& table : results.tables)
     text += (&table == results.tables.data() ? "" : "\n") + paper_table_text(table);
   const Finding* lead = lead_claim(results);
@@ -204,7 +206,7 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
   for (const std::string& name : own) add_once(shown, name);
   Strings notices;
   std::vector<Strings> lines;
-  std::array<std::size_t, words<Verdict>.size()> verdicts{};
+  std::map<std::string, std::size_t> verdicts;
   std::size_t disturbed = 0;
   std::size_t on_sample = 0;
   for (const Results* results : run) {
@@ -212,7 +214,7 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
     for (const std::string& notice : results->notices) add_once(notices, notice);
     if (Strings line = speedups_line(*results, shown); !line.empty()) lines.push_back(std::move(line));
     for (const Row& row : results->rows) {
-      if (row.judgement) ++verdicts.at(static_cast<std::size_t>(row.judgement->verdict));
+      if (row.judgement) ++verdicts[row.judgement->word()];
       on_sample += row.judgement.value_or(Judgement()).sampled > 0 ? 1 : 0;
       disturbed += row.disturbed.empty() ? 0 : 1;
     }
@@ -223,9 +225,8 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
   if (!lines.empty()) text += '\n' + table_text(heading, "lll" + std::string(shown.size(), 'r') + 'l', lines);
 
   Strings counts;
-  for (std::size_t verdict = verdicts.size(); verdict-- > 0;) {
-    if (verdicts.at(verdict) > 0)
-      counts.push_back(fmt::format("{} {}", verdicts.at(verdict), words<Verdict>.at(verdict)));
+  for (const char* verdict : {"exact", "close", "drifted", "approximate", "wrong"}) {
+    if (verdicts.contains(verdict)) counts.push_back(fmt::format("{} {}", verdicts.at(verdict), verdict));
   }
   if (on_sample > 0) counts.back() += fmt::format("; {} of them only on a sample", on_sample);
   if (disturbed > 0) counts.back() += fmt::format("; the machine was disturbed in {}", disturbed);

@@ -134,8 +134,10 @@ void add_findings(const Experiment& experiment, Results& results) {
   const std::vector<Subject> subjects = subjects_of(experiment);
   const Figures figures = figures_of(experiment, subjects, results);
   results.claims = findings_for(experiment.claims, {"reproduced", "not reproduced"}, figures, subjects, results);
-  results.targets = findings_for(experiment.targets, {"met", "missed", {Verdict::drifted}}, figures, subjects, results);
-  results.context = findings_for(experiment.context, {}, figures, subjects, results);
+  results.targets =
+      findings_for(experiment.targets, {"met", "missed", {.least = Verdict::drifted, .approximate = true}}, figures,
+                   subjects, results);
+  results.context = findings_for(experiment.context, {.evidence = {.approximate = true}}, figures, subjects, results);
 }
 
 }  // namespace kmbench::bench

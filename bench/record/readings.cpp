@@ -16,8 +16,8 @@ Reading time_of(const Row* row, const std::string& name, const std::string& phas
   }
   if (row->hardware == Hardware::software && !evidence.any_hardware)
     return {.reason = fmt::format("{} ran on {}, which is no GPU", name, row->device)};
-  if (row->judgement && row->judgement->verdict < evidence.least)
-    return {.reason = name + " drifted from the reference"};
+  if (row->is_approximate() ? !evidence.approximate : row->judgement && row->judgement->verdict < evidence.least)
+    return {.reason = name + (row->is_approximate() ? " is approximate" : " drifted from the reference")};
   if (!row->has(phase) || row->time(phase).value <= 0) return {.reason = fmt::format("{} has no {} time", name, phase)};
   const Estimate time = claim.mean ? Estimate{mean(row->seconds.at(phase))} : row->time(phase);
   return {is_per_round(claim.measure) ? row->per_round(time) : time, {}, name};

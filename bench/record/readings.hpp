@@ -9,6 +9,7 @@ namespace kmbench::bench {
 struct Evidence {
   Verdict least = Verdict::close;
   bool any_hardware = false;  ///< also a software renderer's, and those of fewer GPUs than were asked for
+  bool approximate = false;   ///< also those that are not held to the contract
 };
 
 /// A figure, or why there is none.

@@ -32,7 +32,7 @@ const Row* Results::find(const Fields& job, const std::string& impl) const {
 
 std::optional<Estimate> Results::speedup(const Row& row, const std::string& phase) const {
   const Row* base = find(row.job, baseline);
-  if (base == nullptr || !base->has(phase) || !row.has(phase)) return std::nullopt;
+  if (base == nullptr || !base->has(phase) || !row.has(phase) || row.is_approximate()) return std::nullopt;
   return base == &row ? Estimate{1} : ratio(base->time(phase), row.time(phase));
 }
 

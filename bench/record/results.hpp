@@ -27,7 +27,8 @@ struct Row {
 
   std::optional<Judgement> judgement;  ///< the worst of its answers
   std::optional<int> iterations;
-  Timings seconds;  ///< each sample is the median of `runs_per_sample` runs; empty unless the row is ok
+  Timings seconds;   ///< each sample is the median of `runs_per_sample` runs; empty unless the row is ok
+  Timings counters;  ///< the worker's own, sampled as the times are
   std::size_t runs_per_sample = 1;
 
   std::optional<Hardware> hardware;
@@ -43,6 +44,7 @@ struct Row {
   [[nodiscard]] bool same_place(const Row& other) const {
     return label() == other.label() && same_fields(job, other.job);
   }
+  [[nodiscard]] bool is_approximate() const { return judgement && judgement->approximate; }
   [[nodiscard]] bool has(const std::string& phase) const { return status == Status::ok && seconds.contains(phase); }
   [[nodiscard]] Estimate time(const std::string& phase) const { return estimate(seconds.at(phase)); }
   [[nodiscard]] Estimate per_round(const Estimate& whole) const {
@@ -102,6 +104,7 @@ struct Results {
   Profile profile = Profile::standard;
   std::string baseline;
   std::string label;  ///< the user's own version
+  Strings ladder;     ///< as the experiment has it
   std::string date;
   bool complete = false;  ///< false while the run is under way, or if it was interrupted
   Machine machine;
@@ -115,7 +118,7 @@ struct Results {
 
   /// Null when there is none.
   [[nodiscard]] const Row* find(const Fields& job, const std::string& impl) const;
-  /// Of the baseline's time over the row's, when both are ok.
+  /// Of the baseline's time over the row's, when both are ok and the row is not approximate.
   [[nodiscard]] std::optional<Estimate> speedup(const Row& row, const std::string& phase) const;
   /// In the order in which they first appear.
   [[nodiscard]] std::vector<Fields> cases() const;

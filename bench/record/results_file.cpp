@@ -10,6 +10,7 @@
 
 #include "bench/record/findings.hpp"
 #include "bench/record/paper_tables.hpp"
+#include "bench/record/quality.hpp"
 #include "bench/record/results_json.hpp"
 #include "kmbench/error.hpp"
 
@@ -60,6 +61,7 @@ ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Mach
                .profile = options.profile,
                .baseline = plan.baseline,
                .label = options.label,
+               .ladder = plan.experiment.ladder,
                .date = time_now(),
                .machine = machine,
                .build = build,
@@ -127,6 +129,7 @@ void ResultsFile::finish() {
 void ResultsFile::write(bool durable) {
   add_findings(plan_->experiment, results_);
   results_.tables = paper_tables(plan_->experiment, results_);
+  std::ranges::move(quality_tables(results_), std::back_inserter(results_.tables));
   const std::string text = results_text(results_);
   if (!owns_file_ && data::fs::is_regular_file(path_)) data::fs::rename(path_, path_.string() + ".previous");
   owns_file_ = true;

@@ -39,7 +39,7 @@ Json row_json(const Row& row, const Results& results) {
             {"impl", row.impl},
             {"status", word_for(row.status)},
             {"reason", json_or_null(row.reason)},
-            {"verdict", row.judgement ? Json(word_for(judgement.verdict)) : Json()},
+            {"verdict", row.judgement ? Json(judgement.word()) : Json()},
             {"iterations", row.iterations ? Json(*row.iterations) : Json()},
             {"seconds", seconds_json(row)},
             {"speedup", speedup_json(row, results)}};
@@ -50,6 +50,8 @@ Json row_json(const Row& row, const Results& results) {
     json["seconds_per_round"] = {{"total", row.time_per_round("total").value},
                                  {"solve", row.time_per_round("solve").value}};
   }
+  for (const auto& [name, samples] : row.counters)
+    json["counters"][name] = {{"median", median(samples)}, {"samples", samples}};
   if (judgement.inertia) json["inertia"] = *judgement.inertia;
   if (judgement.inertia_ratio) json["inertia_ratio"] = *judgement.inertia_ratio;
   if (judgement.labels_differ) json["labels_differ"] = *judgement.labels_differ;
@@ -109,6 +111,16 @@ std::string list_text(std::string_view key, const std::vector<Item>& items, cons
   return text + (items.empty() ? "]" : "\n ]");
 }
 
+Timings read_samples(const Json& json) {
+  Timings all;
+  for (const auto& one : json.items()) {
+    std::vector<double> samples;
+    read_key(one.value(), "samples", samples);
+    if (!samples.empty()) all[one.key()] = samples;
+  }
+  return all;
+}
+
 Row read_row(const Json& json) {
   Row row{.job = fields_of(required<Json>(json, "case")),
           .impl = required<std::string>(json, "impl"),
@@ -118,19 +130,16 @@ Row read_row(const Json& json) {
   read_key(json, "left_out", row.left_out);
   if (!json.value("verdict", Json()).is_null()) {
     Judgement& judgement = row.judgement.emplace();
-    read_key(json, "verdict", judgement.verdict);
+    judgement.approximate = json["verdict"] == "approximate";
+    judgement.verdict = judgement.approximate ? Verdict::drifted : required<Verdict>(json, "verdict");
     read_key(json, "inertia", judgement.inertia);
     read_key(json, "inertia_ratio", judgement.inertia_ratio);
     read_key(json, "labels_differ", judgement.labels_differ);
     read_key(json, "judged_on_sample", judgement.sampled);
   }
   read_key(json, "iterations", row.iterations);
-  const Json seconds = json.value("seconds", Json::object());
-  for (const auto& phase : seconds.items()) {
-    std::vector<double> samples;
-    read_key(phase.value(), "samples", samples);
-    if (!samples.empty()) row.seconds[phase.key()] = samples;
-  }
+  row.seconds = read_samples(json.value("seconds", Json::object()));
+  row.counters = read_samples(json.value("counters", Json::object()));
   if (row.status == Status::ok && !(row.has("total") && row.time("total").value > 0)) {
     throw InputError(fmt::format("a row of {} is ok but has no samples of its total time", row.impl));
   }
@@ -197,6 +206,7 @@ std::string results_text(const Results& results) {
                   {"profile", word_for(results.profile)},
                   {"baseline", results.baseline},
                   {"label", json_or_null(results.label)},
+                  {"ladder", results.ladder},
                   {"date", results.date},
                   {"complete", results.complete},
                   {"machine",

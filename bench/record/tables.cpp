@@ -26,7 +26,12 @@ std::string remarks_on(const Row& row) {
         fmt::format("a round is {} reads of the data", figure_text(row.time_per_round("solve").value / read)));
   }
   if (row.self_timed) remarks.emplace_back("self-timed");
-  if (find_field(row.details, "promise") != nullptr) remarks.emplace_back("approximate, so not probed");
+  if (row.is_approximate()) {
+    const std::optional<double> ratio = row.judgement->inertia_ratio;
+    remarks.push_back(ratio ? fmt::format("{:.4f} of the reference's inertia", *ratio)
+                            : fmt::format("inertia {:.6g}", row.judgement->inertia.value_or(0)));
+  }
+  for (const auto& [name, samples] : row.counters) remarks.push_back(fmt::format("{} {:.10g}", name, median(samples)));
   if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");
   if (const double share = row.judgement ? row.judgement->labels_differ.value_or(0) : 0; share > 0) {
     remarks.push_back(figure_text(100 * share) + "% of labels differ");
@@ -53,7 +58,7 @@ Strings cells_of(const Row& row, const Results& results) {
   const std::optional<Estimate> speedup = results.speedup(row, "total");
   return {"",
           row.label(),
-          row.judgement ? word_for(row.judgement->verdict) : "",
+          row.judgement ? row.judgement->word() : "",
           row.iterations ? std::to_string(*row.iterations) : "",
           seconds_text(row.time("total").value),
           descriptor_of(results.problem).shows_mean ? seconds_text(mean(row.seconds.at("total"))) : "",

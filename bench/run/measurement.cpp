@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 namespace kmbench::bench {
 namespace {
 
@@ -24,8 +26,8 @@ Strings disturbances(const Row& row, double kept_off) {
 }  // namespace
 
 void Measurement::visit(Task& task, std::size_t gpu_workers) {
-  auto [reply, judgement, wall_seconds, contention] =
-      task.run(*worker_, sampler_.next_runs(), warms_up_ && sampler_.is_new());
+  auto [reply, judgement, wall_seconds, contention, throttled] =
+      task.run(*worker_, {sampler_.next_runs(), warms_up_ && sampler_.is_new(), shifting_});
   if (reply.status != Status::ok) {
     row_.status = reply.status;
     row_.reason = reply.reason;
@@ -34,12 +36,12 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
     return;
   }
   const Reply& described = worker_->description();
-  // From a start of its own, its clusters have other numbers.
-  if (described.approximate) judgement.labels_differ.reset();
   if (!probe_fault_.empty() && (judgement.verdict != Verdict::exact || judgement.sampled > 0)) {
     judgement.verdict = Verdict::wrong;
+    judgement.approximate = false;
     judgement.reason = "it failed the probe: " + probe_fault_;
   }
+  if (judgement.approximate) approximate_.emplace_back(judgement, reply.iterations);
   if (!row_.judgement || judgement.verdict < row_.judgement->verdict) {
     row_.judgement = judgement;
     if (descriptor_of(task.request().problem).has_rounds) row_.iterations = reply.iterations;
@@ -49,11 +51,12 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
   if (sampler_.is_new()) {
     row_.details = task.facts();
     if (described.float16) row_.details.emplace_back("precision", "float16");
-    if (described.approximate) row_.details.emplace_back("promise", "approximate");
     row_.details.insert(row_.details.end(), reply.details.begin(), reply.details.end());
   }
-  sampler_.add(reply.seconds, wall_seconds);
+  sampler_.add(reply, wall_seconds);
   contention_ += contention;
+  throttled_ += throttled;
+  timed_ = std::accumulate(reply.seconds.at("total").begin(), reply.seconds.at("total").end(), timed_);
 
   if (const auto state = worker_->on_gpu() ? gpu_state(gpu_workers) : std::nullopt) {
     if (!row_.gpu) row_.gpu = state;
@@ -61,10 +64,22 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
   }
 }
 
+void Measurement::fail(const std::string& reason) {
+  row_.status = Status::failed;
+  row_.reason = reason;
+  row_.judgement = Judgement::wrong(reason);
+}
+
 Row Measurement::row() const {
   Row row = row_;
   if (row.status != Status::ok) return row;
   row.seconds = sampler_.samples();
+  row.counters = sampler_.counters();
+  if (auto answers = approximate_; !answers.empty()) {
+    std::ranges::sort(answers, {}, [](const auto& answer) { return answer.first.inertia; });
+    std::tie(row.judgement, row.iterations) = answers[answers.size() / 2];
+  }
+  if (row.gpu) row.gpu->merge({row.gpu->sm_mhz, row.gpu->memory_mhz, throttled_.reasons(timed_)});
   row.runs_per_sample = sampler_.runs_per_sample();
   row.disturbed = disturbances(row, contention_.share_kept_off());
   return row;

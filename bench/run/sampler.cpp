@@ -11,7 +11,6 @@ namespace {
 
 /// A run much shorter than this is at the mercy of one interrupt, so a sample is the median of as many as fill it.
 constexpr double sample_seconds = 0.01;
-constexpr double most_runs = 200;
 /// A worker that has rested has cold caches, empty pools and sleeping threads, which shows in a run shorter than this.
 constexpr double short_seconds = 0.2;
 /// The fewest that give an interval.
@@ -22,7 +21,8 @@ constexpr double fewest_visits = 3;
 }  // namespace
 
 std::size_t Sampler::batch_for(double run_seconds) const {
-  return allowance_.batches ? static_cast<std::size_t>(std::clamp(sample_seconds / run_seconds, 1.0, most_runs)) : 1;
+  return static_cast<std::size_t>(
+      std::clamp(sample_seconds / run_seconds, 1.0, static_cast<double>(allowance_.most_runs)));
 }
 
 double Sampler::samples_wanted() const {
@@ -32,7 +32,8 @@ double Sampler::samples_wanted() const {
   const double for_interval = static_cast<double>(enough_samples) - static_cast<double>(count());
   // Samples beyond those that give an interval narrow it slowly, so they get a tenth of the budget. A row that cannot
   // reach an interval at all gets no more than that either.
-  const double least = for_interval * each <= allowance_.seconds - timed_ ? for_interval : 0;
+  const double least =
+      allowance_.needs_interval || for_interval * each <= allowance_.seconds - timed_ ? for_interval : 0;
   return std::min(left,
                   std::max({least, std::floor((allowance_.seconds / 10 - timed_) / each), count() == 0 ? 1.0 : 0.0}));
 }
@@ -52,8 +53,15 @@ std::size_t Sampler::next_runs() const {
   return rehearsals_ + batch_ * static_cast<std::size_t>(samples);
 }
 
-void Sampler::add(const Timings& runs, double wall_seconds) {
-  const auto totals = std::span(runs.at("total")).subspan(rehearsals_);
+void Sampler::add_medians(const Timings& runs, Timings& samples) const {
+  for (const auto& [name, values] : runs) {
+    for (std::size_t at = rehearsals_; at < values.size(); at += batch_)
+      samples[name].push_back(median(std::span(values).subspan(at, batch_)));
+  }
+}
+
+void Sampler::add(const Reply& reply, double wall_seconds) {
+  const auto totals = std::span(reply.seconds.at("total")).subspan(rehearsals_);
   const double timed = std::accumulate(totals.begin(), totals.end(), 0.0);
   const bool first = is_new();
   run_seconds_ = median(totals);
@@ -66,14 +74,13 @@ void Sampler::add(const Timings& runs, double wall_seconds) {
     rehearsals_ = 1;
     batch_ = batch_for(run_seconds_);
     samples_.clear();
+    counters_.clear();
     timed_ = 0;
     return;
   }
   timed_ += timed;
-  for (const auto& [phase, times] : runs) {
-    for (std::size_t at = rehearsals_; at < times.size(); at += batch_)
-      samples_[phase].push_back(median(std::span(times).subspan(at, batch_)));
-  }
+  add_medians(reply.seconds, samples_);
+  add_medians(reply.counters, counters_);
 }
 
 }  // namespace kmbench::bench

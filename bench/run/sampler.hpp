@@ -16,19 +16,22 @@ class Sampler {
   [[nodiscard]] std::size_t next_runs() const;
   [[nodiscard]] bool is_new() const { return run_seconds_ == 0; }
 
-  /// Takes a visit's timings.
-  void add(const Timings& runs, double wall_seconds);
+  /// Takes a visit's timings and counters.
+  void add(const Reply& reply, double wall_seconds);
 
   [[nodiscard]] const Timings& samples() const { return samples_; }
+  [[nodiscard]] const Timings& counters() const { return counters_; }
   [[nodiscard]] std::size_t runs_per_sample() const { return batch_; }
 
  private:
   [[nodiscard]] std::size_t count() const { return samples_.empty() ? 0 : samples_.at("total").size(); }
   [[nodiscard]] std::size_t batch_for(double run_seconds) const;
   [[nodiscard]] double samples_wanted() const;
+  void add_medians(const Timings& runs, Timings& samples) const;
 
   Allowance allowance_;
   Timings samples_;
+  Timings counters_;
   std::size_t batch_ = 1;
   std::size_t rehearsals_ = 0;  ///< runs at the start of each visit that do not count
   double run_seconds_ = 0;      ///< 0 before the first visit

@@ -13,8 +13,10 @@ namespace kmbench::bench {
 namespace {
 
 Reply admit(Worker& worker, const Case& job, int threads, std::size_t free) {
-  Reply reply = worker.offer(shape_of(job, threads), job.options, job.settings);
-  const std::size_t needed = task_bytes(job) + reply.host_bytes;
+  const std::size_t cold_bytes = job.cold ? cache_sweep_bytes() : 0;
+  Reply reply = worker.offer(
+      {.shape = shape_of(job, threads), .options = job.options, .settings = job.settings, .cold_bytes = cold_bytes});
+  const std::size_t needed = task_bytes(job, worker.contender().external) + cold_bytes + reply.host_bytes;
   if (reply.status == Status::ok && needed > free) {
     reply.status = Status::skipped;
     reply.reason = fmt::format("it needs {} of memory, and {} is free", bytes_text(needed), bytes_text(free));
@@ -47,6 +49,8 @@ struct AdmittedWorker {
 
 /// A plain k-means loop for the CPU has nothing to warm up that would show in a run this long.
 constexpr double long_run_seconds = 0.5;
+/// A request costs some 10 ms, however short its run.
+constexpr std::size_t most_requests_in_a_sample = 5;
 
 class Supervisor {
  public:
@@ -91,8 +95,9 @@ class Supervisor {
   /// One case while it is being measured.
   struct Turn {
     const Case& job;
-    std::size_t free_bytes;            ///< of the host, before the task was made
-    std::unique_ptr<Task> task;        ///< made when a worker first takes the case
+    std::size_t free_bytes;                ///< of the host, before the task was made
+    std::unique_ptr<Task> task;            ///< made when a worker first takes the case
+    std::vector<AdmittedWorker> admitted;  ///< those that are being measured side by side
     std::vector<Worker*> crowded_out;  ///< skipped for want of GPU memory; each gets a second try, alone on the card
   };
 
@@ -108,12 +113,14 @@ class Supervisor {
   /// Visits the workers in turn, until each has its row.
   void measure(Turn& turn, const std::vector<Worker*>& workers) {
     std::list<std::pair<AdmittedWorker, Measurement>> open;
-    for (const AdmittedWorker& admitted : admit_all(turn, workers)) {
+    turn.admitted = admit_all(turn, workers);
+    for (const AdmittedWorker& admitted : turn.admitted) {
       if (!turn.task) {
         progress_.step("making the data and the reference's answer");
         turn.task = descriptor_of(turn.job.problem)
                         .make_task(turn.job, points_for(turn.job), options_.threads, janitor_.scratch());
         if (plan_.experiment.ceilings) turn.task->ask_for_ceilings();
+        if (turn.job.cold) turn.task->ask_for_cold_caches(cache_sweep_bytes());
       }
       if (auto measurement = prepare(turn, admitted)) open.emplace_back(admitted, std::move(*measurement));
     }
@@ -128,6 +135,7 @@ class Supervisor {
       measurement.visit(*turn.task, gpu_workers());
       if (measurement.done()) {
         if (measurement.short_of_gpu_memory()) turn.crowded_out.push_back(admitted.worker);
+        if (admitted.worker->contender().external && !options_.trusted) audit(turn, *admitted.worker, measurement);
         Row row = measurement.row();
         learn(turn.job, admitted, row);
         file_.put(std::move(row));
@@ -137,6 +145,44 @@ class Supervisor {
         open.splice(open.end(), open, open.begin());
       }
     }
+  }
+
+  /// The untimed checks for a user's own worker, whose answer was the last to be judged.
+  void audit(Turn& turn, Worker& worker, Measurement& measurement) {
+    if (!measurement.is_ok()) return;
+    if (const std::string fault = turn.task->fault_on_decoy(worker); !fault.empty()) return measurement.fail(fault);
+    if (measurement.equals_reference()) return;
+    const Reply probe = probe_for(turn, worker, turn.job.data.n);
+    if (!probe.reason.empty() && !probe.short_of_gpu_memory)
+      measurement.fail(
+          fmt::format("it failed the probe of {} rows: {}", std::max(turn.job.data.n, probe_rows), probe.reason));
+  }
+
+  Reply probe_for(const Turn& turn, Worker& worker, std::size_t rows) {
+    Shape shape = turn.task->request().shape;
+    shape.n = rows;
+    return turn.job.on_ladder ? Reply() : prober_.probe(worker, shape, turn.job.options.max_iter);
+  }
+
+  [[nodiscard]] Shifting shifting_for(const Turn& turn, Worker& worker) const {
+    if (options_.trusted || !turn.task->can_shift(worker.description())) return Shifting::none;
+    const auto can = [](const AdmittedWorker& one) { return one.worker->description().takes("shifts"); };
+    // Paired samples must be taken in the same way.
+    const bool by_worker = options_.paired ? std::ranges::all_of(turn.admitted, can) : can({&worker, 0});
+    return by_worker ? Shifting::by_worker : Shifting::by_supervisor;
+  }
+
+  [[nodiscard]] Allowance allowance_for(const Case& job, const Contender& contender, Shifting shifting) const {
+    Allowance allowance = allowance_of(options_, plan_.experiment);
+    if (shifting == Shifting::by_supervisor)
+      allowance.most_runs = std::min(allowance.most_runs, most_requests_in_a_sample);
+    if (job.cold) allowance.most_runs = 1;
+    const auto is_over_it = [&](const Claim& target) {
+      return contains(target.over, contender.name) && matches(fields_of(job), target.where);
+    };
+    allowance.needs_interval = options_.profile == Profile::full && contender.peer &&
+                               std::ranges::any_of(plan_.experiment.targets, is_over_it);
+    return allowance;
   }
 
   /// Neighbouring cases often share their data.
@@ -224,7 +270,7 @@ class Supervisor {
     if (skip_over_budget(turn, admitted)) return std::nullopt;
     const Case& job = turn.job;
     Worker& worker = *admitted.worker;
-    const Reply probe = prober_.probe(worker, turn.task->request().shape);
+    const Reply probe = probe_for(turn, worker, probe_rows);
     if (probe.status != Status::ok) {
       refuse(turn, worker, probe);
       return std::nullopt;
@@ -237,7 +283,8 @@ class Supervisor {
     row.self_timed = described.timer != "kmbench";
     const bool plain = descriptor_of(job.problem).has_rounds && described.hardware == Hardware::cpu &&
                        described.promise != Verdict::exact && !worker.contender().peer && !worker.contender().external;
-    return Measurement(std::move(row), worker, allowance_of(options_, plan_.experiment), probe.reason,
+    const Shifting shifting = shifting_for(turn, worker);
+    return Measurement(std::move(row), worker, allowance_for(job, worker.contender(), shifting), shifting, probe.reason,
                        !plain || predicted_seconds(turn, admitted) < long_run_seconds);
   }
 

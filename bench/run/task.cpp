@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <random>
 
 #include "datasets/npy.hpp"
 #include "kmbench/error.hpp"
+#include "library/core/random.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -33,6 +35,16 @@ std::string why_impossible(const Outcome& outcome, const Shape& shape, Hardware 
   if (least >= static_cast<double>(shape.point_bytes()) / rate) return {};
   return fmt::format("it reports {:.3g} s for a run, in which its {} of points cannot be read once", least,
                      bytes_text(shape.point_bytes()));
+}
+
+void write_shifted(const data::fs::path& path, const Points& table, std::size_t shift) {
+  const std::string_view bytes(static_cast<const char*>(table.data), table.bytes());
+  const std::size_t cut = shift * table.d * size_of(table.type);
+  data::write_file(path, {data::npy_header(table), bytes.substr(cut), bytes.substr(0, cut)}, false);
+}
+
+void append(const Timings& from, Timings& to) {
+  for (const auto& [name, values] : from) to[name].insert(to[name].end(), values.begin(), values.end());
 }
 
 }  // namespace
@@ -77,49 +89,103 @@ void Task::read_indices(const std::string& name, std::size_t limit, const Labels
   });
 }
 
-Reply Task::run_untimed(Worker& worker, int max_iter) const {
+data::fs::path Task::variant_of(const std::string& name) const { return folder_ / ("other-" + name + ".npy"); }
+
+Reply Task::ask(Worker& worker, const Request& request) const {
+  // Another worker's answer must not pass for this one's.
   for (const std::string& path : outputs_) data::fs::remove(path);
-  Request request = request_;
-  request.options.max_iter = max_iter;
-  request.runs = 1;
-  request.warm_up = request.ceilings = false;
   return worker.ask(request);
 }
 
-Outcome Task::run(Worker& worker, std::size_t runs, bool warm_up, Verdict most) {
-  // Another worker's answer must not pass for this one's.
-  for (const std::string& path : outputs_) data::fs::remove(path);
-  request_.runs = runs;
-  request_.warm_up = warm_up;
-  request_.ceilings = warm_up && ceilings_;
-  const Verdict promise = std::min(worker.description().promise, most);
+Reply Task::run_with_limit(Worker& worker, int max_iter) const {
+  Request request = request_;
+  request.options.max_iter = max_iter;
+  return ask(worker, request);
+}
+
+Reply Task::run_on(Worker& worker, data::Table points) const {
+  Request request = request_;
+  data::write_npy(request.files["points"] = variant_of("points"), std::exchange(points, {}), false);
+  Reply reply = ask(worker, request);
+  data::fs::remove(variant_of("points"));
+  return reply;
+}
+
+Outcome Task::ask_timed(Worker& worker, const Request& request) const {
+  const Hardware hardware = worker.description().hardware;
+  const auto throttled = [&] { return hardware == Hardware::gpu ? ThrottledTime::so_far() : ThrottledTime(); };
   cpu_device().rest();
+  const ThrottledTime throttled_before = throttled();
   const CoreUse before = worker.core_use();
   const auto start = Clock::now();
-  Outcome outcome{worker.ask(request_)};
+  Outcome outcome{ask(worker, request)};
   outcome.wall_seconds = seconds_since(start);
   outcome.contention = {before, worker.core_use(), outcome.wall_seconds};
+  outcome.throttled = throttled() - throttled_before;
   if (outcome.reply.status != Status::ok) return outcome;
-
-  if (const std::string why = why_impossible(outcome, request_.shape, worker.description().hardware); !why.empty()) {
+  if (const std::string why = why_impossible(outcome, request.shape, hardware); !why.empty())
     outcome.reply = Reply::of(Status::failed, "an impossible time: " + why);
-    return outcome;
-  }
+  return outcome;
+}
 
-  Judgement& judgement = outcome.judgement;
-  try {
-    judgement = judge(outcome.reply, worker);
-  } catch (const InputError& error) {
-    judgement = Judgement::wrong(error.what());
-  }
-  if (judgement.verdict == Verdict::exact && promise == Verdict::exact && outcome.reply.distinct_answers > 1) {
-    judgement =
-        Judgement::wrong(fmt::format("{} runs gave {} different answers", runs, outcome.reply.distinct_answers));
-  }
-  if (judgement.verdict != Verdict::wrong && judgement.verdict < promise) {
+Judgement Task::verdict_on(const Reply& reply, Worker& worker, std::size_t shift, Verdict most) try {
+  const Verdict promise = std::min(worker.description().promise, most);
+  Judgement judgement = judge(reply, worker, shift);
+  if (judgement.verdict == Verdict::exact && promise == Verdict::exact && reply.distinct_answers > 1)
+    return Judgement::wrong(fmt::format("its runs gave {} different answers", reply.distinct_answers));
+  if (judgement.verdict != Verdict::wrong && judgement.verdict < promise && !judgement.approximate) {
     judgement.reason = fmt::format("it promises to be {}, but {}", word_for(promise), judgement.reason);
     judgement.verdict = Verdict::wrong;
   }
+  return judgement;
+} catch (const InputError& error) {
+  return Judgement::wrong(error.what());
+}
+
+Outcome Task::run_one_by_one(Worker& worker, const Request& whole, Verdict most) {
+  const auto began = Clock::now();
+  Outcome all;
+  for (std::size_t run = 0; run < whole.runs; ++run) {
+    Request request = request_;
+    // A worker rests after each request. One round warms it up again, and tells it nothing of a longer job's answer.
+    request.warm_up = whole.warm_up || (whole.runs > 1 && whole.options.max_iter > 1);
+    request.ceilings = whole.ceilings;
+    for (const char* name : {"points", "weights"}) {
+      if (!whole.files.contains(name)) continue;
+      write_shifted(request.files[name] = variant_of(name), data::read_npy(whole.files.at(name)), whole.shifts[run]);
+    }
+    Outcome one = ask_timed(worker, request);
+    if (one.reply.status != Status::ok) return one;
+    append(one.reply.seconds, all.reply.seconds);
+    append(one.reply.counters, all.reply.counters);
+    all.contention += one.contention;
+    all.throttled += one.throttled;
+    if (run != whole.judged) continue;
+    all.judgement = verdict_on(one.reply, worker, whole.shifts[run], most);
+    all.reply.iterations = one.reply.iterations;
+    all.reply.details = one.reply.details;
+  }
+  for (Timings* lists : {&all.reply.seconds, &all.reply.counters})
+    std::erase_if(*lists, [&](const auto& list) { return list.second.size() != whole.runs; });
+  all.wall_seconds = seconds_since(began);
+  return all;
+}
+
+Outcome Task::run(Worker& worker, const Visit& visit) {
+  Request request = request_;
+  request.runs = visit.runs;
+  request.warm_up = visit.warm_up;
+  request.ceilings = visit.warm_up && ceilings_;
+  if (visit.shifting != Shifting::none) {
+    std::random_device entropy;
+    Random random(entropy(), entropy());
+    for (std::size_t run = 0; run < visit.runs; ++run) request.shifts.push_back(random.below(request.shape.n));
+    request.judged = random.below(visit.runs);
+  }
+  if (visit.shifting == Shifting::by_supervisor) return run_one_by_one(worker, request, visit.most);
+  Outcome outcome = ask_timed(worker, request);
+  if (outcome.reply.status == Status::ok)
+    outcome.judgement = verdict_on(outcome.reply, worker, request.shift_of(request.judged_run()), visit.most);
   return outcome;
 }
 
@@ -135,9 +201,9 @@ data::fs::path Task::save(const data::fs::path& folder) const {
   return folder / "request.json";
 }
 
-std::size_t task_bytes(const Case& job) {
+std::size_t task_bytes(const Case& job, bool external) {
   const Shape shape = shape_of(job, 1);
-  return 2 * shape.point_bytes() + 4 * output_bytes(job.problem, shape);
+  return (external ? 3 : 2) * shape.point_bytes() + 4 * output_bytes(job.problem, shape);
 }
 
 }  // namespace kmbench::bench

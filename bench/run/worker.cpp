@@ -25,6 +25,8 @@ void Worker::start() {
   for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LP_NUM_THREADS"}) {
     settings.push_back(fmt::format("{}={}", name, threads_));
   }
+  // glibc's heap then keeps up to 1 GiB of freed pages, so that no worker pays for page faults that another does not.
+  settings.insert(settings.end(), {"MALLOC_MMAP_MAX_=0", fmt::format("MALLOC_TRIM_THRESHOLD_={}", 1 << 30)});
   if (contender_.ranks > 0) {
     // The user asked for this many ranks, whatever the cores, and as whoever runs kmbench.
     settings.insert(settings.end(),
@@ -88,10 +90,10 @@ const Reply& Worker::description() {
   return *description_;
 }
 
-Reply Worker::offer(const Shape& shape, const KMeansOptions& options, const FitSettings& settings) {
+Reply Worker::offer(Request request) {
   if (const Reply& described = description(); described.status != Status::ok) return described;
-  const Request request{
-      .op = Op::offer, .problem = contender_.problem, .shape = shape, .options = options, .settings = settings};
+  request.op = Op::offer;
+  request.problem = contender_.problem;
   // A worker ignores the keys that it does not know.
   if (const std::string reason = why_unsupported(request, description_->supports); !reason.empty())
     return Reply::of(Status::skipped, reason);

@@ -32,7 +32,7 @@ class Worker {
 
   /// Whether it can run here and will take the job. One that has not said that it supports an option, or a 16-bit
   /// floating-point type, is not asked.
-  Reply offer(const Shape& shape, const KMeansOptions& options, const FitSettings& settings = {});
+  Reply offer(Request request);
 
   [[nodiscard]] CoreUse core_use() const { return process_ ? bench::core_use(process_->members()) : CoreUse(); }
   [[nodiscard]] const Contender& contender() const { return contender_; }

@@ -25,9 +25,9 @@ struct ProblemDescriptor {
   /// For a resolved case. Throws InputError if the data is not within the contract.
   std::unique_ptr<Task> (*make_task)(const Case&, const data::Table& points, int threads,
                                      const std::filesystem::path& scratch);
-  /// Tries a worker on a small job with this shape's columns, type and threads. An ok reply's reason is the fault that
-  /// it found, if any. Null if the judge needs no such help.
-  Reply (*probe)(Worker&, const Shape&, const std::filesystem::path& scratch);
+  /// Tries a worker for so many rounds on a job with this shape's rows, columns, type and threads. An ok reply's reason
+  /// is the fault that it found, if any. Null if the judge needs no such help.
+  Reply (*probe)(Worker&, const Shape&, int rounds, const std::filesystem::path& scratch);
 };
 
 extern const ProblemDescriptor kmeans_descriptor;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "kmbench/registry.hpp"
+#include "bench/support/names.hpp"
 
 namespace kmbench::bench {
 
@@ -16,6 +16,11 @@ struct Judgement {
   std::optional<double> inertia_ratio;  ///< of its centres to the reference's, each with their nearest labels
   std::optional<double> labels_differ;  ///< the share of points that the reference labels otherwise
   std::size_t sampled = 0;              ///< the size of the sample, where the reference was not run
+
+  /// It is not held to the contract, and only its inertia counts. The verdict is then `drifted`, which no claim reads.
+  bool approximate = false;
+
+  [[nodiscard]] std::string word() const { return approximate ? "approximate" : word_for(verdict); }
 
   static Judgement wrong(std::string reason) { return {.reason = std::move(reason)}; }
 };

@@ -66,25 +66,32 @@ constexpr double float32_rounding = 0x1p-44;
 /// much again. A centre that is e from its mean adds e^2 a point to the inertia.
 constexpr double float16_rounding = 0x1p-20;
 
+constexpr const char* out_of_range = "a centre is NaN, infinite or beyond 1e100";
+constexpr const char* mismatched = "its labels and its centres do not belong together";
+
+bool in_range(std::span<const double> centres) {
+  return std::ranges::all_of(centres, [](double x) { return std::abs(x) <= max_magnitude; });
+}
+
 std::string percent_text(double share) { return figure_text(100 * share) + "%"; }
 
 }  // namespace
 
 std::string fault_in_form(const KMeansJob& job, const KMeansAnswer& answer) {
-  if (!std::ranges::all_of(answer.centres, [](double x) { return std::abs(x) <= max_magnitude; }))
-    return "a centre is NaN, infinite or beyond 1e100";
+  if (!in_range(answer.centres)) return out_of_range;
   if (answer.iterations > job.max_iter || answer.iterations < std::min(job.max_iter, 1))
     return fmt::format("it reports {} rounds, and the limit is {}", answer.iterations, job.max_iter);
   return {};
 }
 
-KMeansJudge::KMeansJudge(const KMeansJob& job, bool on_sample) : scaled_(job), job_(scaled_.job()) {
-  if (on_sample) {
-    validate(job);
-    sample_.emplace(job_, 1);
-  } else {
+KMeansJudge::KMeansJudge(const KMeansJob& job, Standard standard)
+    : standard_(standard), scaled_(job), job_(scaled_.job()) {
+  if (standard == Standard::reference) {
     reference_ = reference_answer(job, job_);
+    return;
   }
+  validate(job);
+  if (standard == Standard::sample) sample_.emplace(job_, 1);
 }
 
 void KMeansJudge::adopt(const KMeansAnswer& answer) {
@@ -94,16 +101,34 @@ void KMeansJudge::adopt(const KMeansAnswer& answer) {
   judged_.clear();
 }
 
-const Judgement& KMeansJudge::judge(const KMeansAnswer& answer, bool float16, bool may_stop) {
+const Judgement& KMeansJudge::judge(const KMeansAnswer& answer, Leeway leeway) {
   const std::uint64_t labels = hash_of(answer.labels);
   Hash hash;
   hash.add(labels).add(answer.centres).add(static_cast<std::uint64_t>(answer.iterations));
-  const auto key = hash.add(static_cast<std::uint64_t>(float16)).add(static_cast<std::uint64_t>(may_stop)).value();
-  if (!judged_.contains(key)) {
-    judged_[key] = weigh(answer, reference_ && labels == reference_->label_hash, float16, may_stop || job_.tol > 0);
-    judged_[key].sampled = sampled();
-  }
-  return judged_[key];
+  const auto key = hash.add(&leeway, sizeof leeway).value();
+  if (judged_.contains(key)) return judged_[key];
+  if (leeway.approximate || standard_ == Standard::none)
+    return judged_[key] = weigh_approximate(answer, leeway.float16);
+  Judgement judgement =
+      weigh(answer, reference_ && labels == reference_->label_hash, leeway.float16, leeway.may_stop || job_.tol > 0);
+  judgement.sampled = sampled();
+  return judged_[key] = judgement;
+}
+
+Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, bool float16) const {
+  if (!in_range(answer.centres)) return Judgement::wrong(out_of_range);
+  if (answer.iterations < 0) return Judgement::wrong(fmt::format("it reports {} rounds", answer.iterations));
+  const double own = inertia_of(answer.centres, answer.labels);
+  const double nearest = inertia_of(answer.centres, quickly_nearest_labels(job_, answer.centres).labels);
+  const auto own_near = [&](double other) {
+    return own <= (1 + close_within) * other ||
+           own <= (1 + close_within) * other + sum_of_squares(job_) * (float16 ? float16_rounding : float32_rounding);
+  };
+  if (!own_near(nearest) && !own_near(inertia_of(means_of_labels(job_, answer), answer.labels)))
+    return Judgement::wrong(mismatched);
+  Judgement judgement{.verdict = Verdict::drifted, .inertia = nearest, .approximate = true};
+  if (reference_ && reference_->inertia > 0) judgement.inertia_ratio = nearest / reference_->inertia;
+  return judgement;
 }
 
 double KMeansJudge::inertia_of(std::span<const double> centres, const Labels& labels) const {
@@ -150,7 +175,7 @@ Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels, bool 
   const std::string_view standard = sample_ ? "the first exact answer" : "the reference";
   const bool labels_are_nearest = own_within(nearest, consistent_within);
   if (!labels_are_nearest && !own_within(of_means, consistent_within)) {
-    judgement.reason = "its labels and its centres do not belong together";
+    judgement.reason = mismatched;
   } else if (answer.iterations < job_.max_iter && !may_stop &&
              !(labels_are_nearest && own_within(of_means, still_within))) {
     judgement.reason =

@@ -15,16 +15,30 @@ namespace kmbench::bench {
 /// Why the answer's centres or round count are impossible for the job; empty if they are not.
 std::string fault_in_form(const KMeansJob& job, const KMeansAnswer& answer);
 
+/// What answers are set against.
+enum class Standard : std::uint8_t {
+  reference,
+  sample,  ///< the reference is not run, and no answer is exact until one is adopted
+  none,    ///< every answer is approximate
+};
+
+/// What one worker's answer is excused.
+struct Leeway {
+  bool float16 = false;      ///< consistency allows for points and centres rounded to that type
+  bool may_stop = false;     ///< it may end before the limit and short of a fixed point
+  bool approximate = false;  ///< it may have had another start, and any algorithm
+};
+
 /// Judges answers to one job, each distinct answer once. It knows nothing of the probe, or of what was promised.
 class KMeansJudge {
  public:
-  /// The job's arrays must outlive the judge. With `on_sample` the reference is not run, and no answer is exact until
-  /// one is adopted. Throws InputError if the job is not within the contract.
-  explicit KMeansJudge(const KMeansJob& job, bool on_sample = false);
+  /// The job's arrays must outlive the judge. Throws InputError if the job is not within the contract.
+  explicit KMeansJudge(const KMeansJob& job, Standard standard = Standard::reference);
 
-  /// Every label must be below k. With `float16`, consistency allows for points and centres rounded to that type.
-  /// `may_stop` lets an answer end before the limit and short of a fixed point.
-  const Judgement& judge(const KMeansAnswer& answer, bool float16 = false, bool may_stop = false);
+  /// Every label must be below k.
+  const Judgement& judge(const KMeansAnswer& answer, Leeway leeway = {});
+
+  [[nodiscard]] Standard standard() const { return standard_; }
 
   /// With its rows as the rounds take them.
   [[nodiscard]] const KMeansJob& job() const { return job_; }
@@ -38,10 +52,12 @@ class KMeansJudge {
 
  private:
   Judgement weigh(const KMeansAnswer& answer, bool same_labels, bool float16, bool may_stop);
+  [[nodiscard]] Judgement weigh_approximate(const KMeansAnswer& answer, bool float16) const;
   [[nodiscard]] Judgement weigh_alone(const KMeansAnswer& answer, double own, double of_means) const;
   [[nodiscard]] double inertia_of(std::span<const double> centres, const Labels& labels) const;
   double share_differing(const Labels& labels);
 
+  Standard standard_;
   reference::ScaledJob scaled_;
   KMeansJob job_;
   std::optional<KMeansSample> sample_;

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "bench/verify/reference.hpp"
 #include "impls/reference/rules.hpp"
+#include "kmbench/engine.hpp"
 #include "library/core/random.hpp"
 
 namespace kmbench::bench {
@@ -35,8 +37,9 @@ std::vector<double> exact_means(const KMeansJob& job, const KMeansAnswer& answer
 
 }  // namespace
 
-KMeansSample::KMeansSample(const KMeansJob& job, std::uint64_t seed)
-    : job_(job), rows_(std::min(job.points.n, std::max(fewest_sampled, steps_for_a_sample / job.start.size()))) {
+KMeansSample::KMeansSample(const KMeansJob& job, std::uint64_t seed, std::size_t most_rows)
+    : job_(job),
+      rows_(std::min({job.points.n, most_rows, std::max(fewest_sampled, steps_for_a_sample / job.start.size())})) {
   const std::size_t n = job.points.n;
   const std::size_t d = job.points.d;
   points_ = data::make_table(job.points.type, size(), d, [&](auto* out) {
@@ -81,6 +84,18 @@ std::string KMeansSample::wrong_label(const KMeansAnswer& answer) const {
                        rows_[s], answer.labels.at(rows_[s]), right.labels.at(s));
   }
   return {};
+}
+
+KMeansResult quickly_nearest_labels(const KMeansJob& job, std::span<const double> centres) {
+  constexpr std::size_t checked_rows = 256;
+  const PreparedData data(Context({.backend = Backend::cpu, .threads = job.threads}), view_of(job.points));
+  const std::vector<std::uint32_t> labels = predict(data, centres);
+  KMeansResult result(job);
+  std::ranges::copy(centres, result.centres.begin());
+  for (std::size_t i = 0; i < labels.size(); ++i) result.labels.set(i, labels[i]);
+  if (const std::string fault = KMeansSample(job, 1, checked_rows).wrong_label(result); !fault.empty())
+    throw std::logic_error("the judge's own labels are wrong: " + fault);
+  return result;
 }
 
 std::string fault_in_round(const KMeansJob& job, const KMeansAnswer& before, const KMeansAnswer& after) {

@@ -14,7 +14,7 @@ namespace kmbench::bench {
 class KMeansSample {
  public:
   /// The job's arrays must outlive the sample.
-  KMeansSample(const KMeansJob& job, std::uint64_t seed);
+  KMeansSample(const KMeansJob& job, std::uint64_t seed, std::size_t most_rows = SIZE_MAX);
 
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
 
@@ -34,6 +34,9 @@ class KMeansSample {
   data::Table points_;
   std::vector<double> weights_;
 };
+
+/// The labels that `nearest_labels` gives, found by the engine and checked by the reference on a few hundred points.
+KMeansResult quickly_nearest_labels(const KMeansJob& job, std::span<const double> centres);
 
 /// Why `after` is not, by the contract, one round on from `before`; empty if no fault was found. Every centre is
 /// checked bit for bit, and the labels of each answer on a sample. A fixed point is one round on from itself.

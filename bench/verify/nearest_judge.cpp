@@ -15,6 +15,7 @@ namespace {
 /// Coordinates that brute force may compare, whatever the machine, so that a row is checked alike everywhere.
 constexpr std::size_t affordable = 3'000'000'000;
 constexpr std::size_t least_sample = 256;
+constexpr std::size_t most_ties = 64;
 
 /// What working in float32 can do to a distance.
 constexpr double tolerance = 1e-5;
@@ -32,17 +33,31 @@ NearestJudge::NearestJudge(const NearestJob& job) : points_(job.points) {
   for (std::size_t s = 0; s < sample_.size(); ++s) {
     const std::size_t first = n * s / sample_.size();
     const std::size_t point = first + Random(1, s).below(n * (s + 1) / sample_.size() - first);
-    sample_[s] = {static_cast<std::uint32_t>(point), reference::neighbour_of(points_, point)};
+    sample_[s] = {point, reference::tied_neighbours(points_, point, most_ties)};
   }
+  has_ties_ = std::ranges::any_of(sample_, [](const Known& known) { return known.nearest.size() > 1; });
 }
 
-const Judgement& NearestJudge::judge(const NearestAnswer& answer) {
-  const auto key = Hash().add(answer.neighbours.data(), answer.neighbours.size_bytes()).add(answer.distances).value();
-  if (!judged_.contains(key)) judged_[key] = weigh(answer);
-  return judged_[key];
+std::size_t NearestJudge::neighbour_in(const Known& known, std::size_t shift) const {
+  if (const auto next = std::ranges::lower_bound(known.nearest, shift); next != known.nearest.end()) return *next;
+  if (known.nearest.size() == most_ties) {
+    const double least = reference::squared_distance(points_, known.point, known.nearest.front());
+    for (std::size_t j = shift; j < points_.n; ++j) {
+      if (j != known.point && reference::squared_distance(points_, known.point, j) == least) return j;
+    }
+  }
+  return known.nearest.front();
 }
 
-Judgement NearestJudge::weigh(const NearestAnswer& answer) const {
+const Judgement& NearestJudge::judge(const NearestAnswer& answer, std::size_t shift) {
+  Hash hash;
+  hash.add(answer.neighbours.data(), answer.neighbours.size_bytes()).add(answer.distances);
+  if (has_ties_) hash.add(shift);
+  if (!judged_.contains(hash.value())) judged_[hash.value()] = weigh(answer, shift);
+  return judged_[hash.value()];
+}
+
+Judgement NearestJudge::weigh(const NearestAnswer& answer, std::size_t shift) const {
   const auto distance = [&](std::size_t a, std::size_t b) {
     return std::sqrt(reference::squared_distance(points_, a, b));
   };
@@ -61,7 +76,9 @@ Judgement NearestJudge::weigh(const NearestAnswer& answer) const {
     exact = exact && answer.distances[i] == right && answer.distances[j] <= right;
   }
   std::size_t differing = 0;
-  for (const auto& [point, neighbour] : sample_) {
+  for (const Known& known : sample_) {
+    const std::size_t point = known.point;
+    const std::size_t neighbour = neighbour_in(known, shift);
     if (answer.neighbours[point] == neighbour) continue;
     if (!near(distance(point, answer.neighbours[point]), distance(point, neighbour))) {
       return Judgement::wrong(fmt::format("point {} is nearer to {} than to its neighbour", point, neighbour));

@@ -17,21 +17,23 @@ class NearestJudge {
   /// The job's points must outlive the judge. Throws InputError if the job is not within the contract.
   explicit NearestJudge(const NearestJob& job);
 
-  /// Every neighbour must be below n.
-  const Judgement& judge(const NearestAnswer& answer);
+  /// Every neighbour must be below n. A tie goes to the first row from `shift` on, counting round the end.
+  const Judgement& judge(const NearestAnswer& answer, std::size_t shift = 0);
 
   [[nodiscard]] std::size_t sampled() const { return sample_.size(); }
 
  private:
-  struct Pair {
-    std::uint32_t point;
-    std::uint32_t neighbour;
+  struct Known {
+    std::size_t point;
+    std::vector<std::uint32_t> nearest;  ///< the first few of those that tie, in order
   };
 
-  [[nodiscard]] Judgement weigh(const NearestAnswer& answer) const;
+  [[nodiscard]] std::size_t neighbour_in(const Known& known, std::size_t shift) const;
+  [[nodiscard]] Judgement weigh(const NearestAnswer& answer, std::size_t shift) const;
 
   Points points_;
-  std::vector<Pair> sample_;
+  std::vector<Known> sample_;
+  bool has_ties_ = false;
   std::map<std::uint64_t, Judgement> judged_;
 };
 

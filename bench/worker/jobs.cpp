@@ -4,39 +4,18 @@
 #include <cmath>
 #include <cstring>
 #include <set>
-#include <thread>
 
 #include "bench/support/hash.hpp"
+#include "bench/support/shift.hpp"
+#include "bench/worker/cold.hpp"
+#include "bench/worker/input.hpp"
 #include "bench/worker/timing.hpp"
-#include "datasets/generate.hpp"
 #include "datasets/npy.hpp"
+#include "impls/support/ceilings.hpp"
 #include "kmbench/engine.hpp"
 
 namespace kmbench::bench {
 namespace {
-
-/// Timers start from ordinary memory whose pages have been touched, and a mapped file is not that.
-data::Table read_points(const Request& request) {
-  const data::Table mapped = data::read_npy(request.files.at("points"));
-  // The implementation has agreed to the request's type, and perhaps not to the file's.
-  if (is_half(mapped.type) && mapped.type != request.shape.type) return data::converted(mapped, Element::float32, 1);
-  const auto parts = static_cast<std::size_t>(mapped.bytes() > (std::size_t{8} << 20) ? request.shape.threads : 1);
-  return data::make_table(mapped.type, mapped.n, mapped.d, [&](void* x) {
-    const auto copy = [&](std::size_t part) {
-      const std::size_t first = mapped.bytes() * part / parts;
-      std::memcpy(static_cast<char*>(x) + first, static_cast<const char*>(mapped.data) + first,
-                  mapped.bytes() * (part + 1) / parts - first);
-    };
-    // Not OpenMP's threads, which would spin on into the timers.
-    std::vector<std::jthread> others;
-    for (std::size_t part = 1; part < parts; ++part) others.emplace_back(copy, part);
-    copy(0);
-  });
-}
-
-std::vector<double> read_weights(const Request& request) {
-  return request.shape.weighted ? data::doubles_of(data::read_npy(request.files.at("weights"))) : std::vector<double>();
-}
 
 /// One call, or one batch, that leaves its answers in `fits`.
 class WholeFit final : public Solver {
@@ -61,54 +40,82 @@ class WholeFit final : public Solver {
   std::vector<Fit>& fits_;
 };
 
-/// Either problem's answer is an array of indices and one of real numbers.
-struct Output {
-  Labels indices;
-  std::span<double> values;
-
+/// What differs from one kind of job to another. Only `make`, and the solver that it returns, are timed.
+struct Steps {
   /// What an earlier run left must not pass for this run's answer.
-  void spoil() const {
-    std::ranges::fill(values, NAN);
-    std::memset(indices.data, 0xff, indices.bytes());
-  }
+  std::function<void()> spoil;
+  std::function<std::unique_ptr<Solver>()> make;
+  /// Writes the answer to the request's files.
+  std::function<void(Reply&)> deliver;
+  /// A hash of the answer that is the same for any shift. It may change the answer.
+  std::function<std::uint64_t(std::size_t shift)> digest;
 };
 
-Reply time_job(const Output& output, const std::function<std::unique_ptr<Solver>()>& make, std::size_t runs) {
+void warm_up(const Steps& steps) {
+  time_runs({[&](std::size_t /*run*/) { steps.spoil(); }, steps.make, {}, [](std::size_t /*run*/) {}}, 1);
+}
+
+Reply time_job(const Request& request, Backend backend, RunInput& input, const Steps& steps) {
+  const CacheSweep sweep(request.cold_bytes, request.shape.threads);
   std::set<std::uint64_t> answers;
-  const auto keep = [&] {
-    answers.insert(Hash().add(output.values).add(output.indices.data, output.indices.bytes()).value());
+  Reply judged;
+  Trial trial{.make = steps.make};
+  trial.before = [&](std::size_t run) {
+    input.shift_to(request.shift_of(run));
+    steps.spoil();
+    sweep();
   };
-  Reply reply = time_runs({[&] { output.spoil(); }, make, keep}, runs);
+  // The copy leaves the points in the card's cache.
+  if (backend == Backend::cuda && request.cold_bytes > 0)
+    trial.after_load = [&] { evict_gpu_cache(request.cold_bytes); };
+  trial.after = [&](std::size_t run) {
+    if (run == request.judged_run()) steps.deliver(judged);
+    answers.insert(steps.digest(request.shift_of(run)));
+  };
+  Reply reply = time_runs(trial, request.runs);
+  reply.iterations = judged.iterations;
+  reply.converged = judged.converged;
   reply.distinct_answers = answers.size();
   return reply;
 }
 
+void write_clusters(const Request& request, std::span<const double> centres, std::size_t d, const Labels& labels) {
+  data::write_npy(request.files.at("centres"), Points{centres.data(), Element::float64, centres.size() / d, d}, false);
+  data::write_npy(request.files.at("labels"), labels, false);
+}
+
+std::uint64_t digest_of(const KMeansAnswer& answer, std::size_t shift) {
+  unshift(answer.labels, shift);
+  return Hash().add(answer.centres).add(answer.labels.data, answer.labels.bytes()).value();
+}
+
 }  // namespace
 
-Reply run_job(KMeansFactory make, const Request& request) {
-  const data::Table points = read_points(request);
+Reply run_job(KMeansFactory make, Backend backend, const Request& request) {
+  RunInput input(request);
   const std::vector<double> start = data::doubles_of(data::read_npy(request.files.at("start")));
-  const std::vector<double> weights = read_weights(request);
-  KMeansJob job = job_of(points, start, request.options, request.shape.threads, weights);
-  job.max_iter = std::min(job.max_iter, 1);
+  KMeansJob job = job_of(input.points(), start, request.options, request.shape.threads, input.weights());
   KMeansResult result(job);
-  const auto time = [&](std::size_t runs) {
-    return time_job({result.labels, result.centres}, [&] { return make(job, result); }, runs);
+  Steps steps{.make = [&] { return make(job, result); },
+              .digest = [&](std::size_t shift) { return digest_of(result, shift); }};
+  steps.spoil = [&] {
+    std::ranges::fill(result.centres, NAN);
+    std::memset(result.labels.data, 0xff, result.labels.bytes());
   };
-  if (request.warm_up) time(1);
+  steps.deliver = [&](Reply& reply) {
+    reply.iterations = result.iterations;
+    reply.converged = result.converged;
+    write_clusters(request, result.centres, job.points.d, result.labels);
+  };
+  job.max_iter = std::min(job.max_iter, 1);
+  if (request.warm_up) warm_up(steps);
   job.max_iter = request.options.max_iter;
-  Reply reply = time(request.runs);
-  reply.iterations = result.iterations;
-  reply.converged = result.converged;
-  data::write_npy(request.files.at("centres"), Points{result.centres.data(), Element::float64, job.k(), points.d},
-                  false);
-  data::write_npy(request.files.at("labels"), result.labels, false);
-  return reply;
+  return time_job(request, backend, input, steps);
 }
 
 Reply run_fit(Backend backend, const Request& request) {
-  const data::Table points = read_points(request);
-  const std::vector<double> weights = read_weights(request);
+  RunInput input(request);
+  const Points& points = input.points();
   const std::size_t batch = request.settings.batch;
   if (batch == 0 || points.n % batch != 0) throw InputError(R"("batch" must divide the number of points)");
   const std::size_t n = points.n / batch;
@@ -116,55 +123,61 @@ Reply run_fit(Backend backend, const Request& request) {
   for (std::size_t p = 0; p < batch; ++p)
     problems[p].data = static_cast<const std::byte*>(points.data) + p * n * problems[p].row_bytes();
   FitOptions options = with_options(FitOptions{.k = request.shape.k, .seed = request.seed}, request.options);
-  options.weights = weights;
+  options.weights = input.weights();
   if (!request.init.empty()) options.init = request.init;
 
   const Context context(
       {.backend = backend, .threads = request.shape.threads, .memory_limit = request.settings.memory_limit << 20});
   std::vector<Fit> fits;
-  std::vector<double> centres;
-  std::vector<std::byte> labels;
-  std::set<std::uint64_t> answers;
-  const auto keep = [&] {
-    centres.clear();
-    labels.clear();
+  Steps steps{.spoil = [&] { fits.clear(); },
+              .make = [&] { return std::make_unique<WholeFit>(context, problems, options, fits); }};
+  steps.deliver = [&](Reply& reply) {
+    reply.iterations = std::ranges::max_element(fits, {}, &Fit::iterations)->iterations;
+    reply.converged = std::ranges::all_of(fits, &Fit::converged);
+    std::vector<double> centres;
+    std::vector<std::byte> labels;
     for (const Fit& one : fits) {
       centres.insert(centres.end(), one.centres.begin(), one.centres.end());
       const std::span bytes(static_cast<const std::byte*>(one.labels.data), one.labels.bytes());
       labels.insert(labels.end(), bytes.begin(), bytes.end());
     }
-    answers.insert(Hash().add(centres).add(labels.data(), labels.size()).value());
+    write_clusters(request, centres, points.d, {labels.data(), label_width(options.k), points.n});
   };
-  const Trial trial{[&] { fits.clear(); }, [&] { return std::make_unique<WholeFit>(context, problems, options, fits); },
-                    keep};
+  // Another order of the rows gives another start.
+  steps.digest = [&](std::size_t /*shift*/) {
+    Hash hash;
+    for (const Fit& one : fits) hash.add(digest_of(one, 0));
+    return hash.value();
+  };
   // The context is new, so its pool and pinned memory are filled by a run of one round.
-  if (request.warm_up || backend == Backend::cuda) {
-    options.max_iter = std::min(options.max_iter, 1);
-    time_runs(trial, 1);
-    options.max_iter = request.options.max_iter;
-    answers.clear();
-  }
-  Reply reply = time_runs(trial, request.runs);
-  reply.distinct_answers = answers.size();
-  reply.iterations = std::ranges::max_element(fits, {}, &Fit::iterations)->iterations;
-  reply.converged = std::ranges::all_of(fits, &Fit::converged);
-  data::write_npy(request.files.at("centres"), Points{centres.data(), Element::float64, batch * options.k, points.d},
-                  false);
-  data::write_npy(request.files.at("labels"), Labels{labels.data(), label_width(options.k), points.n}, false);
-  return reply;
+  options.max_iter = std::min(options.max_iter, 1);
+  if (request.warm_up || backend == Backend::cuda) warm_up(steps);
+  options.max_iter = request.options.max_iter;
+  return time_job(request, backend, input, steps);
 }
 
-Reply run_job(NearestFactory make, const Request& request) {
-  const data::Table points = read_points(request);
-  const NearestJob job{points, request.shape.threads};
+Reply run_job(NearestFactory make, Backend backend, const Request& request) {
+  RunInput input(request);
+  const NearestJob job{input.points(), request.shape.threads};
   NearestResult result(job);
-  const Output output{{result.neighbours.data(), sizeof(std::uint32_t), points.n}, result.distances};
-  const auto time = [&](std::size_t runs) { return time_job(output, [&] { return make(job, result); }, runs); };
-  if (request.warm_up) time(1);
-  Reply reply = time(request.runs);
-  data::write_npy(request.files.at("neighbours"), output.indices, false);
-  data::write_npy(request.files.at("distances"), Points{result.distances.data(), Element::float64, points.n, 1}, false);
-  return reply;
+  const Labels neighbours{result.neighbours.data(), sizeof(std::uint32_t), job.points.n};
+  Steps steps{.make = [&] { return make(job, result); }};
+  steps.spoil = [&] {
+    std::ranges::fill(result.distances, NAN);
+    std::ranges::fill(result.neighbours, UINT32_MAX);
+  };
+  steps.deliver = [&](Reply& /*reply*/) {
+    data::write_npy(request.files.at("neighbours"), neighbours, false);
+    data::write_npy(request.files.at("distances"), Points{result.distances.data(), Element::float64, job.points.n, 1},
+                    false);
+  };
+  // With a shift, ties fall otherwise.
+  steps.digest = [&](std::size_t shift) {
+    unshift(result.distances, shift);
+    return Hash().add(result.distances).add(neighbours.data, request.shifts.empty() ? neighbours.bytes() : 0).value();
+  };
+  if (request.warm_up) warm_up(steps);
+  return time_job(request, backend, input, steps);
 }
 
 }  // namespace kmbench::bench

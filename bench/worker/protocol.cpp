@@ -25,6 +25,21 @@ void check_timings(Timings& seconds, std::size_t runs) {
   }
 }
 
+void check_counters(const Timings& counters, std::size_t runs) {
+  for (const auto& [name, values] : counters) {
+    if (values.size() != runs || !std::ranges::all_of(values, [](double value) { return std::abs(value) <= 1e300; }))
+      throw InputError(fmt::format("the counter \"{}\" must hold a number for each of the {} runs", name, runs));
+  }
+}
+
+void check_runs(const Request& request) {
+  const auto in_range = [&](std::size_t shift) { return shift < request.shape.n; };
+  if (!request.shifts.empty() &&
+      (request.shifts.size() != request.runs || !std::ranges::all_of(request.shifts, in_range)))
+    throw InputError(R"("shifts" must hold a row number for each run)");
+  if (request.judged_run() >= request.runs) throw InputError(R"("runs" must be 1 or more, and "judged" less than it)");
+}
+
 }  // namespace
 
 std::string why_unsupported(const Request& request, std::span<const std::string> supported) {
@@ -35,6 +50,7 @@ std::string why_unsupported(const Request& request, std::span<const std::string>
       reason = fmt::format("it does not support the option {}", name);
   };
   for_each_fit_setting(check, request.settings, plain);
+  check("cold", request.cold_bytes > 0, false);
   return reason.empty() ? unsupported_type(request.shape.type, supported) : reason;
 }
 
@@ -60,6 +76,9 @@ std::string line_of(const Request& request) {
   if (request.op == Op::run)
     json.update({{"files", request.files}, {"runs", request.runs}, {"warm_up", request.warm_up}});
   if (request.ceilings) json["ceilings"] = true;
+  if (!request.shifts.empty()) json["shifts"] = request.shifts;
+  if (request.judged) json["judged"] = *request.judged;
+  if (request.cold_bytes > 0) json["cold_bytes"] = request.cold_bytes;
   return text_of(json) + '\n';
 }
 
@@ -83,6 +102,10 @@ Request parse_request(std::string_view line) {
     read_key(json, "runs", request.runs);
     read_key(json, "warm_up", request.warm_up);
     read_key(json, "ceilings", request.ceilings);
+    read_key(json, "shifts", request.shifts);
+    read_key(json, "judged", request.judged);
+    read_key(json, "cold_bytes", request.cold_bytes);
+    check_runs(request);
     return request;
   });
 }
@@ -132,6 +155,8 @@ Reply parse_reply(std::string_view line, const Request& request) {
     if (request.op != Op::run || reply.status != Status::ok) return reply;
     reply.seconds = required<Timings>(json, "seconds");
     check_timings(reply.seconds, request.runs);
+    read_key(json, "counters", reply.counters);
+    check_counters(reply.counters, request.runs);
     if (descriptor_of(request.problem).has_rounds) reply.iterations = required<int>(json, "iterations");
     read_key(json, "converged", reply.converged);
     read_key(json, "distinct_answers", reply.distinct_answers);

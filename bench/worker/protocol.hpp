@@ -1,6 +1,7 @@
 // What the supervisor and a worker say to each other, one JSON object to a line. docs/protocol.md has the format.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -36,6 +37,13 @@ struct Request {
   /// How an exact worker is to choose the start of a whole fit, as FitOptions has it.
   std::string init;
   std::uint64_t seed = 1;
+  /// One for each run, or none. A run's row i is row (i + shift) mod n of the points and of the weights.
+  std::vector<std::size_t> shifts;
+  std::optional<std::size_t> judged;  ///< the run whose answer goes in the files; by default, the last
+  std::size_t cold_bytes = 0;         ///< so many other bytes go through the caches before each run
+
+  [[nodiscard]] std::size_t judged_run() const { return judged.value_or(runs - 1); }
+  [[nodiscard]] std::size_t shift_of(std::size_t run) const { return shifts.empty() ? 0 : shifts.at(run); }
 };
 
 /// Why a worker that supports only these names must decline the request's job; empty if it need not.
@@ -46,7 +54,7 @@ inline std::size_t output_bytes(Problem problem, const Shape& shape) {
   return (shape.*descriptor_of(problem).output_bytes)();
 }
 
-/// For each phase, the seconds of each run.
+/// For each phase, the seconds of each run; or for each counter, its value in each run.
 using Timings = std::map<std::string, std::vector<double>>;
 
 struct Reply {
@@ -73,10 +81,13 @@ struct Reply {
 
   // To `run`.
   Timings seconds;
+  Timings counters;
   int iterations = 0;
   std::optional<bool> converged;
-  std::size_t distinct_answers = 1;  ///< among the runs; the files hold the last
+  std::size_t distinct_answers = 1;  ///< among the runs
   Fields details;                    ///< anything else that the row should record
+
+  [[nodiscard]] bool takes(std::string_view name) const { return std::ranges::count(supports, name) > 0; }
 
   static Reply of(Status status, std::string reason) { return {.status = status, .reason = std::move(reason)}; }
 };

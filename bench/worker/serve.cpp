@@ -1,12 +1,12 @@
 #include "bench/worker/serve.hpp"
 
 #include <fmt/core.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include <iostream>
 
 #include "bench/support/text.hpp"
+#include "bench/worker/cold.hpp"
 #include "bench/worker/jobs.hpp"
 #include "datasets/files.hpp"
 #include "kmbench/error.hpp"
@@ -16,6 +16,9 @@ namespace {
 
 Reply describe(const Implementation& implementation) {
   const DeviceStatus device = implementation.device().status();
+  Strings supports(implementation.supports.begin(), implementation.supports.end());
+  supports.emplace_back("shifts");
+  if (can_evict(implementation.device())) supports.emplace_back("cold");
   return {.status = device.unavailable.empty() ? Status::ok : Status::skipped,
           .reason = device.unavailable,
           .source = std::string(implementation.source),
@@ -25,7 +28,7 @@ Reply describe(const Implementation& implementation) {
           .precision = implementation.precision,
           .promise = implementation.promise,
           .timer = "kmbench",
-          .supports = {implementation.supports.begin(), implementation.supports.end()}};
+          .supports = supports};
 }
 
 Reply consider(const Implementation& implementation, const Request& request) {
@@ -46,8 +49,9 @@ Reply run_request(const Implementation& implementation, const Request& request) 
   device.wake();
   const std::size_t before = device.peak_bytes();
   const bool whole_fit = request.settings.is_whole_fit();
-  Reply reply = whole_fit ? run_fit(device.status().hardware == Hardware::gpu ? Backend::cuda : Backend::cpu, request)
-                          : std::visit([&](auto make) { return run_job(make, request); }, implementation.make);
+  const Backend backend = device.status().hardware == Hardware::gpu ? Backend::cuda : Backend::cpu;
+  Reply reply = whole_fit ? run_fit(backend, request)
+                          : std::visit([&](auto make) { return run_job(make, backend, request); }, implementation.make);
   if (implementation.promise == Verdict::exact && request.warm_up && !whole_fit) {
     if (const std::size_t peak = device.peak_bytes(); peak > 0) {
       const std::size_t given = before + shape.point_bytes() + output_bytes(request.problem, shape);
@@ -90,15 +94,7 @@ Reply answer(std::string_view implementation, const Request& request) {
   }
 }
 
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, -1);
-#endif
-}
-
 int serve(std::string_view implementation) {
-  keep_freed_memory();
   // Whatever an implementation prints goes to standard error, and cannot be taken for a reply.
   const data::Descriptor replies(dup(STDOUT_FILENO));
   dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -10,9 +10,6 @@ namespace kmbench::bench {
 /// Never throws: a failure is a reply.
 Reply answer(std::string_view implementation, const Request& request);
 
-/// Makes the heap a pool, as the GPU has one: freed memory keeps its pages until the device rests.
-void keep_freed_memory();
-
 /// Answers the lines of standard input until it ends. Returns the exit status.
 int serve(std::string_view implementation);
 

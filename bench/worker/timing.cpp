@@ -31,13 +31,15 @@ class Collector final : public benchmark::BenchmarkReporter {
   Timings& timings_;
 };
 
-std::map<std::string, double> run_once(const Trial& trial, Fields& details) {
-  trial.before();
+std::map<std::string, double> run_once(const Trial& trial, std::size_t run, Fields& details) {
+  trial.before(run);
   kmbench_timed_work_begins();
   const auto start = Clock::now();
   std::unique_ptr<Solver> solver = trial.make();
   solver->load();
   const auto loaded = Clock::now();
+  if (trial.after_load) trial.after_load();
+  const auto resumed = trial.after_load ? Clock::now() : loaded;
   solver->solve();
   const auto solved = Clock::now();
   solver->fetch();
@@ -47,15 +49,15 @@ std::map<std::string, double> run_once(const Trial& trial, Fields& details) {
   solver.reset();
   const auto fetched = Clock::now();
   kmbench_timed_work_ends();
-  trial.after();
+  trial.after(run);
   details.assign(counts.begin(), counts.end());
   if (!strategy.empty()) details.emplace_back("strategy", strategy);
 
   using Seconds = std::chrono::duration<double>;
   seconds["load"] = Seconds(loaded - start).count();
-  seconds["solve"] = Seconds(std::max(solved - loaded, Clock::duration(1))).count();
+  seconds["solve"] = Seconds(std::max(solved - resumed, Clock::duration(1))).count();
   seconds["fetch"] = Seconds(fetched - solved).count();
-  seconds["total"] = Seconds(fetched - start).count();
+  seconds["total"] = Seconds(fetched - resumed + (loaded - start)).count();
   return seconds;
 }
 
@@ -65,11 +67,12 @@ Reply time_runs(const Trial& trial, std::size_t runs) {
   Reply reply;
   // Google Benchmark aborts if only some repetitions report an error, so it is never told of one.
   std::exception_ptr failure;
+  std::size_t run = 0;
   const auto repetition = [&](benchmark::State& state) {
     while (state.KeepRunning()) {
       try {
         if (failure) continue;
-        const std::map<std::string, double> seconds = run_once(trial, reply.details);
+        const std::map<std::string, double> seconds = run_once(trial, run++, reply.details);
         state.SetIterationTime(seconds.at("total"));
         for (const auto& [phase, time] : seconds) state.counters[phase] = time;
       } catch (...) {

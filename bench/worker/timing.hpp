@@ -10,9 +10,10 @@
 namespace kmbench::bench {
 
 struct Trial {
-  std::function<void()> before;  ///< untimed
+  std::function<void(std::size_t run)> before;  ///< untimed
   std::function<std::unique_ptr<Solver>()> make;
-  std::function<void()> after;  ///< untimed
+  std::function<void()> after_load;            ///< untimed; may be empty
+  std::function<void(std::size_t run)> after;  ///< untimed
 };
 
 /// Times load, solve and fetch of a new solver, `runs` times. Passes on what the solver throws.

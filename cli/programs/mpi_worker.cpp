@@ -19,7 +19,6 @@ int main(int argc, char** argv) try {
   }
   const mpi::Session session;
   if (mpi::world().rank != 0) {
-    bench::keep_freed_memory();
     mpi::follow(argv[1]);
     return 0;
   }

@@ -10,7 +10,7 @@ namespace {
 void search(const NearestJob& job, NearestAnswer& answer) {
 #pragma omp parallel for num_threads(job.threads)
   for (std::size_t i = 0; i < job.points.n; ++i) {
-    answer.neighbours[i] = neighbour_of(job.points, i);
+    answer.neighbours[i] = tied_neighbours(job.points, i, 1).front();
     answer.distances[i] = std::sqrt(squared_distance(job.points, i, answer.neighbours[i]));
   }
 }

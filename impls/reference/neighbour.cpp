@@ -21,18 +21,18 @@ double squared_distance(const Points& points, std::size_t a, std::size_t b) {
   return points.visit_any([&](const auto* x) { return squared(x + a * points.d, x + b * points.d, points.d); });
 }
 
-std::uint32_t neighbour_of(const Points& points, std::size_t i) {
+std::vector<std::uint32_t> tied_neighbours(const Points& points, std::size_t i, std::size_t most) {
   return points.visit_any([&](const auto* x) {
     double least = HUGE_VAL;
-    std::size_t nearest = 0;
+    std::vector<std::uint32_t> nearest;
     for (std::size_t j = 0; j < points.n; ++j) {
       const double distance = squared(x + i * points.d, x + j * points.d, points.d);
-      if (distance < least && j != i) {
-        least = distance;
-        nearest = j;
-      }
+      if (distance > least || j == i) continue;
+      if (distance < least) nearest.clear();
+      if (nearest.size() < most) nearest.push_back(static_cast<std::uint32_t>(j));
+      least = distance;
     }
-    return static_cast<std::uint32_t>(nearest);
+    return nearest;
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "kmbench/points.hpp"
 
@@ -10,6 +11,7 @@ namespace kmbench::reference {
 
 double squared_distance(const Points& points, std::size_t a, std::size_t b);
 
-std::uint32_t neighbour_of(const Points& points, std::size_t i);
+/// The lowest `most` of the other points that are nearest to point i. The first is its neighbour.
+std::vector<std::uint32_t> tied_neighbours(const Points& points, std::size_t i, std::size_t most);
 
 }  // namespace kmbench::reference

@@ -10,4 +10,7 @@ namespace kmbench {
 std::map<std::string, double> host_ceilings(std::size_t bytes, int threads);
 std::map<std::string, double> gpu_ceilings(std::size_t bytes);
 
+/// Reads so many bytes of the card's memory, which drives all else out of its cache.
+void evict_gpu_cache(std::size_t bytes);
+
 }  // namespace kmbench

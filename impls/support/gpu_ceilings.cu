@@ -17,7 +17,18 @@ __global__ void read_kernel(uint4* values, std::size_t count) {
   if (all != 0) values->x = all;
 }
 
+void read_all(const cuda::Buffer<uint4>& values) {
+  read_kernel<<<cuda::properties().multiProcessorCount * 4, 512>>>(values.get(), values.size());
+}
+
 }  // namespace
+
+void evict_gpu_cache(std::size_t bytes) {
+  cuda::Buffer<uint4> values(bytes / sizeof(uint4));
+  values.zero();
+  read_all(values);
+  cuda::synchronize();
+}
 
 std::map<std::string, double> gpu_ceilings(std::size_t bytes) {
   cuda::Buffer<uint4> values(bytes / sizeof(uint4) + 1);
@@ -27,7 +38,7 @@ std::map<std::string, double> gpu_ceilings(std::size_t bytes) {
   float least = INFINITY;
   for (int trial = 0; trial < 6; ++trial) {
     cuda::check(cudaEventRecord(start.get()), "timing a read");
-    read_kernel<<<cuda::properties().multiProcessorCount * 4, 512>>>(values.get(), values.size());
+    read_all(values);
     cuda::check(cudaEventRecord(end.get()), "timing a read");
     cuda::synchronize();
     float milliseconds = 0;

@@ -1,4 +1,5 @@
 // What stands in for cuda.cpp in a build without the CUDA Toolkit.
+#include "impls/support/ceilings.hpp"
 #include "impls/support/cuda_card.hpp"
 
 namespace kmbench {
@@ -15,5 +16,7 @@ int cuda_card_ordinal() { return 0; }
 Device& cuda_card_device() { return cpu_device(); }
 
 bool cuda_in_use() { return false; }
+
+void evict_gpu_cache(std::size_t /*bytes*/) {}
 
 }  // namespace kmbench

@@ -10,6 +10,7 @@
 #define JSON_HAS_RANGES 0
 #endif
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,9 +19,11 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <ctime>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <string>
@@ -47,7 +50,7 @@ namespace kmbench::worker {
 struct About {
   std::string summary;
   std::string precision = "float32";  ///< or "float16", "float64", "exact"
-  std::string promise = "drifted";    ///< or "close", "exact"
+  std::string promise = "drifted";    ///< or "approximate", "close", "exact"
   bool integer_centroids = false;     ///< whether it can truncate its means
 };
 
@@ -106,6 +109,13 @@ class Solver {
   virtual void solve(const Job<T>& job, Answer& answer) = 0;
   /// Copies the answer from the device.
   virtual void fetch(Answer& /*answer*/) {}
+
+  /// Records a number for this run, such as the distances that it computed. Report it in every run.
+  void report_counter(const std::string& name, double value) { reported_counters_[name] = value; }
+  [[nodiscard]] const std::map<std::string, double>& reported_counters() const { return reported_counters_; }
+
+ private:
+  std::map<std::string, double> reported_counters_;
 };
 
 template <class T>
@@ -143,12 +153,49 @@ inline void rest() {
   if (cudaDeviceGetMemPool(&pool, device) == cudaSuccess) check(cudaMemPoolTrimTo(pool, 0));
   static_cast<void>(cudaGetLastError());  // a card need not have pools
 #endif
+#ifdef __GLIBC__
+  static_cast<void>(malloc_trim(0));
+#endif
   for (int tries = 0; tries < 100; ++tries) {
     const std::clock_t busy = std::clock();
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
     if (std::clock() - busy < CLOCKS_PER_SEC / 1000) break;
   }
 }
+
+/// Drives all else out of the caches, by reading memory of its own. With 0 bytes it does nothing.
+class Sweep {
+ public:
+  explicit Sweep(std::size_t bytes = 0) : bytes_(bytes, 1) {}
+
+  /// Every thread reads all of it, since cores need not share even their last cache.
+  void host(int threads) const {
+    const auto read = [&] {
+      [[maybe_unused]] const void* volatile found = std::memchr(bytes_.data(), 0, bytes_.size());
+    };
+    std::vector<std::thread> readers(bytes_.empty() ? 0 : static_cast<std::size_t>(threads));
+    for (std::thread& reader : readers) reader = std::thread(read);
+    for (std::thread& reader : readers) reader.join();
+  }
+
+  /// Returns whether it did anything.
+  [[nodiscard]] bool gpu() const {  // NOLINT(*-to-static): it is not with CUDA
+#ifdef KMBENCH_WORKER_CUDA
+    if (!bytes_.empty()) {
+      void* memory = nullptr;
+      check(cudaMalloc(&memory, bytes_.size()));
+      const cudaError_t status = cudaMemset(memory, 0, bytes_.size());
+      check(cudaFree(memory));
+      check(status);
+      return true;
+    }
+#endif
+    return false;
+  }
+
+ private:
+  std::vector<char> bytes_;
+};
 
 inline Json describe(const About& about) {
   Json reply{{"summary", about.summary}, {"precision", about.precision}, {"promise", about.promise}};
@@ -241,23 +288,32 @@ inline void deliver(const Neighbours& answer, const Json& files, Json& /*reply*/
 }
 
 template <class S>
-void run_once(const Job<typename S::Element>& job, typename S::Answer& answer, Json& seconds) {
+void run_once(const Job<typename S::Element>& job, typename S::Answer& answer, const Sweep& sweep, Json& reply) {
   spoil(job, answer);
-  std::array<Clock::time_point, 4> at{now()};
+  sweep.host(job.threads);
+  std::map<std::string, double> counters;
+  const Clock::time_point began = now();
+  Clock::time_point loaded;
+  Clock::time_point resumed;
+  Clock::time_point solved;
   {
     S made;
     Solver<typename S::Element, typename S::Answer>& solver = made;
     solver.load(job);
-    at[1] = now();
+    loaded = now();
+    // The copy leaves the points in the card's cache.
+    resumed = sweep.gpu() ? now() : loaded;
     solver.solve(job, answer);
-    at[2] = std::max(now(), at[1] + Clock::duration(1));
+    solved = std::max(now(), resumed + Clock::duration(1));
     solver.fetch(answer);
+    counters = solver.reported_counters();
   }
-  at[3] = std::max(now(), at[2]);
-  const std::array<const char*, 3> phases{"load", "solve", "fetch"};
-  for (std::size_t p = 0; p < phases.size(); ++p) {
-    seconds[phases[p]].push_back(std::chrono::duration<double>(at[p + 1] - at[p]).count());
-  }
+  const Clock::time_point fetched = std::max(now(), solved);
+  using Seconds = std::chrono::duration<double>;
+  reply["seconds"]["load"].push_back(Seconds(loaded - began).count());
+  reply["seconds"]["solve"].push_back(Seconds(solved - resumed).count());
+  reply["seconds"]["fetch"].push_back(Seconds(fetched - solved).count());
+  for (const auto& counter : counters) reply["counters"][counter.first].push_back(counter.second);
 }
 
 template <class S>
@@ -270,12 +326,20 @@ Json run(const Shape& shape, const Json& request) {
   if (request.value("warm_up", false)) {
     Json ignored;
     job.max_iter = std::min(shape.max_iter, 1);
-    run_once<S>(job, answer, ignored);
+    run_once<S>(job, answer, Sweep(), ignored);
     job.max_iter = shape.max_iter;
   }
+  const auto runs = request.value("runs", std::size_t{1});
+  const auto shifts = request.value("shifts", std::vector<std::size_t>(runs));
+  const Sweep sweep(request.value("cold_bytes", std::size_t{0}));
   Json reply;
-  for (int left = request.value("runs", 1); left > 0; --left) run_once<S>(job, answer, reply["seconds"]);
-  deliver(answer, files, reply);
+  for (std::size_t at = 0; at < runs; ++at) {
+    const std::size_t further = (shifts.at(at) + shape.n - (at > 0 ? shifts[at - 1] : 0)) % shape.n;
+    std::rotate(job.points.begin(), job.points.begin() + static_cast<std::ptrdiff_t>(further * shape.d),
+                job.points.end());
+    run_once<S>(job, answer, sweep, reply);
+    if (at == request.value("judged", runs - 1)) deliver(answer, files, reply);
+  }
   return reply;
 }
 
@@ -313,7 +377,7 @@ Json reply_to(const Json& request, const About& about) {
   if (!(solves<Solvers>(request) || ...)) throw Declined("it does not solve " + request.value("problem", ""));
   if (request.at("op") == "describe") {
     Json reply = describe(about);
-    reply["supports"] = Json::array();
+    reply["supports"] = Json::array({"shifts", "cold"});
     (declare_type<Solvers>(request, reply["supports"]), ...);
     return reply;
   }

@@ -29,7 +29,7 @@ def run_counted(build: Build, experiments: list[Path], worker: list[str]) -> lis
         raise GateError("Valgrind is not installed; `make perf-check BASE=<rev>` does without it")
     command = shlex.join([sys.executable, str(Path(__file__).with_name("counting_worker.py")), *worker])
     with tempfile.TemporaryDirectory() as out:
-        options = ["--profile", "quick", "--threads", "1", "--repetitions", "1", "--out", out]
+        options = ["--profile", "quick", "--threads", "1", "--repetitions", "1", "--trusted", "--out", out]
         options += ["--external", f"counted={command}", "--impl", "counted", "--require", "counted"]
         done = subprocess.run([build.program, "run", *experiments, *options], capture_output=True, text=True)
         if done.returncode != 0:

@@ -12,9 +12,11 @@ import importlib.util
 import json
 import os
 import sys
+import threading
 import time
 import traceback
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -97,6 +99,10 @@ class Solver(ABC):
         """The bytes of host memory needed beyond the input and the output. Raises Declined to refuse the job."""
         return 0
 
+    def report_counter(self, name: str, value: float) -> None:
+        """Records a number for this run, such as the distances that it computed. Report it in every run."""
+        vars(self).setdefault("_counters_reported", {})[name] = value
+
     def load(self) -> None:  # noqa: B027 (code for the CPU has nothing to load)
         """Allocates, and copies the input to the device. Nothing else."""
 
@@ -171,60 +177,101 @@ def _thread_limit(threads: int) -> Any:
     return importlib.import_module("threadpoolctl").threadpool_limits(threads)
 
 
-def _run_once(kind: type[Solver], job: Job) -> tuple[Clusters | Neighbours, dict[str, float]]:
+def _sweep_host(others: Array, threads: int) -> None:
+    """Every thread reads all of it, since cores need not share even their last cache."""
+    readers = [threading.Thread(target=others.max) for _ in range(threads if len(others) else 0)]
+    for reader in readers:
+        reader.start()
+    for reader in readers:
+        reader.join()
+
+
+def _sweep_gpu(size: int) -> None:
+    if _torch_cuda():
+        torch = sys.modules["torch"]
+        torch.zeros(size // 4, device="cuda").max()
+    elif cupy := _cupy():
+        cupy.zeros(size // 4, np.float32).max()
+
+
+class _Run(NamedTuple):
+    answer: Clusters | Neighbours
+    seconds: dict[str, float]
+    counters: dict[str, float]
+
+
+def _run_once(kind: type[Solver], job: Job, after_load: Callable[[], None] | None = None) -> _Run:
     began = _clock()
     solver = kind(job)
     solver.load()
-    loaded = _clock()
+    loaded = resumed = _clock()
+    if after_load:
+        after_load()
+        resumed = _clock()
     solver.solve()
     solved = _clock()
     answer = solver.fetch()
+    counters = getattr(solver, "_counters_reported", {})
     del solver
     fetched = _clock()
     wanted = Clusters if kind.problem == "kmeans" else Neighbours
     # Converting anything else afterwards would be a transfer outside the timers.
     if not isinstance(answer, wanted) or not all(isinstance(array, np.ndarray) for array in answer[:2]):
         raise TypeError(f"fetch() must return {wanted.__name__} of NumPy arrays")
-    return answer, {"load": (loaded - began) / 1e9, "solve": (solved - loaded) / 1e9, "fetch": (fetched - solved) / 1e9}
+    phases = {"load": loaded - began, "solve": solved - resumed, "fetch": fetched - solved}
+    return _Run(answer, {phase: taken / 1e9 for phase, taken in phases.items()}, counters)
+
+
+def _deliver(answer: Clusters | Neighbours, files: dict[str, str]) -> Message:
+    for name in answer._fields[:2]:
+        np.save(files[name], getattr(answer, name))
+    return {"iterations": int(answer.iterations)} if isinstance(answer, Clusters) else {}
 
 
 def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
-    files = request["files"]
+    files, runs = request["files"], request["runs"]
+    if runs < 1:
+        raise ValueError('"runs" must be at least 1')
     mapped = np.load(files["points"], mmap_mode="r").reshape(shape.n, shape.d)
     points = np.empty(mapped.shape, mapped.dtype)
     start = np.load(files["start"]).reshape(shape.k, shape.d) if "start" in files else np.empty((0, shape.d))
     weights = np.load(files["weights"]).reshape(shape.n) if shape.weighted else None
+    others = np.ones(request.get("cold_bytes", 0), np.uint8)
+    # The copy leaves the points in the card's cache.
+    after_load = (lambda: _sweep_gpu(len(others))) if len(others) and kind.hardware == "gpu" else None
 
-    def fresh_job(max_iter: int) -> Job:
+    def fresh_job(max_iter: int, shift: int) -> Job:
         # Timers start from ordinary memory, and a library that works in place must leave nothing for its next run.
-        np.copyto(points, mapped)
+        np.concatenate((mapped[shift:], mapped[:shift]), out=points)
         fields = dataclasses.asdict(shape) | {"max_iter": max_iter}
-        return Job(**fields, points=points, start=start.copy(), weights=None if weights is None else weights.copy())
+        shifted = None if weights is None else np.roll(weights, -shift)
+        return Job(**fields, points=points, start=start.copy(), weights=shifted)
 
-    seconds: dict[str, list[float]] = {}
+    reply: Message = {"seconds": {}, "counters": {}}
     with _thread_limit(shape.threads):
         if request["warm_up"]:
-            short = fresh_job(min(shape.max_iter, 1))
+            short = fresh_job(min(shape.max_iter, 1), 0)
             _run_once(kind, dataclasses.replace(short, fit="seeded") if shape.fit == "defaults" else short)
-        for _ in range(request["runs"]):
-            answer = None  # the last run's answer is not this run's burden
-            answer, phases = _run_once(kind, fresh_job(shape.max_iter))
-            for phase, taken in phases.items():
-                seconds.setdefault(phase, []).append(taken)
-    if answer is None:
-        raise ValueError('"runs" must be at least 1')
-    for name in answer._fields[:2]:
-        np.save(files[name], getattr(answer, name))
-    rounds = {"iterations": int(answer.iterations)} if isinstance(answer, Clusters) else {}
-    return {"seconds": seconds, "details": kind.details} | rounds
+        for number, shift in enumerate(request.get("shifts", [0] * runs)):
+            job = fresh_job(shape.max_iter, shift)
+            _sweep_host(others, shape.threads)
+            run = _run_once(kind, job, after_load)
+            for key in ("seconds", "counters"):
+                for name, value in getattr(run, key).items():
+                    reply[key].setdefault(name, []).append(float(value))
+            if number == request.get("judged", runs - 1):
+                reply |= _deliver(run.answer, files)
+            del run  # this run's answer is not the next one's burden
+    return reply | {"details": kind.details}
 
 
 def _answer(kind: type[Solver], request: Message) -> Message:
     if request["problem"] != kind.problem:
         raise Declined(f"it solves {kind.problem}, not {request['problem']}")
     if request["op"] == "describe":
-        keys = ("source", "summary", "hardware", "precision", "promise", "supports")
+        keys = ("source", "summary", "hardware", "precision", "promise")
         about = {key: getattr(kind, key) for key in keys}
+        about["supports"] = [*kind.supports, "shifts", "cold"]
         return about | {"timer": "kmbench", "device": _device_name() if kind.hardware == "gpu" else ""}
     shape = Shape(**{field.name: request[field.name] for field in dataclasses.fields(Shape) if field.name in request})
     if shape.type in HALF_TYPES and shape.type not in kind.supports:

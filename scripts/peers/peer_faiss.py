@@ -1,7 +1,8 @@
-"""FAISS's k-means on the CPU."""
+"""FAISS's k-means and e-means on the CPU."""
 
 import faiss
 import numpy as np
+from faiss.contrib.e_means import NumpyEmeans
 from kmbench_worker import Array, Clusters, Declined, KMeans, Shape
 from peer_support import float32_copy_bytes, require_rounds
 
@@ -18,19 +19,13 @@ class Faiss(KMeans):
             raise Declined("with as many clusters as points it ignores the start")
         return float32_copy_bytes(shape) + 32 * shape.n
 
+    def sampling(self, rows: int) -> dict[str, int]:
+        return {"min_points_per_centroid": 1, "max_points_per_centroid": rows // self.job.k + 1}  # or it takes a sample
+
     def cluster(self, points: Array) -> Clusters:
         job = self.job
-        if job.fit == "defaults":
-            model = faiss.Kmeans(job.d, job.k)
-        else:
-            model = faiss.Kmeans(
-                job.d,
-                job.k,
-                niter=job.max_iter,
-                min_points_per_centroid=1,
-                max_points_per_centroid=len(points) // job.k + 1,  # or it trains on a sample
-                check_input_data_for_NaNs=False,
-            )
+        settings = {"niter": job.max_iter, "check_input_data_for_NaNs": False} | self.sampling(len(points))
+        model = faiss.Kmeans(job.d, job.k, **({} if job.fit == "defaults" else settings))
         model.train(points, init_centroids=job.start.astype(np.float32) if job.fit == "rounds" else None)
         return Clusters(model.centroids, model.assign(points)[1], len(model.obj))
 
@@ -46,3 +41,23 @@ class Faiss(KMeans):
             return self.answers[0]
         centres, labels, rounds = zip(*self.answers, strict=True)
         return Clusters(np.concatenate(centres), np.concatenate(labels), max(rounds))
+
+
+class Defaults(Faiss):
+    summary = "Kmeans on its default sample of 256 points a centre, in float32"
+    promise = "approximate"
+
+    def sampling(self, rows: int) -> dict[str, int]:
+        return {}
+
+
+class EMeans(Faiss):
+    summary = "NumpyEmeans, on mini-batches from a start of its own; a round is a pass over the points"
+    promise = "approximate"
+
+    def cluster(self, points: Array) -> Clusters:
+        job = self.job
+        model = NumpyEmeans(job.d, job.k, **({} if job.fit == "defaults" else {"nepochs": job.max_iter}))
+        # The labels of its last pass come free, and the centres are their means.
+        centres, labels = model.train(points)
+        return Clusters(centres, labels, len(model.obj))

@@ -55,6 +55,25 @@ class Elkan(Lloyd):
         return super().offer(shape) + (shape.n + shape.k) * shape.k * real_bytes(shape)
 
 
+class MiniBatch(Lloyd):
+    summary = "MiniBatchKMeans; a round is a pass over the points"
+    promise = "approximate"
+
+    def fit(self, points: Array, weights: Array | None = None) -> Clusters:
+        job = self.job
+        settings: dict[str, Any] = {"init": job.start, "n_init": 1} if job.fit == "rounds" else {}
+        if job.fit != "defaults":
+            # Its manual asks for 256 rows a thread, so that all have work.
+            settings |= {
+                "max_iter": job.max_iter,
+                "max_no_improvement": None,
+                "batch_size": max(1024, 256 * job.threads),
+            }
+        model = sklearn.cluster.MiniBatchKMeans(job.k, random_state=job.seed, **settings)
+        model.fit(points, sample_weight=weights)
+        return Clusters(model.cluster_centers_, model.labels_, model.n_iter_)
+
+
 def packed(points: Array) -> Array:
     """Each row of bytes as one number, whose lowest byte is the first column."""
     keys = points[:, -1].astype(np.int64)

@@ -20,6 +20,7 @@ class Peer(NamedTuple):
 
 
 SKLEARN = {"sklearn": "scikit-learn"}
+FAISS = {"faiss": "faiss-cpu"}
 TORCH = {"torch": "torch"}
 FLASH_KMEANS = TORCH | {"flash_kmeans": "flash-kmeans"}
 FLASHLIB = TORCH | {"flashlib": "flashlib"}
@@ -29,14 +30,19 @@ PEERS = {
     "sklearn": Peer("peer_sklearn", "Lloyd", SKLEARN),
     "sklearn-elkan": Peer("peer_sklearn", "Elkan", SKLEARN),
     "sklearn-histogram": Peer("peer_sklearn", "Histogram", SKLEARN),
+    "sklearn-minibatch": Peer("peer_sklearn", "MiniBatch", SKLEARN),
     "sklearn-intelex": Peer("peer_intelex", "Intelex", {"sklearnex": "scikit-learn-intelex"}),
-    "faiss": Peer("peer_faiss", "Faiss", {"faiss": "faiss-cpu"}, old_openblas=True),
+    "faiss": Peer("peer_faiss", "Faiss", FAISS, old_openblas=True),
+    "faiss-defaults": Peer("peer_faiss", "Defaults", FAISS, old_openblas=True),
+    "e-means": Peer("peer_faiss", "EMeans", FAISS, old_openblas=True),
+    "e-means-gpu": Peer("peer_emeans_gpu", "EMeans", FAISS | TORCH, gpu=True),
     "opencv": Peer("peer_opencv", "OpenCV", {"cv2": "opencv-python-headless"}),
     "mlpack": Peer("peer_mlpack", "Hamerly", MLPACK),
     "mlpack-elkan": Peer("peer_mlpack", "Elkan", MLPACK),
     "mlpack-pelleg-moore": Peer("peer_mlpack", "PellegMoore", MLPACK),
     "mlpack-dualtree": Peer("peer_mlpack", "DualTree", MLPACK),
     "superkmeans": Peer("peer_superkmeans", "SuperKMeans", SUPERKMEANS),
+    "superkmeans-defaults": Peer("peer_superkmeans", "Defaults", SUPERKMEANS),
     "superkmeans-rabitq": Peer("peer_superkmeans", "RaBitQ", SUPERKMEANS),
     "torch": Peer("peer_torch", "Torch", TORCH, gpu=True),
     "flash-kmeans": Peer("peer_flash_kmeans", "FlashKMeans", FLASH_KMEANS, gpu=True),

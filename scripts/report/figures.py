@@ -14,6 +14,7 @@ from .plot_cases import phases_figure, ranking_figure, reads_figure, strip_figur
 from .plot_headline import headline_figure
 from .plot_history import history_figure
 from .plot_published import comparisons, published_figure
+from .plot_quality import contests, quality_figure
 from .plot_sweeps import ranks_figure, sweep_figure
 
 Plan = list[tuple[str, Callable[[], Figure | None]]]
@@ -27,6 +28,8 @@ def plan_for(results: Results) -> Plan:
     timed = [case for case in results.cases if case.times(results.metric)]
     if not timed:
         return []
+    if results.ladder:
+        return [("quality", partial(quality_figure, results, *contest)) for contest in contests(results)]
     sweeps, rest = cases.sweeps(timed)
     largest = cases.largest(timed)
     plan: Plan = [("published", partial(published_figure, results, groups)) for groups in comparisons(results)]

@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from . import cases, words
+from . import cases, style, words
 from .model import Finding, Machine, Results, Row, Scalar
 from .row_tables import provenance
 from .table import Table
 
 HELD = ("reproduced", "met")
+SAMPLES_TO_PUBLISH = 6
 
 
 def form_of(finding: Finding) -> words.Format:
@@ -147,11 +148,20 @@ def scorecard(machines: Sequence[Machine]) -> Table:
     return Table(head, lines, caption, range(2, 4)).without_empty_columns()
 
 
+def publishable(results: Results, finding: Finding) -> Finding:
+    """Without its figure, if that is a ratio to a library that has too few samples."""
+    rows = [row for row in results.rows if row.series.name == finding.over and finding.case.items() <= row.case.items()]
+    if finding.over in style.PEERS and any(0 < len(row.samples) < SAMPLES_TO_PUBLISH for row in rows):
+        return replace(finding, measured=None, verdict="not measured")
+    return finding
+
+
 def targets(experiments: Sequence[Results]) -> Table:
+    """For the docs."""
     lines = [
         [results.name if len(experiments) > 1 else "", group.first.text, group.measured, group.verdict]
         for results in experiments
-        for group in groups(results, results.targets)
+        for group in groups(results, [publishable(results, target) for target in results.targets])
     ]
     machines = " and ".join(dict.fromkeys(results.hardware for results in experiments))
     table = Table(["Experiment", "Target", "Measured", "Verdict"], lines, f"Measured on {machines}.", range(2, 3))

@@ -77,6 +77,7 @@ class Row:
     device: str
     inertia: float | None
     inertia_ratio: float | None
+    counters: dict[str, float]
     disturbed: list[str]
     details: Fields
     published: Fields
@@ -96,12 +97,16 @@ class Row:
         return self.verdict == "drifted"
 
     @property
+    def approximate(self) -> bool:
+        return self.verdict == "approximate"
+
+    @property
     def label(self) -> str:
-        return self.series.label + (" (drifted)" if self.drifted else "")
+        return self.series.label + (f" ({self.verdict})" if self.drifted or self.approximate else "")
 
     @property
     def flags(self) -> str:
-        return ("†" if self.drifted else "") + ("‡" if self.disturbed else "")
+        return "†" * self.drifted + "§" * self.approximate + "‡" * bool(self.disturbed)
 
 
 @dataclass
@@ -109,13 +114,17 @@ class Case:
     fields: Fields
     rows: dict[Series, Row]
 
+    def ranking(self, metric: Metric = TOTAL) -> list[tuple[Row, Estimate]]:
+        """Fastest first. Approximate rows do another job, so they come after all the others."""
+        return sorted(self.times(metric), key=lambda pair: (pair[0].approximate, pair[1].value))
+
     def times(self, metric: Metric = TOTAL) -> list[tuple[Row, Estimate]]:
         return [(row, time) for row in self.rows.values() if (time := row.time(metric))]
 
     def speedup(self, row: Row, baseline: str, metric: Metric) -> Estimate | None:
         if metric == TOTAL:
             return row.speedup if row.time() else None
-        own = row.time(metric)
+        own = None if row.approximate else row.time(metric)
         for other, time in self.times(metric):
             if own and other.series.impl == baseline:
                 return Estimate(1) if other is row else time.over(own)
@@ -180,6 +189,7 @@ class Results:
     profile: str
     baseline: str
     label: str  # the user's own version
+    ladder: list[str]  # the fields that are efforts, where quality is set against time
     began: str
     complete: bool
     processor: str

@@ -12,8 +12,9 @@ PHASES = {"load": "#A9B4C2", "solve": "#36404D", "fetch": "#DDE2E8"}
 
 
 def ranking_figure(results: Results, case: Case) -> Figure:
-    ranked = sorted(case.times(results.metric), key=lambda pair: pair[1].value)
+    ranked = case.ranking(results.metric)
     title = f"{results.name}: {results.metric.name}, fastest first"
+    title += ", then the approximate" if ranked[-1][0].approximate and not ranked[0][0].approximate else ""
     labels = [row.label for row, _ in ranked]
     figure, axes = canvas.list_frame(title, cases.full_label(results, case.fields), labels, {})
     for y, (row, time) in enumerate(ranked):
@@ -28,7 +29,10 @@ def strip_figure(results: Results, shown: Sequence[Case]) -> Figure:
     names = cases.varying([case.fields for case in shown]) or cases.telling(results)
     shared = cases.label(shown[0].fields, [name for name in cases.SIZES if name not in names])
     rows = [(y, row, time) for y, case in enumerate(shown) for row, time in case.times(results.metric)]
-    legend = {row.label: canvas.pen(row.series.impl, row.drifted or bool(row.series.on_cpu)) for _, row, _ in rows}
+    legend = {
+        row.label: canvas.pen(row.series.impl, row.drifted or row.approximate or bool(row.series.on_cpu))
+        for _, row, _ in rows
+    }
     labels = [cases.label(case.fields, names) for case in shown]
     figure, axes = canvas.list_frame(f"{results.name}: {results.metric.name} by case", shared, labels, legend)
     for label, pen in legend.items():
@@ -41,7 +45,7 @@ def strip_figure(results: Results, shown: Sequence[Case]) -> Figure:
 
 def phases_figure(results: Results, case: Case) -> Figure | None:
     """None where it all goes to solve, as when no data is copied."""
-    ranked = sorted(case.times(), key=lambda pair: pair[1].value)
+    ranked = case.ranking()
     if all(row.seconds.get("solve", total).value > 0.99 * total.value for row, total in ranked):
         return None
     legend = {name: {"color": grey, "marker": "s", "markersize": 8, "ls": "none"} for name, grey in PHASES.items()}

@@ -48,8 +48,7 @@ def sweep_figure(results: Results, sweep: cases.Sweep, speedup: bool) -> Figure 
         if points and (series.ranks or 0) in (min(ranks), max(ranks)):
             fewest = (series.ranks or 0) < max(ranks)
             pen = canvas.pen(series.impl, fewest or bool(series.on_cpu), "--" if fewest else "-")
-            drifted = any(case.rows[series].drifted for case in sweep.cases if series in case.rows)
-            lines[series.label + (" (drifted)" if drifted else "")] = pen, points
+            lines[max((case.rows[series].label for case in sweep.cases if series in case.rows), key=len)] = pen, points
     if not lines:
         return None
     name = f"speedup over {words.clipped(results.baseline, 20)}" if speedup else results.metric.name

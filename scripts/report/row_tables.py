@@ -6,7 +6,11 @@ from .table import Table
 
 PHASES = ("load", "solve", "fetch")
 LAUNCH = Metric("launch")
-FOOTNOTES = {"†": "Its inertia is more than 1% from the reference's.", "‡": "The machine was disturbed."}
+FOOTNOTES = {
+    "†": "Its inertia is more than 1% from the reference's.",
+    "§": "Approximate: it is not held to the contract, and has no speedup.",
+    "‡": "The machine was disturbed.",
+}
 
 
 def footnotes(text: str) -> list[str]:
@@ -33,7 +37,11 @@ def method(results: Results) -> str:
     parts = [
         f"{results.name}: {results.title}" + (f" ({setting})." if setting else "."),
         f"Median {results.metric.name} of {samples} samples after a warm-up{speedups}. {scope}.",
-        "Every answer was checked against a reference"
+        (
+            "Each answer's inertia was worked out afresh"
+            if results.ladder
+            else "Every answer was checked against a reference"
+        )
         + (f" (on large cases: {'; '.join(checked)})." if checked else "."),
     ]
     parts += footnotes("".join(row.flags for row in timed))
@@ -96,6 +104,10 @@ def remarks(row: Row) -> str:
         is_time = name.endswith("seconds") and isinstance(value, float)
         details.append(f"{name} {words.seconds(float(value)) if is_time else words.scalar(value)}")
     differ = [f"{words.number(100 * row.labels_differ)}% of labels differ"] if row.labels_differ else []
+    details += [f"{name} {words.scalar(value)}" for name, value in row.counters.items()]
+    if row.approximate and row.inertia is not None:
+        ratio = row.inertia_ratio
+        differ.append(f"{ratio:.4f} of the reference's inertia" if ratio else f"inertia {row.inertia:.6g}")
     return "; ".join(differ + details + row.disturbed)
 
 
@@ -161,6 +173,7 @@ def records(results: Results) -> list[dict[str, Scalar | None]]:
             record["total_seconds_mean"] = row.mean
             record |= {f"{phase}_seconds_per_round": time for phase, time in row.per_round.items()}
         record |= {"inertia": row.inertia, "inertia_ratio": row.inertia_ratio, "self_timed": row.series.self_timed}
+        record |= {f"counter_{name}": value for name, value in row.counters.items()}
         record |= {f"published_{name}": value for name, value in row.published.items()}
         found.append(record | {f"details_{name}": value for name, value in row.details.items()})
     return found

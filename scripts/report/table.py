@@ -23,6 +23,7 @@ LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
     "µ": r"$\mu$",
     "–": "--",
     "†": r"\dag{}",
+    "§": r"\S{}",
     "‡": r"\ddag{}",
 }
 ROWS_ON_A_PAGE = 40

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from . import cases, words
+from .findings import SAMPLES_TO_PUBLISH
 from .model import TOTAL, Case, Metric, Results, Series
 from .row_tables import footnotes, provenance, time_text
 from .table import Table
@@ -19,12 +20,14 @@ def against_peers(results: Results, case: Case, device: str) -> list[str]:
     rivals = [
         (other, time)
         for other, time in case.times(metric)
-        if other.hardware == device and not other.series.impl.startswith("tuned-")
+        if other.hardware == device and not other.approximate and not other.series.impl.startswith("tuned-")
     ]
     name = ratio = words.NOTHING
     if rivals:
         peer, time = min(rivals, key=lambda pair: pair[1].value)
         name, ratio = peer.series.label + peer.flags, words.value(own and time.over(own), words.times)
+        if len(peer.samples) < SAMPLES_TO_PUBLISH:
+            return [time_text(row, metric), name, "too few samples", words.NOTHING]
     targets = [
         f"{one.rule}: {one.verdict}"
         for one in results.targets

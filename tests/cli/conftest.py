@@ -90,6 +90,14 @@ def external(fault, name="mine"):
     return ["--external", f"{name}={shlex.join([sys.executable, str(ROOT / 'tests/cli/faulty_worker.py'), fault])}"]
 
 
+def from_gallery(name):
+    kits = f"PYTHONPATH={ROOT / 'scripts/peers'}:{ROOT / 'examples/worker'}"
+    return [
+        "--external",
+        "mine=" + shlex.join(["env", kits, sys.executable, "-B", str(ROOT / "tests/cli/gallery.py"), name]),
+    ]
+
+
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

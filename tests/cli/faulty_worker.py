@@ -17,8 +17,9 @@ from pathlib import Path
 
 import numpy as np
 
-FAULT, *CLAIMS = sys.argv[1].split("+")  # such as "early+float16": a fault, then a precision or a promise
-PROBE_ROWS = 10_007  # a fault that is "sly" spares the probe
+FAULT, *CLAIMS = sys.argv[1].split("+")  # such as "early+float16": a fault, then a precision, a promise or "slow"
+PROBE_START = [0, 48, 106]  # a fault that is "sly" knows the probe, and spares it
+KEPT = {}
 
 
 def assign(points, centres):
@@ -33,7 +34,7 @@ def cluster(points, centres, limit, integer):
     if FAULT == "own-start":
         centres[:] = points[-len(centres) :]
     rounds = {"nothing": 0, "early": min(limit, 3), "one-short": limit - 1}
-    if len(points) != PROBE_ROWS:
+    if centres[:, 0].tolist() != PROBE_START:
         rounds |= {"sly-nothing": 0, "sly-early": min(limit, 3), "sly-one-short": limit - 1}
     for done in range(rounds.get(FAULT, limit)):
         labels = assign(sample, centres)
@@ -69,27 +70,37 @@ def break_down():
         child.wait()
 
 
+def answer(points, request):
+    key = {"cache-shape": points.shape, "cache-bytes": points.tobytes()}.get(FAULT), request["max_iter"]
+    if key[0] is None or key not in KEPT:
+        time.sleep(0.03 if "slow" in CLAIMS else 0)
+        centres = np.load(request["files"]["start"])
+        iterations = cluster(points, centres, request["max_iter"], request["integer_centroids"])
+        KEPT[key] = centres, assign(points, centres), iterations
+    return KEPT[key]
+
+
 def run(request):
     files = request["files"]
     if request["n"] == 2000:
         break_down()
     points = np.load(files["points"]).astype(np.float64)
-    if FAULT == "keep" and len(points) != PROBE_ROWS:
+    probed = np.load(files["start"])[:, 0].tolist() == PROBE_START
+    if FAULT == "keep" and not probed:
         shutil.copy(files["points"], "points.npy")
     if "float16" in CLAIMS:
         points = points.astype(np.float16).astype(np.float64)
     seconds = []
-    for _ in range(request["runs"]):
+    for left in reversed(range(request["runs"])):
         start = time.perf_counter()
-        centres = np.load(files["start"])
-        iterations = cluster(points, centres, request["max_iter"], request["integer_centroids"])
-        labels = assign(points, centres)
+        if FAULT != "last-run-only" or left == 0:
+            centres, labels, iterations = answer(points, request)
         seconds.append({"instant": 0, "nanosecond": 1e-9, "hour": 3600}.get(FAULT, time.perf_counter() - start))
     if FAULT == "nan":
         centres[0, 0] = np.nan
     if FAULT == "label":
         labels[-1] = request["k"]
-    if FAULT == "sly-label" and len(points) != PROBE_ROWS and request["max_iter"] % 2 == 0:
+    if FAULT == "sly-label" and not probed and request["max_iter"] % 2 == 0:
         labels[7] = (labels[7] + 1) % request["k"]
     if FAULT != "silent":
         np.save(files["centres"], centres)
@@ -112,7 +123,7 @@ for line in sys.stdin:
     if FAULT == "rounded":
         reply["promise"] = sys.argv[2] if len(sys.argv) > 2 else "close"
     for claim in CLAIMS:
-        if FAULT != "unconfessed":
+        if FAULT != "unconfessed" and claim != "slow":
             reply["precision" if claim == "float16" else "promise"] = claim
     if request["op"] == "offer" and FAULT == "greedy":
         reply["host_bytes"] = 2**50

@@ -44,7 +44,7 @@ def test_two_exact_answers_agree_on_a_sample(kmbench, max_iter):
         ("rounded+exact", 6, "is not the exact mean"),
         ("rounded+exact", 300, "is not the exact mean"),
         ("sly-early+exact", 6, "is not the exact mean"),
-        ("sly-label+exact", 6, "after 6 rounds point 7 has the label"),
+        ("sly-label+exact", 6, "after 6 rounds point"),
         ("sly-label+exact", 7, "is not the exact mean"),
         ("one-short+exact", 6, "failed the probe"),
         ("sly-nothing", 6, "no better than the start"),
@@ -89,7 +89,7 @@ def test_float16_excuses_no_laziness(kmbench, fault):
 
 def test_only_an_approximate_worker_may_choose_its_start(kmbench):
     row = race(kmbench, "own-start+approximate")
-    assert row["details"]["promise"] == "approximate"
+    assert (row["verdict"], row["speedup"]) == ("approximate", None)
     assert row["inertia_ratio"] != 1
     assert "labels_differ" not in row
     assert "failed the probe" in race(kmbench, "own-start", status=3)["reason"]

@@ -1,4 +1,6 @@
 #include "bench/conformance/awkward.hpp"
+#include "bench/problems/kmeans_probe.hpp"
+#include "bench/run/probe.hpp"
 #include "bench/verify/kmeans_input.hpp"
 #include "bench/verify/kmeans_judge.hpp"
 #include "library/kmeans/start.hpp"
@@ -69,6 +71,23 @@ TEST_F(Judging, LabelsFromBeforeTheLastUpdateAreConsistent) {
   KMeansJudge limited_judge(limited.job());
   EXPECT_EQ(limited_judge.judge(stale).verdict, Verdict::close);
   EXPECT_GT(limited_judge.judge(stale).labels_differ, 0);
+}
+
+TEST(Probe, EveryRoundMovesACentreAndNoLabelIsInDoubt) {
+  std::vector<double> before;
+  for (int rounds = 0; rounds <= probe_rounds; ++rounds) {
+    const KMeansInput input = probe_input({.n = 2 * probe_rows, .d = 1, .type = Element::uint8}, rounds, 1);
+    const KMeansResult result = run(*find_implementation(Problem::kmeans, "reference"), input.job());
+    const std::span<const double> centres = result.centres;
+    double margin = HUGE_VAL;
+    for (std::size_t i = 0; i < input.points.n; ++i) {
+      for (const double boundary : {(centres[0] + centres[1]) / 2, (centres[1] + centres[2]) / 2})
+        margin = std::min(margin, std::abs(input.points.at(i, 0) - boundary));
+    }
+    EXPECT_GT(margin, 1.9) << rounds;
+    EXPECT_TRUE(before.empty() || std::max(centres[1] - before[1], centres[2] - before[2]) > 4) << rounds;
+    before.assign(centres.begin(), centres.end());
+  }
 }
 
 }  // namespace

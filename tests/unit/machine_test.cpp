@@ -28,7 +28,13 @@ TEST(ControlGroups, TheFirstVersionIsReadToo) {
 
 TEST(GpuState, AnIdleCardIsNotThrottled) {
   EXPECT_TRUE(throttle_reasons(0x1).empty());
-  EXPECT_EQ(throttle_reasons(0x24), (Strings{"power cap", "heat"}));
+  EXPECT_EQ(throttle_reasons(0x88), (Strings{"hardware slowdown", "power brake"}));
+}
+
+TEST(GpuState, OnlyThrottlingDuringTheVisitCounts) {
+  const ThrottledTime before{100, 50};
+  EXPECT_TRUE((ThrottledTime{100.01, 50} - before).reasons(1).empty());
+  EXPECT_EQ((ThrottledTime{100.5, 50.2} - before).reasons(1), (Strings{"power cap", "heat"}));
 }
 
 }  // namespace

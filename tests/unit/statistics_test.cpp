@@ -44,7 +44,7 @@ Sampled sample(const Allowance& allowance, double run_seconds, double overhead =
   std::size_t visits = 0;
   for (; sampler.next_runs() > 0; ++visits) {
     const std::vector<double> runs(sampler.next_runs(), run_seconds);
-    sampler.add({{"total", runs}}, overhead + run_seconds * static_cast<double>(runs.size()));
+    sampler.add({.seconds = {{"total", runs}}}, overhead + run_seconds * static_cast<double>(runs.size()));
   }
   return {sampler.samples().at("total").size(), sampler.runs_per_sample(), visits};
 }
@@ -69,7 +69,7 @@ TEST(Sampler, StartsAfreshIfAStallSizedTheBatch) {
   Sampler sampler({3, 12, 100});
   for (int visit = 0; sampler.next_runs() > 0; ++visit) {
     const double seconds = visit < 2 ? 0.008 : 0x1p-11;
-    sampler.add({{"total", std::vector(sampler.next_runs(), seconds)}}, 0.01);
+    sampler.add({.seconds = {{"total", std::vector(sampler.next_runs(), seconds)}}}, 0.01);
   }
   EXPECT_EQ(sampler.runs_per_sample(), 20);
   EXPECT_EQ(sampler.samples().at("total"), std::vector(12, 0x1p-11));

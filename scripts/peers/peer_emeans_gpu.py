@@ -1,0 +1,30 @@
+"""FAISS's e-means on a GPU, which runs on PyTorch."""
+
+import importlib.util
+from typing import ClassVar
+
+import faiss
+from faiss.contrib.e_means import Emeans
+from peer_torch import OnTorch
+
+# Left to itself it takes CuTe on an H100, and fails if that is not installed.
+BACKEND = "auto" if importlib.util.find_spec("quack") else "triton"
+
+
+class EMeans(OnTorch):
+    source = f"FAISS {faiss.__version__}"
+    summary = "Emeans from bfloat16, on mini-batches from a start of its own; a round is a pass over the points"
+    promise = "approximate"
+    supports = ("fit",)
+    details: ClassVar[dict[str, str | float | bool]] = {}
+
+    def solve(self) -> None:
+        job = self.job
+        effort = {} if job.fit == "defaults" else {"nepochs": job.max_iter}
+        model = Emeans(job.d, job.k, assignment_backend=BACKEND, **effort)
+        # Rounded from their mean, the points lose the fewest digits.
+        points = self.points.float()
+        origin = points.mean(0)
+        centres, self.labels = model.train((points - origin).bfloat16())
+        self.centres, self.iterations = centres + origin, len(model.obj)
+        self.details["backend"] = model.recipe["assignment_backend"]
