@@ -8,7 +8,7 @@ from conftest import external
 def generated(kmbench, *options, **case):
     """The points that a worker is given."""
     command = kmbench.experiment(cases=[{"dataset": "embeddings", "k": 1, "max_iter": 0} | case])
-    kmbench(*command, *external("keep+approximate"), "--impl", "mine", *options)
+    kmbench(*command, *external("keep+approximate"), "--impl", "mine", "--trusted", *options)
     return np.load(kmbench.path / "points.npy")
 
 
@@ -66,7 +66,7 @@ def test_own_data_keeps_the_stand_ins_sizes_and_targets(kmbench):
     cases = [{"n": 900, "d": 20}, {"dataset": "normal", "n": 100}, {"n": 300, "d": 5}]
     target = {"text": "t", "impl": "tuned-cpu", "case": {"dataset": "blobs", "d": 5}, "rule": {"at_least": 1e-9}}
     command = kmbench.experiment(cases=cases, stand_in="blobs", targets=[target])
-    kmbench(*command, "--data", "own.npy", *external("keep"))
+    kmbench(*command, "--data", "own.npy", "--trusted", *external("keep"))
     assert [(row["case"]["n"], row["case"]["d"]) for row in kmbench.rows("mine")] == [(500, 12), (300, 5)]
     assert np.array_equal(np.load(kmbench.path / "points.npy"), table[:300, :5])
     [found] = kmbench.results()["targets"]

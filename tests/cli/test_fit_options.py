@@ -185,7 +185,9 @@ serve(Batch)
 """
 
 
-@pytest.mark.parametrize(("error", "verdict", "status"), [(0, "close", 0), (40, "drifted", 0), ("nan", "wrong", 3)])
+@pytest.mark.parametrize(
+    ("error", "verdict", "status"), [(0, "approximate", 0), (40, "approximate", 0), ("nan", "wrong", 3)]
+)
 def test_a_batch_gets_the_verdict_of_its_worst_problem(kmbench, error, verdict, status):
     (kmbench.path / "w.py").write_text(BATCH_WORKER)
     kmbench.env["PYTHONPATH"] = str(ROOT / "scripts/peers")
@@ -194,4 +196,7 @@ def test_a_batch_gets_the_verdict_of_its_worst_problem(kmbench, error, verdict, 
     kmbench(*kmbench.experiment(cases=[case]), "--external", worker, status=status)
     [ours], [theirs] = kmbench.rows("tuned-cpu"), kmbench.rows("mine")
     assert (ours["verdict"], theirs["verdict"]) == ("exact", verdict)
-    assert error == 0 or theirs["reason"].startswith("in problem 6")
+    if verdict == "wrong":
+        assert theirs["reason"].startswith("in problem 6")
+    else:
+        assert (theirs["inertia_ratio"] > 1.01) == (error > 0)

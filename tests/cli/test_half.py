@@ -140,7 +140,7 @@ def test_a_cpp_worker_gets_the_types_that_it_has_solvers_for(kmbench):
     program: Path = kmbench.path / "mean"
     run("c++", "-std=c++17", "-I", ROOT / "include", "-x", "c++", "-", "-o", program, input=CPP_WORKER)
     described = json.loads(run(program, input='{"op": "describe", "problem": "kmeans"}\n'))
-    assert described["supports"] == list(TYPES)
+    assert set(described["supports"]) == {*TYPES, "shifts", "cold"}
     files = {name: str(kmbench.path / f"{name}.npy") for name in ("start", "centres", "labels")}
     np.save(files["start"], np.zeros((1, 6)))
     for kind in TYPES:
