@@ -24,7 +24,7 @@ dependencies:
   - libopengl-devel
   - libgl-devel
   - lz4-c
-  - nanoflann
+  - nanoflann >=1.5
   - openmpi
   - nlohmann_json
   - openssl

@@ -50,6 +50,12 @@ double tolerance_of(const std::string& word) {
   throw InputError(fmt::format("--tol is \"{}\"; it must be a number, 0 or more, such as 1e-4", word));
 }
 
+void add_metric(CLI::App& command, Metric& metric, const std::string& help) {
+  add_word(command, "--metric", "euclidean|cosine", help, [&metric](const std::string& word) {
+    metric = is_first_of(word, "--metric", "euclidean", "cosine") ? Metric::euclidean : Metric::cosine;
+  });
+}
+
 void add_fit_options(CLI::App& command, FitRequest& request) {
   FitOptions& fit = request.fit;
   add_whole(command, "-k,--k", fit.k, "The number of clusters (may be left out with --init FILE)", 1);
@@ -107,11 +113,7 @@ Action add_fit(CLI::App& command) {
              if (word.empty()) throw InputError("--weights is empty; give a column or a file");
              request->weights = word;
            });
-  add_word(command, "--metric", "euclidean|cosine",
-           "cosine scales rows and centres to unit length (default: euclidean)", [=](const std::string& word) {
-             request->fit.metric =
-                 is_first_of(word, "--metric", "euclidean", "cosine") ? Metric::euclidean : Metric::cosine;
-           });
+  add_metric(command, request->fit.metric, "cosine scales rows and centres to unit length (default: euclidean)");
   command.add_flag("--standardize", request->standardize, "Give each column a mean of 0 and a variance of 1 first");
   add_read_options(command, request->read);
   return [=] {
@@ -137,7 +139,18 @@ Action add_quantize(CLI::App& command) {
 Action add_nearest(CLI::App& command) {
   const auto request = std::make_shared<NearestRequest>();
   add_text(command, "file", "FILE", request->file, table_help);
-  add_text(command, "--out", "OUT", request->out, "Write each point's neighbour (a row, from 0) and distance");
+  add_word(command, "--queries", "FILE", "Find the neighbours of these rows (default: of the points themselves)",
+           [=](const std::string& word) {
+             if (word.empty()) throw InputError("--queries is empty; give a file");
+             request->queries = word;
+           });
+  add_whole(command, "-k,--k", request->k, "How many neighbours each (default: 1)", 1);
+  add_metric(command, request->metric, "cosine gives 1 - cos (default: euclidean)");
+  add_text(command, "--neighbors", "OUT", request->neighbours, "Write the neighbours, as rows counted from 0");
+  add_text(command, "--distances", "OUT", request->distances, "Write their distances");
+  add_text(command, "--out", "OUT", request->out, "Write both in one table");
+  add_text(command, "--strategy", "NAME", request->strategy,
+           "Force one from `kmbench list`; the answer stays the same");
   add_text(command, "--impl", "NAME", request->implementation, "From `kmbench list` (default: the faster tuned one)");
   add_threads(command, request->threads);
   command.add_flag("--json", request->json, "Print the summary as JSON");

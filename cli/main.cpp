@@ -50,7 +50,7 @@ Action add_run(CLI::App& command) {
       "quick, standard (default) or full");
   add_contenders(command, *options);
   as_list(add_whole(command, "--n", options->n, "These numbers of points", 1), "N,..");
-  as_list(add_whole(command, "--k", options->k, "These numbers of clusters", 1), "K,..");
+  as_list(add_whole(command, "--k", options->k, "These numbers of clusters, or of neighbours", 1), "K,..");
   as_list(add_whole(command, "--d", options->d, "These numbers of columns", 1), "D,..");
   const auto take_types = [=](const Strings& names) {
     for (const std::string& name : names) options->types.push_back(named<Element>(name, "element type"));
@@ -166,7 +166,7 @@ constexpr std::array commands{
     Command{"check", "Run the conformance cases", add_check},
     Command{"fit", "Cluster a table of your own", add_fit},
     Command{"quantize", "Paint an image in k colours, or segment a grey one", add_quantize},
-    Command{"nearest", "Find each point's nearest neighbour", add_nearest},
+    Command{"nearest", "Find the nearest neighbours of each point, or of queries", add_nearest},
     Command{"fetch", "Download a data set, ahead of an offline run", add_fetch},
     Command{"worker", "Serve one implementation on standard input and output", add_worker},
 };

@@ -129,8 +129,8 @@ std::string npy_header(const Labels& labels, std::size_t row) {
                      row == 0 ? fmt::format("{},", labels.n) : fmt::format("{}, {}", labels.n / row, row));
 }
 
-std::string npy_header(StoredType type, std::size_t n) {
-  return header_text(type.kind, type.size, fmt::format("{},", n));
+std::string npy_header(StoredType type, std::size_t n, std::size_t columns) {
+  return header_text(type.kind, type.size, columns == 0 ? fmt::format("{},", n) : fmt::format("{}, {}", n, columns));
 }
 
 void write_npy(const fs::path& path, const Points& points, bool durable) {

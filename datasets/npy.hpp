@@ -28,7 +28,7 @@ Points npy_shape(const Blob& file, std::string_view name);
 /// What goes before an array's bytes. Labels have one dimension, or two when `row` of them make a row.
 std::string npy_header(const Points& points);
 std::string npy_header(const Labels& labels, std::size_t row = 0);
-std::string npy_header(StoredType type, std::size_t n);
+std::string npy_header(StoredType type, std::size_t n, std::size_t columns = 0);
 
 void write_npy(const fs::path& path, const Points& points, bool durable = true);
 void write_npy(const fs::path& path, const Labels& labels, bool durable = true);

@@ -119,20 +119,31 @@ void write_row_labels(const AtomicFile& file, const Labels& labels, std::span<co
   writer.flush();
 }
 
-void write_neighbours(const AtomicFile& file, const NearestAnswer& answer, std::span<const std::size_t> dropped) {
-  const std::size_t n = answer.neighbours.size();
+void write_neighbours(const AtomicFile& file, const NeighbourTable& table, NeighbourColumns columns) {
+  const std::size_t k = table.k;
+  const std::size_t n = table.answer.neighbours.size() / k;
   const bool npy = wants_npy(file);
   const char delimiter = delimiter_for(file);
-  RowWriter writer(file, npy ? npy_header(Points{nullptr, Element::float64, n + dropped.size(), 2})
-                             : fmt::format("neighbor{}distance\n", delimiter));
-  for_each_row(n, dropped, [&](std::size_t i) {
-    const std::int64_t row =
-        i == no_point ? -1 : static_cast<std::int64_t>(row_of_point(answer.neighbours[i], dropped));
-    const double distance = i == no_point ? std::numeric_limits<double>::quiet_NaN() : answer.distances[i];
-    std::string& text = writer.next();
-    if (npy) return append_bytes(text, std::array{static_cast<double>(row), distance});
-    append(text, row, delimiter);
-    append(text, distance, '\n');
+  const std::size_t begin = columns == NeighbourColumns::distances ? k : 0;
+  const std::size_t end = columns == NeighbourColumns::neighbours ? k : 2 * k;
+  std::vector<std::string> names;
+  for (std::size_t c = begin; c < end; ++c)
+    names.push_back((c < k ? "neighbor" : "distance") + (k > 1 ? fmt::format("_{}", c % k + 1) : ""));
+  const StoredType type{end == k ? 'i' : 'f', sizeof(double)};
+  RowWriter writer(file,
+                   npy ? npy_header(type, n + table.dropped_queries.size(), end - begin) : header_of(names, delimiter));
+  const auto put = [&](auto value, std::size_t c) {
+    if (!npy) return append(writer.next(), value, c + 1 < end ? delimiter : '\n');
+    type.kind == 'i' ? append_bytes(writer.next(), value) : append_bytes(writer.next(), static_cast<double>(value));
+  };
+  for_each_row(n, table.dropped_queries, [&](std::size_t i) {
+    for (std::size_t c = begin; c < k; ++c)
+      put(i == no_point
+              ? -1
+              : static_cast<std::int64_t>(row_of_point(table.answer.neighbours[i * k + c], table.dropped_points)),
+          c);
+    for (std::size_t c = k; c < end; ++c)
+      put(i == no_point ? std::numeric_limits<double>::quiet_NaN() : table.answer.distances[i * k + c - k], c);
   });
   writer.flush();
 }

@@ -28,7 +28,17 @@ void write_labels(const AtomicFile& file, const Labels& labels, std::size_t row 
 /// A label for each row of the file, with -1 for the `dropped` ones; so `.npy` is int32.
 void write_row_labels(const AtomicFile& file, const Labels& labels, std::span<const std::size_t> dropped);
 
-/// As a table with the columns neighbor and distance, for each row of the file. The `dropped` ones get -1 and NaN.
-void write_neighbours(const AtomicFile& file, const NearestAnswer& answer, std::span<const std::size_t> dropped);
+/// A search's answer, and the rows that were left out of its two files.
+struct NeighbourTable {
+  NearestAnswer answer;
+  std::size_t k;
+  std::span<const std::size_t> dropped_points;
+  std::span<const std::size_t> dropped_queries;
+};
+enum class NeighbourColumns : std::uint8_t { neighbours, distances, both };
+
+/// k columns of each kind, for each row of the queries' file. A dropped one gets -1 and NaN. As `.npy`, neighbours
+/// alone are int64.
+void write_neighbours(const AtomicFile& file, const NeighbourTable& table, NeighbourColumns columns);
 
 }  // namespace kmbench::data

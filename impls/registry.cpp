@@ -70,7 +70,9 @@ KMeansResult run(const Implementation& implementation, const KMeansJob& job) {
 
 NearestResult run(const Implementation& implementation, const NearestJob& job) {
   validate(job);
-  require_able(implementation, Problem::nearest, shape_of(job));
+  const std::string unsupported = unsupported_search(shape_of(job), implementation.supports);
+  require_able(implementation, Problem::nearest, shape_of(job),
+               unsupported.empty() ? unsupported_type(job.asked().type, implementation.supports) : unsupported);
   NearestResult result(job);
   run_steps(*std::get<NearestFactory>(implementation.make)(job, result));
   return result;

@@ -99,6 +99,18 @@ std::optional<int> faster_card(const Workload& work, std::optional<int> wanted) 
   return card_if_faster(kmeans_needs, work.shape, estimate_of(work), wanted);
 }
 
+std::optional<int> faster_card_for_search(const Shape& shape, std::optional<int> wanted) {
+  const auto n = static_cast<double>(shape.n);
+  const auto d = static_cast<double>(shape.d);
+  const auto k = static_cast<double>(shape.neighbours_each());
+  // A tree looks at exponentially more points as d grows, and the int8 scorer at all of them.
+  const double each = std::min(2e-8 * std::exp2(std::min(d, 64.0) * 0.7), n * (d + 64) / 5e10) + k * (d + 16) * 2e-9;
+  Estimate estimate = estimate_from(shape, n * (d + 16) * 2e-9 + static_cast<double>(shape.asked()) * each);
+  estimate.gpu_seconds += gpu_call_seconds;
+  estimate.copy_seconds += static_cast<double>(shape.neighbour_bytes()) / copied_bytes_per_second;
+  return card_if_faster(nearest_needs, shape, estimate, wanted);
+}
+
 }  // namespace engine
 
 Backend fastest_kmeans_backend(const Shape& shape, int max_iter, int restarts) {
@@ -106,13 +118,7 @@ Backend fastest_kmeans_backend(const Shape& shape, int max_iter, int restarts) {
 }
 
 Backend fastest_nearest_backend(const Shape& shape) {
-  const auto n = static_cast<double>(shape.n);
-  const auto d = static_cast<double>(shape.d);
-  // A tree looks at exponentially more points as d grows, and at worst at all of them.
-  const double seconds_each = std::min(1e-7 * std::exp2(std::min(d, 64.0) * 0.7), n * d / 1e10);
-  engine::Estimate estimate = engine::estimate_from(shape, n * seconds_each);
-  estimate.gpu_seconds += engine::gpu_call_seconds;
-  return engine::card_if_faster(engine::nearest_needs, shape, estimate, 0) ? Backend::cuda : Backend::cpu;
+  return engine::faster_card_for_search(shape, 0) ? Backend::cuda : Backend::cpu;
 }
 
 }  // namespace kmbench

@@ -32,5 +32,7 @@ int usual_card();
 
 /// The card, if it is expected to finish first. With no `wanted` it is the usual one.
 std::optional<int> faster_card(const Workload& work, std::optional<int> wanted = {});
+/// The same for building an index and searching it once.
+std::optional<int> faster_card_for_search(const Shape& shape, std::optional<int> wanted = {});
 
 }  // namespace kmbench::engine

@@ -78,7 +78,7 @@ ConformanceCase half_case(const HalfDraw& draw, std::uint64_t seed) {
           .large = draw.large,
           .make = [=](const data::fs::path& scratch) -> std::unique_ptr<Task> {
             const data::Table points = half_table<T>(draw, seed);
-            if (shape.k == 0) return std::make_unique<NearestTask>(points, shape.threads, scratch);
+            if (shape.k == 0) return std::make_unique<NearestTask>(NearestInput{points, shape.threads}, scratch);
             const auto method = static_cast<engine::StartMethod>(seed % 4);
             std::vector<double> start = engine::choose_start(points, shape.k, method, seed).centres;
             return std::make_unique<KMeansTask>(

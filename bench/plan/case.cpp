@@ -20,7 +20,7 @@ void for_each_field(C& job, const F& f) {
   f("n", job.data.n, true);
   f("d", job.data.d, true);
   const bool rounds = descriptor_of(job.problem).has_rounds;
-  if (rounds) f("k", job.k, true);
+  f("k", job.k, rounds);
   f("type", job.data.type, true);
   if (rounds) {
     f("start", job.start, job.centres.empty());
@@ -29,6 +29,10 @@ void for_each_field(C& job, const F& f) {
                     job.options);
     f("weights", job.weights, false);
     for_each_fit_setting([&](const char* name, auto& member) { f(name, member, false); }, job.settings);
+  } else {
+    f("queries", job.queries, false);
+    f("metric", job.options.metric, false);
+    f("strategy", job.options.strategy, false);
   }
   f("seed", job.data.seed, false);
   f("low", job.data.low, false);
@@ -106,14 +110,24 @@ Fields fields_of(const Case& job) {
 
 std::string resolve(Case& job, bool may_download) {
   if (job.data.dataset.empty()) throw InputError("a case names no \"dataset\"");
-  std::string notice = data::resolve(job.data, may_download);
+  data::Recipe whole = recipe_of(job);
+  std::string notice = data::resolve(whole, may_download);
+  whole.n -= std::min(whole.n, job.queries);
+  job.data = whole;
   if (!job.data.missing.empty()) return notice;
+  if (job.data.n == 0) throw InputError(fmt::format("{} queries leave no points", job.queries));
   if (job.data.d > data::max_columns)
     throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, data::max_columns));
   if ((job.data.dataset == "blobs" || job.data.dataset == "offset") && job.data.clusters == 0)
-    job.data.clusters = std::max<std::size_t>(job.k, 1);
+    job.data.clusters = descriptor_of(job.problem).has_rounds ? std::max<std::size_t>(job.k, 1) : 1;
   descriptor_of(job.problem).check(job);
   return notice;
+}
+
+data::Recipe recipe_of(const Case& job) {
+  data::Recipe recipe = job.data;
+  if (recipe.n > 0) recipe.n += job.queries;
+  return recipe;
 }
 
 Shape shape_of(const Case& job, int threads) {
@@ -122,7 +136,8 @@ Shape shape_of(const Case& job, int threads) {
           .k = job.k,
           .type = job.data.type,
           .threads = threads,
-          .weighted = job.weights != Weights::none};
+          .weighted = job.weights != Weights::none,
+          .queries = job.queries};
 }
 
 double work_of(const Case& job) { return work_in(fields_of(job)); }

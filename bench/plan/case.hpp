@@ -27,7 +27,8 @@ struct Case {
   Problem problem = Problem::kmeans;
   data::Recipe data;
 
-  std::size_t k = 0;
+  std::size_t k = 0;        ///< of a search: 0 is one neighbour
+  std::size_t queries = 0;  ///< of a search: so many more rows of the data set
   engine::StartMethod start = engine::StartMethod::first;
   std::vector<double> centres;  ///< when given, these are the start
   KMeansOptions options;
@@ -55,6 +56,9 @@ Fields fields_of(const Case& job);
 
 /// Has the data set fill in its sizes, and checks them. Returns what the user should be told, if anything.
 std::string resolve(Case& job, bool may_download);
+
+/// Of the points, and then any queries.
+data::Recipe recipe_of(const Case& job);
 
 /// Without the options, but for whether it has weights.
 Shape shape_of(const Case& job, int threads);

@@ -68,13 +68,20 @@ Experiment race(const data::Recipe& recipe, const RunOptions& options) {
   return experiment;
 }
 
+/// The queries come out of the table, and take at most a tenth of it.
+void make_room_for_queries(Case& job) {
+  job.queries = std::min(job.queries, job.data.n / 10);
+  job.data.n -= job.queries;
+}
+
 /// Keeps the stand-in's cases, each on as many of the table's first rows and columns as it had.
 void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
   std::erase_if(experiment.cases, [&](const Case& job) { return job.data.dataset != experiment.stand_in; });
   for (Case& job : experiment.cases) {
     const data::Recipe generated = std::exchange(job.data, recipe);
     job.data.first_columns = true;
-    if (generated.n > 0) job.data.n = std::min(generated.n, recipe.n);
+    make_room_for_queries(job);
+    if (generated.n > 0) job.data.n = std::min(generated.n, job.data.n);
     if (generated.d > 0) job.data.d = std::min(generated.d, recipe.d);
     job.k = std::min(job.k, job.data.n);
     job.centres.clear();
@@ -106,6 +113,7 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
     experiment.targets = experiment.context = {};
     for (Case& job : experiment.cases) {
       job.data = recipe;
+      make_room_for_queries(job);
       job.k = std::min(job.k, recipe.n);
       make_users_own(job, experiment.baseline);
       if (job.centres.size() != job.k * recipe.d) job.centres.clear();

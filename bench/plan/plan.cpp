@@ -68,7 +68,8 @@ std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& option
   std::vector<std::vector<Case>> cells{experiment.cases};
   int axes = 0;
   for (const auto& [field, values] : axes_of(options)) {
-    if (values.empty() || (field == "k" && !descriptor_of(experiment.problem).has_rounds)) continue;
+    const auto has_k = [](const Case& job) { return job.k > 0 || descriptor_of(job.problem).has_rounds; };
+    if (values.empty() || (field == "k" && std::ranges::none_of(experiment.cases, has_k))) continue;
     ++axes;
     std::size_t count = 0;
     std::vector<std::vector<Case>> finer;

@@ -1,18 +1,38 @@
+#include <fmt/core.h>
+
 #include "bench/problems/nearest_task.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
+namespace {
+
+void check_nearest(const Case& job) {
+  const std::size_t most = job.data.n - (job.queries > 0 ? 0 : 1);
+  if (most == 0) throw InputError("a nearest neighbour needs at least two points");
+  if (job.k > most)
+    throw InputError(fmt::format("k = {} is more than the {} points that can be neighbours", job.k, most));
+}
+
+/// The queries are the table's last rows.
+std::unique_ptr<Task> make_nearest_task(const Case& job, const data::Table& table, int threads,
+                                        const data::fs::path& scratch) {
+  NearestInput input{table, threads, std::max<std::size_t>(job.k, 1), table, job.options.metric};
+  input.points.n = job.data.n;
+  input.queries.n = job.queries;
+  input.queries.data = static_cast<const std::byte*>(table.data) + input.points.bytes();
+  auto task = std::make_unique<NearestTask>(std::move(input), scratch);
+  task->force_strategy(job.options.strategy);
+  return task;
+}
+
+}  // namespace
 
 const ProblemDescriptor nearest_descriptor{
     .has_rounds = false,
     .shows_mean = true,
     .output_bytes = &Shape::neighbour_bytes,
-    .check =
-        [](const Case& job) {
-          if (job.data.n < 2) throw InputError("a nearest neighbour needs at least two points");
-        },
-    .make_task = [](const Case& /*job*/, const data::Table& points, int threads, const data::fs::path& scratch)
-        -> std::unique_ptr<Task> { return std::make_unique<NearestTask>(points, threads, scratch); },
+    .check = check_nearest,
+    .make_task = make_nearest_task,
     .probe = nullptr,
 };
 

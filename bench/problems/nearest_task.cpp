@@ -7,25 +7,32 @@
 
 namespace kmbench::bench {
 
-NearestTask::NearestTask(data::Table points, int threads, const data::fs::path& scratch)
-    : Task({.problem = Problem::nearest, .shape = shape_of(NearestJob{points, threads})}, scratch),
-      points_(std::move(points)),
-      judge_({points_, threads}),
-      answer_({points_, threads}) {
-  data::write_npy(add_input("points"), points_, false);
+NearestTask::NearestTask(NearestInput input, const data::fs::path& scratch)
+    : Task({.problem = Problem::nearest, .shape = shape_of(input.job()), .options = {.metric = input.metric}}, scratch),
+      input_(std::move(input)),
+      judge_(input_.job()),
+      answer_(input_.job()) {
+  const NearestJob job = input_.job();
+  data::write_npy(add_input("points"), job.points, false);
+  if (job.has_queries()) data::write_npy(add_input("queries"), job.queries, false);
   add_output("neighbours");
   add_output("distances");
-  if (judge_.sampled() < points_.n)
-    add_fact("checked", fmt::format("every distance, and {} points by brute force", judge_.sampled()));
+  if (judge_.sampled() < job.asked().n) {
+    add_fact("checked", fmt::format("every distance, and {} {} by brute force", judge_.sampled(),
+                                    job.has_queries() ? "queries" : "points"));
+  }
 }
 
 Judgement NearestTask::judge(const Reply& /*reply*/, Worker& /*worker*/, std::size_t shift) {
-  read_indices("neighbours", points_.n, {answer_.neighbours.data(), sizeof(std::uint32_t), points_.n});
+  const std::size_t n = input_.points.n;
+  read_indices("neighbours", n, {answer_.neighbours.data(), sizeof(std::uint32_t), answer_.neighbours.size()});
   read_values("distances", answer_.distances);
-  unshift(answer_.neighbours, shift);
-  unshift(answer_.distances, shift);
+  if (input_.queries.n == 0) {
+    unshift(answer_.neighbours, shift * input_.k);
+    unshift(answer_.distances, shift * input_.k);
+  }
   for (std::uint32_t& neighbour : answer_.neighbours)
-    neighbour = static_cast<std::uint32_t>((neighbour + shift) % points_.n);
+    neighbour = static_cast<std::uint32_t>(neighbour + shift - (neighbour + shift < n ? 0 : n));
   return judge_.judge(answer_, shift);
 }
 

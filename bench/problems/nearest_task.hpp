@@ -6,9 +6,20 @@
 
 namespace kmbench::bench {
 
+/// A NearestJob that owns its arrays.
+struct NearestInput {
+  data::Table points;
+  int threads = 1;
+  std::size_t k = 1;
+  data::Table queries{};
+  Metric metric = Metric::euclidean;
+
+  [[nodiscard]] NearestJob job() const { return {points, threads, k, queries, metric}; }
+};
+
 class NearestTask final : public Task {
  public:
-  NearestTask(data::Table points, int threads, const data::fs::path& scratch);
+  NearestTask(NearestInput input, const data::fs::path& scratch);
 
   [[nodiscard]] bool can_shift(const Reply& /*described*/) const override { return true; }
   /// The last one that was judged.
@@ -17,7 +28,7 @@ class NearestTask final : public Task {
  private:
   Judgement judge(const Reply& reply, Worker& worker, std::size_t shift) override;
 
-  data::Table points_;
+  NearestInput input_;
   NearestJudge judge_;
   NearestResult answer_;
 };

@@ -187,10 +187,10 @@ class Supervisor {
 
   /// Neighbouring cases often share their data.
   const data::Table& points_for(const Case& job) {
-    if (recipe_ != job.data) {
+    if (const data::Recipe recipe = recipe_of(job); recipe_ != recipe) {
       points_ = {};
-      points_ = data::make(job.data, options_.threads);
-      recipe_ = job.data;
+      points_ = data::make(recipe, options_.threads);
+      recipe_ = recipe;
     }
     return points_;
   }

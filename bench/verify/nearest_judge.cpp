@@ -4,49 +4,73 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "bench/support/hash.hpp"
-#include "impls/reference/neighbour.hpp"
 #include "library/core/random.hpp"
 
 namespace kmbench::bench {
 namespace {
 
+using reference::Found;
+
 /// Coordinates that brute force may compare, whatever the machine, so that a row is checked alike everywhere.
 constexpr std::size_t affordable = 3'000'000'000;
-constexpr std::size_t least_sample = 256;
-constexpr std::size_t most_ties = 64;
+constexpr std::size_t most_ties = 32;
 
 /// What working in float32 can do to a distance.
 constexpr double tolerance = 1e-5;
+/// What a float32 matrix product can do to a squared distance, as a share of it and the query's squared norm.
+constexpr double product_tolerance = 0x1p-17;
 
-bool near(double a, double b) { return std::abs(a - b) <= tolerance * b; }
+const NearestJob& validated(const NearestJob& job) {
+  validate(job);
+  return job;
+}
+
+/// With its index counted from the shift, so that `<` is the order of that run.
+Found as_shifted(Found found, std::size_t shift, std::size_t n) {
+  return {found.squared, (found.index + n - shift) % n};
+}
+
+/// The worst of the verdicts on `count` things, and the first among equals.
+template <class Weigh>
+Judgement worst_of(std::size_t count, int threads, const Weigh& weigh) {
+  constexpr std::size_t slices = 64;
+  std::vector<Judgement> worst(slices, {.verdict = Verdict::exact});
+  std::size_t differing = 0;
+#pragma omp parallel for num_threads(threads) schedule(dynamic) reduction(+ : differing) if (count > 1000)
+  for (std::size_t slice = 0; slice < slices; ++slice) {
+    for (std::size_t at = count * slice / slices; at < count * (slice + 1) / slices; ++at) {
+      Judgement own = weigh(at);
+      differing += own.verdict != Verdict::exact ? 1 : 0;
+      if (own.verdict < worst[slice].verdict) worst[slice] = std::move(own);
+      if (worst[slice].verdict == Verdict::wrong) break;
+    }
+  }
+  Judgement found = std::ranges::min(worst, {}, &Judgement::verdict);
+  found.labels_differ = static_cast<double>(differing) / static_cast<double>(count);
+  return found;
+}
 
 }  // namespace
 
-NearestJudge::NearestJudge(const NearestJob& job) : points_(job.points) {
-  validate(job);
-  const std::size_t n = points_.n;
-  sample_.resize(std::min(n, std::max(least_sample, affordable / (n * points_.d))));
-  // One point from each of equal stretches, so that a sample as large as the job is all of it.
+NearestJudge::NearestJudge(const NearestJob& job) : search_(validated(job)), job_(search_.job()) {
+  const std::size_t rows = job_.asked().n;
+  const std::size_t values = job_.points.n * job_.points.d;
+  sample_.resize(std::min(rows, std::max<std::size_t>(values > 100'000'000 ? 64 : 256, affordable / values)));
+  // One query from each of equal stretches, so that a sample as large as the job is all of it.
 #pragma omp parallel for num_threads(job.threads)
   for (std::size_t s = 0; s < sample_.size(); ++s) {
-    const std::size_t first = n * s / sample_.size();
-    const std::size_t point = first + Random(1, s).below(n * (s + 1) / sample_.size() - first);
-    sample_[s] = {point, reference::tied_neighbours(points_, point, most_ties)};
+    const std::size_t first = rows * s / sample_.size();
+    const std::size_t query = first + Random(1, s).below(rows * (s + 1) / sample_.size() - first);
+    std::vector<Found> nearest = search_.nearest(query, job_.k + most_ties);
+    std::erase_if(nearest, [last = nearest[job_.k - 1].squared](const Found& found) { return found.squared > last; });
+    sample_[s] = {query, nearest, nearest.size() < job_.k + most_ties};
   }
-  has_ties_ = std::ranges::any_of(sample_, [](const Known& known) { return known.nearest.size() > 1; });
-}
-
-std::size_t NearestJudge::neighbour_in(const Known& known, std::size_t shift) const {
-  if (const auto next = std::ranges::lower_bound(known.nearest, shift); next != known.nearest.end()) return *next;
-  if (known.nearest.size() == most_ties) {
-    const double least = reference::squared_distance(points_, known.point, known.nearest.front());
-    for (std::size_t j = shift; j < points_.n; ++j) {
-      if (j != known.point && reference::squared_distance(points_, known.point, j) == least) return j;
-    }
-  }
-  return known.nearest.front();
+  has_ties_ = std::ranges::any_of(sample_, [](const Known& known) {
+    return std::ranges::adjacent_find(known.nearest, {}, &Found::squared) != known.nearest.end();
+  });
 }
 
 const Judgement& NearestJudge::judge(const NearestAnswer& answer, std::size_t shift) {
@@ -57,39 +81,106 @@ const Judgement& NearestJudge::judge(const NearestAnswer& answer, std::size_t sh
   return judged_[hash.value()];
 }
 
+std::string NearestJudge::name_of_row(std::size_t row) const {
+  return fmt::format("{} {}", job_.has_queries() ? "query" : "point", row);
+}
+
+std::vector<Found> NearestJudge::right_for(const Known& known, std::size_t shift) const {
+  const std::size_t n = job_.points.n;
+  std::vector<Found> right = known.nearest;
+  if (!known.has_all_ties) {
+    const double last = right.back().squared;
+    std::erase_if(right, [&](const Found& found) { return found.squared == last; });
+    const std::vector<double> query = search_.query(known.query);
+    for (std::size_t point = shift; right.size() < job_.k; point = (point + 1) % n) {
+      if ((job_.has_queries() || point != known.query) && search_.squared_to(query, point) == last)
+        right.push_back({last, point});
+    }
+  }
+  std::ranges::sort(right, std::less(), [&](const Found& found) { return as_shifted(found, shift, n); });
+  right.resize(job_.k);
+  return right;
+}
+
+Verdict NearestJudge::agreement(double given, double squared, const std::vector<double>& query) const {
+  const double right = search_.reported(squared);
+  if (given == right) return Verdict::exact;
+  if (std::abs(given - right) <= tolerance * right) return Verdict::close;
+  const bool cosine = job_.metric == Metric::cosine;
+  // The paper's question has always been held to the tolerance.
+  if (job_.k == 1 && !job_.has_queries() && !cosine) return Verdict::wrong;
+  const double norm = std::inner_product(query.begin(), query.end(), query.begin(), 0.0);
+  const double off = std::abs((cosine ? 2 * given : given * std::abs(given)) - squared);
+  return off <= product_tolerance * (norm + squared) ? Verdict::drifted : Verdict::wrong;
+}
+
+Judgement NearestJudge::weigh_row(const NearestAnswer& answer, std::size_t row, std::size_t shift) const {
+  const std::size_t k = job_.k;
+  const std::vector<double> query = search_.query(row);
+  Verdict verdict = Verdict::exact;
+  Found before{-1, 0};
+  for (std::size_t at = row * k; at < (row + 1) * k; ++at) {
+    const std::size_t j = answer.neighbours[at];
+    if (!job_.has_queries() && j == row) return Judgement::wrong(fmt::format("point {} is its own neighbour", row));
+    const Found found = as_shifted({search_.squared_to(query, j), j}, shift, job_.points.n);
+    const double right = search_.reported(found.squared);
+    verdict = std::min(verdict, agreement(answer.distances[at], found.squared, query));
+    if (verdict == Verdict::wrong)
+      return Judgement::wrong(
+          fmt::format("{} is {} from its neighbour, not {}", name_of_row(row), right, answer.distances[at]));
+    if (!(before < found)) verdict = std::min({verdict, Verdict::close, agreement(right, before.squared, query)});
+    if (verdict == Verdict::wrong)
+      return Judgement::wrong(fmt::format("the neighbours of {} are out of order", name_of_row(row)));
+    before = found;
+    // Distance is symmetric, so a point's one neighbour has one that is no farther.
+    if (k > 1 || job_.has_queries() || answer.distances[j] <= right) continue;
+    if (answer.distances[j] > right * (1 + 3 * tolerance))
+      verdict = std::min(verdict, agreement(answer.distances[j], found.squared, query));
+    if (verdict == Verdict::wrong)
+      return Judgement::wrong(fmt::format("point {} is nearer to {} than to its neighbour", j, row));
+    verdict = std::min(verdict, Verdict::close);
+  }
+  if (verdict == Verdict::exact) return {.verdict = verdict};
+  const auto own = answer.neighbours.subspan(row * k, k);
+  std::vector<std::uint32_t> distinct(own.begin(), own.end());
+  std::ranges::sort(distinct);
+  if (std::ranges::adjacent_find(distinct) != distinct.end())
+    return Judgement::wrong(fmt::format("{} has one neighbour twice", name_of_row(row)));
+  return {.verdict = verdict};
+}
+
+Judgement NearestJudge::weigh_known(const NearestAnswer& answer, const Known& known, std::size_t shift) const {
+  Verdict verdict = Verdict::exact;
+  std::size_t at = known.query * job_.k;
+  for (const Found& right : right_for(known, shift)) {
+    const std::size_t given = answer.neighbours[at++];
+    if (given == right.index) continue;
+    const std::vector<double> query = search_.query(known.query);
+    verdict = std::min(
+        {verdict, Verdict::close, agreement(search_.reported(search_.squared_to(query, given)), right.squared, query)});
+    if (verdict == Verdict::wrong)
+      return Judgement::wrong(
+          fmt::format("{} is nearer to {} than to its neighbour", name_of_row(known.query), right.index));
+  }
+  return {.verdict = verdict};
+}
+
 Judgement NearestJudge::weigh(const NearestAnswer& answer, std::size_t shift) const {
-  const auto distance = [&](std::size_t a, std::size_t b) {
-    return std::sqrt(reference::squared_distance(points_, a, b));
-  };
-  bool exact = true;
-  for (std::size_t i = 0; i < points_.n; ++i) {
-    const std::size_t j = answer.neighbours[i];
-    if (j == i) return Judgement::wrong(fmt::format("point {} is its own neighbour", i));
-    const double right = distance(i, j);
-    if (!near(answer.distances[i], right)) {
-      return Judgement::wrong(fmt::format("point {} is {} from its neighbour, not {}", i, right, answer.distances[i]));
-    }
-    // Distance is symmetric, so every answer also bounds its neighbour's.
-    if (answer.distances[j] > right * (1 + 3 * tolerance)) {
-      return Judgement::wrong(fmt::format("point {} is nearer to {} than to its neighbour", j, i));
-    }
-    exact = exact && answer.distances[i] == right && answer.distances[j] <= right;
+  const Judgement rows =
+      worst_of(job_.asked().n, job_.threads, [&](std::size_t row) { return weigh_row(answer, row, shift); });
+  if (rows.verdict == Verdict::wrong) return Judgement::wrong(rows.reason);
+  Judgement judgement =
+      worst_of(sample_.size(), job_.threads, [&](std::size_t s) { return weigh_known(answer, sample_[s], shift); });
+  if (judgement.verdict == Verdict::wrong) return Judgement::wrong(judgement.reason);
+  judgement.verdict = std::min(judgement.verdict, rows.verdict);
+  const double differing = std::round(judgement.labels_differ.value_or(0) * static_cast<double>(sample_.size()));
+  if (judgement.verdict == Verdict::drifted) {
+    judgement.reason = "its distances are only as near as a float32 matrix product gives";
+  } else if (judgement.verdict == Verdict::close) {
+    judgement.reason = differing > 0 ? fmt::format("{} ties or near-ties fall otherwise", differing)
+                                     : "its distances are rounded otherwise";
   }
-  std::size_t differing = 0;
-  for (const Known& known : sample_) {
-    const std::size_t point = known.point;
-    const std::size_t neighbour = neighbour_in(known, shift);
-    if (answer.neighbours[point] == neighbour) continue;
-    if (!near(distance(point, answer.neighbours[point]), distance(point, neighbour))) {
-      return Judgement::wrong(fmt::format("point {} is nearer to {} than to its neighbour", point, neighbour));
-    }
-    ++differing;
-  }
-  if (exact && differing == 0) return {.verdict = Verdict::exact, .labels_differ = 0};
-  return {.verdict = Verdict::close,
-          .reason = differing > 0 ? fmt::format("{} ties or near-ties fall otherwise", differing)
-                                  : "its distances are rounded otherwise",
-          .labels_differ = static_cast<double>(differing) / static_cast<double>(sample_.size())};
+  return judgement;
 }
 
 }  // namespace kmbench::bench

@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "bench/verify/judgement.hpp"
-#include "kmbench/nearest.hpp"
+#include "impls/reference/neighbour.hpp"
 
 namespace kmbench::bench {
 
-/// Judges answers to one job, each distinct answer once. It checks every distance, and compares as many points with
+/// Judges answers to one job, each distinct answer once. It checks every distance, and compares as many queries with
 /// the reference as a few seconds allow: all of a small job, and a seeded sample of a large one.
 class NearestJudge {
  public:
-  /// The job's points must outlive the judge. Throws InputError if the job is not within the contract.
+  /// The job's arrays must outlive the judge. Throws InputError if the job is not within the contract.
   explicit NearestJudge(const NearestJob& job);
 
   /// Every neighbour must be below n. A tie goes to the first row from `shift` on, counting round the end.
@@ -24,14 +24,20 @@ class NearestJudge {
 
  private:
   struct Known {
-    std::size_t point;
-    std::vector<std::uint32_t> nearest;  ///< the first few of those that tie, in order
+    std::size_t query;
+    std::vector<reference::Found> nearest;  ///< k, and some that tie with the last
+    bool has_all_ties;
   };
 
-  [[nodiscard]] std::size_t neighbour_in(const Known& known, std::size_t shift) const;
+  [[nodiscard]] std::vector<reference::Found> right_for(const Known& known, std::size_t shift) const;
+  [[nodiscard]] Verdict agreement(double given, double squared, const std::vector<double>& query) const;
+  [[nodiscard]] Judgement weigh_row(const NearestAnswer& answer, std::size_t row, std::size_t shift) const;
+  [[nodiscard]] Judgement weigh_known(const NearestAnswer& answer, const Known& known, std::size_t shift) const;
   [[nodiscard]] Judgement weigh(const NearestAnswer& answer, std::size_t shift) const;
+  [[nodiscard]] std::string name_of_row(std::size_t row) const;
 
-  Points points_;
+  reference::Search search_;
+  NearestJob job_;
   std::vector<Known> sample_;
   bool has_ties_ = false;
   std::map<std::uint64_t, Judgement> judged_;

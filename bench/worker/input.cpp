@@ -20,6 +20,13 @@ data::Table points_in(const Request& request) {
 
 }  // namespace
 
+data::Table queries_in(const Request& request) {
+  if (request.shape.queries == 0) return {};
+  const data::Table mapped = data::read_npy(request.files.at("queries"));
+  return data::make_table(mapped.type, mapped.n, mapped.d,
+                          [&](void* x) { std::memcpy(x, mapped.data, mapped.bytes()); });
+}
+
 RunInput::RunInput(const Request& request)
     : threads_(request.shape.threads),
       shift_(request.shift_of(0)),

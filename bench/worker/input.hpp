@@ -32,4 +32,7 @@ class RunInput {
   std::vector<double> weights_;
 };
 
+/// In ordinary memory too. It has no rows if the request has no queries.
+data::Table queries_in(const Request& request);
+
 }  // namespace kmbench::bench

@@ -13,6 +13,7 @@
 #include "datasets/npy.hpp"
 #include "impls/support/ceilings.hpp"
 #include "kmbench/engine.hpp"
+#include "library/core/contract.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -158,9 +159,12 @@ Reply run_fit(Backend backend, const Request& request) {
 
 Reply run_job(NearestFactory make, Backend backend, const Request& request) {
   RunInput input(request);
-  const NearestJob job{input.points(), request.shape.threads};
+  const data::Table queries = queries_in(request);
+  const NearestJob job{input.points(), request.shape.threads,  request.shape.neighbours_each(),
+                       queries,        request.options.metric, request.options.strategy};
+  engine::validate_request(job);
   NearestResult result(job);
-  const Labels neighbours{result.neighbours.data(), sizeof(std::uint32_t), job.points.n};
+  const Labels neighbours{result.neighbours.data(), sizeof(std::uint32_t), result.neighbours.size()};
   Steps steps{.make = [&] { return make(job, result); }};
   steps.spoil = [&] {
     std::ranges::fill(result.distances, NAN);
@@ -168,12 +172,12 @@ Reply run_job(NearestFactory make, Backend backend, const Request& request) {
   };
   steps.deliver = [&](Reply& /*reply*/) {
     data::write_npy(request.files.at("neighbours"), neighbours, false);
-    data::write_npy(request.files.at("distances"), Points{result.distances.data(), Element::float64, job.points.n, 1},
-                    false);
+    data::write_npy(request.files.at("distances"),
+                    Points{result.distances.data(), Element::float64, job.asked().n, job.k}, false);
   };
   // With a shift, ties fall otherwise.
   steps.digest = [&](std::size_t shift) {
-    unshift(result.distances, shift);
+    if (!job.has_queries()) unshift(result.distances, shift * job.k);
     return Hash().add(result.distances).add(neighbours.data, request.shifts.empty() ? neighbours.bytes() : 0).value();
   };
   if (request.warm_up) warm_up(steps);

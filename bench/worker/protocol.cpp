@@ -50,6 +50,8 @@ std::string why_unsupported(const Request& request, std::span<const std::string>
       reason = fmt::format("it does not support the option {}", name);
   };
   for_each_fit_setting(check, request.settings, plain);
+  if (reason.empty() && !descriptor_of(request.problem).has_rounds)
+    reason = unsupported_search(request.shape, supported);
   check("cold", request.cold_bytes > 0, false);
   return reason.empty() ? unsupported_type(request.shape.type, supported) : reason;
 }
@@ -59,11 +61,11 @@ std::string line_of(const Request& request) {
   if (request.op != Op::describe) {
     const Shape& shape = request.shape;
     json.update({{"n", shape.n}, {"d", shape.d}, {"type", word_for(shape.type)}, {"threads", shape.threads}});
+    const auto write = [&](const OptionEntry& option, const auto& value, const auto& usual) {
+      if (option.universal || value != usual) json[option.name] = json_from(value);
+    };
     if (descriptor_of(request.problem).has_rounds) {
       json["k"] = shape.k;
-      const auto write = [&](const OptionEntry& option, const auto& value, const auto& usual) {
-        if (option.universal || value != usual) json[option.name] = json_from(value);
-      };
       const KMeansOptions defaults;
       for_each_option(write, request.options, defaults);
       const FitSettings plain;
@@ -71,6 +73,11 @@ std::string line_of(const Request& request) {
                            request.settings, plain);
       if (shape.weighted) json["weighted"] = true;
       if (!request.init.empty()) json.update({{"init", request.init}, {"seed", request.seed}});
+    } else {
+      write({"k", false}, shape.neighbours_each(), 1U);
+      write({"n_queries", false}, shape.queries, 0U);
+      write({"metric", false}, request.options.metric, Metric::euclidean);
+      write({"strategy", false}, request.options.strategy, "");
     }
   }
   if (request.op == Op::run)
@@ -88,6 +95,7 @@ Request parse_request(std::string_view line) {
     read_key(json, "n", request.shape.n);
     read_key(json, "d", request.shape.d);
     read_key(json, "k", request.shape.k);
+    read_key(json, "n_queries", request.shape.queries);
     read_key(json, "type", request.shape.type);
     read_key(json, "threads", request.shape.threads);
     if (request.shape.threads < 1) throw InputError(R"("threads" must be 1 or more)");

@@ -27,7 +27,7 @@ inline constexpr Words<3> words<Op>{"describe", "offer", "run"};
 struct Request {
   Op op = Op::describe;
   Problem problem = Problem::kmeans;
-  Shape shape;  ///< of whose own options only `weighted` is read
+  Shape shape;  ///< of whose own options only `weighted` and `queries` are read
   KMeansOptions options;
   std::map<std::string, std::string> files;  ///< the .npy arrays to read and to write, by name
   std::size_t runs = 1;

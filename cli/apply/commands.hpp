@@ -29,9 +29,15 @@ struct QuantizeRequest : FitRequest {
 
 struct NearestRequest {
   std::string file;
+  std::string queries;
   data::ReadOptions read;
+  std::size_t k = 1;
+  Metric metric = Metric::euclidean;
   std::string out;
+  std::string neighbours;
+  std::string distances;
   std::string implementation;
+  std::string strategy;
   int threads = 1;
   bool json = false;
 };

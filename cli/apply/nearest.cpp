@@ -1,66 +1,133 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "bench/support/console.hpp"
 #include "cli/apply/cluster.hpp"
 #include "cli/apply/commands.hpp"
 #include "cli/apply/outputs.hpp"
+#include "datasets/columns.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/write.hpp"
+#include "library/core/contract.hpp"
 
 namespace kmbench::bench {
 namespace {
 
-NearestResult search(const Implementation& implementation, const NearestJob& job, const data::NamedTable& file) try {
+/// If both files have the same names, the queries' columns are put in the points' order.
+data::NamedTable read_queries(const NearestRequest& request, const data::NamedTable& points) {
+  if (request.queries.empty()) return {};
+  data::NamedTable queries = read_input(request.queries, request.read);
+  if (queries.names == points.names || queries.names.empty() || points.names.empty() || queries.d != points.d)
+    return queries;
+  if (!std::ranges::is_permutation(queries.names, points.names)) {
+    print_notices(Strings{"the two files' columns have different names, so they are matched by place"});
+    return queries;
+  }
+  std::vector<std::size_t> order;
+  for (const std::string& name : points.names) {
+    std::size_t place = 0;
+    while (queries.names[place] != name || contains(order, place)) ++place;
+    order.push_back(place);
+  }
+  static_cast<data::Table&>(queries) = data::take_columns(queries, order);
+  return queries;
+}
+
+NearestResult search(const Implementation& implementation, const NearestJob& job, const data::NamedTable& points,
+                     const data::NamedTable& queries) try {
   const std::string doing = fmt::format("searching {} points on {}", job.points.n, implementation.name);
-  const std::size_t answer = shape_of(job).neighbour_bytes();
-  data::require_memory(static_cast<double>(answer + implementation.needs(shape_of(job)).host_bytes), doing);
+  const double answer =
+      static_cast<double>(job.asked().n) * static_cast<double>(job.k) * (sizeof(std::uint32_t) + sizeof(double));
+  data::require_memory(answer + static_cast<double>(implementation.needs(shape_of(job)).host_bytes), doing);
   const std::jthread progress = show_progress(doing);
   return run(implementation, job);
 } catch (const InputError& error) {
-  throw InputError(in_terms_of_file(error, file));
+  const bool of_queries = std::string_view(error.what()).find("of the queries") != std::string_view::npos;
+  throw InputError(in_terms_of_file(error, of_queries ? queries : points));
+}
+
+/// Of each query's distance to its neighbour of one rank.
+struct Spread {
+  double least = HUGE_VAL;
+  double greatest = 0;
+  long double sum = 0;
+  std::size_t zeros = 0;
+  std::size_t count = 0;
+
+  Spread(std::span<const double> distances, std::size_t k, std::size_t rank) {
+    for (std::size_t at = rank; at < distances.size(); at += k, ++count) {
+      least = std::min(least, distances[at]);
+      greatest = std::max(greatest, distances[at]);
+      sum += distances[at];
+      zeros += distances[at] == 0 ? 1 : 0;
+    }
+  }
+
+  [[nodiscard]] double mean() const { return static_cast<double>(sum) / static_cast<double>(count); }
+  [[nodiscard]] std::string json() const {
+    return fmt::format(R"({{"min": {}, "mean": {}, "max": {}, "sum": {}}})", least, mean(), greatest,
+                       static_cast<double>(sum));
+  }
+  [[nodiscard]] std::string text() const {
+    return fmt::format("least {:.6g}, mean {:.6g}, greatest {:.6g}", least, mean(), greatest);
+  }
+};
+
+void print_summary(const NearestJob& job, const data::NeighbourTable& found, std::string_view implementation,
+                   bool json) {
+  const Spread first(found.answer.distances, job.k, 0);
+  const Spread last(found.answer.distances, job.k, job.k - 1);
+  if (json) {
+    fmt::print(R"({{"n": {}, "d": {}, "impl": "{}", "dropped": {}, "duplicates": {}, "distance": {}, )"
+               R"("k": {}, "queries": {}, "metric": "{}", "kth_distance": {}}})"
+               "\n",
+               job.points.n, job.points.d, implementation, found.dropped_points.size(), first.zeros, first.json(),
+               job.k, job.queries.n, word_for(job.metric), last.json());
+    return;
+  }
+  const char* distance = job.metric == Metric::cosine ? "cosine distance" : "distance";
+  fmt::print("{} points of {}, {}{}\n{} to the nearest neighbour: {}\n", job.points.n, counted(job.points.d, "column"),
+             job.has_queries() ? fmt::format("{} {}, ", job.queries.n, job.queries.n > 1 ? "queries" : "query") : "",
+             implementation, distance, first.text());
+  if (job.k > 1) fmt::print("{} to the last of the {}: {}\n", distance, job.k, last.text());
+  fmt::print("{} with a duplicate: {}\n", job.has_queries() ? "queries" : "points", first.zeros);
 }
 
 }  // namespace
 
 void nearest_command(const NearestRequest& request) {
   require_usable(Problem::nearest, request.implementation);
-  data::require_table_name(request.out);
-  check_outputs(request.file, {request.out});
-  const data::NamedTable file = read_input(request.file, request.read);
-  const data::Table table = readable_by(Problem::nearest, request.implementation, file, request.threads);
-  const NearestJob job{table, request.threads};
-  const Shape shape = shape_of(job);
+  if (request.file == "-" && request.queries == "-")
+    throw InputError("only one of the two files can be standard input");
+  const Strings paths{request.neighbours, request.distances, request.out};
+  std::ranges::for_each(paths, data::require_table_name);
+  for (const std::string& input : {request.file, request.queries}) check_outputs(input, paths);
+  const data::NamedTable points = read_input(request.file, request.read);
+  const data::NamedTable queries = read_queries(request, points);
+  const data::Table table = readable_by(Problem::nearest, request.implementation, points, request.threads);
+  const data::Table asked = readable_by(Problem::nearest, request.implementation, queries, request.threads);
+  const NearestJob job{table, request.threads, request.k, asked, request.metric, request.strategy};
+  engine::validate_request(job);
   const Implementation& implementation = request.implementation.empty()
-                                             ? fastest_nearest(shape)
+                                             ? fastest_nearest(shape_of(job))
                                              : *find_implementation(Problem::nearest, request.implementation);
-  const NearestResult result = search(implementation, job, file);
+  const NearestResult result = search(implementation, job, points, queries);
 
+  const data::NeighbourTable found{result, job.k, points.dropped, job.has_queries() ? queries.dropped : points.dropped};
+  const bool saves = std::ranges::any_of(paths, [](const std::string& path) { return !path.empty(); });
+  if (saves) print_notices(points.row_notices);
+  if (saves && job.has_queries()) print_notices(queries.row_notices);
   Outputs outputs;
-  if (!request.out.empty()) {
-    print_notices(file.row_notices);
-    data::write_neighbours(outputs.add(request.out), result, file.dropped);
+  for (std::size_t at = 0; at < paths.size(); ++at) {
+    if (!paths[at].empty())
+      data::write_neighbours(outputs.add(paths[at]), found, static_cast<data::NeighbourColumns>(at));
   }
   outputs.commit();
-
-  const auto [least, most] = std::ranges::minmax(result.distances);
-  const auto sum = static_cast<double>(std::accumulate(result.distances.begin(), result.distances.end(), 0.0L));
-  const double mean = sum / static_cast<double>(table.n);
-  const auto duplicates = std::ranges::count(result.distances, 0.0);
-  if (request.json) {
-    fmt::print(
-        R"({{"n": {}, "d": {}, "impl": "{}", "dropped": {}, "duplicates": {}, "distance": {{"min": {}, "mean": {}, "max": {}, "sum": {}}}}})"
-        "\n",
-        table.n, table.d, implementation.name, file.dropped.size(), duplicates, least, mean, most, sum);
-    return;
-  }
-  fmt::print(
-      "{} points of {}, {}\ndistance to the nearest neighbour: least {:.6g}, mean {:.6g}, greatest {:.6g}\n"
-      "points with a duplicate: {}\n",
-      table.n, counted(table.d, "column"), implementation.name, least, mean, most, duplicates);
-  if (request.out.empty()) print_notices(Strings{"--out FILE saves each point's neighbour and distance"});
+  print_summary(job, found, implementation.name, request.json);
+  if (!saves && !request.json)
+    print_notices(Strings{"--out FILE saves the neighbours and their distances; so do --neighbors and --distances"});
 }
 
 }  // namespace kmbench::bench

@@ -52,6 +52,27 @@ struct NearestOther {
   void sort() const {}
 };
 
+template <class Tree, class Real, class Order>
+void search_k(const Tree& tree, const Real* asked, const Order& order, const NearestJob& job, NearestAnswer& answer) {
+  const std::size_t self = job.has_queries() ? 0 : 1;
+#pragma omp parallel num_threads(job.threads)
+  {
+    std::vector<std::uint32_t> indices(job.k + self);
+    std::vector<Real> squares(job.k + self);
+#pragma omp for schedule(dynamic, 256)
+    for (std::size_t at = 0; at < job.asked().n; ++at) {
+      const std::size_t row = job.has_queries() ? at : order[at];
+      static_cast<void>(tree.knnSearch(asked + row * job.points.d, indices.size(), indices.data(), squares.data()));
+      // A duplicate may come before the point itself, and then takes its place.
+      for (std::size_t rank = 0; rank < job.k; ++rank) {
+        const std::uint32_t index = indices[rank + self];
+        answer.neighbours[row * job.k + rank] = self == 1 && index == row ? indices[0] : index;
+        answer.distances[row * job.k + rank] = std::sqrt(squares[rank + self]);
+      }
+    }
+  }
+}
+
 template <int D, class Real>
 void search_in(const Real* x, const NearestJob& job, NearestAnswer& answer) {
   using Source = Cloud<Real, D>;
@@ -66,6 +87,12 @@ void search_in(const Real* x, const NearestJob& job, NearestAnswer& answer) {
   const Tree tree(static_cast<int>(cloud.d), cloud, settings);
   const auto& order = tree.vAcc;
 #endif
+  if (job.has_queries()) {
+    const auto queries =
+        job.queries.visit([&](const auto* q) { return std::vector<Real>(q, q + job.queries.n * cloud.d); });
+    return search_k(tree, queries.data(), order, job, answer);
+  }
+  if (job.k > 1) return search_k(tree, x, order, job, answer);
 #pragma omp parallel for num_threads(job.threads) schedule(dynamic, 1024)
   for (std::size_t at = 0; at < cloud.n; ++at) {
     NearestOther<Real> found{order[at], order[at] == 0 ? 1U : 0U};
@@ -95,6 +122,8 @@ void search(const NearestJob& job, NearestAnswer& answer) {
 }
 
 Needs needs(const Shape& shape) {
+  if (shape.d > 32 && (shape.k > 1 || shape.queries > 0))
+    return {"a k-d tree prunes next to nothing in more than 32 columns"};
   return {.host_bytes = shape.n * (24 + (is_whole(shape.type) ? shape.d * sizeof(float) : 0))};
 }
 
@@ -107,6 +136,7 @@ const Registration registration({
     .promise = Verdict::close,
     .needs = needs,
     .make = nearest_function<search>,
+    .supports = {"k", "queries"},
 });
 
 }  // namespace

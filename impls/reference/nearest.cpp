@@ -1,6 +1,4 @@
 // `reference` for nearest neighbours: every point against every other.
-#include <cmath>
-
 #include "impls/reference/neighbour.hpp"
 #include "kmbench/registry.hpp"
 
@@ -8,10 +6,14 @@ namespace kmbench::reference {
 namespace {
 
 void search(const NearestJob& job, NearestAnswer& answer) {
+  const Search all(job);
 #pragma omp parallel for num_threads(job.threads)
-  for (std::size_t i = 0; i < job.points.n; ++i) {
-    answer.neighbours[i] = tied_neighbours(job.points, i, 1).front();
-    answer.distances[i] = std::sqrt(squared_distance(job.points, i, answer.neighbours[i]));
+  for (std::size_t row = 0; row < job.asked().n; ++row) {
+    std::size_t at = row * job.k;
+    for (const Found& found : all.nearest(row, job.k)) {
+      answer.neighbours[at] = static_cast<std::uint32_t>(found.index);
+      answer.distances[at++] = all.reported(found.squared);
+    }
   }
 }
 
@@ -23,7 +25,7 @@ const Registration registration({
     .promise = Verdict::exact,
     .needs = all_pairs,
     .make = nearest_function<search>,
-    .supports = {"float16", "bfloat16"},
+    .supports = {"float16", "bfloat16", "k", "queries", "metric"},
 });
 
 }  // namespace

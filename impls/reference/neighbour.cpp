@@ -1,39 +1,43 @@
 #include "impls/reference/neighbour.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 namespace kmbench::reference {
-namespace {
 
-template <class T>
-double squared(const T* a, const T* b, std::size_t d) {
-  double sum = 0;
-  for (std::size_t c = 0; c < d; ++c) {
-    const double difference = static_cast<double>(a[c]) - static_cast<double>(b[c]);
-    sum += difference * difference;
-  }
-  return sum;
+Search::Search(const NearestJob& given) : job_(given) {
+  if (given.metric != Metric::cosine) return;
+  job_.points = points_.scale(given.points);
+  if (given.has_queries()) job_.queries = queries_.scale(given.queries);
 }
 
-}  // namespace
-
-double squared_distance(const Points& points, std::size_t a, std::size_t b) {
-  return points.visit_any([&](const auto* x) { return squared(x + a * points.d, x + b * points.d, points.d); });
+std::vector<double> Search::query(std::size_t row) const {
+  const std::size_t d = job_.points.d;
+  return job_.asked().visit_any([&](const auto* x) { return std::vector<double>(x + row * d, x + (row + 1) * d); });
 }
 
-std::vector<std::uint32_t> tied_neighbours(const Points& points, std::size_t i, std::size_t most) {
-  return points.visit_any([&](const auto* x) {
-    double least = HUGE_VAL;
-    std::vector<std::uint32_t> nearest;
-    for (std::size_t j = 0; j < points.n; ++j) {
-      const double distance = squared(x + i * points.d, x + j * points.d, points.d);
-      if (distance > least || j == i) continue;
-      if (distance < least) nearest.clear();
-      if (nearest.size() < most) nearest.push_back(static_cast<std::uint32_t>(j));
-      least = distance;
+double Search::squared_to(const std::vector<double>& query, std::size_t point) const {
+  const std::size_t d = job_.points.d;
+  return job_.points.visit_any([&](const auto* x) { return squared_distance(x + point * d, query.data(), d); });
+}
+
+std::vector<Found> Search::nearest(std::size_t row, std::size_t count) const {
+  const std::size_t n = job_.points.n;
+  const std::size_t d = job_.points.d;
+  const std::vector<double> own = query(row);
+  std::vector<Found> heap;
+  job_.points.visit_any([&](const auto* x) {
+    for (std::size_t point = 0; point < n; ++point) {
+      const double squared = squared_distance(x + point * d, own.data(), d);
+      if ((heap.size() == count && squared >= heap.front().squared) || (!job_.has_queries() && point == row)) continue;
+      heap.push_back({squared, point});
+      std::ranges::push_heap(heap, std::less());
+      if (heap.size() <= count) continue;
+      std::ranges::pop_heap(heap, std::less());
+      heap.pop_back();
     }
-    return nearest;
   });
+  std::ranges::sort(heap, std::less());
+  return heap;
 }
 
 }  // namespace kmbench::reference

@@ -86,29 +86,19 @@ class ClusterTotal {
   ExactTotal weight_;
 };
 
-/// A job as its rounds take it: for the cosine metric, with copies of its points and its start at unit length.
-class ScaledJob : Immovable {
+/// A copy of some rows at unit length.
+class UnitRows {
  public:
-  explicit ScaledJob(const KMeansJob& given) : job_(given) {
-    if (given.metric != Metric::cosine) return;
-    const std::size_t d = given.points.d;
-    start_ = scaled<double>({given.start.data(), Element::float64, given.k(), d});
-    job_.start = start_;
-    if (given.points.type == Element::float64) {
-      doubles_ = scaled<double>(given.points);
-      job_.points.data = doubles_.data();
-    } else {
-      floats_ = scaled<float>(given.points);
-      job_.points = {floats_.data(), Element::float32, given.points.n, d};
-    }
+  /// The result lasts as long as this does.
+  Points scale(const Points& points) {
+    if (points.type == Element::float64) return {fill(points, doubles_), Element::float64, points.n, points.d};
+    return {fill(points, floats_), Element::float32, points.n, points.d};
   }
-
-  [[nodiscard]] const KMeansJob& job() const { return job_; }
 
  private:
   template <class Real>
-  static std::vector<Real> scaled(const Points& points) {
-    std::vector<Real> all(points.n * points.d);
+  static const Real* fill(const Points& points, std::vector<Real>& all) {
+    all.resize(points.n * points.d);
     std::vector<double> row(points.d);
     points.visit_any([&](const auto* x) {
       for (std::size_t at = 0; at < all.size(); at += points.d) {
@@ -117,13 +107,29 @@ class ScaledJob : Immovable {
         std::ranges::transform(row, &all[at], [](double value) { return static_cast<Real>(value); });
       }
     });
-    return all;
+    return all.data();
   }
 
-  KMeansJob job_;
-  std::vector<double> start_;
   std::vector<double> doubles_;
   std::vector<float> floats_;
+};
+
+/// A job as its rounds take it: for the cosine metric, with copies of its points and its start at unit length.
+class ScaledJob : Immovable {
+ public:
+  explicit ScaledJob(const KMeansJob& given) : job_(given) {
+    if (given.metric != Metric::cosine) return;
+    const Points start = start_.scale({given.start.data(), Element::float64, given.k(), given.points.d});
+    job_.start = {static_cast<const double*>(start.data), given.start.size()};
+    job_.points = points_.scale(given.points);
+  }
+
+  [[nodiscard]] const KMeansJob& job() const { return job_; }
+
+ private:
+  KMeansJob job_;
+  UnitRows start_;
+  UnitRows points_;
 };
 
 }  // namespace kmbench::reference

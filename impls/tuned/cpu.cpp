@@ -20,12 +20,13 @@ const Registration kmeans_on_cpu({
 const Registration nearest_on_cpu({
     .name = "tuned-cpu",
     .source = "kmbench",
-    .summary = "Hilbert order and a tree of boxes; eight neighbouring points search together in SIMD",
+    .summary = "a tree of boxes in Hilbert order for few columns; an int8 product and exact rechecks for many",
     .precision = Precision::exact,
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return engine::nearest_needs(Backend::cpu, shape); },
     .make = +[](const NearestJob& job, NearestAnswer& answer) { return nearest_on(Backend::cpu, job, answer); },
-    .supports = {"float16", "bfloat16"},
+    .supports = {"float16", "bfloat16", "k", "queries", "metric", "strategy"},
+    .strategies = [] { return nearest_strategies(Backend::cpu); },
 });
 
 }  // namespace

@@ -22,13 +22,14 @@ const Registration kmeans_on_cuda({
 const Registration nearest_on_cuda({
     .name = "tuned-cuda",
     .source = "kmbench",
-    .summary = "Hilbert order and a tree of boxes; a warp of neighbouring points searches together",
+    .summary = "a tree of boxes in Hilbert order for few columns; an int8 product and exact rechecks for many",
     .device = cuda_card_device,
     .precision = Precision::exact,
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return engine::nearest_needs(Backend::cuda, shape); },
     .make = +[](const NearestJob& job, NearestAnswer& answer) { return nearest_on(Backend::cuda, job, answer); },
-    .supports = {"float16", "bfloat16"},
+    .supports = {"float16", "bfloat16", "k", "queries", "metric", "strategy"},
+    .strategies = [] { return nearest_strategies(Backend::cuda); },
 });
 
 }  // namespace

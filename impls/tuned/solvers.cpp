@@ -24,7 +24,33 @@ class Clustering {
   std::unique_ptr<engine::Lloyd> lloyd_;
 };
 
-/// `Work` is a Clustering or a Search, which `Make` makes in a context.
+/// An index that is built for one search, and that search's queries and answer.
+class Searching {
+ public:
+  Searching(ContextState& context, const NearestJob& job, const NearestAnswer& answer)
+      : context_(context), job_(job), answer_(context, job.threads, answer) {
+    if (!job.has_queries()) return;
+    queries_ = context.prepare(view_of(job.queries), job.threads);
+    queries_->rename("the queries");
+  }
+
+  void solve(engine::Prepared& data) {
+    const engine::Neighbours index(context_, data, job_.metric, job_.strategy, job_.threads);
+    index.search(queries_.get(), job_.k, answer_);
+    strategy_ = index.strategy();
+  }
+  void fetch() const { answer_.fetch(); }
+  [[nodiscard]] const std::string& strategy() const { return strategy_; }
+
+ private:
+  ContextState& context_;
+  NearestJob job_;
+  engine::AnswerRoom answer_;
+  std::unique_ptr<engine::Prepared> queries_;
+  std::string strategy_;
+};
+
+/// `Work` is a Clustering or a Searching, which `Make` makes in a context.
 template <class Work, class Make>
 class EngineSolver final : public Solver {
  public:
@@ -80,10 +106,10 @@ std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansA
 }
 
 std::unique_ptr<Solver> nearest_on(Backend backend, const NearestJob& job, NearestAnswer& answer) {
-  auto make = [threads = job.threads, &answer](ContextState& context, engine::Prepared& /*data*/) {
-    return make_search(context, threads, answer);
+  auto make = [job, &answer](ContextState& context, engine::Prepared& /*data*/) {
+    return std::make_unique<Searching>(context, job, answer);
   };
-  return std::make_unique<EngineSolver<engine::Search, decltype(make)>>(backend, job.points, job.threads, make);
+  return std::make_unique<EngineSolver<Searching, decltype(make)>>(backend, job.points, job.threads, make);
 }
 
 }  // namespace kmbench::tuned

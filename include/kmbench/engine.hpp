@@ -15,8 +15,9 @@
 namespace kmbench {
 
 namespace engine {
+class Neighbours;
 class Prepared;
-}
+}  // namespace engine
 
 /// Points that are checked, uploaded and scanned once, for any number of calls. Copies share them.
 ///
@@ -56,8 +57,32 @@ KMBENCH_API std::vector<Fit> fit_batch(const Context& context, std::span<const M
                                        const FitOptions& options);
 KMBENCH_API NearestResult nearest(const PreparedData& data);
 
-/// The k-means strategies that can be forced, in the order in which they are tried.
+struct IndexOptions {
+  Metric metric = Metric::euclidean;
+  std::string strategy{};  ///< forces one of `nearest_strategies`; empty lets the engine choose
+};
+
+/// Finds exact nearest neighbours, by the contract of kmbench/nearest.hpp. It is built once for any number of searches,
+/// and keeps the data alive. Copies share it. Its calls throw InputError, and Cancelled.
+class KMBENCH_API NearestIndex {
+ public:
+  explicit NearestIndex(const PreparedData& data, const IndexOptions& options = {});
+
+  /// For each point, k others.
+  [[nodiscard]] NearestResult search(std::size_t k) const;
+  /// For each query, k points. The queries may have any element type. On a GPU they may be in either memory.
+  [[nodiscard]] NearestResult search(const MatrixView& queries, std::size_t k) const;
+
+  [[nodiscard]] std::string strategy() const;
+
+ private:
+  PreparedData data_;
+  std::shared_ptr<engine::Neighbours> state_;
+};
+
+/// The strategies that can be forced, in the order in which they are tried: of k-means, and of an index.
 KMBENCH_API std::vector<std::string> strategies(Backend backend, int gpu = 0);
+KMBENCH_API std::vector<std::string> nearest_strategies(Backend backend);
 
 /// The backend that is expected to finish a job in host memory first, counting the time to start CUDA unless this
 /// process has. It starts the GPU only if that could pay.

@@ -1,14 +1,19 @@
-// The nearest-neighbour contract: for each point, the nearest point with another index.
+// The nearest-neighbour contract: for each query, the k nearest points, in order of distance and then of index. With no
+// queries each point is one, and is not its own neighbour. A duplicate is a neighbour at distance 0.
 //
 // Points are compared by squared distance: the float64 sum, in column order, of squared differences, with no fused
-// multiply-add. A tie goes to the lowest index. The distance reported is the square root. A duplicate is a neighbour at
-// distance 0.
+// multiply-add. The distance reported is the square root.
+//
+// For the cosine metric the points and the queries are first scaled to unit length, as kmbench/kmeans.hpp has it. The
+// distance reported is then half the squared distance, which is 1 - cos.
 #pragma once
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
+#include "kmbench/kmeans.hpp"
 #include "kmbench/points.hpp"
 
 namespace kmbench {
@@ -16,9 +21,17 @@ namespace kmbench {
 struct NearestJob {
   Points points;
   int threads = 1;
+  std::size_t k = 1;
+  Points queries{};  ///< of any element type; with no rows, the points are the queries
+  Metric metric = Metric::euclidean;
+  std::string_view strategy{};  ///< forces one of the implementation's strategies; no answer depends on it
+
+  [[nodiscard]] bool has_queries() const { return queries.n > 0; }
+  /// The queries, or else the points.
+  [[nodiscard]] const Points& asked() const { return has_queries() ? queries : points; }
 };
 
-/// Where an implementation writes, one entry for each point. The caller owns the memory.
+/// Where an implementation writes, k entries for each query. The caller owns the memory.
 struct NearestAnswer {
   std::span<std::uint32_t> neighbours;
   std::span<double> distances;
@@ -27,7 +40,8 @@ struct NearestAnswer {
 /// A NearestAnswer with memory of its own.
 class NearestResult : public NearestAnswer {
  public:
-  explicit NearestResult(const NearestJob& job) : neighbour_memory_(job.points.n), distance_memory_(job.points.n) {
+  explicit NearestResult(const NearestJob& job)
+      : neighbour_memory_(job.asked().n * job.k), distance_memory_(job.asked().n * job.k) {
     neighbours = neighbour_memory_;
     distances = distance_memory_;
   }

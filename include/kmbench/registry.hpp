@@ -27,7 +27,7 @@ enum class Verdict : std::uint8_t { wrong, drifted, close, exact };
 
 /// The needs of a search that compares all pairs of points.
 inline Needs all_pairs(const Shape& shape) {
-  return {.work = static_cast<double>(shape.n * shape.d) * static_cast<double>(shape.n)};
+  return {.work = static_cast<double>(shape.n * shape.d) * static_cast<double>(shape.asked())};
 }
 
 template <class Job, class Answer>
@@ -45,7 +45,8 @@ struct Implementation {
   Needs (*needs)(const Shape&) = nullptr;
   std::variant<KMeansFactory, NearestFactory> make;  ///< in the order of Problem
   /// The options that it takes besides `max_iter` and `integer_centroids`, with "weights" among them, and "float16" and
-  /// "bfloat16" if it takes such points. A job that needs anything else is declined.
+  /// "bfloat16" if it takes such points. A search may take "k", "queries" and "metric". A job that needs anything else
+  /// is declined.
   std::vector<std::string_view> supports{};
   /// With "strategy" among those: the names that can be forced here.
   std::vector<std::string> (*strategies)() = nullptr;
@@ -58,6 +59,19 @@ template <class Names>
 std::string unsupported_type(Element type, const Names& supported) {
   if (!is_half(type) || std::find(supported.begin(), supported.end(), name_of(type)) != supported.end()) return {};
   return "it does not take " + std::string(name_of(type)) + " points";
+}
+
+/// The same for a search that is more than one Euclidean neighbour of each point.
+template <class Names>
+std::string unsupported_search(const Shape& shape, const Names& supported) {
+  const auto lacks = [&](const char* name) {
+    return std::find(supported.begin(), supported.end(), name) == supported.end();
+  };
+  const std::string opening = "it does not support the option ";
+  if (shape.k > 1 && lacks("k")) return opening + "k";
+  if (shape.queries > 0 && lacks("queries")) return opening + "queries";
+  if (shape.metric != Metric::euclidean && lacks("metric")) return opening + "metric";
+  return !shape.strategy.empty() && lacks("strategy") ? opening + "strategy" : std::string();
 }
 
 /// The factory for a solver class that is constructed from a job and an answer.

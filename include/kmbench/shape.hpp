@@ -16,7 +16,7 @@ namespace kmbench {
 struct Shape {
   std::size_t n = 0;
   std::size_t d = 0;
-  std::size_t k = 0;
+  std::size_t k = 0;  ///< of a search: the neighbours of each query, where 0 is one
   Element type = Element::float64;
   bool integer_centroids = false;
   int threads = 1;
@@ -24,10 +24,15 @@ struct Shape {
   bool weighted = false;
   Metric metric = Metric::euclidean;
   EmptyClusters empty = EmptyClusters::keep;
+  std::size_t queries = 0;  ///< of a search; 0 if the points are the queries
 
+  [[nodiscard]] std::size_t neighbours_each() const { return k > 0 ? k : 1; }
+  [[nodiscard]] std::size_t asked() const { return queries > 0 ? queries : n; }
   [[nodiscard]] std::size_t point_bytes() const { return n * d * size_of(type); }
   [[nodiscard]] std::size_t label_bytes() const { return n * label_width(k); }
-  [[nodiscard]] std::size_t neighbour_bytes() const { return n * (sizeof(std::uint32_t) + sizeof(double)); }
+  [[nodiscard]] std::size_t neighbour_bytes() const {
+    return asked() * neighbours_each() * (sizeof(std::uint32_t) + sizeof(double));
+  }
   [[nodiscard]] std::size_t centre_bytes() const { return k * d * sizeof(double); }
 };
 
@@ -37,7 +42,10 @@ inline Shape shape_of(const KMeansJob& job) {
 }
 
 inline Shape shape_of(const NearestJob& job) {
-  return {job.points.n, job.points.d, 0, job.points.type, false, job.threads};
+  Shape shape{job.points.n, job.points.d, job.k > 1 ? job.k : 0, job.points.type, false, job.threads, job.strategy};
+  shape.metric = job.metric;
+  shape.queries = job.queries.n;
+  return shape;
 }
 
 /// An implementation's limits, applied to one shape.

@@ -49,9 +49,10 @@ namespace kmbench::worker {
 
 struct About {
   std::string summary;
-  std::string precision = "float32";  ///< or "float16", "float64", "exact"
-  std::string promise = "drifted";    ///< or "approximate", "close", "exact"
-  bool integer_centroids = false;     ///< whether it can truncate its means
+  std::string precision = "float32";    ///< or "float16", "float64", "exact"
+  std::string promise = "drifted";      ///< or "approximate", "close", "exact"
+  bool integer_centroids = false;       ///< whether it can truncate its means
+  std::vector<std::string> supports{};  ///< a search may take "k", "queries" and "metric"
 };
 
 /// Throw this from `offer`, with the reason.
@@ -67,12 +68,16 @@ struct Shape {
   int max_iter = 0;
   int threads = 1;
   bool integer_centroids = false;
+  // Of a search, for a solver that supports them. k is then the neighbours of each query.
+  std::size_t n_queries = 0;  ///< with none, the points are the queries
+  bool cosine = false;
 };
 
 template <class T>
 struct Job : Shape {
   std::vector<T> points;      ///< n rows of d columns
   std::vector<double> start;  ///< k rows of d columns
+  std::vector<T> queries{};
 };
 
 /// The vectors of an answer come at their full size.
@@ -82,6 +87,7 @@ struct Clusters {
   int iterations = 0;  ///< counting a last round that moved no centre
 };
 
+/// k of each for each query, nearest first.
 struct Neighbours {
   std::vector<std::uint32_t> neighbours;
   std::vector<double> distances;
@@ -272,8 +278,9 @@ inline void spoil(const Shape& shape, Clusters& answer) {
 }
 
 inline void spoil(const Shape& shape, Neighbours& answer) {
-  answer.neighbours.assign(shape.n, UINT32_MAX);
-  answer.distances.assign(shape.n, NAN);
+  const std::size_t size = (shape.n_queries > 0 ? shape.n_queries : shape.n) * std::max<std::size_t>(shape.k, 1);
+  answer.neighbours.assign(size, UINT32_MAX);
+  answer.distances.assign(size, NAN);
 }
 
 inline void deliver(const Clusters& answer, const Json& files, Json& reply) {
@@ -321,7 +328,8 @@ Json run(const Shape& shape, const Json& request) {
   using T = typename S::Element;
   const Json& files = request.at("files");
   Job<T> job{shape, read_npy<T>(files.at("points").get<std::string>(), shape.n * shape.d), {}};
-  if (shape.k > 0) job.start = read_npy<double>(files.at("start").get<std::string>(), shape.k * shape.d);
+  if (shape.n_queries > 0) job.queries = read_npy<T>(files.at("queries").get<std::string>(), shape.n_queries * shape.d);
+  if (files.contains("start")) job.start = read_npy<double>(files.at("start").get<std::string>(), shape.k * shape.d);
   typename S::Answer answer;
   if (request.value("warm_up", false)) {
     Json ignored;
@@ -378,16 +386,21 @@ Json reply_to(const Json& request, const About& about) {
   if (request.at("op") == "describe") {
     Json reply = describe(about);
     reply["supports"] = Json::array({"shifts", "cold"});
+    if (request.at("problem") == "nearest") {
+      for (const std::string& name : about.supports) reply["supports"].push_back(name);
+    }
     (declare_type<Solvers>(request, reply["supports"]), ...);
     return reply;
   }
   const auto size = [&](const char* key) { return request.value(key, std::size_t{0}); };
   const Shape shape{size("n"),
                     size("d"),
-                    size("k"),
+                    std::max<std::size_t>(size("k"), std::count(about.supports.begin(), about.supports.end(), "k") > 0),
                     request.value("max_iter", 0),
                     request.value("threads", 1),
-                    request.value("integer_centroids", false)};
+                    request.value("integer_centroids", false),
+                    size("n_queries"),
+                    request.value("metric", "") == "cosine"};
   if (shape.integer_centroids && !about.integer_centroids) {
     throw Declined("it cannot truncate its means to whole numbers");
   }

@@ -40,7 +40,7 @@ void validate_options(const KMeansJob& job) {
   if (job.max_iter < 0) throw InputError(fmt::format("the round limit is {}; it must be 0 or more", job.max_iter));
   if (!std::isfinite(job.tol) || job.tol < 0)
     throw InputError(fmt::format("tol is {}; it must be finite, and 0 or more", job.tol));
-  if (job.metric > Metric::cosine) throw InputError(fmt::format("there is no metric {}", static_cast<int>(job.metric)));
+  validate_metric(job.metric);
   if (job.empty > EmptyClusters::relocate)
     throw InputError(fmt::format("there is no rule {} for empty clusters", static_cast<int>(job.empty)));
   if (job.metric == Metric::cosine && job.integer_centroids)
@@ -48,6 +48,10 @@ void validate_options(const KMeansJob& job) {
 }
 
 }  // namespace
+
+void validate_metric(Metric metric) {
+  if (metric > Metric::cosine) throw InputError(fmt::format("there is no metric {}", static_cast<int>(metric)));
+}
 
 void require_values(const Points& points, ValueRule rule, std::size_t first_row, std::string_view what, int threads) {
   if (is_whole(points.type)) return;
@@ -76,11 +80,19 @@ void validate_size(const Points& points, int threads) {
 
 void validate_request(const NearestJob& job) {
   const Points& points = job.points;
-  if (points.n < 2 || points.d == 0) {
+  if (points.n < (job.has_queries() ? 1 : 2) || points.d == 0) {
     throw InputError(fmt::format("the table has {} rows and {} columns; a nearest neighbour needs at least two points",
                                  points.n, points.d));
   }
   validate_size(points, job.threads);
+  validate_metric(job.metric);
+  if (job.has_queries() && job.queries.d != points.d)
+    throw InputError(fmt::format("the queries have {} columns, and the points {}", job.queries.d, points.d));
+  if (job.has_queries()) validate_size(job.queries, job.threads);
+  if (const std::size_t most = points.n - (job.has_queries() ? 0 : 1); job.k == 0 || job.k > most) {
+    throw InputError(fmt::format("k = {} must be from 1 to {}, the number of {}points", job.k, most,
+                                 job.has_queries() ? "" : "other "));
+  }
 }
 
 void validate_request(const KMeansJob& job, std::size_t n) {
@@ -163,6 +175,10 @@ void require_finite(const Points& points, std::string_view what, std::size_t fir
 void validate(const NearestJob& job) {
   engine::validate_request(job);
   require_finite(job.points);
+  require_finite(job.queries, "the queries");
+  if (job.metric != Metric::cosine) return;
+  engine::require_no_zero_row(job.points, 0, "the points");
+  engine::require_no_zero_row(job.queries, 0, "the queries");
 }
 
 void validate(const KMeansJob& job) { validate_shard(job, 0, job.points.n); }

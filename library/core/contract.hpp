@@ -36,6 +36,7 @@ void require_values(const Points& points, ValueRule rule, std::size_t first_row 
                     std::string_view what = "the points", int threads = 1);
 
 /// These throw InputError, and read none of the points. The job holds some or all of a table of n rows.
+void validate_metric(Metric metric);
 void validate_size(const Points& points, int threads);
 void validate_request(const KMeansJob& job, std::size_t n);
 void validate_request(const NearestJob& job);

@@ -13,6 +13,14 @@
 namespace kmbench {
 namespace engine {
 
+void validate_view(const MatrixView& view, int threads) {
+  validate_size({view.data, view.type, view.n, view.d}, threads);
+  if (view.data == nullptr) throw InputError("the points' address is null");
+  if (view.row_stride != 0 && view.row_stride < view.d) {
+    throw InputError(fmt::format("the row stride is {} elements, less than the {} columns", view.row_stride, view.d));
+  }
+}
+
 std::span<const ColumnRange> Prepared::columns(int threads) {
   if (columns_.empty()) {
     const TraceRange range("scan");
@@ -78,11 +86,7 @@ std::vector<ColumnRange> HostPoints::scan(int threads) const { return cpu::scan_
 
 PreparedData::PreparedData(const Context& context, const MatrixView& view) : context_(context) {
   engine::ContextState& state = context.state();
-  engine::validate_size({view.data, view.type, view.n, view.d}, state.threads());
-  if (view.data == nullptr) throw InputError("the points' address is null");
-  if (view.row_stride != 0 && view.row_stride < view.d) {
-    throw InputError(fmt::format("the row stride is {} elements, less than the {} columns", view.row_stride, view.d));
-  }
+  engine::validate_view(view, state.threads());
   const engine::ContextState::Lock lock(state);
   const engine::TraceRange range("prepare");
   const auto release = [context](const engine::Prepared* prepared) {

@@ -26,6 +26,9 @@ class Prepared : Immovable {
 
   /// In the backend's memory, unless they are streamed.
   [[nodiscard]] const Points& points() const { return points_; }
+  /// What messages call the rows.
+  [[nodiscard]] const char* name() const { return name_; }
+  void rename(const char* name) { name_ = name; }
   [[nodiscard]] virtual bool is_streamed() const { return false; }
 
   using ChunkBody = std::function<void(std::size_t first, const Points& rows)>;
@@ -63,10 +66,14 @@ class Prepared : Immovable {
   virtual void check(ValueRule rule) const = 0;
 
   Points points_;
+  const char* name_ = "the points";
   std::vector<ColumnRange> columns_;
   std::vector<ValueRule> obeyed_;
   UnitRows unit_rows_;
 };
+
+/// Throws InputError if the view is empty or cannot be read. It reads none of it.
+void validate_view(const MatrixView& view, int threads);
 
 /// Whether a view's rows follow each other, from an address that is a multiple of `alignment`.
 inline bool is_packed(const MatrixView& view, std::size_t alignment) {
@@ -85,7 +92,7 @@ class HostPoints : public Prepared {
 
  private:
   [[nodiscard]] std::vector<ColumnRange> scan(int threads) const override;
-  void check(ValueRule rule) const override { require_values(points(), rule, 0, "the points", threads_); }
+  void check(ValueRule rule) const override { require_values(points(), rule, 0, name(), threads_); }
 
   int threads_;
   Scratch<std::byte> copy_;

@@ -32,6 +32,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 #include <span>
 
 #include "library/core/exact_sum.hpp"
@@ -78,6 +79,21 @@ struct OffsetSample {
   [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t row(unsigned group, unsigned member, std::size_t n) const {
     const std::size_t place = (std::size_t{member} * groups + group) * step;
     return place < n ? place : place % n;
+  }
+};
+
+/// An order of n rows in which any first few are spread over the whole table, however that is sorted.
+struct Scatter {
+  std::uint64_t n;
+  std::uint64_t step;  ///< near the golden section of n, and with no factor in common
+
+  static Scatter of_rows(std::size_t n) {
+    auto step = static_cast<std::uint64_t>(0.6180339887 * static_cast<double>(n));
+    while (std::gcd(step, std::uint64_t{n}) != 1) ++step;
+    return {n, step};
+  }
+  [[nodiscard]] KMBENCH_HOST_DEVICE unsigned row(std::uint64_t place) const {
+    return static_cast<unsigned>(place * step % n);
   }
 };
 
@@ -155,6 +171,9 @@ struct PointTerms {
   float step;
   float residual;  ///< e
   float squares;   ///< |y|^2
+
+  /// A query can lie too far from a table for the bound to hold. Its terms may then not even be numbers.
+  [[nodiscard]] KMBENCH_HOST_DEVICE bool is_in_range() const { return squares < farthest_centre * farthest_centre; }
 };
 
 /// And of a centre. The default is for the places that pad a table, which score as no centre.

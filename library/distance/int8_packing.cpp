@@ -17,17 +17,17 @@ constexpr std::size_t block = int8::block_columns;
 using Block = std::array<float, block>;
 using Floats = hn::CappedTag<float, 16>;
 
-void shift_row(const Int8Points& points, std::size_t row, float* HWY_RESTRICT shifted) {
-  const std::size_t d = points.rows.d;
-  points.rows.visit_any([&]<class T>(const T* x) HWY_ATTR {
+void shift_row(const Int8Frame& frame, const Points& rows, std::size_t row, float* HWY_RESTRICT shifted) {
+  const std::size_t d = rows.d;
+  rows.visit_any([&]<class T>(const T* x) HWY_ATTR {
     const auto convert = [&]<class Real>(const Real* offsets) HWY_ATTR {
-      const auto scale = static_cast<Real>(points.scale);
+      const auto scale = static_cast<Real>(frame.scale);
       for (std::size_t c = 0; c < d; ++c) shifted[c] = to_frame(static_cast<Real>(x[row * d + c]), scale, offsets[c]);
     };
     if constexpr (std::is_same_v<Converter<T>, double>) {
-      convert(points.offsets.data());
+      convert(frame.offsets.data());
     } else {
-      convert(points.narrow_offsets.data());
+      convert(frame.narrow_offsets.data());
     }
   });
 }
@@ -166,17 +166,23 @@ std::vector<double> offsets_of(const Points& points, int threads) {
 
 }  // namespace
 
-Int8Points::Int8Points(const Points& points, std::span<const ColumnRange> columns, int threads)
-    : rows(points),
-      width(int8::padded_columns(points.d)),
-      scale(int8::scale_for(columns)),
-      offsets(offsets_of(points, threads)),
-      values(scratch<std::int8_t>(points.n * width)),
-      terms(scratch<int8::PointTerms>(points.n)) {
+Int8Frame::Int8Frame(const Points& points, std::span<const ColumnRange> columns, int threads)
+    : width(int8::padded_columns(points.d)), scale(int8::scale_for(columns)), offsets(offsets_of(points, threads)) {
   for (double& offset : offsets) {
     narrow_offsets.push_back(static_cast<float>(offset * scale));
     offset = points.type == Element::float64 ? offset * scale : narrow_offsets.back();
   }
+}
+
+void Int8Frame::shift(const Points& rows, std::size_t row, float* shifted) const {
+  HWY_DYNAMIC_DISPATCH(shift_row)(*this, rows, row, shifted);
+}
+
+Int8Points::Int8Points(const Points& points, Int8Frame frame, int threads)
+    : Int8Frame(std::move(frame)),
+      rows(points),
+      values(scratch<std::int8_t>(points.n * width)),
+      terms(scratch<int8::PointTerms>(points.n)) {
   for_row_slices(Team(threads), points.n, width, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     std::vector<float> shifted(width);
     std::vector<float> room(width);
@@ -190,8 +196,6 @@ Int8Points::Int8Points(const Points& points, std::span<const ColumnRange> column
     }
   });
 }
-
-void Int8Points::shift(std::size_t row, float* shifted) const { HWY_DYNAMIC_DISPATCH(shift_row)(*this, row, shifted); }
 
 Int8Centres::Int8Centres(std::size_t k, std::size_t padded_columns)
     : groups((k + group_centres - 1) / group_centres),

@@ -135,7 +135,7 @@ Int8Scorer::Int8Scorer(const Int8Points& points, const Int8Product& product, int
     : points_(points),
       product_(product),
       keys_(keys),
-      panels_(std::clamp<std::size_t>((std::size_t{256} << 10) / (panel_points * points.width), 2, 8)),
+      panels_(batch_panels(points.width)),
       values_(scratch<std::int8_t>(batch_size() * points.width + panel_lead)),
       shortlists_(batch_size()) {}
 

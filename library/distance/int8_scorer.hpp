@@ -10,20 +10,31 @@
 
 namespace kmbench::engine::cpu {
 
-/// The points, scaled, shifted and packed.
-struct Int8Points {
-  Points rows;
+/// How a table's rows, and any that are compared with them, are scaled and shifted.
+struct Int8Frame {
   std::size_t width;  ///< d, in whole blocks
   double scale;
   std::vector<double> offsets;
   std::vector<float> narrow_offsets;  ///< the same, for the types that are converted in float32
+
+  Int8Frame(const Points& points, std::span<const ColumnRange> columns, int threads);
+
+  /// Writes the first d of a row's values in float32. The rest of `width` are to be zero. The rows are the table's own,
+  /// or float64.
+  void shift(const Points& rows, std::size_t row, float* shifted) const;
+};
+
+/// The points, scaled, shifted and packed.
+struct Int8Points : Int8Frame {
+  Points rows;
   Scratch<std::int8_t> values;
   Scratch<int8::PointTerms> terms;
 
-  Int8Points(const Points& points, std::span<const ColumnRange> columns, int threads);
+  Int8Points(const Points& points, Int8Frame frame, int threads);
+  Int8Points(const Points& points, std::span<const ColumnRange> columns, int threads)
+      : Int8Points(points, Int8Frame(points, columns, threads), threads) {}
 
-  /// Writes the first d of a row's values in float32, scaled and shifted. The rest of `width` are to be zero.
-  void shift(std::size_t row, float* shifted) const;
+  void shift(std::size_t row, float* shifted) const { Int8Frame::shift(rows, row, shifted); }
 };
 
 /// A table of centres, padded to whole groups.
@@ -62,6 +73,9 @@ class Int8Scorer {
  public:
   Int8Scorer(const Int8Points& points, const Int8Product& product, int8::Keys keys);
 
+  static std::size_t batch_panels(std::size_t width) {
+    return std::clamp<std::size_t>((std::size_t{256} << 10) / (panel_points * width), 2, 8);
+  }
   [[nodiscard]] std::size_t batch_size() const { return panels_.size() * panel_points; }
 
   /// Both return a view that lasts until the next call.

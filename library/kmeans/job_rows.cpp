@@ -85,7 +85,7 @@ OwnedPoints JobRows::converted(RowKernels& kernels, const Points& rows, std::siz
   if (!cosine_) {
     kernels.widen(rows, static_cast<float*>(memory.get()));
   } else if (const std::size_t zeros = kernels.scale_rows(rows, memory.get()); zeros < rows.n) {
-    refuse_zero_row(first_row() + first + zeros);
+    refuse_zero_row(first_row() + first + zeros, data_.name());
   }
   return {{memory.get(), shape_.type, rows.n, rows.d}, memory};
 }

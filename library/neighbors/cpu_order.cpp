@@ -18,7 +18,8 @@ constexpr unsigned key_bits = 30;
 constexpr unsigned bucket_bits = 9;
 constexpr std::size_t buckets = std::size_t{1} << bucket_bits;
 constexpr std::size_t crowd = 24;
-constexpr int deepest = 16;
+/// Each level gains at least three bits, of the 873 between 1e100 and the least gap that tells.
+constexpr int deepest = 300;
 
 using Corner = std::array<double, CellGrid::most_axes>;
 
@@ -30,10 +31,11 @@ using Corner = std::array<double, CellGrid::most_axes>;
   return std::uint64_t{hilbert_key(cell, grid)} << 32 | i;
 }
 
-/// Returns false if the points are all in one place.
+/// Returns false if no finer grid could tell the points apart.
 bool give_own_keys(const Points& points, std::span<std::uint64_t> run) {
   Corner low{};
   Corner high{};
+  double extent = 0;
   for (std::size_t c = 0; c < std::min(points.d, low.size()); ++c) {
     low.at(c) = high.at(c) = points.at(static_cast<std::uint32_t>(run.front()), c);
     for (const std::uint64_t entry : run) {
@@ -41,8 +43,9 @@ bool give_own_keys(const Points& points, std::span<std::uint64_t> run) {
       low.at(c) = std::min(low.at(c), value);
       high.at(c) = std::max(high.at(c), value);
     }
+    extent = std::max(extent, high.at(c) - low.at(c));
   }
-  if (low == high) return false;
+  if (extent < least_telling_gap) return false;
   const CellGrid grid(low.data(), high.data(), points.d, key_bits);
   for (std::uint64_t& entry : run) entry = entry_for(points, grid, static_cast<std::uint32_t>(entry));
   return true;

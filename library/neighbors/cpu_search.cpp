@@ -1,5 +1,6 @@
-// The eight points of a leaf search together, one in each lane: first their own leaf, then the siblings of each of its
-// ancestors in turn. A box is entered only if it might hold a better neighbour for one of them.
+// One neighbour for each point. The eight points of a leaf search together, one in each lane: first their own leaf,
+// then the siblings of each of its ancestors in turn. A box is entered only if it might hold a better neighbour for one
+// of them.
 //
 // Where float32 holds the points, a rough search in float32 comes first, and stands if every lane's best is clear of
 // its second best by the bound of rough.hpp. The exact search needs no bound. A box's distance is the contract's own
@@ -14,7 +15,6 @@
 #include "library/distance/filter.hpp"
 #include "library/distance/rough.hpp"
 #include "library/neighbors/cpu.hpp"
-#include "library/neighbors/cpu_tree.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "library/neighbors/cpu_search.cpp"
@@ -47,7 +47,7 @@ class Packet {
   }
 
   /// Returns false, having written nothing, if the rough search could not decide.
-  [[nodiscard]] bool report(const NearestAnswer& answer) const {
+  [[nodiscard]] bool report(const Question& answer) const {
     if (rough && (gave_up_ || !decided())) return false;
     alignas(64) std::array<Real, fan> found{};
     for (std::size_t part = 0; part < parts; ++part) hn::Store(nearest_[part], Tag(), &found[part * width]);
@@ -212,11 +212,11 @@ class Packet {
 };
 
 template <std::size_t Columns, class Stored>
-void search_leaves(const BoxTree<Stored>& tree, std::size_t first, std::size_t last, const NearestAnswer& answer) {
+void search_leaves(const BoxTree<Stored>& tree, std::size_t first, std::size_t last, const Question& answer) {
   for (std::size_t leaf = first; leaf < last; ++leaf) {
     for (const std::int32_t index : std::span(tree.indices(leaf), fan)) {
-      __builtin_prefetch(answer.neighbours.data() + index, 1);
-      __builtin_prefetch(answer.distances.data() + index, 1);
+      __builtin_prefetch(answer.neighbours + index, 1);
+      __builtin_prefetch(answer.distances + index, 1);
     }
     if constexpr (std::is_same_v<Stored, float>) {
       if (Packet<Columns, float, float>(tree, leaf).report(answer)) continue;
@@ -225,11 +225,11 @@ void search_leaves(const BoxTree<Stored>& tree, std::size_t first, std::size_t l
   }
 }
 
-void search_narrow(const BoxTree<float>& tree, std::size_t first, std::size_t last, const NearestAnswer& answer) {
+void search_narrow(const BoxTree<float>& tree, std::size_t first, std::size_t last, const Question& answer) {
   (tree.columns() == 3 ? search_leaves<3, float> : search_leaves<0, float>)(tree, first, last, answer);
 }
 
-void search_wide(const BoxTree<double>& tree, std::size_t first, std::size_t last, const NearestAnswer& answer) {
+void search_wide(const BoxTree<double>& tree, std::size_t first, std::size_t last, const Question& answer) {
   (tree.columns() == 3 ? search_leaves<3, double> : search_leaves<0, double>)(tree, first, last, answer);
 }
 
@@ -242,31 +242,12 @@ namespace kmbench::engine::cpu {
 HWY_EXPORT(search_narrow);
 HWY_EXPORT(search_wide);
 
-namespace {
-
-template <class Stored, class Search>
-void search_all(const BoxTree<Stored>& tree, Search search, int threads, const NearestAnswer& answer) {
-  const std::size_t leaves = tree.nodes(0);
-  const std::size_t step = std::clamp<std::size_t>(leaves / (16 * static_cast<std::size_t>(threads)), 1, 512);
-  for_pieces(Team(threads), (leaves + step - 1) / step, [&](std::size_t /*part*/, std::size_t piece) {
-    search(tree, piece * step, std::min(leaves, (piece + 1) * step), answer);
-  });
+void search_one_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const Question& question) {
+  HWY_DYNAMIC_DISPATCH(search_narrow)(tree, first, last, question);
 }
 
-void search_all(const BoxTree<float>& tree, int threads, const NearestAnswer& answer) {
-  search_all(tree, HWY_DYNAMIC_DISPATCH(search_narrow), threads, answer);
-}
-
-void search_all(const BoxTree<double>& tree, int threads, const NearestAnswer& answer) {
-  search_all(tree, HWY_DYNAMIC_DISPATCH(search_wide), threads, answer);
-}
-
-}  // namespace
-
-void search_in_order(const Points& points, const std::uint64_t* order, int threads, NearestAnswer& answer) {
-  points.visit_any([&](const auto* x) {
-    search_all(BoxTree<Converter<Pointee<decltype(x)>>>(x, points, order, threads), threads, answer);
-  });
+void search_one_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const Question& question) {
+  HWY_DYNAMIC_DISPATCH(search_wide)(tree, first, last, question);
 }
 
 }  // namespace kmbench::engine::cpu

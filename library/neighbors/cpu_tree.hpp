@@ -17,7 +17,7 @@ class BoxTree {
   static constexpr std::size_t fan = 8;
 
   template <class T>
-  BoxTree(const T* x, const Points& points, const std::uint64_t* order, int threads) : d_(points.d) {
+  BoxTree(const T* x, const Points& points, const std::uint64_t* order, int threads) : n_(points.n), d_(points.d) {
     const std::size_t leaves = (points.n + fan - 1) / fan;
     points_ = scratch<Stored>(leaves * fan * d_);
     indices_ = scratch<std::int32_t>(leaves * fan);
@@ -36,6 +36,8 @@ class BoxTree {
     }
   }
 
+  /// A leaf's points, without the copies.
+  [[nodiscard]] std::size_t points_in(std::size_t number) const { return std::min(fan, n_ - number * fan); }
   [[nodiscard]] std::size_t columns() const { return d_; }
   [[nodiscard]] std::size_t depth() const { return levels_.size(); }
   [[nodiscard]] std::size_t nodes(std::size_t level) const { return levels_[level].count; }
@@ -43,6 +45,10 @@ class BoxTree {
   /// d rows of coordinates, and a row of indices. A short leaf repeats its last point.
   [[nodiscard]] Stored* leaf(std::size_t number) const { return &points_[number * fan * d_]; }
   [[nodiscard]] std::int32_t* indices(std::size_t number) const { return &indices_[number * fan]; }
+
+  void read_point(std::size_t place, double* values) const {
+    for (std::size_t c = 0; c < d_; ++c) values[c] = leaf(place / fan)[c * fan + place % fan];
+  }
 
   /// A node's column in its group's rows: d low corners, then d high corners.
   [[nodiscard]] Stored* box(std::size_t level, std::size_t node) const {
@@ -90,6 +96,7 @@ class BoxTree {
     lowest_index(level, place) = least(level == 0 ? indices(node) : &lowest_index(level - 1, node * fan));
   }
 
+  std::size_t n_;
   std::size_t d_;
   Scratch<Stored> points_;
   Scratch<std::int32_t> indices_;

@@ -1,11 +1,10 @@
-// The parts of the GPU's search. All arrays are in device memory.
+// The parts of the GPU's indexes. All arrays are in device memory.
 #pragma once
 
 #include <cstdint>
 
-#include "kmbench/nearest.hpp"
 #include "library/core/cuda/gpu.hpp"
-#include "library/core/exact_sum.hpp"
+#include "library/neighbors/index.hpp"
 
 namespace kmbench::engine::gpu {
 
@@ -14,9 +13,12 @@ using cuda::Gpu;
 /// The points' indices, in an order that keeps near points together.
 cuda::Array<std::uint32_t> spatial_order(const Gpu& gpu, const Points& points, std::span<const ColumnRange> columns);
 
-/// Queues the building of a tree of boxes over that order, and its search. With no order the points are taken as they
-/// come.
-void search_in_order(const Gpu& gpu, const Points& points, const std::uint32_t* order, std::uint32_t* neighbours,
-                     double* distances);
+std::unique_ptr<Index> tree_index(const IndexInput& input);
+std::size_t tree_index_bytes(const Shape& shape);
+
+/// By the fastest tensor-core instruction that the card has, and by `mma.sync`.
+std::unique_ptr<Index> int8_index(const IndexInput& input);
+std::unique_ptr<Index> int8_mma_index(const IndexInput& input);
+std::size_t int8_index_bytes(const Shape& shape);
 
 }  // namespace kmbench::engine::gpu

@@ -14,7 +14,8 @@ constexpr unsigned threads = 256;
 constexpr unsigned key_bits = 30;
 constexpr unsigned crowd = 64;
 constexpr unsigned axes = CellGrid::most_axes;
-constexpr int most_refinements = 8;
+/// Each gains a few bits at least, of the 873 between 1e100 and the least gap that tells.
+constexpr int most_refinements = 300;
 
 struct Entries {
   std::uint32_t* keys;
@@ -42,8 +43,8 @@ __global__ void crowded_kernel(Points points, Entries sorted, int* crowded) {
   bool differs = false;
   if (at + crowd < sorted.n && sorted.keys[at] == sorted.keys[at + crowd]) {
     for (unsigned c = 0; c < min(points.d, std::size_t{axes}); ++c) {
-      differs |= cuda::element(points, sorted.indices[at] * points.d + c) !=
-                 cuda::element(points, sorted.indices[at + 1] * points.d + c);
+      differs |= fabs(cuda::element(points, sorted.indices[at] * points.d + c) -
+                      cuda::element(points, sorted.indices[at + 1] * points.d + c)) >= least_telling_gap;
     }
   }
   if (__syncthreads_or(differs) != 0 && threadIdx.x == 0) *crowded = 1;

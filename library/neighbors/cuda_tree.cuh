@@ -3,6 +3,7 @@
 #pragma once
 
 #include "library/core/cuda/launch.cuh"
+#include "library/neighbors/cuda.hpp"
 
 namespace kmbench::engine::gpu {
 
@@ -99,5 +100,12 @@ Tree<Stored> build_tree(const Gpu& gpu, const Points& points, const std::uint32_
     parents_kernel<<<cuda::blocks_for(tree.count[level], threads / fan), threads, 0, gpu.stream()>>>(tree, level);
   return tree;
 }
+
+/// For a plain question. `Stored` is float or double.
+template <class Stored>
+void queue_one_each(const Gpu& gpu, const Tree<Stored>& tree, const Question& question);
+
+/// For the tree's own points and k up to 32. It leaves some of them over: their count, and then their places.
+void queue_k_each(const Gpu& gpu, const Tree<float>& tree, const Question& question, unsigned* left_over);
 
 }  // namespace kmbench::engine::gpu

@@ -1,57 +1,165 @@
 #include "library/neighbors/search.hpp"
 
+#include <fmt/core.h>
+
 #include "kmbench/engine.hpp"
 #include "library/core/cuda/card.hpp"
 #include "library/core/trace.hpp"
-#include "library/neighbors/cpu.hpp"
+#include "library/core/unit_length.hpp"
+#include "library/kmeans/job_rows.hpp"
+#include "library/kmeans/widening.hpp"
 
 namespace kmbench {
 namespace engine {
 namespace {
 
-class HostSearch final : public Search {
- public:
-  HostSearch(int threads, NearestAnswer& answer) : threads_(threads), answer_(answer) {}
+std::span<const IndexStrategy> index_table(Backend backend) {
+  if (backend == Backend::cpu) return cpu::index_table();
+  if constexpr (built_with_cuda) return gpu::index_table();
+  return {};
+}
 
-  void solve(Prepared& data) override {
-    const TraceRange range(strategy());
-    const Points& points = data.points();
-    const int threads = points.n * points.d < 6000 ? 1 : threads_;
-    cpu::search_in_order(points, cpu::spatial_order(points, data.columns(threads), threads).get(), threads, answer_);
+bool is_tried(const IndexStrategy& strategy, const Shape& shape) {
+  if (shape.strategy.empty()) return strategy.applies(shape) >= Applies::perhaps;
+  return strategy.name == shape.strategy && strategy.applies(shape) != Applies::never;
+}
+
+std::string no_such_index(Backend backend, const Shape& shape) {
+  std::string names;
+  for (const IndexStrategy& strategy : index_table(backend)) {
+    if (strategy.applies(shape) != Applies::never)
+      names += fmt::format("{}{}", names.empty() ? "" : ", ", strategy.name);
   }
+  return fmt::format("there is no strategy \"{}\" for this search on the {}; choose one of {}", shape.strategy,
+                     backend == Backend::cpu ? "CPU" : "GPU", names);
+}
 
- private:
-  int threads_;
-  NearestAnswer& answer_;
-};
+void require_resident(const Prepared& data) {
+  if (data.is_streamed())
+    throw Declined(fmt::format("{} do not fit in GPU memory, as this search needs; use the CPU", data.name()));
+}
 
 }  // namespace
 
-std::unique_ptr<Search> make_search(ContextState& context, int threads, NearestAnswer& answer) {
-  if constexpr (built_with_cuda) {
-    if (context.backend() == Backend::cuda) return gpu::make_device_search(context, threads, answer);
+AnswerRoom::AnswerRoom(ContextState& context, int threads, const NearestAnswer& host) : host_(host) {
+  if (context.backend() == Backend::cpu) return;
+  kernels_ = row_kernels(context, threads);
+  neighbours_ = kernels_->allocate(host.neighbours.size_bytes());
+  distances_ = kernels_->allocate(host.distances.size_bytes());
+}
+
+std::uint32_t* AnswerRoom::neighbours() const {
+  return kernels_ ? static_cast<std::uint32_t*>(neighbours_.get()) : host_.neighbours.data();
+}
+
+double* AnswerRoom::distances() const {
+  return kernels_ ? static_cast<double*>(distances_.get()) : host_.distances.data();
+}
+
+void AnswerRoom::fetch() const {
+  if (!kernels_) return;
+  kernels_->download(host_.neighbours.data(), neighbours_.get(), host_.neighbours.size_bytes());
+  kernels_->download(host_.distances.data(), distances_.get(), host_.distances.size_bytes());
+}
+
+Neighbours::Neighbours(ContextState& context, Prepared& data, Metric metric, std::string_view forced, int threads)
+    : context_(context), metric_(metric), threads_(threads) {
+  require_resident(data);
+  JobRows rows(context, data, {}, metric, threads);
+  points_ = rows.whole();
+  const Shape shape{.n = points_.n, .d = points_.d, .type = points_.type, .threads = threads, .strategy = forced};
+  for (const IndexStrategy& strategy : index_table(context.backend())) {
+    if (!is_tried(strategy, shape)) continue;
+    const TraceRange range(strategy.name);
+    const bool must_take = !forced.empty() || strategy.applies(shape) == Applies::surely;
+    index_ = strategy.build({context, points_, rows.columns(), threads, must_take});
+    strategy_ = strategy.name;
+    if (index_) return;
   }
-  return std::make_unique<HostSearch>(threads, answer);
+  throw Declined(no_such_index(context.backend(), shape));
+}
+
+void Neighbours::search(Prepared* queries, std::size_t k, const AnswerRoom& answer) const {
+  const TraceRange range("search");
+  Question question{points_, queries == nullptr, k, metric_, answer.neighbours(), answer.distances()};
+  if (queries != nullptr) {
+    require_resident(*queries);
+    question.queries = JobRows(context_, *queries, {}, metric_, threads_).whole();
+  }
+  index_->search(question);
 }
 
 Needs nearest_needs(Backend backend, const Shape& shape) {
-  if (backend == Backend::cpu) return {.host_bytes = shape.n * (11 * shape.d + 26)};
-  if (shape.d > cuda::max_columns) return {cuda::too_many_columns};
-  return {.host_bytes = cuda::most_pinned_bytes, .device_bytes = shape.point_bytes() + shape.n * (11 * shape.d + 80)};
+  if (backend == Backend::cuda && shape.d > cuda::max_columns) return {cuda::too_many_columns};
+  std::size_t most = 0;
+  for (const IndexStrategy& strategy : index_table(backend)) {
+    if (!is_tried(strategy, shape)) continue;
+    most = std::max(most, strategy.bytes(shape));
+    if (strategy.applies(shape) == Applies::surely) break;
+  }
+  if (most == 0) return {no_such_index(backend, shape)};
+  const std::size_t values = (shape.n + shape.queries) * shape.d;
+  if (shape.metric == Metric::cosine || is_widened(shape.type, shape.d))
+    most += values * size_of(unit_type(shape.type));
+  if (backend == Backend::cpu) return {.host_bytes = most};
+  return {.host_bytes = cuda::most_pinned_bytes,
+          .device_bytes = values * size_of(shape.type) + shape.neighbour_bytes() + most};
 }
 
+namespace {
+
+NearestResult answer_from(const Neighbours& index, ContextState& context, const NearestJob& job, Prepared* queries) {
+  NearestResult result(job);
+  const AnswerRoom room(context, job.threads, result);
+  index.search(queries, job.k, room);
+  room.fetch();
+  return result;
+}
+
+}  // namespace
 }  // namespace engine
 
-NearestResult nearest(const PreparedData& data) {
+NearestIndex::NearestIndex(const PreparedData& data, const IndexOptions& options) : data_(data) {
+  engine::validate_metric(options.metric);
   engine::ContextState& context = data.context().state();
   const engine::ContextState::Lock lock(context);
-  const NearestJob job{data.state().points(), context.threads()};
+  const auto release = [data](const engine::Neighbours* index) {
+    const engine::ContextState::Lock held(data.context().state());
+    delete index;
+  };
+  state_ = {new engine::Neighbours(context, data.state(), options.metric, options.strategy, context.threads()),
+            release};
+}
+
+NearestResult NearestIndex::search(std::size_t k) const {
+  engine::ContextState& context = data_.context().state();
+  const engine::ContextState::Lock lock(context);
+  const NearestJob job{data_.state().points(), context.threads(), k};
   engine::validate_request(job);
-  NearestResult result(job);
-  const auto search = engine::make_search(context, job.threads, result);
-  search->solve(data.state());
-  search->fetch();
-  return result;
+  return engine::answer_from(*state_, context, job, nullptr);
+}
+
+NearestResult NearestIndex::search(const MatrixView& queries, std::size_t k) const {
+  engine::ContextState& context = data_.context().state();
+  if (queries.n == 0) throw InputError("there are no queries");
+  const engine::ContextState::Lock lock(context);
+  const NearestJob job{data_.state().points(), context.threads(), k, {nullptr, queries.type, queries.n, queries.d}};
+  engine::validate_request(job);
+  engine::validate_view(queries, job.threads);
+  const std::unique_ptr<engine::Prepared> prepared = context.prepare(queries, job.threads);
+  prepared->rename("the queries");
+  prepared->require(engine::ValueRule::finite);
+  return engine::answer_from(*state_, context, job, prepared.get());
+}
+
+std::string NearestIndex::strategy() const { return state_->strategy(); }
+
+NearestResult nearest(const PreparedData& data) { return NearestIndex(data).search(1); }
+
+std::vector<std::string> nearest_strategies(Backend backend) {
+  std::vector<std::string> names;
+  for (const engine::IndexStrategy& strategy : engine::index_table(backend)) names.emplace_back(strategy.name);
+  return names;
 }
 
 }  // namespace kmbench

@@ -1,33 +1,52 @@
-// The search for each point's nearest neighbour: Hilbert order, and a tree of boxes over it.
+// Nearest neighbours: the choice of an index, and its searches.
 #pragma once
 
 #include <memory>
+#include <string_view>
 
-#include "kmbench/shape.hpp"
-#include "library/core/context.hpp"
 #include "library/core/prepared.hpp"
+#include "library/kmeans/row_kernels.hpp"
+#include "library/neighbors/index.hpp"
 
 namespace kmbench::engine {
 
-/// Its user holds the context's Lock, at its making and its end too. It checks none of its input.
-class Search : Immovable {
+/// Room for an answer in a backend's memory. The CPU writes straight to the caller's.
+class AnswerRoom {
  public:
-  virtual ~Search() = default;
+  AnswerRoom(ContextState& context, int threads, const NearestAnswer& host);
 
-  /// Returns when the backend is idle.
-  virtual void solve(Prepared& data) = 0;
+  [[nodiscard]] std::uint32_t* neighbours() const;
+  [[nodiscard]] double* distances() const;
   /// Brings the answer to the caller's memory.
-  virtual void fetch() {}
+  void fetch() const;
 
-  static const char* strategy() { return "tree"; }
+ private:
+  std::unique_ptr<RowKernels> kernels_;  ///< null on the CPU
+  NearestAnswer host_;
+  Buffer neighbours_;
+  Buffer distances_;
 };
 
-/// Allocates. `answer` is in host memory.
-std::unique_ptr<Search> make_search(ContextState& context, int threads, NearestAnswer& answer);
+/// An index over prepared points, which must outlive it. Its user holds the context's Lock, at its making and its end
+/// too. Of its input it checks only that no row is all zeros, where that matters.
+class Neighbours : Immovable {
+ public:
+  /// Throws Declined if `forced` names no strategy that applies.
+  Neighbours(ContextState& context, Prepared& data, Metric metric, std::string_view forced, int threads);
 
-namespace gpu {
-std::unique_ptr<Search> make_device_search(ContextState& context, int threads, NearestAnswer& answer);
-}
+  /// With no queries, the points are. Returns when the backend is idle.
+  void search(Prepared* queries, std::size_t k, const AnswerRoom& answer) const;
+
+  [[nodiscard]] const char* strategy() const { return strategy_; }
+
+ private:
+  ContextState& context_;
+  Metric metric_;
+  int threads_;
+  Points points_;
+  std::unique_ptr<Index> index_;
+  const char* strategy_ = nullptr;
+};
 
 Needs nearest_needs(Backend backend, const Shape& shape);
 

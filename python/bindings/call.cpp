@@ -5,13 +5,13 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <tuple>
 #include <utility>
 
 #include "library/core/context.hpp"
 
 namespace kmbench::python {
-namespace {
 
 namespace nb = nanobind;
 
@@ -54,6 +54,7 @@ class Watcher {
   Watcher(const Request& request, const ReleasedGil& gil) : request_(request), gil_(gil) {}
 
   void run_signal_handlers() const {
+    if (!request_.hears_signals) return;
     gil_.holding([] {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     });
@@ -110,6 +111,8 @@ struct Session : Immovable {
   }
 };
 
+namespace {
+
 /// Swaps a session for the one that is kept between calls, to save a GPU's pinning of memory. The last is never
 /// destroyed, since CUDA may be gone at the exit; nor is one from before a fork.
 std::unique_ptr<Session> exchange_kept(std::unique_ptr<Session> session) {
@@ -118,14 +121,14 @@ std::unique_ptr<Session> exchange_kept(std::unique_ptr<Session> session) {
   return std::unique_ptr<Session>(before != nullptr && before->setting.process == getpid() ? before : nullptr);
 }
 
-Setting setting_for(const Request& request, engine::Workload workload) {
+/// `faster_card` takes the number of threads.
+Setting setting_for(const Request& request, const std::function<std::optional<int>(int)>& faster_card) {
   Setting setting{.threads = engine::threads_for(request.threads),
                   .hears_signals = request.hears_signals,
                   .shows_progress = !request.progress.is_none()};
   if (request.backend == Backend::cpu) return setting;
-  workload.shape.threads = setting.threads;
   std::optional<int> gpu = request.gpu;
-  if (!gpu) gpu = request.backend ? engine::usual_card() : engine::faster_card(workload);
+  if (!gpu) gpu = request.backend ? engine::usual_card() : faster_card(setting.threads);
   if (!gpu) return setting;
   setting.backend = Backend::cuda;
   setting.gpu = *gpu;
@@ -137,7 +140,11 @@ Setting setting_for(const Request& request, engine::Workload workload) {
 void call_engine(const Request& request, const engine::Workload& workload,
                  const std::function<void(const Context&, int gpu)>& work) {
   const ReleasedGil gil;
-  const Setting setting = setting_for(request, workload);
+  const Setting setting = setting_for(request, [&](int threads) {
+    engine::Workload own = workload;
+    own.shape.threads = threads;
+    return engine::faster_card(own);
+  });
   const bool on_gpu = setting.backend == Backend::cuda;
   std::unique_ptr<Session> session = on_gpu ? exchange_kept(nullptr) : nullptr;
   if (session == nullptr || session->setting != setting) session = std::make_unique<Session>(setting);
@@ -147,6 +154,42 @@ void call_engine(const Request& request, const engine::Workload& workload,
   if (!on_gpu) return;
   if (session->context.pool_bytes() > most_kept_bytes) session->context.trim_pool();
   exchange_kept(std::move(session));
+}
+
+struct KeptContext::State {
+  Session session;
+  std::mutex turn;  ///< a session has one watcher
+
+  explicit State(const Setting& setting) : session(setting) {}
+};
+
+KeptContext::KeptContext(const Request& request, const Shape& search) {
+  const ReleasedGil gil;
+  Setting setting = setting_for(request, [&](int threads) {
+    Shape own = search;
+    own.threads = threads;
+    return engine::faster_card_for_search(own);
+  });
+  setting.hears_signals = true;
+  state_ = std::make_unique<State>(setting);
+}
+
+KeptContext::~KeptContext() = default;
+
+int KeptContext::gpu() const {
+  return state_->session.setting.backend == Backend::cuda ? state_->session.setting.gpu : -1;
+}
+
+bool KeptContext::is_inherited() const { return state_->session.setting.process != getpid(); }
+
+void KeptContext::call(const Request& request, const std::function<void(const Context&)>& work) const {
+  const ReleasedGil gil;
+  const std::scoped_lock held(state_->turn);
+  Session& session = state_->session;
+  Watcher watcher(request, gil);
+  session.watcher = &watcher;
+  work(session.context);
+  if (session.context.pool_bytes() > most_kept_bytes) session.context.trim_pool();
 }
 
 }  // namespace kmbench::python

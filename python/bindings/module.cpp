@@ -129,6 +129,44 @@ auto predict_points(const Tensor& points, const std::string& type, const Doubles
   return numpy_of(first, view.n, std::move(labels));
 }
 
+/// An index, with the array that it may borrow.
+class KeptIndex : Immovable {
+ public:
+  /// `k` is what the searches are expected to ask for.
+  KeptIndex(const Tensor& points, const std::string& type, Metric metric, std::size_t k, const Request& request)
+      : points_(points) {
+    const MatrixView view = views_of(points, type).front();
+    Shape shape{.n = view.n, .d = view.d, .k = std::min(k, view.n), .type = view.type, .metric = metric};
+    context_ = std::make_unique<KeptContext>(request, shape);
+    context_->call(request, [&](const Context& context) {
+      index_ = std::make_unique<NearestIndex>(PreparedData(context, view), IndexOptions{metric});
+    });
+  }
+  ~KeptIndex() {
+    if (!context_->is_inherited()) return;
+    [[maybe_unused]] const std::pair left_to_the_parent(index_.release(), context_.release());
+  }
+
+  [[nodiscard]] const KeptContext& context() const { return *context_; }
+
+  [[nodiscard]] nb::tuple search(const std::optional<Tensor>& queries, const std::string& type, std::size_t k,
+                                 const Request& request) const {
+    const std::optional<MatrixView> view = queries ? std::optional(views_of(*queries, type).front()) : std::nullopt;
+    std::unique_ptr<NearestResult> found;
+    context_->call(request, [&](const Context& /*context*/) {
+      found = std::make_unique<NearestResult>(view ? index_->search(*view, k) : index_->search(k));
+    });
+    const std::shared_ptr<NearestResult> owner = std::move(found);
+    return nb::make_tuple(numpy_of(owner->distances.data(), owner->distances.size(), owner),
+                          numpy_of(owner->neighbours.data(), owner->neighbours.size(), owner));
+  }
+
+ private:
+  Tensor points_;
+  std::unique_ptr<KeptContext> context_;
+  std::unique_ptr<NearestIndex> index_;
+};
+
 void translate(const std::exception_ptr& error, void* /*payload*/) try {
   std::rethrow_exception(error);
 } catch (const InputError& fault) {
@@ -164,6 +202,13 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def_rw("metric", &FitOptions::metric)
       .def_rw("empty", &FitOptions::empty)
       .def_rw("tol", &FitOptions::tol);
+
+  nb::class_<KeptIndex>(module, "Index")
+      .def(nb::init<const Tensor&, const std::string&, Metric, std::size_t, const Request&>(), "points"_a, "type"_a,
+           "metric"_a, "k"_a, "request"_a)
+      .def_prop_ro("gpu", [](const KeptIndex& index) { return index.context().gpu(); })
+      .def_prop_ro("is_inherited", [](const KeptIndex& index) { return index.context().is_inherited(); })
+      .def("search", &KeptIndex::search, "queries"_a.none(), "type"_a, "k"_a, "request"_a);
 
   module.def("fit", fit_points, "points"_a, "type"_a, "start"_a.none(), "weights"_a.none(), "options"_a, "request"_a);
   module.def("predict", predict_points, "points"_a, "type"_a, "centres"_a, "metric"_a, "request"_a);

@@ -1,6 +1,6 @@
-"""Fast k-means, on the CPU or a GPU, that returns the exact float64 answer.
+"""Fast k-means and nearest neighbours, on the CPU or a GPU, with the exact float64 answer.
 
-`KMeans` stands in for scikit-learn's estimator. `kmeans` is a function that needs only NumPy, and also solves batches.
+`KMeans` and `NearestNeighbors` stand in for scikit-learn's. `kmeans` needs only NumPy, and also solves batches.
 `kmbench.worker` is the kit for racing your own code in the benchmark harness.
 """
 
@@ -11,21 +11,23 @@ from . import _engine
 from ._kmeans import KMeansResult, kmeans
 from ._options import why_no_gpu
 
-__all__ = ["KMeans", "KMeansResult", "built_with_cuda", "kmeans", "why_no_gpu"]
+__all__ = ["KMeans", "KMeansResult", "NearestNeighbors", "built_with_cuda", "kmeans", "why_no_gpu"]
 __version__: str = _engine.version
 built_with_cuda: bool = _engine.built_with_cuda
 
 if TYPE_CHECKING:
     from ._estimator import KMeans
+    from ._neighbors import NearestNeighbors
 else:
     # scikit-learn is optional, and takes a second to import.
+    _ESTIMATORS = {"KMeans": "._estimator", "NearestNeighbors": "._neighbors"}
 
     def __getattr__(name: str) -> object:
-        if name == "KMeans":
-            return importlib.import_module("._estimator", __name__).KMeans
+        if name in _ESTIMATORS:
+            return getattr(importlib.import_module(_ESTIMATORS[name], __name__), name)
         if name == "worker":
             return importlib.import_module(".worker", __name__)
         raise AttributeError(f"module 'kmbench' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return [*globals(), *(["KMeans"] if importlib.util.find_spec("sklearn") else [])]
+        return [*globals(), *(_ESTIMATORS if importlib.util.find_spec("sklearn") else [])]

@@ -40,6 +40,15 @@ class Options:
     empty: Empty
     tol: float
 
+class Index:
+    gpu: int  # -1 for the CPU
+    is_inherited: bool  # through a fork, after which it cannot be used
+    def __init__(self, points: object, type: str, metric: Metric, k: int, request: Request) -> None: ...
+    # Returns the flat distances and neighbours.
+    def search(
+        self, queries: object | None, type: str, k: int, request: Request
+    ) -> tuple[NDArray[np.float64], NDArray[np.uint32]]: ...
+
 # Returns the flat centres, labels and counts; each problem's inertia, rounds, convergence, strategy and notices; and
 # the GPU's number, or -1.
 def fit(

@@ -10,29 +10,13 @@ from numpy.typing import NDArray
 
 from . import _engine
 from ._distances import distances
-from ._input import Points, engine_errors, host_doubles, points_of, refuse_sparse_or_masked
+from ._input import Points, engine_errors, host_doubles
 from ._kmeans import STARTS, KMeansResult, options_of, solve
-from ._libraries import NUMPY, Array, library_of
+from ._libraries import Array
 from ._options import one_of, request_for, round_limit, whole
-
-try:
-    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
-except ImportError as error:
-    raise ImportError("kmbench.KMeans needs scikit-learn 1.6 or later: pip install -U scikit-learn") from error
+from ._sklearn import base, exceptions, names_in, new_samples_of, samples_of, validation
 
 RANDOM_STARTS = 10  # what n_init="auto" tries of a start that is less sure than k-means++
-
-
-def _points_of(X: Any) -> Points:
-    refuse_sparse_or_masked(X, "X")
-    if isinstance(X, np.ndarray):
-        usual = X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufV"
-    else:
-        usual = library_of(X) is not NUMPY or hasattr(X, "__dlpack__")
-    # The rest get scikit-learn's conversions and messages. The engine checks the values.
-    return points_of(X if usual else check_array(X, ensure_all_finite=False, input_name="X"), "X", batches=False)
 
 
 def _weights_of(sample_weight: object, points: Points) -> NDArray[np.float64] | None:
@@ -48,7 +32,7 @@ def _result_type(points: Points) -> str:
     return "float32" if points.given_type in ("float32", "float16", "bfloat16") else "float64"
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.ClusterMixin, base.BaseEstimator):  # type: ignore[misc]
     """k-means with scikit-learn's interface, which returns the same bits on any device and any number of threads.
 
     It takes dense arrays of NumPy, PyTorch, CuPy and JAX, and DataFrames. Arrays come back as the kind that went in.
@@ -138,21 +122,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         k, max_iter = whole("n_clusters", self.n_clusters, 1), round_limit(self.max_iter, 1)
         options = options_of(k, max_iter, self.tol, self.metric, self.empty)
         one_of("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
-        points = _points_of(X)
-        seen = BaseEstimator()
-        if hasattr(X, "columns") or hasattr(X, "column_names"):
-            validate_data(seen, X, skip_check_array=True)
+        points = samples_of(X)
+        names = names_in(X)
         n, d = points.array.shape
         if n < k:
             raise ValueError(f"n_samples={n} is less than n_clusters={k}; ask for fewer clusters")
         best = min(self._fits(points, options, _weights_of(sample_weight, points)), key=lambda fit: fit.inertia)
         if unused := k - np.count_nonzero(best.counts):
             message = f"{unused} of the n_clusters={k} clusters got no samples; X may have too few distinct rows"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warnings.warn(message, exceptions.ConvergenceWarning, stacklevel=2)
 
         centres, labels = points.like(best.centroids.astype(_result_type(points))), points.like(best.labels)
         self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(seen))
+        self.__dict__.update(names)
         self.n_features_in_ = d
         self.cluster_centers_, self._exact_centres, self.labels_ = centres, best.centroids, labels
         self.inertia_, self.n_iter_ = best.inertia, best.iterations
@@ -208,10 +190,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             options.init = one_of("init", self.init, STARTS)
             options.restarts = n_init or (RANDOM_STARTS if self.init == "random" else 1)
             # Restarts take the seeds that follow, so neighbouring states must not give neighbouring seeds.
-            options.seed = int(check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
+            options.seed = int(validation.check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
             yield fit_from(None)
         elif callable(self.init):
-            random_state = check_random_state(self.random_state)
+            random_state = validation.check_random_state(self.random_state)
             X = points.as_type(_result_type(points))
             X = X * 1 if self.copy_x and X is points.array else X
             for _ in range(n_init or RANDOM_STARTS):
@@ -224,9 +206,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _applied_to(self, X: Array) -> tuple[Points, NDArray[np.float64]]:
         """New samples, checked against those of the fit, and the centres to use on them."""
-        check_is_fitted(self, "cluster_centers_")
-        points = _points_of(X)
-        validate_data(self, X if hasattr(X, "shape") else points.array, reset=False, skip_check_array=True)
+        validation.check_is_fitted(self, "cluster_centers_")
+        points = new_samples_of(self, X)
         shown = host_doubles(self.cluster_centers_, "cluster_centers_", (self._n_features_out, points.array.shape[1]))
         exact = getattr(self, "_exact_centres", shown)
         with np.errstate(over="ignore"):

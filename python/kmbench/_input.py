@@ -104,7 +104,7 @@ def points_of(x: object, name: str, *, batches: bool) -> Points:
         remedy = f"; {name}[:, None] makes one column of it" if len(shape) == 1 else ""
         raise ValueError(f"{name} has the shape {shape}, and must have {wanted}{remedy}")
     if 0 in shape:
-        raise ValueError(f"{name} has the shape {shape}, so there is nothing to cluster")
+        raise ValueError(f"{name} has the shape {shape}, so there is nothing to cluster or search")
     given = library.type_of(array)
     wanted = ENGINE_TYPES.get(given, "float32" if given.startswith("float8") else "float64")
     if wanted != given or not library.lies_in_rows(array):

@@ -40,7 +40,7 @@ class Shape:
     d: int
     type: str  # uint8, uint16, float32 or float64; or float16 or bfloat16, if the solver supports it
     threads: int
-    k: int = 0
+    k: int = 0  # centres; or the neighbours of each query, for a solver that supports "k"
     max_iter: int = 0
     integer_centroids: bool = False
     # These differ from their defaults only for a solver that supports them.
@@ -51,6 +51,7 @@ class Shape:
     fit: str = "rounds"  # or a whole fit, with a start of the solver's own: "seeded", or "defaults" to stop as it likes
     batch: int = 1  # the points are so many problems, one after another
     seed: int = 1
+    n_queries: int = 0  # of a search; with none, the points are the queries
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -58,6 +59,7 @@ class Job(Shape):
     points: Array  # n rows of d columns, in ordinary memory; bfloat16 is NumPy's opaque "V2"
     start: Array  # k rows, in float64; empty for nearest neighbours and for a whole fit
     weights: Array | None = None
+    queries: Array | None = None
 
 
 def as_float32(points: Array) -> Array:
@@ -74,6 +76,8 @@ class Clusters(NamedTuple):
 
 
 class Neighbours(NamedTuple):
+    """k of each for each query, nearest first."""
+
     neighbours: Array
     distances: Array
 
@@ -88,7 +92,10 @@ class Solver(ABC):
     precision: ClassVar[str] = "float32"  # or "float16", "float64", "exact"
     promise: ClassVar[str] = "drifted"  # or "approximate", "close", "exact"
     integer_centroids: ClassVar[bool] = False  # whether it can truncate its means
-    supports: ClassVar[tuple[str, ...]] = ()  # "float16", "bfloat16", "weights", and the options in Shape that it takes
+    supports: ClassVar[
+        tuple[str, ...]
+    ] = ()  # "float16", "bfloat16", "weights", "queries", and the options in Shape that it takes
+    warms_up_in_full: ClassVar[bool] = False  # for code that is compiled for its round limit; otherwise one round does
     details: ClassVar[dict[str, str | float | bool]] = {}  # recorded in each row
 
     def __init__(self, job: Job) -> None:
@@ -121,6 +128,11 @@ class KMeans(Solver):
 
 class Nearest(Solver):
     problem = "nearest"
+
+    @staticmethod
+    def work_of(shape: Shape) -> float:
+        """In proportion to a run's time, where that is not n × d. It predicts which cases would overrun."""
+        return 0
 
 
 def _torch_cuda() -> Any:
@@ -245,11 +257,14 @@ def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
         np.concatenate((mapped[shift:], mapped[:shift]), out=points)
         fields = dataclasses.asdict(shape) | {"max_iter": max_iter}
         shifted = None if weights is None else np.roll(weights, -shift)
-        return Job(**fields, points=points, start=start.copy(), weights=shifted)
+        queries = np.load(files["queries"]) if shape.n_queries else None
+        return Job(**fields, points=points, start=start.copy(), weights=shifted, queries=queries)
 
     reply: Message = {"seconds": {}, "counters": {}}
     with _thread_limit(shape.threads):
-        if request["warm_up"]:
+        if request["warm_up"] and kind.warms_up_in_full:
+            _run_once(kind, fresh_job(shape.max_iter, 0))
+        elif request["warm_up"]:
             short = fresh_job(min(shape.max_iter, 1), 0)
             _run_once(kind, dataclasses.replace(short, fit="seeded") if shape.fit == "defaults" else short)
         for number, shift in enumerate(request.get("shifts", [0] * runs)):
@@ -274,12 +289,15 @@ def _answer(kind: type[Solver], request: Message) -> Message:
         about["supports"] = [*kind.supports, "shifts", "cold"]
         return about | {"timer": "kmbench", "device": _device_name() if kind.hardware == "gpu" else ""}
     shape = Shape(**{field.name: request[field.name] for field in dataclasses.fields(Shape) if field.name in request})
+    if "k" in kind.supports:
+        shape = dataclasses.replace(shape, k=max(shape.k, 1))
     if shape.type in HALF_TYPES and shape.type not in kind.supports:
         raise Declined(f"it does not take {shape.type} points")
     if request["op"] == "offer":
         if shape.integer_centroids and not kind.integer_centroids:
             raise Declined("it cannot truncate its means to whole numbers")
-        return {"host_bytes": int(kind.offer(shape))}
+        work = getattr(kind, "work_of", None)
+        return {"host_bytes": int(kind.offer(shape))} | ({"work": work(shape)} if work else {})
     reply = _run(kind, shape, request)
     _rest()
     return reply

@@ -16,6 +16,7 @@ class EMeans(OnTorch):
     summary = "Emeans from bfloat16, on mini-batches from a start of its own; a round is a pass over the points"
     promise = "approximate"
     supports = ("fit",)
+    warms_up_in_full = True  # its batches, and so its kernels, depend on the number of passes
     details: ClassVar[dict[str, str | float | bool]] = {}
 
     def solve(self) -> None:

@@ -1,10 +1,10 @@
-"""FAISS's k-means and e-means on the CPU."""
+"""FAISS's k-means, e-means and flat search on the CPU."""
 
 import faiss
 import numpy as np
 from faiss.contrib.e_means import NumpyEmeans
-from kmbench_worker import Array, Clusters, Declined, KMeans, Shape
-from peer_support import float32_copy_bytes, require_rounds
+from kmbench_worker import Array, Clusters, Declined, KMeans, Nearest, Neighbours, Shape
+from peer_support import all_pairs, answer_bytes, float32_copy_bytes, require_rounds, without_self
 
 
 class Faiss(KMeans):
@@ -61,3 +61,28 @@ class EMeans(Faiss):
         # The labels of its last pass come free, and the centres are their means.
         centres, labels = model.train(points)
         return Clusters(centres, labels, len(model.obj))
+
+
+class Flat(Nearest):
+    source = Faiss.source
+    summary = "the flat index's search, through knn, which does not copy the points"
+    supports = ("k", "queries")
+    work_of = staticmethod(all_pairs)
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        return float32_copy_bytes(shape) + answer_bytes(shape)
+
+    def solve(self) -> None:
+        job = self.job
+        faiss.omp_set_num_threads(job.threads)
+        points = job.points.astype(np.float32, copy=False)
+        if job.queries is None:
+            squares, indices = faiss.knn(points, points, job.k + 1)
+            squares, indices = squares[:, 1:], without_self(indices, np.arange(job.n))
+        else:
+            squares, indices = faiss.knn(job.queries.astype(np.float32, copy=False), points, job.k)
+        self.answer = Neighbours(indices, np.sqrt(squares))
+
+    def fetch(self) -> Neighbours:
+        return self.answer

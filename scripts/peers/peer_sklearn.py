@@ -1,12 +1,13 @@
-"""scikit-learn's KMeans: Lloyd's, Elkan's, and Lloyd's on the distinct colours of an image."""
+"""scikit-learn's KMeans: Lloyd's, Elkan's, and Lloyd's on the distinct colours of an image. And its neighbours."""
 
 from typing import Any, ClassVar
 
 import numpy as np
 import sklearn
 import sklearn.cluster
-from kmbench_worker import Array, Clusters, Declined, KMeans, Shape
-from peer_support import require_rounds
+import sklearn.neighbors
+from kmbench_worker import Array, Clusters, Declined, KMeans, Nearest, Neighbours, Shape
+from peer_support import all_pairs, answer_bytes, require_rounds
 
 # kmbench has checked the input, and no other implementation checks it again.
 sklearn.set_config(assume_finite=True)
@@ -111,3 +112,25 @@ class Histogram(Lloyd):
         table = np.empty(possible if tabulate else len(distinct), np.min_scalar_type(job.k - 1))
         table[distinct if tabulate else slice(None)] = found.labels
         self.answer = found._replace(labels=table.take(keys))
+
+
+class Knn(Nearest):
+    source = Lloyd.source
+    summary = "NearestNeighbors: a k-d tree up to 15 columns, and a matrix product beyond"
+    supports = ("k", "queries")
+
+    @staticmethod
+    def work_of(shape: Shape) -> float:
+        return all_pairs(shape) if shape.d > 15 else 1.5e5 * shape.n * shape.d
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        return 16 * shape.n * (shape.d + 2) + 2 * answer_bytes(shape)
+
+    def solve(self) -> None:
+        job = self.job
+        model = sklearn.neighbors.NearestNeighbors(n_neighbors=job.k, n_jobs=job.threads).fit(job.points)
+        self.answer = Neighbours(*reversed(model.kneighbors(job.queries)))
+
+    def fetch(self) -> Neighbours:
+        return self.answer

@@ -1,13 +1,19 @@
-"""Lloyd's algorithm in PyTorch's own operations, and what the peers built on PyTorch share."""
+"""Lloyd's algorithm and a neighbour search in PyTorch's own operations, and what the peers built on PyTorch share."""
 
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from kmbench_worker import Clusters, Declined, KMeans, Shape
-from peer_support import require_device_memory, require_rounds
+from kmbench_worker import Clusters, Declined, KMeans, Nearest, Neighbours, Shape
+from peer_support import all_pairs, answer_bytes, require_device_memory, require_rounds, without_self
 
 SCORES_AT_ONCE = 1 << 28
+
+
+def require_card_with(needed: int) -> None:
+    if not torch.cuda.is_available():
+        raise Declined(f"PyTorch {torch.__version__} cannot use this GPU or its driver; run `make peers`")
+    require_device_memory(needed, torch.cuda.mem_get_info()[0])
 
 
 class OnTorch(KMeans):
@@ -21,12 +27,10 @@ class OnTorch(KMeans):
     def offer(cls, shape: Shape) -> int:
         require_rounds(shape)
         if cls.device == "cuda":
-            if not torch.cuda.is_available():
-                raise Declined(f"PyTorch {torch.__version__} cannot use this GPU or its driver; run `make peers`")
             # The input, two working copies, labels and their sort, and a block of scores.
             item = np.dtype(shape.type).itemsize
             needed = shape.n * (shape.d * (item + 2 * max(item, 4)) + 48) + 8 * min(shape.n * shape.k, SCORES_AT_ONCE)
-            require_device_memory(needed, torch.cuda.mem_get_info()[0])
+            require_card_with(needed)
         return 4 * shape.n
 
     def load(self) -> None:
@@ -112,3 +116,40 @@ class Torch(OnTorch):
                 self.iterations = min(self.iterations + 1, job.max_iter)
                 break
         self.centres, self.labels = centres.double() + origin, labels
+
+
+class Knn(Nearest):
+    source = Torch.source
+    summary = "addmm in float32, and topk"
+    hardware = "gpu"
+    device: ClassVar[str] = "cuda"
+    supports = ("k", "queries")
+    work_of = staticmethod(all_pairs)
+    scores_at_once = 4 * SCORES_AT_ONCE  # a long table still gets blocks of a thousand queries
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        if cls.device == "cuda":
+            scores = min(shape.n * (shape.n_queries or shape.n), cls.scores_at_once)
+            require_card_with(12 * (shape.n + shape.n_queries) * shape.d + 8 * scores + answer_bytes(shape))
+        return answer_bytes(shape)
+
+    def load(self) -> None:
+        job = self.job
+        self.points = torch.from_numpy(job.points).to(self.device)
+        self.queries = self.points if job.queries is None else torch.from_numpy(job.queries).to(self.device)
+
+    def solve(self) -> None:
+        job = self.job
+        real = torch.float64 if job.type == "float64" else torch.float32
+        points, queries = self.points.to(real), self.queries.to(real)
+        norms, k = torch.linalg.vector_norm(points, dim=1).square(), job.k + (job.queries is None)
+        blocks = queries.split(max(1, self.scores_at_once // job.n))
+        found = [torch.addmm(norms, block, points.T, alpha=-2).topk(k, largest=False) for block in blocks]
+        scores, self.indices = (torch.cat(parts) for parts in zip(*found, strict=True))
+        self.distances = (scores[:, -job.k :] + queries.square().sum(1, keepdim=True)).clamp_(min=0).sqrt_()
+        if job.queries is None:
+            self.indices = without_self(self.indices, torch.arange(job.n, device=self.device), torch)
+
+    def fetch(self) -> Neighbours:
+        return Neighbours(self.indices.int().cpu().numpy(), self.distances.cpu().numpy())

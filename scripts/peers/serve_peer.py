@@ -53,6 +53,12 @@ PEERS = {
     "scipy": Peer("peer_scipy", "SciPy", {"scipy": "scipy"}),
     "pykdtree": Peer("peer_pykdtree", "PyKDTree", {"pykdtree": "pykdtree"}),
     "cupy": Peer("peer_cupy", "CuPy", {"cupy": "cupy-cuda13x"}, gpu=True),
+    "faiss-flat": Peer("peer_faiss", "Flat", FAISS, old_openblas=True),
+    "sklearn-knn": Peer("peer_sklearn", "Knn", SKLEARN),
+    "torch-knn": Peer("peer_torch", "Knn", TORCH, gpu=True),
+    "jztree": Peer(
+        "peer_jztree", "JzTree", {"jax": "'jax[cuda13]'", "jztree": "'jztree[cuda13]'"}, gpu=True, pinned=False
+    ),
 }
 
 

@@ -54,7 +54,8 @@ def sweep_figure(results: Results, sweep: cases.Sweep, speedup: bool) -> Figure 
     name = f"speedup over {words.clipped(results.baseline, 20)}" if speedup else results.metric.name
     title = f"{results.name}: {'speedup in ' if speedup else ''}{results.metric.name} against {sweep.axis}"
     subtitle = cases.full_label(results, sweep.cases[0].fields, without=sweep.axis)
-    return lines_figure(title, subtitle, lines, AXES.get(sweep.axis, sweep.axis), name, speedup)
+    axes = AXES | ({"k": "neighbours, k"} if results.problem == "nearest" else {})
+    return lines_figure(title, subtitle, lines, axes.get(sweep.axis, sweep.axis), name, speedup)
 
 
 def ranks_figure(results: Results, case: Case) -> Figure | None:

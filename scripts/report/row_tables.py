@@ -7,7 +7,7 @@ from .table import Table
 PHASES = ("load", "solve", "fetch")
 LAUNCH = Metric("launch")
 FOOTNOTES = {
-    "†": "Its inertia is more than 1% from the reference's.",
+    "†": "Its inertia is more than 1% from the reference's, or its distances more than 1e-5.",
     "§": "Approximate: it is not held to the contract, and has no speedup.",
     "‡": "The machine was disturbed.",
 }

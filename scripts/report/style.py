@@ -38,6 +38,10 @@ PEERS = {
     "scipy": (INDIGO, "p"),
     "pykdtree": (OLIVE, ">"),
     "cupy": (PURPLE, "X"),
+    "faiss-flat": (INDIGO, "^"),
+    "sklearn-knn": (GREEN, "s"),
+    "torch-knn": (PINK, "d"),
+    "jztree": (TEAL, "P"),
 }
 LOOKS = PEERS | {
     "reference": (GREY, "p"),

@@ -124,6 +124,21 @@ def test_the_estimator(kind, dtype, metric):
     assert model.score(x) == model.score(plain) == pytest.approx(-expected.inertia_, rel=1e-12)
 
 
+@pytest.mark.parametrize(("dtype", "d"), [("float32", 3), ("bfloat16", 90)])
+def test_neighbours(kind, dtype, d):
+    pytest.importorskip("sklearn", "1.6")
+    x = kind.make(blobs(700, d), dtype)
+    model, expected = kmbench.NearestNeighbors().fit(x), kmbench.NearestNeighbors(device="cpu").fit(kind.read(x))
+    for queries in (None, x[3:50:2]):
+        distances, indices = model.kneighbors(queries)
+        wanted = expected.kneighbors(None if queries is None else kind.read(queries))
+        kind.assert_like(distances, x)
+        kind.assert_like(indices, x)
+        assert np.array_equal(kind.read(distances), wanted[0].astype(kind.widest))
+        assert np.array_equal(kind.read(indices), wanted[1])
+    assert np.array_equal(model.kneighbors(kind.read(x))[1], expected.kneighbors(kind.read(x))[1])
+
+
 def test_a_tensor_that_needs_a_gradient_and_tensors_that_are_refused():
     torch = pytest.importorskip("torch")
     x = torch.nn.Parameter(torch.from_numpy(blobs()))

@@ -91,7 +91,7 @@ std::vector<ColumnRange> DevicePoints::scan(int /*threads*/) const { return scan
 void DevicePoints::check(ValueRule rule) const {
   const std::size_t row = first_row_breaking(gpu_, points(), rule);
   std::vector<std::byte> room;
-  if (row < points().n) require_values(read(row, 1, room), rule, row);
+  if (row < points().n) require_values(read(row, 1, room), rule, row, name());
 }
 
 }  // namespace kmbench::engine::gpu

@@ -192,23 +192,37 @@ __device__ void pad(const PackedCentres& table, unsigned chunks, unsigned j) {
   if (row_lane() == 0) table.terms[j] = {};
 }
 
+template <class Row>
+__device__ void pack_centre(const Row& row, unsigned chunks, unsigned j, const PackedCentres& packed,
+                            int8::Bound* bound) {
+  const int8::Bound constants{bound->norm_steps, 0};
+  const int8::PointTerms terms = pack_row(
+      row, chunks, [&](float greatest, float squares) { return constants.centre_step(greatest, squares); },
+      [&](unsigned chunk, uint2 coarse, uint2 fine) {
+        bytes_of(packed.values, chunks, j, chunk) = coarse;
+        if (packed.fine != nullptr) bytes_of(packed.fine, chunks, j, chunk) = fine;
+      });
+  if (row_lane() != 0) return;
+  packed.terms[j] = {terms.step, (1 - int8::gamma) * terms.squares};
+  if (terms.residual > __ldcg(&bound->residual_steps))
+    atomicMax(reinterpret_cast<int*>(&bound->residual_steps), __float_as_int(terms.residual));
+}
+
 __global__ void pack_centres_kernel(const __grid_constant__ FramedRows frame, unsigned chunks, const float* moves,
                                     const PackedCentres packed, int8::Bound* bound) {
   wait_for_earlier_kernels();
   const auto j = static_cast<unsigned>(cuda::thread_index() / row_lanes);
   if (moves != nullptr && (j >= frame.rows.n || moves[j] == 0)) return;
   if (j >= frame.rows.n) return pad(packed, chunks, j);
-  const int8::Bound constants{bound->norm_steps, 0};
-  const int8::PointTerms terms = pack_row(
-      FramedRow<double>(frame, j), chunks,
-      [&](float greatest, float squares) { return constants.centre_step(greatest, squares); },
-      [&](unsigned chunk, uint2 coarse, uint2 fine) {
-        bytes_of(packed.values, chunks, j, chunk) = coarse;
-        bytes_of(packed.fine, chunks, j, chunk) = fine;
-      });
-  if (row_lane() != 0) return;
-  packed.terms[j] = {terms.step, (1 - int8::gamma) * terms.squares};
-  atomicMax(reinterpret_cast<int*>(&bound->residual_steps), __float_as_int(terms.residual));
+  pack_centre(FramedRow<double>(frame, j), chunks, j, packed, bound);
+}
+
+template <class T>
+__global__ void pack_table_kernel(const __grid_constant__ FramedRows frame, unsigned chunks, const int8::Scatter order,
+                                  const PackedCentres packed, int8::Bound* bound) {
+  const auto j = static_cast<unsigned>(cuda::thread_index() / row_lanes);
+  if (j >= frame.rows.n) return pad(packed, chunks, j);
+  pack_centre(FramedRow<T>(frame, order.row(j)), chunks, j, packed, bound);
 }
 
 __global__ void choose_kernel(const PackedCentres from, unsigned chunks, const unsigned* chosen, unsigned count,
@@ -245,6 +259,15 @@ void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& p
 void queue_pack_centres(Gpu& gpu, const FramedRows& centres, unsigned chunks, const float* moves,
                         const PackedCentres& packed, int8::Bound* bound) {
   launch_early(gpu, pack_centres_kernel, blocks_for_table(packed), threads, 0, centres, chunks, moves, packed, bound);
+}
+
+void queue_pack_table(Gpu& gpu, const FramedRows& rows, unsigned chunks, const int8::Scatter& order,
+                      const PackedCentres& packed, int8::Bound* bound) {
+  // The products that follow may be built otherwise, so this file answers for the rest.
+  static_cast<void>(gpu.launches_early(reinterpret_cast<const void*>(pack_centres_kernel)));
+  rows.rows.visit_any([&]<class T>(const T*) {
+    pack_table_kernel<T><<<blocks_for_table(packed), threads, 0, gpu.stream()>>>(rows, chunks, order, packed, bound);
+  });
 }
 
 void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen, unsigned count,

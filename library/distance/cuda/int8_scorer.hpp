@@ -58,6 +58,9 @@ void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& p
 /// Raises the bound's `residual_steps`. With `moves`, only a centre that moved is packed.
 void queue_pack_centres(Gpu& gpu, const FramedRows& centres, unsigned chunks, const float* moves,
                         const PackedCentres& packed, int8::Bound* bound);
+/// The same for rows of any type, in a scattered order, as a table that is only for products.
+void queue_pack_table(Gpu& gpu, const FramedRows& rows, unsigned chunks, const int8::Scatter& order,
+                      const PackedCentres& packed, int8::Bound* bound);
 /// Makes a table of some of another's centres.
 void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen, unsigned count,
                           const PackedCentres& to);
@@ -117,5 +120,7 @@ Int8Scorer mma_scorer();
 /// other kernels are built for, so it must not be the first that a context gives to `launch_early`.
 Int8Scorer wgmma_scorer();
 bool has_wgmma_code();
+
+inline Int8Scorer fastest_scorer() { return has_wgmma_code() ? wgmma_scorer() : mma_scorer(); }
 
 }  // namespace kmbench::engine::gpu

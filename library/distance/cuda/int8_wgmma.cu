@@ -231,7 +231,10 @@ template <class Ranking>
 void queue_wgmma(Gpu& gpu, const Product& product, const typename Ranking::Output& out) {
   const auto processors = static_cast<unsigned>(gpu.properties().multiProcessorCount);
   const auto fits = [&](const Layout& layout) { return layout.bytes() <= gpu.properties().sharedMemPerBlockOptin; };
-  const unsigned useful = std::min(most_groups, cuda::blocks_for(product.list.most, processors * group_points));
+  // Blocks that share out many tiles fill the card with few points, so each can take as many as it holds.
+  const bool fills_card = Ranking::shares_tiles && product.list.length == nullptr && product.centres.tiles >= 32;
+  const unsigned useful =
+      std::min(most_groups, cuda::blocks_for(product.list.most, (fills_card ? 1 : processors) * group_points));
   const unsigned chunks = product.points.chunks;
   unsigned groups = useful;
   while (groups > 2 && !fits({groups, chunks, std::clamp(chunks + 1, least_stages, most_stages)})) --groups;

@@ -252,9 +252,7 @@ bool cluster_with(const Job& job, KMeansAnswer& answer, Int8Scorer scorer) {
 
 }  // namespace
 
-bool cluster_int8(const Job& job, KMeansAnswer& answer) {
-  return cluster_with(job, answer, has_wgmma_code() ? wgmma_scorer() : mma_scorer());
-}
+bool cluster_int8(const Job& job, KMeansAnswer& answer) { return cluster_with(job, answer, fastest_scorer()); }
 
 bool cluster_int8_mma(const Job& job, KMeansAnswer& answer) { return cluster_with(job, answer, mma_scorer()); }
 

@@ -55,7 +55,7 @@ class DeviceSearch final : public RadiusSearch {
   DeviceSearch(Gpu& gpu, const Points& table, std::span<const ColumnRange> columns, int host_threads)
       : gpu_(gpu),
         host_threads_(host_threads),
-        scorer_(has_wgmma_code() ? wgmma_scorer() : mma_scorer()),
+        scorer_(fastest_scorer()),
         chunks_(cuda::blocks_for(table.d, chunk_columns)),
         offsets_(gpu, std::size_t{chunks_} * chunk_columns),
         narrow_offsets_(gpu, offsets_.size()),

@@ -1,0 +1,119 @@
+// The k nearest of the points that a warp offers for one query. Every function is for the whole warp.
+#pragma once
+
+#include <bit>
+
+#include "library/core/cuda/launch.cuh"
+#include "library/neighbors/index.hpp"
+
+namespace kmbench::engine::gpu {
+
+__device__ inline Neighbour from_lane(const Neighbour& own, unsigned source) {
+  return {__shfl_sync(all_lanes, own.squared, source), __shfl_sync(all_lanes, own.index, source)};
+}
+
+/// For k up to 32: lane r holds rank r.
+struct BestInLanes {
+  unsigned k;
+  Neighbour held = Neighbour::none();
+  Neighbour worst = Neighbour::none();  ///< what an offer must be less than
+  bool is_empty = true;
+
+  __device__ BestInLanes(unsigned count, Neighbour* /*room*/) : k(count) {}
+
+  __device__ void offer(const Neighbour& found) {
+    if (is_empty) return sort_in(found);
+    for (unsigned open = __ballot_sync(all_lanes, found < worst); open != 0;) {
+      const Neighbour next = from_lane(found, lowest_bit(open));
+      const Neighbour before = from_lane(held, lane() - 1);
+      if (next < held) held = lane() > 0 && next < before ? before : next;
+      open &= open - 1;
+    }
+    worst = from_lane(held, k - 1);
+  }
+
+  __device__ void write(const Question& question, std::size_t query) const {
+    if (lane() < k) question.write(query, lane(), held);
+  }
+
+ private:
+  /// A bitonic sort.
+  __device__ void sort_in(const Neighbour& found) {
+    held = found;
+#pragma unroll
+    for (unsigned size = 2; size <= 32; size *= 2) {
+#pragma unroll
+      for (unsigned apart = size / 2; apart > 0; apart /= 2) {
+        const Neighbour other = from_lane(held, lane() ^ apart);
+        if ((other < held) == (((lane() & apart) == 0) == ((lane() & size) == 0))) held = other;
+      }
+    }
+    worst = from_lane(held, k - 1);
+    is_empty = false;
+  }
+};
+
+/// For any k: offers pile up in memory, which is sorted and cut back to k when it is full.
+struct BestInMemory {
+  Neighbour* kept;
+  unsigned k;
+  unsigned count = 0;
+  unsigned in_order = 0;  ///< the count at the last sort
+  Neighbour worst = Neighbour::none();
+
+  /// The entries of room that it needs.
+  KMBENCH_HOST_DEVICE static std::size_t capacity(std::size_t k) {
+    std::size_t size = 64;
+    while (size < k + k / 2 + 32) size *= 2;
+    return size;
+  }
+
+  __device__ BestInMemory(unsigned wanted, Neighbour* room) : kept(room), k(wanted) {}
+
+  /// Goes on from what `sort` left in the room.
+  __device__ void resume(unsigned sorted) {
+    count = in_order = sorted;
+    if (count == k) worst = kept[k - 1];
+  }
+
+  __device__ void offer(const Neighbour& found) {
+    const unsigned joining = __ballot_sync(all_lanes, found < worst);
+    if (found < worst) kept[count + lanes_before(joining)] = found;
+    count += __popc(joining);
+    if (count + 32 > capacity(k) || (in_order < k && count >= k)) sort();
+  }
+
+  /// A bitonic sort whose every step is upwards, so that places past the count need not exist.
+  __device__ __noinline__ void sort() {
+    if (count == in_order) return;
+    for (unsigned size = 2; size / 2 < count; size *= 2) {
+      for (unsigned apart = size / 2; apart > 0; apart /= 2) {
+        __syncwarp();
+        for (unsigned pair = lane();; pair += 32) {
+          const unsigned low = 2 * pair - (pair & (apart - 1));
+          const unsigned high = low ^ (apart == size / 2 ? size - 1 : apart);
+          if (low >= count) break;
+          if (high >= count) continue;
+          const Neighbour first = kept[low];
+          const Neighbour second = kept[high];
+          if (!(second < first)) continue;
+          kept[low] = second;
+          kept[high] = first;
+        }
+      }
+    }
+    __syncwarp();
+    resume(min(count, k));
+  }
+
+  __device__ void write(const Question& question, std::size_t query) {
+    sort();
+    for (unsigned rank = lane(); rank < k; rank += 32) question.write(query, rank, kept[rank]);
+    __syncwarp();
+  }
+};
+
+/// All the lists of a search take about this much, or what one warp needs.
+inline constexpr std::size_t list_budget = std::size_t{256} << 20;
+
+}  // namespace kmbench::engine::gpu

@@ -1,0 +1,223 @@
+// Neighbours in many columns. The points are packed once, as the int8 scorer's centres, in a scattered order. A batch
+// of queries passes over them in stretches that double in length. The tensor cores mark the points that may be within a
+// query's radius, a warp measures those by the contract's formula, and the radius falls to its k-th least distance.
+// Each stretch then marks about k points that matter, so a query measures some k log(n / k) in all.
+#include "library/core/stop.hpp"
+#include "library/distance/cuda/int8_marks.cuh"
+#include "library/neighbors/cuda.hpp"
+#include "library/neighbors/cuda_best.cuh"
+
+namespace kmbench::engine::gpu {
+namespace {
+
+constexpr unsigned threads = 256;
+constexpr unsigned block_warps = threads / 32;
+/// For the marks, at a bit for each query and point of a stretch.
+constexpr std::size_t marks_budget = std::size_t{128} << 20;
+constexpr std::size_t tile_mark_bytes = tile_centres / 8;
+
+/// Some consecutive queries.
+struct Batch {
+  double* values;
+  const int8::PointTerms* terms;
+  int8::Limits* limits;
+  Neighbour* lists;
+  unsigned* lengths;  ///< of the lists, which are in order between kernels
+  unsigned first;
+  unsigned count;
+};
+
+struct Stretch {
+  const unsigned* marks;
+  unsigned first;  ///< of its places
+  unsigned tiles;
+  int8::Scatter scatter;
+  double scale;
+};
+
+__global__ void begin_kernel(const Points queries, const Batch batch) {
+  for (std::size_t at = cuda::thread_index(); at < batch.count * queries.d; at += cuda::thread_count()) {
+    batch.values[at] = cuda::element(queries, batch.first * queries.d + at);
+    if (at >= batch.count) continue;
+    batch.limits[at] = {INFINITY, 0};
+    batch.lengths[at] = 0;
+  }
+}
+
+/// A sum in column order cannot be shared, so each lane reads a row of its own, a cache line at a time.
+template <class T>
+__device__ double squared_distance(const double* query, const T* row, unsigned d) {
+  constexpr unsigned width = 16 / sizeof(T);
+  constexpr unsigned loads = sizeof(T) >= 4 ? 8 : 2 * sizeof(T);
+  double sum = 0;
+  const auto add = [&](double own, T value) {
+    const double difference = own - static_cast<double>(value);
+    sum += difference * difference;
+  };
+  unsigned c = 0;
+  for (; d % width == 0 && c + loads * width <= d; c += loads * width) {
+    Pack<T, width> values[loads];
+#pragma unroll
+    for (unsigned i = 0; i < loads; ++i) values[i] = reinterpret_cast<const Pack<T, width>*>(row + c)[i];
+#pragma unroll
+    for (unsigned i = 0; i < loads * width; i += 2) {
+      const auto own = *reinterpret_cast<const Pack<double, 2>*>(query + c + i);
+      add(own.at[0], values[i / width].at[i % width]);
+      add(own.at[1], values[i / width].at[i % width + 1]);
+    }
+  }
+#pragma unroll 4
+  for (; c < d; ++c) add(query[c], row[c]);
+  return sum;
+}
+
+template <class T>
+__global__ __launch_bounds__(threads) void measure_kernel(const T* x, const __grid_constant__ Question question,
+                                                          const Batch batch, const Stretch stretch) {
+  const std::size_t q = cuda::thread_index() / 32;
+  if (q >= batch.count) return;
+  const auto d = static_cast<unsigned>(question.queries.d);
+  const unsigned self = question.is_own ? batch.first + q : Neighbour::none().index;
+  BestInMemory best(question.k, batch.lists + q * BestInMemory::capacity(question.k));
+  best.resume(batch.lengths[q]);
+  const bool trusts_marks = batch.terms[q].is_in_range();
+  Marks marks{stretch.marks + q * stretch.tiles * 4, stretch.tiles * 4};
+  for (unsigned unmarked = 0, taken = 32; taken == 32;) {
+    std::size_t place = stretch.scatter.n;
+    unsigned next = 0;
+    for (taken = 0;
+         taken < 32 && (trusts_marks ? marks.take(next) : (next = unmarked++) < stretch.tiles * tile_centres);
+         ++taken) {
+      if (lane() == taken) place = std::size_t{stretch.first} + next;
+    }
+    Neighbour found = Neighbour::none();
+    // No point can beat k duplicates with lower indices.
+    if (const unsigned row = stretch.scatter.row(place);
+        place < stretch.scatter.n && row != self && Neighbour{0, row} < best.worst)
+      found = {squared_distance(batch.values + q * d, x + std::size_t{row} * d, d), row};
+    __syncwarp();
+    best.offer(found);
+  }
+  if (std::size_t{stretch.first} + stretch.tiles * tile_centres >= stretch.scatter.n)
+    return best.write(question, batch.first + q);
+  best.sort();
+  __syncwarp();
+  if (lane() != 0) return;
+  batch.lengths[q] = best.count;
+  batch.limits[q].upper = int8::radius_of(best.worst.squared, stretch.scale);
+}
+
+std::size_t width_for(std::size_t d) { return std::size_t{cuda::blocks_for(d, chunk_columns)} * chunk_columns; }
+
+std::size_t query_bytes(std::size_t d, std::size_t k) {
+  return d * sizeof(double) + width_for(d) + BestInMemory::capacity(k) * sizeof(Neighbour) + 32;
+}
+
+/// Batches are even, and no larger than fills the card.
+std::size_t batch_size_for(std::size_t queries, std::size_t d, std::size_t k) {
+  const std::size_t most = std::clamp<std::size_t>(list_budget / query_bytes(d, k), 1, 16384);
+  return cuda::blocks_for(queries, cuda::blocks_for(queries, most));
+}
+
+std::size_t most_tiles_for(std::size_t batch_size, std::size_t tiles) {
+  return std::min((tiles + 1) / 2, marks_budget / (batch_size * tile_mark_bytes));
+}
+
+class Int8Index final : public Index {
+ public:
+  Int8Index(const IndexInput& input, Int8Scorer scorer)
+      : gpu_(cuda::gpu_of(input.context)),
+        scorer_(scorer),
+        chunks_(cuda::blocks_for(input.points.d, chunk_columns)),
+        tiles_(cuda::blocks_for(input.points.n, tile_centres)),
+        offsets_(gpu_, width_for(input.points.d)),
+        narrow_offsets_(gpu_, offsets_.size()),
+        values_(gpu_, std::size_t{tiles_} * chunks_ * stage_bytes),
+        terms_(gpu_, std::size_t{tiles_} * tile_centres),
+        frame_{input.points, int8::scale_for(input.columns), offsets_.get(), narrow_offsets_.get()},
+        scatter_(int8::Scatter::of_rows(input.points.n)),
+        bound_(int8::Bound::for_columns(input.points.d)) {
+    offsets_.zero();
+    narrow_offsets_.zero();
+    queue_offsets(gpu_, frame_);
+    const cuda::Array<int8::Bound> raised(gpu_, std::span<const int8::Bound>(&bound_, 1));
+    queue_pack_table(gpu_, frame_, chunks_, scatter_, packed(0, tiles_), raised.get());
+    cuda::check_launch("packing the points");
+    gpu_.download({{&bound_, raised.get(), sizeof bound_}});
+  }
+
+  void search(const Question& question) const override {
+    const Points& queries = question.queries;
+    const std::size_t size = batch_size_for(queries.n, queries.d, question.k);
+    const auto most_tiles = static_cast<unsigned>(most_tiles_for(size, tiles_));
+    const cuda::Array<double> values(gpu_, size * queries.d);
+    const cuda::Array<std::int8_t> bytes(gpu_, size * offsets_.size());
+    const cuda::Array<int8::PointTerms> terms(gpu_, size);
+    const cuda::Array<int8::Limits> limits(gpu_, size);
+    const cuda::Array<Neighbour> lists(gpu_, size * BestInMemory::capacity(question.k));
+    const cuda::Array<unsigned> lengths(gpu_, size);
+    const cuda::Array<unsigned> marks(gpu_, size * most_tiles * 4);
+    const PackedPoints packed_queries{bytes.get(), nullptr, terms.get(), chunks_};
+
+    for (std::size_t first = 0; first < queries.n; first += size) {
+      const auto count = static_cast<unsigned>(std::min(size, queries.n - first));
+      const Batch batch{
+          values.get(), terms.get(), limits.get(), lists.get(), lengths.get(), static_cast<unsigned>(first), count};
+      begin_kernel<<<grid_for(gpu_, count * queries.d, threads, 16), threads, 0, gpu_.stream()>>>(queries, batch);
+      FramedRows framed = frame_;
+      framed.rows = {values.get(), Element::float64, count, queries.d};
+      queue_pack_points(gpu_, framed, packed_queries);
+      for (unsigned done = 0, tiles = 0; done < tiles_; done += tiles) {
+        tiles = std::min({std::max(done, cuda::blocks_for(question.k + 1, tile_centres)), most_tiles, tiles_ - done});
+        scorer_.candidates(gpu_, {packed_queries, packed(done, tiles), bound_, {}, {nullptr, nullptr, count}},
+                           {limits.get(), marks.get()});
+        const Stretch stretch{marks.get(), done * tile_centres, tiles, scatter_, frame_.scale};
+        frame_.rows.visit_any([&](const auto* x) {
+          measure_kernel<<<cuda::blocks_for(count, block_warps), threads, 0, gpu_.stream()>>>(x, question, batch,
+                                                                                              stretch);
+        });
+      }
+      cuda::check_launch("the search");
+      gpu_.synchronize();
+      check_stop();
+    }
+  }
+
+ private:
+  [[nodiscard]] PackedCentres packed(std::size_t first_tile, unsigned tiles) const {
+    return {values_.get() + first_tile * chunks_ * stage_bytes, nullptr, terms_.get() + first_tile * tile_centres,
+            tiles};
+  }
+
+  Gpu& gpu_;
+  Int8Scorer scorer_;
+  unsigned chunks_;
+  unsigned tiles_;
+  cuda::Array<double> offsets_;
+  cuda::Array<float> narrow_offsets_;
+  cuda::Array<std::int8_t> values_;
+  cuda::Array<int8::CentreTerms> terms_;
+  FramedRows frame_;
+  int8::Scatter scatter_;
+  int8::Bound bound_;
+};
+
+}  // namespace
+
+std::unique_ptr<Index> int8_index(const IndexInput& input) {
+  return std::make_unique<Int8Index>(input, fastest_scorer());
+}
+
+std::unique_ptr<Index> int8_mma_index(const IndexInput& input) {
+  return std::make_unique<Int8Index>(input, mma_scorer());
+}
+
+std::size_t int8_index_bytes(const Shape& shape) {
+  const std::size_t tiles = cuda::blocks_for(shape.n, tile_centres);
+  const std::size_t size = batch_size_for(shape.asked(), shape.d, shape.neighbours_each());
+  return tiles * tile_centres * (width_for(shape.d) + sizeof(int8::CentreTerms)) + (std::size_t{4} << 20) +
+         300 * shape.d +
+         size * (query_bytes(shape.d, shape.neighbours_each()) + most_tiles_for(size, tiles) * tile_mark_bytes);
+}
+
+}  // namespace kmbench::engine::gpu

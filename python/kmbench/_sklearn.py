@@ -1,0 +1,43 @@
+"""What the estimators share of scikit-learn."""
+
+from typing import Any
+
+import numpy as np
+
+from ._input import Points, points_of, refuse_sparse_or_masked
+from ._libraries import NUMPY, library_of
+
+try:
+    from sklearn import base, exceptions
+    from sklearn.utils import validation
+    from sklearn.utils.validation import validate_data
+except ImportError as error:
+    raise ImportError("This estimator needs scikit-learn 1.6 or later: pip install -U scikit-learn") from error
+
+__all__ = ["base", "exceptions", "names_in", "new_samples_of", "samples_of", "validation"]
+
+
+def samples_of(X: Any) -> Points:
+    refuse_sparse_or_masked(X, "X")
+    if isinstance(X, np.ndarray):
+        usual = X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufV"
+    else:
+        usual = library_of(X) is not NUMPY or hasattr(X, "__dlpack__")
+    # The rest get scikit-learn's conversions and messages. The engine checks the values.
+    checked = X if usual else validation.check_array(X, ensure_all_finite=False, input_name="X")
+    return points_of(checked, "X", batches=False)
+
+
+def names_in(X: Any) -> dict[str, Any]:
+    """The attributes that a fit takes from X's column names."""
+    seen = base.BaseEstimator()
+    if hasattr(X, "columns") or hasattr(X, "column_names"):
+        validate_data(seen, X, skip_check_array=True)
+    return dict(vars(seen))
+
+
+def new_samples_of(estimator: Any, X: Any) -> Points:
+    """Checked against the features of the fit."""
+    points = samples_of(X)
+    validate_data(estimator, X if hasattr(X, "shape") else points.array, reset=False, skip_check_array=True)
+    return points

@@ -1,0 +1,90 @@
+#include "kmbench/kmbench.hpp"
+#include "tests/library/fixture.hpp"
+
+namespace kmbench {
+namespace {
+
+struct Indexes : testing::TestWithParam<Backend> {
+  void SetUp() override {
+    if (const std::string reason = why_unavailable(GetParam()); !reason.empty()) GTEST_SKIP() << reason;
+  }
+
+  static NearestIndex index_of(const Points& points, const IndexOptions& options = {}) {
+    return NearestIndex(PreparedData(Context({.backend = GetParam(), .threads = 3}), view_of(points)), options);
+  }
+};
+
+/// Of the CPU's own choice on one thread, which the conformance suite holds to the reference.
+testing::AssertionResult is_answer_to(const NearestAnswer& found, const NearestJob& job) {
+  const NearestResult expected = run(*find_implementation(Problem::nearest, "tuned-cpu"), job);
+  if (!std::ranges::equal(found.neighbours, expected.neighbours))
+    return testing::AssertionFailure() << "other neighbours";
+  if (!std::ranges::equal(found.distances, expected.distances)) return testing::AssertionFailure() << "other distances";
+  return testing::AssertionSuccess();
+}
+
+TEST_P(Indexes, OneServesManySearchesAndOutlivesItsContext) {
+  for (const std::size_t d : {3U, 131U}) {
+    const Sample points = sample_of<float>(1501, d);
+    const Sample queries = sample_of<double>(45, d, 2);
+    for (const std::string& strategy : nearest_strategies(GetParam())) {
+      for (const Metric metric : {Metric::euclidean, Metric::cosine}) {
+        SCOPED_TRACE(strategy + ", d = " + std::to_string(d));
+        const NearestIndex index = index_of(points.points, {metric, strategy});
+        EXPECT_EQ(index.strategy(), strategy);
+        for (const std::size_t k : {1U, 70U, 9U}) {
+          EXPECT_TRUE(
+              is_answer_to(index.search(view_of(queries.points), k), {points.points, 1, k, queries.points, metric}));
+          EXPECT_TRUE(is_answer_to(index.search(k), {points.points, 1, k, {}, metric}));
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Indexes, TheChoiceFollowsTheDimensionThatThePointsFill) {
+  constexpr std::size_t d = 24;
+  const Sample noise = sample_of<float>(200'000, d);
+  const Sample along = sample_of<float>(200'000, 1);
+  std::vector<float> line;
+  for (std::size_t i = 0; i < along.points.n; ++i)
+    line.insert(line.end(), d, static_cast<float>(along.points.at(i, 0)));
+  EXPECT_EQ(index_of(noise.points).strategy(), "int8");
+  EXPECT_EQ(index_of(points_of(line, d)).strategy(), "tree");
+}
+
+TEST_P(Indexes, ManyQueriesGoInBatches) {
+  const Sample points = sample_of<std::uint8_t>(9000, 70);
+  const Sample queries = sample_of<std::uint8_t>(17'000, 70, 2);
+  EXPECT_TRUE(
+      is_answer_to(index_of(points.points).search(view_of(queries.points), 3), {points.points, 2, 3, queries.points}));
+}
+
+TEST_P(Indexes, QueriesMayHaveAStride) {
+  const std::vector<float> points{0, 0, 10, 0, 0, 10};
+  const std::vector<float> rows{9, 0, NAN, 0, 7, NAN};
+  const NearestResult found = index_of(points_of(points, 2)).search({rows.data(), Element::float32, 2, 2, 3}, 1);
+  EXPECT_TRUE(std::ranges::equal(found.neighbours, std::array{1U, 2U}));
+  EXPECT_TRUE(std::ranges::equal(found.distances, std::array{1.0, 3.0}));
+}
+
+TEST_P(Indexes, BadQuestionsAreNamed) {
+  const Sample points = sample_of<float>(10, 2);
+  const NearestIndex index = index_of(points.points, {Metric::cosine});
+  const auto ask = [&](const std::vector<float>& values, std::size_t d, std::size_t k) {
+    return [=] { static_cast<void>(index.search(view_of(points_of(values, d)), k)); };
+  };
+  EXPECT_TRUE(refuses("from 1 to 9, the number of other points", [&] { static_cast<void>(index.search(10)); }));
+  EXPECT_TRUE(refuses("k = 11 must be from 1 to 10", ask({1, 2}, 2, 11)));
+  EXPECT_TRUE(refuses("k = 0", ask({1, 2}, 2, 0)));
+  EXPECT_TRUE(refuses("the queries have 3 columns, and the points 2", ask({1, 2, 3}, 3, 1)));
+  EXPECT_TRUE(refuses("no queries", ask({}, 2, 1)));
+  EXPECT_TRUE(refuses("row 2, column 1 of the queries", ask({1, 2, NAN, 3}, 2, 1)));
+  EXPECT_TRUE(refuses("row 2 of the queries", ask({1, 2, 0, 0}, 2, 1)));
+  EXPECT_TRUE(refuses("choose one of tree, int8", [&] { index_of(points.points, {.strategy = "grid"}); }));
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Indexes, testing::Values(Backend::cpu, Backend::cuda));
+
+}  // namespace
+}  // namespace kmbench

@@ -1,0 +1,132 @@
+"""kmbench.NearestNeighbors beside scikit-learn's, and beside the contract."""
+
+import pickle
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import sklearn.neighbors
+from kmbench import NearestNeighbors
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import estimator_checks
+from support import DEVICES, blobs, needs_gpu, run_python
+
+
+@estimator_checks.parametrize_with_checks([NearestNeighbors(), NearestNeighbors(1)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(("d", "k"), [(3, 1), (3, 16), (7, 40), (100, 10), (100, 1024)])
+def test_it_agrees_with_scikit_learn(d, k, metric, device):
+    x, queries = blobs(1500, d), blobs(70, d, seed=1)
+    ours = NearestNeighbors(k, metric=metric, device=device).fit(x)
+    theirs = sklearn.neighbors.NearestNeighbors(n_neighbors=k, metric=metric).fit(x)
+    for asked in (None, queries, queries[:1]):
+        (distances, indices), expected = ours.kneighbors(asked), theirs.kneighbors(asked)
+        assert indices.dtype == expected[1].dtype and np.array_equal(indices, expected[1])
+        np.testing.assert_allclose(distances, expected[0], rtol=1e-9, atol=1e-12)
+    for mode in ("connectivity", "distance"):
+        graph = ours.kneighbors_graph(queries, 3, mode)
+        np.testing.assert_allclose(graph.toarray(), theirs.kneighbors_graph(queries, 3, mode).toarray(), atol=1e-9)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("d", [2, 30])
+@pytest.mark.parametrize(
+    "types", [("uint8", "uint8"), ("float32", "float64"), ("float64", "float16"), ("bool", "int64")]
+)
+def test_it_has_the_contracts_bits_and_ties(d, types, device):
+    random = np.random.default_rng(0)
+    x, queries = random.integers(3, size=(900, d)).astype(types[0]), random.integers(3, size=(40, d)).astype(types[1])
+    queries = queries + 1e-9 if types[1] == "float64" else queries
+    squares = sum((queries[:, c, None].astype(float) - x[:, c].astype(float)) ** 2 for c in range(d))
+    expected = np.argsort(squares, axis=1, kind="stable")[:, :50]
+    distances, indices = NearestNeighbors(50, device=device).fit(x).kneighbors(queries)
+    assert np.array_equal(indices, expected)
+    assert np.array_equal(distances, np.sqrt(np.take_along_axis(squares, expected, 1)))
+
+
+def test_bad_input_is_named_and_leaves_the_index_as_it_was():
+    x = blobs()
+    with pytest.raises(NotFittedError):
+        NearestNeighbors().kneighbors(x)
+    model = NearestNeighbors(metric="cosine").fit(x)
+    before = model.kneighbors(return_distance=False)
+    holed, flat = x.copy(), x.copy()
+    holed[17, 2], flat[5] = np.nan, 0
+    for call, words in [
+        (lambda: model.kneighbors(x, 601), "n_neighbors=601 is too many"),
+        (lambda: model.kneighbors(None, 600), "not its own neighbour"),
+        (lambda: model.kneighbors(x, 0), "n_neighbors is 0"),
+        (lambda: model.kneighbors(x[:, :4]), "4 features"),
+        (lambda: model.kneighbors(holed), "row 17, column 2 of the queries holds NaN"),
+        (lambda: model.kneighbors(flat), "row 5 of the queries is all zeros"),
+        (lambda: model.fit(flat), "row 5 of the points is all zeros"),
+        (lambda: model.kneighbors_graph(mode="weights"), "mode is 'weights'"),
+        (lambda: NearestNeighbors(metric="manhattan").fit(x), "metric is 'manhattan'"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            call()
+    with pytest.raises(TypeError, match="sparse"):
+        model.fit(scipy.sparse.csr_matrix(x))
+    assert np.array_equal(model.kneighbors(return_distance=False), before)
+
+
+def test_a_frame_keeps_its_names_and_the_index_its_copy():
+    frame = pd.DataFrame(blobs(), columns=list("abcde"))
+    model = NearestNeighbors(1).fit(frame.copy())
+    assert model.kneighbors(frame[:3], return_distance=False).ravel().tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match="feature names"):
+        model.kneighbors(frame[list("edcba")])
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_one_index_serves_many_workers_and_a_pickle(backend):
+    x = blobs(4000, 80)
+    model = NearestNeighbors().fit(x)
+    expected = pickle.loads(pickle.dumps(model)).kneighbors(x)[1]
+    parts = joblib.Parallel(3, backend=backend)(joblib.delayed(model.kneighbors)(part) for part in np.split(x, 8))
+    assert np.array_equal(np.concatenate([indices for _, indices in parts]), expected)
+
+
+def test_after_a_fork():
+    run_python("""
+        import multiprocessing, warnings, kmbench, numpy as np
+        warnings.simplefilter("ignore", DeprecationWarning)
+        model = kmbench.NearestNeighbors(device="cpu", n_threads=3).fit(np.random.default_rng(0).random((50_000, 3)))
+
+        def total(k):
+            return model.kneighbors(n_neighbors=k)[0].sum()
+
+        expected = [total(k) for k in (1, 4)]
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            assert pool.map(total, (1, 4)) == expected
+    """)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_ctrl_c_stops_a_search_and_the_next_one_works(device):
+    assert "stopped" in run_python(f"""
+        import os, signal, threading, kmbench, numpy as np
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x = np.random.default_rng(0).random((2_000_000, 70), np.float32)
+        model = kmbench.NearestNeighbors(1, device="{device}").fit(x)
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            model.kneighbors()
+        except KeyboardInterrupt:
+            print("stopped")
+        assert model.kneighbors(x[:3])[1].ravel().tolist() == [0, 1, 2]
+    """)
+
+
+@needs_gpu
+def test_queries_on_a_gpu_need_an_index_there():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(ValueError, match="the index on the CPU"):
+        NearestNeighbors(device="cpu").fit(blobs()).kneighbors(torch.from_numpy(blobs()).cuda())
