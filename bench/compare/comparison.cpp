@@ -16,7 +16,7 @@ const Results* find_experiment(const std::vector<Results>& side, const std::stri
 /// Null when the side has no row in that place.
 const Row* counterpart(const Row& row, const std::string& experiment, const std::vector<Results>& side) {
   const Results* results = find_experiment(side, experiment);
-  return results == nullptr ? nullptr : results->find(row.job, row.label());
+  return results == nullptr ? nullptr : results->rows.find(row.job, row.label());
 }
 
 bool is_ok(const Row* row) { return row != nullptr && row->status == Status::ok; }

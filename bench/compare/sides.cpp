@@ -57,7 +57,8 @@ void require_present(const Strings& names, const Sides& sides) {
 }
 
 void keep_only(const Strings& names, std::vector<Results>& side) {
-  for (Results& results : side) std::erase_if(results.rows, [&](const Row& row) { return !contains(names, row.impl); });
+  const auto is_other = [&](const Row& row) { return !contains(names, row.impl); };
+  for (Results& results : side) results.rows.edit([&](std::vector<Row>& rows) { std::erase_if(rows, is_other); });
 }
 
 Sides read_pair(const CompareOptions& options) {
@@ -70,9 +71,11 @@ Sides read_pair(const CompareOptions& options) {
   keep_only({pair[0]}, sides.before);
   keep_only({pair[1]}, sides.after);
   for (Results& results : sides.before) {
-    // That the old one broke too is no excuse when both were run just now.
-    std::erase_if(results.rows, [](const Row& row) { return row.status != Status::ok; });
-    for (Row& row : results.rows) row.impl = pair[1];
+    results.rows.edit([&](std::vector<Row>& rows) {
+      // That the old one broke too is no excuse when both were run just now.
+      std::erase_if(rows, [](const Row& row) { return row.status != Status::ok; });
+      for (Row& row : rows) row.impl = pair[1];
+    });
   }
   return sides;
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "bench/record/tables.hpp"
 #include "impls/support/cuda_card.hpp"
@@ -134,7 +135,7 @@ Strings speedups_line(const Results& results, const Strings& shown) {
     Strings line{results.experiment, fields_text(size), results.baseline};
     std::pair<std::size_t, double> merit{0, work_in(job) * std::max(number_in(job, "max_iter"), 1.0)};
     for (const std::string& name : shown) {
-      const Row* row = name != results.baseline ? results.find(job, name) : nullptr;
+      const Row* row = name != results.baseline ? results.rows.find(job, name) : nullptr;
       const std::optional<Estimate> speedup = row != nullptr ? results.speedup(*row, "total") : std::nullopt;
       line.push_back(speedup ? figure_text(speedup->value) + "×" : "");
       merit.first += speedup ? 1 : 0;
@@ -176,13 +177,13 @@ std::string skips_text(std::span<const Results* const> run) {
   };
   std::vector<Cause> causes;
   for (const Results* results : run) {
-    std::vector<Fields> left_out;
+    std::set<Fields> left_out;
     for (const Row& row : results->rows) {
-      if (row.status != Status::skipped || (row.left_out && contains(left_out, row.job))) continue;
+      if (row.status != Status::skipped || (row.left_out && left_out.contains(row.job))) continue;
       auto cause = std::ranges::find(causes, cause_of(row), &Cause::text);
       if (cause == causes.end()) cause = causes.insert(cause, {cause_of(row)});
       if (row.left_out) {
-        left_out.push_back(row.job);
+        left_out.insert(row.job);
         ++cause->cases;
       } else {
         add_once(cause->who, row.label());

@@ -14,7 +14,7 @@ constexpr std::array<std::string_view, 3> unit_names{"s", "ms", "µs"};
 constexpr std::array<double, 3> units_in_a_second{1, 1e3, 1e6};
 
 const Row* row_for(const Subject& job, const Claim& claim, const Results& results) {
-  return results.find(job.fields, label_for(claim.impl, claim.ranks));
+  return results.rows.find(job.fields, label_for(claim.impl, claim.ranks));
 }
 
 std::vector<Subject> rows_of(const TableLayout& layout, const Experiment& experiment, const Results& results) {

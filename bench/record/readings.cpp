@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace kmbench::bench {
 namespace {
@@ -27,7 +28,7 @@ Reading time_of(const Row* row, const std::string& name, const std::string& phas
 Reading time_to_beat(const Fields& job, const Claim& claim, const Evidence& evidence, const Results& results) {
   Reading fastest;
   for (const std::string& name : claim.over) {
-    const Row* row = results.find(job, name);
+    const Row* row = results.rows.find(job, name);
     std::string phase = claim.over_phase;
     // A phase that only one side has, such as "launch", is set against the other's total.
     if (phase.empty()) phase = row != nullptr && row->has(claim.phase) ? claim.phase : "total";
@@ -65,17 +66,17 @@ std::vector<Subject> subjects_of(const Experiment& experiment) {
 
 std::vector<Subject> matching(std::span<const Subject> subjects, const Fields& where) {
   std::vector<Subject> found;
+  std::set<Fields> seen;
   for (const Subject& job : subjects) {
     if (!matches(job.fields, where) && !matches(job.as_real, where)) continue;
-    if (std::ranges::none_of(found, [&](const Subject& seen) { return same_fields(seen.fields, job.fields); }))
-      found.push_back(job);
+    if (seen.insert(sorted(job.fields)).second) found.push_back(job);
   }
   return found;
 }
 
 Reading read_case(const Subject& job, const Claim& claim, const Evidence& evidence, const Results& results) {
   const std::string label = label_for(claim.impl, claim.ranks);
-  const Row* row = results.find(job.fields, label);
+  const Row* row = results.rows.find(job.fields, label);
   Reading reading = time_of(row, label, claim.phase, claim, evidence);
   if (!reading.value) return reading;
   if (const double gpus = number_in(row->details, "gpus"); gpus < claim.gpus && !evidence.any_hardware)

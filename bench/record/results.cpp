@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace kmbench::bench {
 
@@ -24,22 +25,27 @@ std::vector<std::span<const Finding>> by_text(std::span<const Finding> findings)
   return groups;
 }
 
-const Row* Results::find(const Fields& job, const std::string& impl) const {
-  const auto found =
-      std::ranges::find_if(rows, [&](const Row& row) { return row.label() == impl && same_fields(row.job, job); });
-  return found == rows.end() ? nullptr : &*found;
+void Rows::put(Row row) {
+  const auto [place, is_new] = places_.try_emplace({row.label(), sorted(row.job)}, rows_.size());
+  (is_new ? rows_.emplace_back() : rows_[place->second]) = std::move(row);
+}
+
+const Row* Rows::find(const Fields& job, const std::string& label) const {
+  const auto found = places_.find({label, sorted(job)});
+  return found == places_.end() ? nullptr : &rows_[found->second];
 }
 
 std::optional<Estimate> Results::speedup(const Row& row, const std::string& phase) const {
-  const Row* base = find(row.job, baseline);
+  const Row* base = rows.find(row.job, baseline);
   if (base == nullptr || !base->has(phase) || !row.has(phase) || row.is_approximate()) return std::nullopt;
   return base == &row ? Estimate{1} : ratio(base->time(phase), row.time(phase));
 }
 
 std::vector<Fields> Results::cases() const {
   std::vector<Fields> all;
+  std::set<Fields> seen;
   for (const Row& row : rows) {
-    if (std::ranges::none_of(all, [&](const Fields& job) { return same_fields(job, row.job); })) all.push_back(row.job);
+    if (seen.insert(sorted(row.job)).second) all.push_back(row.job);
   }
   return all;
 }

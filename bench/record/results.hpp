@@ -1,6 +1,7 @@
 // One experiment's results. docs/results.schema.json describes the file.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -41,9 +42,6 @@ struct Row {
   Fields published;
 
   [[nodiscard]] std::string label() const { return label_for(impl, ranks); }
-  [[nodiscard]] bool same_place(const Row& other) const {
-    return label() == other.label() && same_fields(job, other.job);
-  }
   [[nodiscard]] bool is_approximate() const { return judgement && judgement->approximate; }
   [[nodiscard]] bool has(const std::string& phase) const { return status == Status::ok && seconds.contains(phase); }
   [[nodiscard]] Estimate time(const std::string& phase) const { return estimate(seconds.at(phase)); }
@@ -53,6 +51,36 @@ struct Row {
   [[nodiscard]] Estimate time_per_round(const std::string& phase) const { return per_round(time(phase)); }
   /// Of a row that is not ok.
   [[nodiscard]] std::string outcome() const { return judgement ? "wrong" : word_for(status); }
+};
+
+/// At most one for each case and label.
+class Rows {
+ public:
+  Rows() = default;
+  explicit Rows(std::vector<Row> rows) {
+    for (Row& row : rows) put(std::move(row));
+  }
+
+  /// Adds the row at the end, or replaces the one in its place.
+  void put(Row row);
+  /// Null when there is none.
+  [[nodiscard]] const Row* find(const Fields& job, const std::string& label) const;
+
+  /// Lets `change` do anything to the list.
+  template <class Change>
+  void edit(const Change& change) {
+    std::vector<Row> rows = std::move(rows_);
+    change(rows);
+    *this = Rows(std::move(rows));
+  }
+
+  [[nodiscard]] auto begin() const { return rows_.begin(); }
+  [[nodiscard]] auto end() const { return rows_.end(); }
+  [[nodiscard]] std::size_t size() const { return rows_.size(); }
+
+ private:
+  std::vector<Row> rows_;
+  std::map<std::pair<std::string, Fields>, std::size_t> places_;
 };
 
 /// A claim, target or piece of context, set against the rows.
@@ -110,14 +138,12 @@ struct Results {
   Machine machine;
   Build build;
   Strings notices;
-  std::vector<Row> rows;
+  Rows rows;
   std::vector<Finding> claims;
   std::vector<Finding> targets;
   std::vector<Finding> context;
   std::vector<PaperTable> tables;
 
-  /// Null when there is none.
-  [[nodiscard]] const Row* find(const Fields& job, const std::string& impl) const;
   /// Of the baseline's time over the row's, when both are ok and the row is not approximate.
   [[nodiscard]] std::optional<Estimate> speedup(const Row& row, const std::string& phase) const;
   /// In the order in which they first appear.

@@ -24,13 +24,6 @@ std::string time_now() {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
-/// Where a row goes: by case, then by implementation. Rows that the plan does not hold come last.
-std::pair<std::size_t, std::size_t> place_of(const Row& row, const Plan& plan, const std::vector<Fields>& cases) {
-  const auto job = std::ranges::find_if(cases, [&](const Fields& fields) { return same_fields(fields, row.job); });
-  const auto contender = std::ranges::find(plan.contenders, row.label(), &Contender::label);
-  return {job - cases.begin(), contender - plan.contenders.begin()};
-}
-
 }  // namespace
 
 data::Descriptor claim_folder(const data::fs::path& folder) {
@@ -51,7 +44,6 @@ data::Descriptor claim_folder(const data::fs::path& folder) {
 
 ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Machine& machine, const Build& build)
     : plan_(&plan),
-      cases_(plan.all_fields()),
       path_(options.out / (plan.experiment.name + ".json")),
       results_{.experiment = plan.experiment.name,
                .title = plan.experiment.title,
@@ -66,6 +58,7 @@ ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Mach
                .machine = machine,
                .build = build,
                .notices = plan.notices} {
+  for (const Fields& job : plan.all_fields()) cases_.try_emplace(sorted(job), cases_.size());
   for (const std::string& name : options.experiments) {
     if (std::error_code error; data::fs::equivalent(name, path_, error)) {
       throw InputError(
@@ -93,21 +86,24 @@ void ResultsFile::resume() {
   results_.label = before.label;
   results_.rows = std::move(before.rows);
   for (const Contender& contender : plan_->contenders) {
-    std::erase_if(results_.rows, [name = contender.label(), hash = contender.command_hash()](const Row& row) {
+    const auto is_stale = [name = contender.label(), hash = contender.command_hash()](const Row& row) {
       return row.status == Status::ok && row.label() == name && row.command_hash != hash;
-    });
+    };
+    results_.rows.edit([&](std::vector<Row>& rows) { std::erase_if(rows, is_stale); });
   }
   for (const std::string& notice : before.notices) add_once(results_.notices, notice);
   owns_file_ = true;
 }
 
-void ResultsFile::put(Row row) {
-  std::vector<Row>& rows = results_.rows;
-  std::erase_if(rows, [&](const Row& other) { return other.same_place(row); });
-  const auto place = place_of(row, *plan_, cases_);
-  auto after = rows.end();
-  while (after != rows.begin() && place_of(*std::prev(after), *plan_, cases_) > place) --after;
-  rows.insert(after, std::move(row));
+void ResultsFile::put_in_order() {
+  const auto place_of = [&](const Row& row) {
+    const auto job = cases_.find(sorted(row.job));
+    const auto contender = std::ranges::find(plan_->contenders, row.label(), &Contender::label);
+    return std::pair(job != cases_.end() ? job->second : cases_.size(), contender - plan_->contenders.begin());
+  };
+  results_.rows.edit([&](std::vector<Row>& rows) {
+    if (!std::ranges::is_sorted(rows, {}, place_of)) std::ranges::stable_sort(rows, {}, place_of);
+  });
 }
 
 void ResultsFile::save() {
@@ -127,6 +123,7 @@ void ResultsFile::finish() {
 }
 
 void ResultsFile::write(bool durable) {
+  put_in_order();
   add_findings(plan_->experiment, results_);
   results_.tables = paper_tables(plan_->experiment, results_);
   std::ranges::move(quality_tables(results_), std::back_inserter(results_.tables));

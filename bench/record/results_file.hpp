@@ -20,7 +20,7 @@ class ResultsFile {
   ResultsFile(const Plan& plan, const RunOptions& options, const Machine& machine, const Build& build);
 
   /// Adds the row, or replaces the one in its place.
-  void put(Row row);
+  void put(Row row) { results_.rows.put(std::move(row)); }
 
   /// A file from an earlier run is first renamed to NAME.json.previous. A file of many rows is written only as often as
   /// keeps that to a tenth of the time.
@@ -33,10 +33,12 @@ class ResultsFile {
 
  private:
   void resume();
+  /// By case, then by implementation. Rows that the plan does not hold come last.
+  void put_in_order();
   void write(bool durable);
 
   const Plan* plan_;
-  std::vector<Fields> cases_;
+  std::map<Fields, std::size_t> cases_;  ///< the plan's, with their places
   data::fs::path path_;
   Results results_;
   bool owns_file_ = false;

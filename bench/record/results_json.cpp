@@ -104,11 +104,11 @@ Json table_json(const PaperTable& table) {
 }
 
 /// One item to a line, so that the file is short and its changes can be read.
-template <class Item, class Write>
-std::string list_text(std::string_view key, const std::vector<Item>& items, const Write& write) {
+template <class Items, class Write>
+std::string list_text(std::string_view key, const Items& items, const Write& write) {
   std::string text = fmt::format(",\n \"{}\": [", key);
-  for (const Item& item : items) text += (&item == items.data() ? "\n  " : ",\n  ") + text_of(write(item));
-  return text + (items.empty() ? "]" : "\n ]");
+  for (const auto& item : items) text += (&item == &*items.begin() ? "\n  " : ",\n  ") + text_of(write(item));
+  return text + (std::ranges::empty(items) ? "]" : "\n ]");
 }
 
 Timings read_samples(const Json& json) {
@@ -188,7 +188,7 @@ Results read_measured(const Json& json) {
   read_key(build, "compiler", results.build.compiler);
   read_key(build, "flags", results.build.flags);
   read_key(build, "fingerprint", results.build.fingerprint);
-  for (const Json& row : required<std::vector<Json>>(json, "rows")) results.rows.push_back(read_row(row));
+  for (const Json& row : required<std::vector<Json>>(json, "rows")) results.rows.put(read_row(row));
   return results;
 }
 

@@ -74,12 +74,13 @@ Strings cells_of(const Row& row, const Results& results) {
 
 std::string rows_text(const Results& results, const Fields& common) {
   std::vector<Strings> lines;
-  for (const Fields& job : results.cases()) {
-    const std::size_t first = lines.size();
-    for (const Row& row : results.rows) {
-      if (row.status != Status::skipped && same_fields(row.job, job)) lines.push_back(cells_of(row, results));
-    }
-    if (lines.size() > first) lines[first].front() = fields_text(other_fields(job, common));
+  const Fields* job = nullptr;
+  for (const Row& row : results.rows) {
+    if (row.status == Status::skipped) continue;
+    lines.push_back(cells_of(row, results));
+    if (job == nullptr || !same_fields(*job, row.job))
+      lines.back().front() = fields_text(other_fields(row.job, common));
+    job = &row.job;
   }
   if (lines.empty()) return {};
   return table_text({"case", "implementation", "verdict", "rounds", "total", "mean", "solve", "a round", "speedup",
@@ -149,7 +150,7 @@ std::string failures_text(const Results& results) {
     const std::string head = word_for(row.status) + " " + row.label();
     auto group = std::ranges::find_if(groups, [&](const Group& g) { return g.head == head && g.reason == row.reason; });
     if (group == groups.end()) group = groups.insert(group, {head, row.reason});
-    add_once(group->cases, fields_text(other_fields(row.job, common)));
+    group->cases.push_back(fields_text(other_fields(row.job, common)));
   }
   std::string text;
   for (const auto& [head, reason, cases] : groups) {

@@ -29,8 +29,8 @@ double Progress::weight_of(const Plan& plan, const Case& job) const {
 void Progress::begin(const Plan& plan, const Case& job) {
   ++begun_;
   current_ = weight_of(plan, job);
-  place_ = printable(plan.experiment.name + " " +
-                     fields_text(other_fields(fields_of(job), common_fields(plan.all_fields()))));
+  if (std::exchange(plan_, &plan) != &plan) common_ = common_fields(plan.all_fields());
+  place_ = printable(plan.experiment.name + " " + fields_text(other_fields(fields_of(job), common_)));
   if (!terminal_) fmt::print(stderr, "{}\n", line());
 }
 

@@ -32,6 +32,8 @@ class Progress {
   double done_ = 0;  ///< this and the next two are guesses in seconds, which the pace so far corrects
   double left_ = 0;
   double current_ = 0;
+  const Plan* plan_ = nullptr;
+  Fields common_;  ///< to its cases
   std::string place_;
 };
 

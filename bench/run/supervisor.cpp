@@ -33,7 +33,7 @@ std::vector<Worker> workers_for(const Plan& plan, const RunOptions& options, con
 }
 
 const Row* measured_row(const Results& results, const Case& job, const Contender& contender) {
-  const Row* row = results.find(fields_of(job), contender.label());
+  const Row* row = results.rows.find(fields_of(job), contender.label());
   return row != nullptr && row->status == Status::ok ? row : nullptr;
 }
 

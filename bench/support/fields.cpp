@@ -27,6 +27,11 @@ bool matches(const Fields& fields, const Fields& filter) {
   });
 }
 
+Fields sorted(Fields fields) {
+  std::ranges::sort(fields, {}, &Fields::value_type::first);
+  return fields;
+}
+
 std::string scalar_text(const Scalar& value) {
   return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
 }

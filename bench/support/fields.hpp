@@ -25,6 +25,9 @@ double work_in(const Fields& job);
 bool matches(const Fields& fields, const Fields& filter);
 inline bool same_fields(const Fields& a, const Fields& b) { return a.size() == b.size() && matches(a, b); }
 
+/// In order of name, so that the same fields are equal as a key.
+Fields sorted(Fields fields);
+
 std::string scalar_text(const Scalar& value);
 
 /// Such as "n=8192 k=4".

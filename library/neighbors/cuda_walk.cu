@@ -162,7 +162,9 @@ class TreeIndex final : public Index {
     const unsigned even = tree_.n / (60 * tree_.d + 300) + 1;
     cuda::Array<unsigned> taken(gpu_, 1);
     taken.zero();
-    trial_kernel<<<trial_queries, 32, tree_.d * sizeof(double), gpu_.stream()>>>(tree_, 3 * even, taken.get());
+    // The compiler may read the query four values at a time.
+    trial_kernel<<<trial_queries, 32, point_size(tree_.d) * sizeof(double), gpu_.stream()>>>(tree_, 3 * even,
+                                                                                             taken.get());
     cuda::check_launch("trying the tree");
     unsigned total = 0;
     gpu_.download({{&total, taken.get(), sizeof total}});
