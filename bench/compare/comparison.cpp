@@ -33,9 +33,12 @@ Fate fate_of(const Estimate& ratio, double threshold) {
 /// Two answers that are each within 1% of the reference's inertia can differ by this much.
 constexpr double most_inertia_ratio = 1.02;
 
+/// A start that is chosen afresh in each run spreads the inertia, so all the new runs must be worse than all the old.
 bool has_more_inertia(const Row& before, const Row& after) {
-  return before.judgement && after.judgement && before.judgement->inertia && after.judgement->inertia &&
-         *after.judgement->inertia > most_inertia_ratio * *before.judgement->inertia;
+  if (!before.judgement || !after.judgement || !before.judgement->inertia || !after.judgement->inertia) return false;
+  const double most = before.inertias.empty() ? *before.judgement->inertia : std::ranges::max(before.inertias);
+  const double least = after.inertias.empty() ? *after.judgement->inertia : std::ranges::min(after.inertias);
+  return least > most_inertia_ratio * most;
 }
 
 bool has_lower_verdict(const Row& before, const Row& after) {

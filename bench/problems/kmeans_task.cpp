@@ -69,7 +69,6 @@ bool KMeansTask::can_shift(const Reply& described) const {
 }
 
 std::string KMeansTask::fault_on_decoy(Worker& worker) {
-  if (input_.options.metric != Metric::euclidean) return {};
   std::vector<double> centres(answer_.centres.size());
   if (run_on(worker, decoy_for(input_.points)).status != Status::ok) return {};
   try {
@@ -77,7 +76,7 @@ std::string KMeansTask::fault_on_decoy(Worker& worker) {
   } catch (const InputError&) {
     return {};
   }
-  return keeps_centres(input_.job(), answer_, centres) ? "given other points, it returns the same centres" : "";
+  return keeps_centres(judge_.job(), answer_, centres) ? "given other points, it returns the same centres" : "";
 }
 
 Judgement KMeansTask::judge(const Reply& reply, Worker& worker, std::size_t shift) {

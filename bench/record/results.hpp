@@ -27,6 +27,7 @@ struct Row {
   bool left_out = false;  ///< skipped because the profile does not include the case
 
   std::optional<Judgement> judgement;  ///< the worst of its answers
+  std::vector<double> inertias;        ///< of an approximate row's judged runs, in rising order
   std::optional<int> iterations;
   Timings seconds;   ///< each sample is the median of `runs_per_sample` runs; empty unless the row is ok
   Timings counters;  ///< the worker's own, sampled as the times are

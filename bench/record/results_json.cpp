@@ -53,6 +53,7 @@ Json row_json(const Row& row, const Results& results) {
   for (const auto& [name, samples] : row.counters)
     json["counters"][name] = {{"median", median(samples)}, {"samples", samples}};
   if (judgement.inertia) json["inertia"] = *judgement.inertia;
+  if (!row.inertias.empty()) json["inertias"] = row.inertias;
   if (judgement.inertia_ratio) json["inertia_ratio"] = *judgement.inertia_ratio;
   if (judgement.labels_differ) json["labels_differ"] = *judgement.labels_differ;
   if (judgement.sampled > 0) json["judged_on_sample"] = judgement.sampled;
@@ -137,6 +138,7 @@ Row read_row(const Json& json) {
     read_key(json, "labels_differ", judgement.labels_differ);
     read_key(json, "judged_on_sample", judgement.sampled);
   }
+  read_key(json, "inertias", row.inertias);
   read_key(json, "iterations", row.iterations);
   row.seconds = read_samples(json.value("seconds", Json::object()));
   row.counters = read_samples(json.value("counters", Json::object()));

@@ -27,7 +27,7 @@ Strings disturbances(const Row& row, double kept_off) {
 
 void Measurement::visit(Task& task, std::size_t gpu_workers) {
   auto [reply, judgement, wall_seconds, contention, throttled] =
-      task.run(*worker_, {sampler_.next_runs(), warms_up_ && sampler_.is_new(), shifting_});
+      task.run(*worker_, {sampler_.next_runs(), warms_up_ && sampler_.is_new(), shifting_, visits_++});
   if (reply.status != Status::ok) {
     row_.status = reply.status;
     row_.reason = reply.reason;
@@ -78,6 +78,7 @@ Row Measurement::row() const {
   if (auto answers = approximate_; !answers.empty()) {
     std::ranges::sort(answers, {}, [](const auto& answer) { return answer.first.inertia; });
     std::tie(row.judgement, row.iterations) = answers[answers.size() / 2];
+    for (const auto& answer : answers) row.inertias.push_back(answer.first.inertia.value_or(0));
   }
   if (row.gpu) row.gpu->merge({row.gpu->sm_mhz, row.gpu->memory_mhz, throttled_.reasons(timed_)});
   row.runs_per_sample = sampler_.runs_per_sample();

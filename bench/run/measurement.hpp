@@ -40,6 +40,7 @@ class Measurement {
   Worker* worker_;
   Sampler sampler_;
   Shifting shifting_;
+  std::size_t visits_ = 0;
   std::string probe_fault_;
   bool warms_up_;
   bool short_of_gpu_memory_ = false;

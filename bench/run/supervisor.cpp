@@ -180,7 +180,8 @@ class Supervisor {
     const auto is_over_it = [&](const Claim& target) {
       return contains(target.over, contender.name) && matches(fields_of(job), target.where);
     };
-    allowance.needs_interval = options_.profile == Profile::full && contender.peer &&
+    allowance.needs_interval = options_.profile == Profile::full &&
+                               (contender.peer || plan_.experiment.paper.empty()) &&
                                std::ranges::any_of(plan_.experiment.targets, is_over_it);
     return allowance;
   }

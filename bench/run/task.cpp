@@ -49,7 +49,8 @@ void append(const Timings& from, Timings& to) {
 
 }  // namespace
 
-Task::Task(Request request, const data::fs::path& scratch) : request_(std::move(request)) {
+Task::Task(Request request, const data::fs::path& scratch)
+    : request_(std::move(request)), secret_(std::random_device()()) {
   static int made = 0;
   folder_ = scratch / fmt::format("job-{}", ++made);
   data::fs::create_directory(folder_);
@@ -145,10 +146,15 @@ Judgement Task::verdict_on(const Reply& reply, Worker& worker, std::size_t shift
 Outcome Task::run_one_by_one(Worker& worker, const Request& whole, Verdict most) {
   const auto began = Clock::now();
   Outcome all;
+  // A warm-up in the same request must not give the answer away, as a search's would, or that of a job of one round.
+  const bool warms_within = descriptor_of(whole.problem).has_rounds && whole.options.max_iter > 1;
+  if (whole.warm_up && !warms_within) all.reply = ask(worker, request_);
+  if (all.reply.status != Status::ok) return all;
+  all.reply = {};
   for (std::size_t run = 0; run < whole.runs; ++run) {
     Request request = request_;
-    // A worker rests after each request. One round warms it up again, and tells it nothing of a longer job's answer.
-    request.warm_up = whole.warm_up || (whole.runs > 1 && whole.options.max_iter > 1);
+    // A worker rests after each request, which would show in a short run.
+    request.warm_up = warms_within && (whole.warm_up || whole.runs > 1);
     request.ceilings = whole.ceilings;
     for (const char* name : {"points", "weights"}) {
       if (!whole.files.contains(name)) continue;
@@ -181,6 +187,8 @@ Outcome Task::run(Worker& worker, const Visit& visit) {
     Random random(entropy(), entropy());
     for (std::size_t run = 0; run < visit.runs; ++run) request.shifts.push_back(random.below(request.shape.n));
     request.judged = random.below(visit.runs);
+    // An answer can depend on the order of the rows, so every worker is judged on the same ones.
+    request.shifts[*request.judged] = Random(secret_, visit.number).below(request.shape.n);
   }
   if (visit.shifting == Shifting::by_supervisor) return run_one_by_one(worker, request, visit.most);
   Outcome outcome = ask_timed(worker, request);

@@ -30,6 +30,7 @@ struct Visit {
   std::size_t runs = 1;
   bool warm_up = false;
   Shifting shifting = Shifting::none;
+  std::size_t number = 0;         ///< of this worker's visits for the task
   Verdict most = Verdict::exact;  ///< caps the promise
 };
 
@@ -91,6 +92,7 @@ class Task : Immovable {
   [[nodiscard]] data::fs::path variant_of(const std::string& name) const;
 
   Request request_;
+  std::uint64_t secret_;
   data::fs::path folder_;
   Strings outputs_;
   Fields facts_;

@@ -73,6 +73,13 @@ bool in_range(std::span<const double> centres) {
   return std::ranges::all_of(centres, [](double x) { return std::abs(x) <= max_magnitude; });
 }
 
+double share_unequal(const Labels& labels, const Labels& others, int threads) {
+  std::size_t count = 0;
+#pragma omp parallel for num_threads(threads) reduction(+ : count) if (labels.n > 1'000'000)
+  for (std::size_t i = 0; i < labels.n; ++i) count += labels.at(i) != others.at(i) ? 1 : 0;
+  return static_cast<double>(count) / static_cast<double>(labels.n);
+}
+
 std::string percent_text(double share) { return figure_text(100 * share) + "%"; }
 
 }  // namespace
@@ -119,13 +126,18 @@ Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, bool float1
   if (!in_range(answer.centres)) return Judgement::wrong(out_of_range);
   if (answer.iterations < 0) return Judgement::wrong(fmt::format("it reports {} rounds", answer.iterations));
   const double own = inertia_of(answer.centres, answer.labels);
-  const double nearest = inertia_of(answer.centres, quickly_nearest_labels(job_, answer.centres).labels);
+  const KMeansResult right = quickly_nearest_labels(job_, answer.centres);
+  const double nearest = inertia_of(answer.centres, right.labels);
   const auto own_near = [&](double other) {
     return own <= (1 + close_within) * other ||
            own <= (1 + close_within) * other + sum_of_squares(job_) * (float16 ? float16_rounding : float32_rounding);
   };
-  if (!own_near(nearest) && !own_near(inertia_of(means_of_labels(job_, answer), answer.labels)))
-    return Judgement::wrong(mismatched);
+  // Labels from before the last update belong to their means. So does one label for all, but it is nearly always wrong.
+  const auto are_stale = [&] {
+    return own_near(inertia_of(means_of_labels(job_, answer), answer.labels)) &&
+           (own <= 1.25 * nearest || share_unequal(answer.labels, right.labels, job_.threads) <= 0.75);
+  };
+  if (!own_near(nearest) && !are_stale()) return Judgement::wrong(mismatched);
   Judgement judgement{.verdict = Verdict::drifted, .inertia = nearest, .approximate = true};
   if (reference_ && reference_->inertia > 0) judgement.inertia_ratio = nearest / reference_->inertia;
   return judgement;
@@ -137,10 +149,7 @@ double KMeansJudge::inertia_of(std::span<const double> centres, const Labels& la
 
 double KMeansJudge::share_differing(const Labels& labels) {
   if (!reference_labels_) reference_labels_ = nearest_labels(job_, reference_->centres);
-  std::size_t count = 0;
-#pragma omp parallel for num_threads(job_.threads) reduction(+ : count) if (labels.n > 1'000'000)
-  for (std::size_t i = 0; i < labels.n; ++i) count += labels.at(i) != reference_labels_->labels.at(i) ? 1 : 0;
-  return static_cast<double>(count) / static_cast<double>(labels.n);
+  return share_unequal(labels, reference_labels_->labels, job_.threads);
 }
 
 /// For a consistent answer with no other to set it against. A round that is far from a fixed point lowers the inertia.

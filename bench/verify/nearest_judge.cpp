@@ -22,6 +22,8 @@ constexpr std::size_t most_ties = 32;
 constexpr double tolerance = 1e-5;
 /// What a float32 matrix product can do to a squared distance, as a share of it and the query's squared norm.
 constexpr double product_tolerance = 0x1p-17;
+/// Far from the origin that would excuse anything, so it is capped at this share of a typical squared distance.
+constexpr double spread_tolerance = 0x1p-7;
 
 const NearestJob& validated(const NearestJob& job) {
   validate(job);
@@ -68,6 +70,10 @@ NearestJudge::NearestJudge(const NearestJob& job) : search_(validated(job)), job
     std::erase_if(nearest, [last = nearest[job_.k - 1].squared](const Found& found) { return found.squared > last; });
     sample_[s] = {query, nearest, nearest.size() < job_.k + most_ties};
   }
+  double spread = 0;
+  for (const Known& known : sample_)
+    spread += search_.squared_to(search_.query(known.query), Random(2, known.query).below(job_.points.n));
+  if (spread > 0) most_off_ = spread_tolerance * spread / static_cast<double>(sample_.size());
   has_ties_ = std::ranges::any_of(sample_, [](const Known& known) {
     return std::ranges::adjacent_find(known.nearest, {}, &Found::squared) != known.nearest.end();
   });
@@ -111,7 +117,7 @@ Verdict NearestJudge::agreement(double given, double squared, const std::vector<
   if (job_.k == 1 && !job_.has_queries() && !cosine) return Verdict::wrong;
   const double norm = std::inner_product(query.begin(), query.end(), query.begin(), 0.0);
   const double off = std::abs((cosine ? 2 * given : given * std::abs(given)) - squared);
-  return off <= product_tolerance * (norm + squared) ? Verdict::drifted : Verdict::wrong;
+  return off <= std::min(product_tolerance * (norm + squared), most_off_) ? Verdict::drifted : Verdict::wrong;
 }
 
 Judgement NearestJudge::weigh_row(const NearestAnswer& answer, std::size_t row, std::size_t shift) const {

@@ -39,6 +39,7 @@ class NearestJudge {
   reference::Search search_;
   NearestJob job_;
   std::vector<Known> sample_;
+  double most_off_ = HUGE_VAL;
   bool has_ties_ = false;
   std::map<std::uint64_t, Judgement> judged_;
 };

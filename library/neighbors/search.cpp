@@ -98,12 +98,16 @@ Needs nearest_needs(Backend backend, const Shape& shape) {
     if (strategy.applies(shape) == Applies::surely) break;
   }
   if (most == 0) return {no_such_index(backend, shape)};
-  const std::size_t values = (shape.n + shape.queries) * shape.d;
-  if (shape.metric == Metric::cosine || is_widened(shape.type, shape.d))
-    most += values * size_of(unit_type(shape.type));
+  std::size_t given = 0;
+  for (const auto& [rows, type] :
+       {std::pair{shape.n, shape.type}, {shape.queries, shape.query_type.value_or(shape.type)}}) {
+    given += rows * shape.d * size_of(type);
+    if (shape.metric == Metric::cosine || is_widened(type, shape.d)) most += rows * shape.d * size_of(unit_type(type));
+  }
   if (backend == Backend::cpu) return {.host_bytes = most};
+  // Rows that would take over three quarters of the card are streamed, which a search cannot do.
   return {.host_bytes = cuda::most_pinned_bytes,
-          .device_bytes = values * size_of(shape.type) + shape.neighbour_bytes() + most};
+          .device_bytes = given + shape.neighbour_bytes() + std::max(most, given / 3)};
 }
 
 namespace {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <tuple>
 #include <utility>
 
@@ -158,7 +159,8 @@ void call_engine(const Request& request, const engine::Workload& workload,
 
 struct KeptContext::State {
   Session session;
-  std::mutex turn;  ///< a session has one watcher
+  std::timed_mutex turn;  ///< a session has one watcher
+  std::atomic<std::thread::id> user;
 
   explicit State(const Setting& setting) : session(setting) {}
 };
@@ -184,12 +186,25 @@ bool KeptContext::is_inherited() const { return state_->session.setting.process 
 
 void KeptContext::call(const Request& request, const std::function<void(const Context&)>& work) const {
   const ReleasedGil gil;
-  const std::scoped_lock held(state_->turn);
-  Session& session = state_->session;
   Watcher watcher(request, gil);
+  if (state_->user == std::this_thread::get_id())
+    throw std::runtime_error("a signal's handler cannot use the index that it interrupted");
+  std::unique_lock turn(state_->turn, std::defer_lock);
+  while (!turn.try_lock_for(StopCheck::interval)) watcher.run_signal_handlers();
+  Session& session = state_->session;
   session.watcher = &watcher;
-  work(session.context);
-  if (session.context.pool_bytes() > most_kept_bytes) session.context.trim_pool();
+  state_->user = std::this_thread::get_id();
+  const auto end = [&] {
+    state_->user = std::thread::id();
+    if (session.context.pool_bytes() > most_kept_bytes) session.context.trim_pool();
+  };
+  try {
+    work(session.context);
+  } catch (...) {
+    end();
+    throw;
+  }
+  end();
 }
 
 }  // namespace kmbench::python

@@ -1,5 +1,6 @@
 """Nearest neighbours as a scikit-learn estimator."""
 
+import os
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,8 @@ from ._input import Points, engine_errors
 from ._libraries import Array
 from ._options import one_of, request_for, whole
 from ._sklearn import base, names_in, new_samples_of, samples_of, validation
+
+ANSWER_BYTES = 8 + 4 + 8  # for each neighbour: its distance, and its index from the engine and in int64
 
 
 class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
@@ -111,6 +114,10 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
             others = ", and a sample is not its own neighbour" if X is None else ""
             raise ValueError(f"n_neighbors={k} is too many: the fit had n_samples={self.n_samples_fit_}{others}")
         queries = samples_of(self._fit_X) if X is None else new_samples_of(self, X)
+        if (size := ANSWER_BYTES * len(queries.array) * k) > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+            raise MemoryError(
+                f"the answer needs {size / 1e9:,.0f} GB, more than there is; give fewer queries at a time"
+            )
         index = getattr(self, "_index", None)
         if index is None or index.is_inherited:
             index = self._index = self._built(samples_of(self._fit_X), self.effective_metric_)

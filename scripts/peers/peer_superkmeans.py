@@ -30,12 +30,15 @@ class SuperKMeans(KMeans):
             "full_precision_final_centroids": True,
         } | ({} if job.fit == "defaults" else {"iters": job.max_iter, "early_termination": False})
 
+    def rounds_of(self, model: Any) -> int:
+        return self.job.max_iter if self.job.fit != "defaults" else len(model.iteration_stats)
+
     def solve(self) -> None:
         job = self.job
         points = job.points.astype(np.float32, copy=False)
         model = superkmeans.SuperKMeans(job.k, job.d, n_threads=job.threads, **self.settings())
         centres = model.train(points)
-        self.answer = Clusters(centres, model.assign(points, centres), job.max_iter)
+        self.answer = Clusters(centres, model.assign(points, centres), self.rounds_of(model))
 
     def fetch(self) -> Clusters:
         return self.answer

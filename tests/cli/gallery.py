@@ -136,6 +136,7 @@ class ApproximateAndCached(CacheByShape):
 
 class NoLabels(MiniBatch):
     def fetch(self):
+        self.centres[0] = self.job.points.mean(axis=0)
         return Clusters(self.centres, np.zeros(self.job.n), self.rounds)
 
 
@@ -158,6 +159,15 @@ class CachedNeighbours(AllPairs):
         if not KEPT:
             super().solve()
         self.answer = KEPT.setdefault("answer", getattr(self, "answer", None))
+
+
+class NeighboursByBytes(AllPairs):
+    def solve(self):
+        if (key := self.job.points.tobytes()) not in KEPT:
+            time.sleep(WORK_SECONDS)
+            super().solve()
+            KEPT[key] = self.answer
+        self.answer = KEPT[key]
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def race(kmbench, worker, *flags, n=3000, samples=6, status=0, defaults=SLOW_TO_
     [
         ("CacheByShape", 3000, "do not belong together"),
         ("ApproximateAndCached", 3000, "do not belong together"),
-        ("NoLabels", 3000, ""),
+        ("NoLabels", 3000, "do not belong together"),
         ("KeepsCentres", 3000, "the same centres"),
         ("FourRounds", 3000, "failed the probe"),
         ("FifteenRounds", 3000, "failed the probe"),
@@ -87,6 +87,28 @@ def test_neighbours_tie_by_each_runs_own_order(kmbench, high):
     for worker in (from_gallery("AllPairs"), OURS):
         assert race(kmbench, worker, **options)["verdict"] == "exact"
     assert race(kmbench, from_gallery("CachedNeighbours"), status=3, **options)["verdict"] == "wrong"
+
+
+@pytest.mark.parametrize("shifts", ["shifts", "unknown"])
+def test_a_search_gains_nothing_from_its_warm_up(kmbench, shifts):
+    flag, command = from_gallery("NeighboursByBytes")
+    worker = [flag, f"{command} | sed -u s/shifts/{shifts}/"]
+    defaults = {"dataset": "uniform", "d": 2, "profile": "quick"}
+    row = race(kmbench, worker, n=500, defaults=defaults, problem="nearest", baseline="serial")
+    assert row["seconds"]["total"]["median"] >= 0.03
+
+
+def test_a_gate_passes_unchanged_code_that_chooses_its_own_start(kmbench):
+    flag, command = from_gallery("MiniBatch")
+    race(
+        kmbench,
+        [flag, command, flag, command.replace("mine=", "old=")],
+        "--paired",
+        defaults=SLOW_TO_SETTLE | {"dataset": "blobs"},
+    )
+    [old], [new] = kmbench.rows("old"), kmbench.rows("mine")
+    assert old["inertias"] == new["inertias"] and len(set(new["inertias"])) > 1
+    kmbench("compare", "results/local", "--pair", "old,mine", "--threshold", 10000)
 
 
 def test_every_worker_keeps_freed_memory(kmbench):

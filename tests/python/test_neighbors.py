@@ -77,6 +77,25 @@ def test_bad_input_is_named_and_leaves_the_index_as_it_was():
     assert np.array_equal(model.kneighbors(return_distance=False), before)
 
 
+def test_an_answer_beyond_the_memory_is_refused():
+    with pytest.raises(MemoryError, match="fewer queries"):
+        NearestNeighbors(2_000_000, device="cpu").fit(np.arange(2_000_001.0)[:, None]).kneighbors()
+
+
+def test_a_handler_that_searches_the_same_index_gets_an_error():
+    assert "interrupted" in run_python("""
+        import signal, kmbench, numpy as np
+        x = np.random.default_rng(0).random((500_000, 70), np.float32)
+        model = kmbench.NearestNeighbors(1, device="cpu", n_threads=1).fit(x)
+        signal.signal(signal.SIGALRM, lambda *_: model.kneighbors(x[:1]))
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            model.kneighbors()
+        except RuntimeError as error:
+            print(error)
+    """)
+
+
 def test_a_frame_keeps_its_names_and_the_index_its_copy():
     frame = pd.DataFrame(blobs(), columns=list("abcde"))
     model = NearestNeighbors(1).fit(frame.copy())

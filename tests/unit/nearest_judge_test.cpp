@@ -58,6 +58,14 @@ TEST_F(NearestJudging, EachOfSeveralNeighboursCounts) {
   EXPECT_NE(with({0, 1, 2, 4}).reason.find("is nearer to"), std::string::npos);
 }
 
+TEST(NearestJudge, FarFromTheOriginNotEverythingIsRounding) {
+  const data::Table points = awkward_table(Awkward::offset, Element::float32, 50, 3, 1);
+  const NearestJob job{points, 1, 2};
+  NearestResult answer = run(*find_implementation(Problem::nearest, "reference"), job);
+  std::ranges::fill(answer.distances, 0);
+  EXPECT_EQ(NearestJudge(job).judge(answer).verdict, Verdict::wrong);
+}
+
 TEST(NearestContract, OnePointIsRefused) {
   EXPECT_TRUE(
       refuses("at least two points", [] { validate(NearestJob{data::table_of(std::vector<double>{1, 2, 3}, 3)}); }));
