@@ -76,6 +76,25 @@ std::pair<float, float> rotate_row(const float* shifted, std::size_t width, floa
   return {hn::GetLane(hn::MaxOfLanes(tag, greatest)), static_cast<float>(squares)};
 }
 
+/// The least step at which a rotated row meets Coarse. Rounding adds at most 1 to a pair, and sqrt(32) / 2 to a norm.
+float coarse_step(const float* rotated, std::size_t width) {
+  std::array<float, block / 2> pairs{};
+  float squares = 0;
+  for (const float* values = rotated; values < rotated + width; values += block) {
+    for (std::size_t c = 0; c < block / 2; ++c) {
+      const float pair = std::abs(values[2 * c]) + std::abs(values[2 * c + 1]);
+      pairs[c] = pairs[c] > pair ? pairs[c] : pair;
+    }
+    std::array<float, 4> parts{};
+    for (std::size_t c = 0; c < block; c += 4) {
+#pragma omp simd
+      for (std::size_t at = 0; at < 4; ++at) parts[at] += values[c + at] * values[c + at];
+    }
+    squares = std::max({squares, parts[0] + parts[1], parts[2] + parts[3]});
+  }
+  return std::max(std::ranges::max(pairs) / (Coarse::most_pair - 1), std::sqrt(squares) / (Coarse::most_norm - 3));
+}
+
 /// Writes each block `pitch` bytes after the last, and returns the residual in steps.
 float round_row(const float* rotated, std::size_t width, float step, std::int8_t* to, std::size_t pitch) {
   const Floats tag;
@@ -132,6 +151,7 @@ namespace kmbench::engine::cpu {
 
 HWY_EXPORT(shift_row);
 HWY_EXPORT(rotate_row);
+HWY_EXPORT(coarse_step);
 HWY_EXPORT(round_row);
 HWY_EXPORT(recheck_rows);
 
@@ -164,6 +184,11 @@ std::vector<double> offsets_of(const Points& points, int threads) {
   return offsets;
 }
 
+/// A row's step, raised to what the product needs.
+float step_for(const Int8Frame& frame, const float* rotated, float step) {
+  return frame.product.is_coarse ? std::max(step, HWY_DYNAMIC_DISPATCH(coarse_step)(rotated, frame.width)) : step;
+}
+
 }  // namespace
 
 Int8Frame::Int8Frame(const Points& points, std::span<const ColumnRange> columns, int threads)
@@ -172,6 +197,12 @@ Int8Frame::Int8Frame(const Points& points, std::span<const ColumnRange> columns,
     narrow_offsets.push_back(static_cast<float>(offset * scale));
     offset = points.type == Element::float64 ? offset * scale : narrow_offsets.back();
   }
+}
+
+int8::Bound Int8Frame::first_bound() const {
+  // The greatest norm in one of a row's sums is about 1.2 times their root mean square.
+  if (product.is_coarse) return {Coarse::most_norm / 1.2F * std::sqrt(static_cast<float>(width) / 32), 0};
+  return int8::Bound::for_columns(width);
 }
 
 void Int8Frame::shift(const Points& rows, std::size_t row, float* shifted) const {
@@ -189,7 +220,7 @@ Int8Points::Int8Points(const Points& points, Int8Frame frame, int threads)
     for (std::size_t row = first; row < last; ++row) {
       shift(row, shifted.data());
       const auto [greatest, squares] = HWY_DYNAMIC_DISPATCH(rotate_row)(shifted.data(), width, room.data());
-      const float step = int8::Bound::point_step(greatest);
+      const float step = step_for(*this, room.data(), int8::Bound::point_step(greatest));
       const float residual =
           HWY_DYNAMIC_DISPATCH(round_row)(room.data(), width, step, &values[row * width], int8::block_columns);
       terms[row] = {step, residual * step, squares};
@@ -216,9 +247,9 @@ Int8Centres::Int8Centres(const Int8Centres& all, std::span<const std::uint32_t> 
   }
 }
 
-float Int8Centres::pack(std::size_t j, const float* shifted, const int8::Bound& bound, float* room) {
+float Int8Centres::pack(std::size_t j, const float* shifted, const Int8Frame& frame, float* room) {
   const auto [greatest, squares] = HWY_DYNAMIC_DISPATCH(rotate_row)(shifted, width, room);
-  terms[j] = {bound.centre_step(greatest, squares), (1 - int8::gamma) * squares};
+  terms[j] = {step_for(frame, room, frame.first_bound().centre_step(greatest, squares)), (1 - int8::gamma) * squares};
   const float residual = HWY_DYNAMIC_DISPATCH(round_row)(room, width, terms[j].step, block_of(j, 0), block_bytes);
   sums[j] = 0;
   for (std::size_t c = 0; c < width; c += int8::block_columns)

@@ -52,33 +52,56 @@ std::int32_t four_values(const Operands& in, std::size_t block, std::size_t j, s
   return word;
 }
 
-/// The instruction multiplies unsigned bytes by signed ones, and adds pairs in 16 bits. With the point's sign moved to
-/// the centre, a pair is at most 2 * 127^2, which fits.
+/// Multiplies unsigned bytes by signed ones, and adds each pair to a 16-bit sum. As intrinsics, GCC spills the sums.
+[[gnu::target("avx2")]] inline void add_pairs(__m256i& sums, __m256i unsigned_bytes, __m256i signed_bytes) {
+  asm("vpaddw %1, %0, %0" : "+x"(sums) : "x"(_mm256_maddubs_epi16(unsigned_bytes, signed_bytes)));
+}
+
+/// The centres get 128 added, to be unsigned, and the sums start from what that adds, negated. They may wrap on the
+/// way, but a block's true sum fits (see Coarse), and only then is it widened.
 [[gnu::target("avx2")]] void multiply_by_avx2(const Operands& in, std::int32_t* products) {
-  constexpr std::size_t rows = 8;
-  const __m256i ones = _mm256_set1_epi16(1);
-  for (std::size_t first = 0; first < group_centres; first += rows) {
-    for (std::size_t p = 0; p < panel_points; p += 8) {
-      __m256i sums[rows] = {};
-      const std::int8_t* panel = in.panel + 4 * p;
-      for (std::size_t block = 0; block < in.blocks; ++block) {
+  constexpr std::size_t quads = columns / 4;
+  constexpr std::size_t vectors = quad_bytes / sizeof(__m256i);
+  const __m256i raise = _mm256_set1_epi8(-128);
+  for (std::size_t block = 0; block < in.blocks; ++block) {
+    const auto* group = reinterpret_cast<const __m256i*>(in.group + block * block_bytes);
+    const auto* panel = reinterpret_cast<const __m256i*>(in.panel + block * block_bytes);
+    alignas(32) std::array<std::int32_t, group_centres * quads> raised;  // NOLINT(*-member-init)
+    __m256i added[vectors] = {};
 #pragma GCC unroll 1
-        for (std::size_t c = 0; c < columns; c += 4, panel += quad_bytes) {
-          const __m256i points = _mm256_load_si256(reinterpret_cast<const __m256i*>(panel));
-          const __m256i sizes = _mm256_abs_epi8(points);
-          for (std::size_t j = 0; j < rows; ++j) {
-            const __m256i centre = _mm256_sign_epi8(_mm256_set1_epi32(four_values(in, block, first + j, c)), points);
-            sums[j] = _mm256_add_epi32(sums[j], _mm256_madd_epi16(_mm256_maddubs_epi16(sizes, centre), ones));
-          }
+    for (std::size_t at = 0; at < quads * vectors; at += vectors) {
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < vectors; ++v) {
+        reinterpret_cast<__m256i*>(raised.data())[at + v] = _mm256_xor_si256(_mm256_loadu_si256(group + at + v), raise);
+        add_pairs(added[v], raise, panel[at + v]);
+      }
+    }
+    for (std::size_t j = 0; j < group_centres; j += 2) {
+      __m256i sums[2 * vectors];
+#pragma GCC unroll 8
+      for (std::size_t at = 0; at < 2 * vectors; ++at)
+        sums[at] = _mm256_sub_epi16(_mm256_setzero_si256(), added[at % vectors]);
+#pragma GCC unroll 1
+      for (std::size_t quad = 0; quad < quads; ++quad) {
+        const __m256i first = _mm256_set1_epi32(raised[j * quads + quad]);
+        const __m256i second = _mm256_set1_epi32(raised[(j + 1) * quads + quad]);
+#pragma GCC unroll 4
+        for (std::size_t v = 0; v < vectors; ++v) {
+          add_pairs(sums[v], first, panel[quad * vectors + v]);
+          add_pairs(sums[vectors + v], second, panel[quad * vectors + v]);
         }
       }
-      for (std::size_t j = 0; j < rows; ++j)
-        _mm256_storeu_si256(reinterpret_cast<__m256i*>(products + (first + j) * panel_points + p), sums[j]);
+      auto* totals = reinterpret_cast<__m256i*>(products + j * panel_points);
+#pragma GCC unroll 8
+      for (std::size_t at = 0; at < 2 * vectors; ++at) {
+        const __m256i wide = _mm256_madd_epi16(sums[at], _mm256_set1_epi16(1));
+        totals[at] = block == 0 ? wide : _mm256_add_epi32(totals[at], wide);
+      }
     }
   }
 }
 
-/// This too wants unsigned points. They come with 128 added, and the sums start from what that adds, negated.
+/// Here the points are the unsigned side. They come with 128 added, and the sums start from what that adds, negated.
 [[gnu::target("avx512f,avx512vnni")]] void multiply_by_vnni(const Operands& in, std::int32_t* products) {
   constexpr std::size_t rows = 8;
   for (std::size_t first = 0; first < group_centres; first += rows) {
@@ -169,10 +192,10 @@ std::vector<Int8Product> int8_products() {
   const auto has = [targets = hwy::SupportedTargets()](std::int64_t least) { return (targets & (2 * least - 1)) != 0; };
   if (has(HWY_AVX3)) {
     static const bool amx = may_use_amx();
-    if (amx) products.push_back({"AMX", multiply_by_amx, 0, 300, configure_tiles, release_tiles});
+    if (amx) products.push_back({"AMX", multiply_by_amx, 0, 300, false, configure_tiles, release_tiles});
     if (__builtin_cpu_supports("avx512vnni")) products.push_back({"VNNI", multiply_by_vnni, 0x8080'8080, 80});
   }
-  if (has(HWY_AVX2)) products.push_back({"AVX2", multiply_by_avx2, 0, 16});
+  if (has(HWY_AVX2)) products.push_back({"AVX2", multiply_by_avx2, 0, 35, true});
 #endif
   products.push_back({"portable", multiply_portably, 0, 5});
   return products;

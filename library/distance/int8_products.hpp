@@ -17,6 +17,14 @@ inline constexpr std::size_t block_bytes = group_centres * int8::block_columns;
 /// A product may prefetch so far past its panel, where the next one lies.
 inline constexpr std::size_t panel_lead = 2 * block_bytes;
 
+/// What a product that adds in 16 bits asks of both rows, which are rounded more coarsely to meet it. One such sum
+/// takes the first two, or the last two, of each four columns in a block. By Cauchy-Schwarz it is at most 181^2, which
+/// fits.
+struct Coarse {
+  static constexpr int most_norm = 181;  ///< of the 32 values in one sum
+  static constexpr int most_pair = 128;  ///< of the magnitudes in an even column and the next, added
+};
+
 struct Operands {
   const std::int8_t* group;  ///< [block][centre][column]
   const std::int32_t* sums;  ///< of each centre's values
@@ -26,10 +34,11 @@ struct Operands {
 
 struct Int8Product {
   const char* name = nullptr;
-  /// Fills [centre][point]. No value is -128.
+  /// Fills [centre][point], which is aligned to 64 bytes. No value is -128.
   void (*multiply)(const Operands&, std::int32_t* products) = nullptr;
-  std::uint32_t flip = 0;     ///< the panel's words are to be given with these bits flipped
-  double speed = 0;           ///< roughly, in multiplications a cycle
+  std::uint32_t flip = 0;  ///< the panel's words are to be given with these bits flipped
+  double speed = 0;        ///< roughly, in multiplications a cycle
+  bool is_coarse = false;
   void (*begin)() = nullptr;  ///< if there are these two, a thread calls them around its products
   void (*end)() = nullptr;
 };

@@ -131,9 +131,8 @@ HWY_EXPORT(rank_group);
 HWY_EXPORT(mark_group);
 HWY_EXPORT(interleave);
 
-Int8Scorer::Int8Scorer(const Int8Points& points, const Int8Product& product, int8::Keys keys)
+Int8Scorer::Int8Scorer(const Int8Points& points, int8::Keys keys)
     : points_(points),
-      product_(product),
       keys_(keys),
       panels_(batch_panels(points.width)),
       values_(scratch<std::int8_t>(batch_size() * points.width + panel_lead)),
@@ -154,7 +153,7 @@ void Int8Scorer::gather(std::span<const std::uint32_t> rows, const int8::Bound& 
       panel.error[p] = own.error;
       panel.constant[p] = own.constant;
     }
-    HWY_DYNAMIC_DISPATCH(interleave)(sources.data(), width, product_.flip, &values_[first * width]);
+    HWY_DYNAMIC_DISPATCH(interleave)(sources.data(), width, points_.product.flip, &values_[first * width]);
   }
 }
 
@@ -162,17 +161,17 @@ void Int8Scorer::gather(std::span<const std::uint32_t> rows, const int8::Bound& 
 template <class Take>
 void Int8Scorer::multiply(std::size_t count, const Int8Centres& centres, const Take& take) {
   const std::size_t width = points_.width;
+  const Int8Product& product = points_.product;
   alignas(64) std::array<std::int32_t, group_centres * panel_points> products;  // NOLINT(*-member-init)
-  if (product_.begin != nullptr) product_.begin();
+  if (product.begin != nullptr) product.begin();
   for (std::size_t j = 0; j < centres.groups * group_centres; j += group_centres) {
     for (std::size_t p = 0; p < count; p += panel_points) {
-      product_.multiply(
-          {&centres.values[j * width], &centres.sums[j], &values_[p * width], width / int8::block_columns},
-          products.data());
+      product.multiply({&centres.values[j * width], &centres.sums[j], &values_[p * width], width / int8::block_columns},
+                       products.data());
       take(j, p, products.data());
     }
   }
-  if (product_.end != nullptr) product_.end();
+  if (product.end != nullptr) product.end();
 }
 
 std::span<const Shortlist> Int8Scorer::shortlists(std::span<const std::uint32_t> rows, const Int8Centres& centres,

@@ -10,14 +10,18 @@
 
 namespace kmbench::engine::cpu {
 
-/// How a table's rows, and any that are compared with them, are scaled and shifted.
+/// How a table's rows, and any that are compared with them, are scaled, shifted and multiplied.
 struct Int8Frame {
+  Int8Product product = int8_products().front();
   std::size_t width;  ///< d, in whole blocks
   double scale;
   std::vector<double> offsets;
   std::vector<float> narrow_offsets;  ///< the same, for the types that are converted in float32
 
   Int8Frame(const Points& points, std::span<const ColumnRange> columns, int threads);
+
+  /// Before any centre is packed.
+  [[nodiscard]] int8::Bound first_bound() const;
 
   /// Writes the first d of a row's values in float32. The rest of `width` are to be zero. The rows are the table's own,
   /// or float64.
@@ -50,7 +54,7 @@ struct Int8Centres {
   Int8Centres(const Int8Centres& all, std::span<const std::uint32_t> chosen);
 
   /// `room` holds `width` values. Returns the centre's residual, in steps.
-  float pack(std::size_t j, const float* shifted, const int8::Bound& bound, float* room);
+  float pack(std::size_t j, const float* shifted, const Int8Frame& frame, float* room);
 
  private:
   [[nodiscard]] std::int8_t* block_of(std::size_t j, std::size_t column) const {
@@ -71,7 +75,7 @@ struct Shortlist {
 /// One thread's scorer. It takes a batch of points, few enough to stay in the cache while the centres pass by.
 class Int8Scorer {
  public:
-  Int8Scorer(const Int8Points& points, const Int8Product& product, int8::Keys keys);
+  Int8Scorer(const Int8Points& points, int8::Keys keys);
 
   static std::size_t batch_panels(std::size_t width) {
     return std::clamp<std::size_t>((std::size_t{256} << 10) / (panel_points * width), 2, 8);
@@ -102,7 +106,6 @@ class Int8Scorer {
   void multiply(std::size_t count, const Int8Centres& centres, const Take& take);
 
   const Int8Points& points_;
-  Int8Product product_;
   int8::Keys keys_;
   std::vector<Panel> panels_;
   Scratch<std::int8_t> values_;

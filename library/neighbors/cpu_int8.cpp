@@ -25,7 +25,6 @@ struct Table {
   int8::Scatter scatter;
   Int8Frame frame;
   int8::Bound bound;
-  Int8Product product;
   std::vector<Stretch> stretches;
 };
 
@@ -119,7 +118,7 @@ class Batch {
         width_(table.frame.width),
         values_(doubles_in(question.queries, first, count)),
         packed_({values_.data(), Element::float64, count, table.points.d}, table.frame, 1),
-        scorer_(packed_, table.product, {}),
+        scorer_(packed_, {}),
         places_(count),
         radii_(count),
         shifted_queries_(count * width_),
@@ -206,8 +205,7 @@ class Int8Index final : public Index {
       : table_{input.points,
                int8::Scatter::of_rows(input.points.n),
                {input.points, input.columns, input.threads},
-               int8::Bound::for_columns(input.points.d),
-               int8_products().front(),
+               {},
                {}},
         threads_(input.threads) {
     const std::size_t n = input.points.n;
@@ -223,9 +221,10 @@ class Int8Index final : public Index {
       std::vector<float> room(width);
       for (std::size_t j = 0; j < stretch.size; ++j) {
         table_.frame.shift(table_.points, table_.scatter.row(stretch.first + j), shifted.data());
-        residuals[at] = std::max(residuals[at], stretch.packed.pack(j, shifted.data(), table_.bound, room.data()));
+        residuals[at] = std::max(residuals[at], stretch.packed.pack(j, shifted.data(), table_.frame, room.data()));
       }
     });
+    table_.bound = table_.frame.first_bound();
     table_.bound.residual_steps = std::ranges::max(residuals);
   }
 

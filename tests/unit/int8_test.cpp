@@ -4,7 +4,7 @@
 #include <random>
 
 #include "library/core/scratch.hpp"
-#include "library/distance/int8_products.hpp"
+#include "library/distance/int8_scorer.hpp"
 #include "library/kmeans/skipping.hpp"
 #include "library/kmeans/strategy.hpp"
 #include "tests/library/fixture.hpp"
@@ -14,34 +14,42 @@ namespace {
 
 namespace int8 = engine::int8;
 
+/// The first rows are where a sum in 16 bits comes nearest to overflowing, each with either sign.
+int value_at(std::size_t row, std::size_t c, bool is_coarse, std::mt19937& random) {
+  const int sign = row % 2 == 0 ? 1 : -1;
+  if (!is_coarse) return row < 2 ? 127 * sign : static_cast<int>(random() % 255) - 127;
+  if (row < 2) return (c % 64 < 4 ? 31 : 32) * sign;
+  if (row < 4) return c % 64 >= 8 ? 0 : (c % 2 == 0 ? 127 : 1) * sign;
+  if (row < 6) return c % 64 >= 12 ? 0 : 64 * sign;
+  return static_cast<int>(random() % 63) - 31;
+}
+
 TEST(Int8Product, EachInstructionSetIsExact) {
   using engine::cpu::group_centres;
   using engine::cpu::panel_points;
+  using Products = std::array<std::int32_t, group_centres * panel_points>;
   std::mt19937 random(1);
   for (const engine::cpu::Int8Product& product : engine::cpu::int8_products()) {
     for (const std::size_t width : {64U, 192U, 1088U}) {
-      // The first two of either side are all 127 and all -127, where a sum in 16 bits comes nearest to overflowing.
-      const auto value_for = [&](std::size_t row) {
-        return row < 2 ? 127 - 254 * static_cast<int>(row) : static_cast<int>(random() % 255) - 127;
-      };
       const auto group = engine::scratch<std::int8_t>(group_centres * width);
       const auto panel = engine::scratch<std::int8_t>(panel_points * width + engine::cpu::panel_lead);
       std::vector<std::int32_t> sums(group_centres);
-      std::vector<std::int32_t> expected(group_centres * panel_points);
+      Products expected{};
       for (std::size_t c = 0; c < width; ++c) {
         std::array<int, panel_points> column{};
         for (std::size_t p = 0; p < panel_points; ++p) {
-          column[p] = value_for(p);
+          column[p] = value_at(p, c, product.is_coarse, random);
           panel[(c / 4 * panel_points + p) * 4 + c % 4] = static_cast<std::int8_t>(column[p] ^ (product.flip & 0xff));
         }
         for (std::size_t j = 0; j < group_centres; ++j) {
-          const int value = value_for(j);
+          const int value = value_at(j, c, product.is_coarse, random);
           group[(c / 64 * group_centres + j) * 64 + c % 64] = static_cast<std::int8_t>(value);
           sums[j] += value;
           for (std::size_t p = 0; p < panel_points; ++p) expected[j * panel_points + p] += value * column[p];
         }
       }
-      std::vector<std::int32_t> found(expected.size(), 1);
+      alignas(64) Products found;
+      found.fill(1);
       if (product.begin != nullptr) product.begin();
       product.multiply({group.get(), sums.data(), panel.get(), width / 64}, found.data());
       if (product.end != nullptr) product.end();
@@ -87,6 +95,46 @@ std::vector<double> before_rotation(const std::vector<double>& rotated) {
     if ((int8::signs >> (c % 64) & 1) != 0) row[c] = -row[c];
   }
   return row;
+}
+
+testing::AssertionResult is_coarse(const std::int8_t* block) {
+  using engine::cpu::Coarse;
+  std::array<int, 2> squares{};
+  for (std::size_t c = 0; c < 64; c += 2) {
+    if (std::abs(block[c]) + std::abs(block[c + 1]) > Coarse::most_pair) return testing::AssertionFailure() << "pair";
+    squares[c / 2 % 2] += block[c] * block[c] + block[c + 1] * block[c + 1];
+  }
+  if (std::ranges::max(squares) > Coarse::most_norm * Coarse::most_norm) return testing::AssertionFailure() << "norm";
+  return testing::AssertionSuccess();
+}
+
+/// Each row has equal values in its first few columns, or in those of one sum, so that all are rounded one way.
+TEST(Int8Packing, MeetsWhatACoarseProductNeeds) {
+  std::vector<double> values;
+  for (std::size_t count = 1; count <= attack_columns; ++count) {
+    for (const std::size_t wanted : {0U, 1U, 2U}) {
+      std::vector<double> rotated(attack_columns);
+      for (std::size_t c = 0; c < count; ++c) rotated[attack_columns - 1 - c] = c / 2 % 2 == wanted ? 0 : 1;
+      std::ranges::copy(before_rotation(rotated), std::back_inserter(values));
+    }
+  }
+  const Points points = points_of(values, attack_columns);
+  engine::cpu::Int8Frame frame(points, std::vector<engine::ColumnRange>(attack_columns), 1);
+  frame.product.is_coarse = true;
+  frame.scale = 1;
+  std::ranges::fill(frame.offsets, 0);
+  const engine::cpu::Int8Points packed(points, frame, 1);
+  std::vector<float> shifted(attack_columns);
+  std::vector<float> room(attack_columns);
+  engine::cpu::Int8Centres centre(1, attack_columns);
+  for (std::size_t row = 0; row < points.n; ++row) {
+    packed.shift(row, shifted.data());
+    centre.pack(0, shifted.data(), frame, room.data());
+    for (std::size_t c = 0; c < attack_columns; c += 64) {
+      ASSERT_TRUE(is_coarse(&packed.values[row * attack_columns + c])) << "point " << row;
+      ASSERT_TRUE(is_coarse(&centre.values[c * engine::cpu::group_centres])) << "centre " << row;
+    }
+  }
 }
 
 /// Overlapping clusters in a few directions, on which the bounds skip more and more points.

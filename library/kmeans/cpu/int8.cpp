@@ -11,9 +11,9 @@ namespace {
 
 /// From rough counts of cycles. Ranking takes half a cycle a score. A point is read from memory at four bytes a cycle,
 /// and its candidates from the cache.
-int8::Costs int8_costs(const Int8Points& points, const Int8Product& product) {
+int8::Costs int8_costs(const Int8Points& points) {
   const auto width = static_cast<double>(points.width);
-  const double score = 0.5 + width / product.speed;
+  const double score = 0.5 + width / points.product.speed;
   return {group_centres, (150 + width / 4) / score, (150 + width) / score};
 }
 
@@ -22,14 +22,13 @@ class Int8Rounds {
   Int8Rounds(const Job& job, const KMeansAnswer& answer)
       : job_(job),
         team_(job.threads),
-        product_(int8_products().front()),
         layout_(job.sum_layout()),
         sums_(job, layout_),
         means_(job, layout_),
         pass_(job, answer),
         changed_(team_.parts) {
     assigners_.reserve(team_.parts);
-    for (Relabellings& list : changed_) assigners_.emplace_back(pass_, product_, list);
+    for (Relabellings& list : changed_) assigners_.emplace_back(pass_, list);
   }
 
   bool pack() {
@@ -55,7 +54,7 @@ class Int8Rounds {
   bool assign() {
     const std::size_t n = job_.points.n;
     if (!pass_.first) {
-      pass_.plan = int8::plan_round(pass_.moves, pass_.gaps, int8_costs(pass_.points, product_));
+      pass_.plan = int8::plan_round(pass_.moves, pass_.gaps, int8_costs(pass_.points));
       pass_.fast = Int8Centres(pass_.packed, pass_.plan.fast);
     }
     // `filtered` scores about eight centres in the time of one recheck.
@@ -104,7 +103,7 @@ class Int8Rounds {
         float* row = &pass_.shifted[j * width];
         for (std::size_t c = 0; c < d; ++c) row[c] = static_cast<float>(shifted(j, c));
         std::fill(row + d, row + width, 0);
-        const float residual = pass_.packed.pack(j, row, pass_.bound, room.data());
+        const float residual = pass_.packed.pack(j, row, pass_.points, room.data());
         if (residual > residuals[part]) residuals[part] = residual;
       }
     });
@@ -113,7 +112,6 @@ class Int8Rounds {
 
   const Job& job_;
   Team team_;
-  Int8Product product_;
   SumLayout layout_;
   SharedSums sums_;
   Means means_;

@@ -28,7 +28,7 @@ bool beats(const Points& points, std::size_t row, std::span<const double> centre
 Int8Pass::Int8Pass(const Job& job, const KMeansAnswer& answer)
     : points(job.points, job.columns, job.threads),
       packed(job.k(), points.width),
-      bound(int8::Bound::for_columns(job.points.d)),
+      bound(points.first_bound()),
       keys(int8::Keys::for_centres(job.k())),
       centres(answer.centres),
       shifted(scratch<float>(job.k() * points.width)),
@@ -40,8 +40,8 @@ Int8Pass::Int8Pass(const Job& job, const KMeansAnswer& answer)
       gaps(sample.size),
       fast(0, points.width) {}
 
-Int8Assigner::Int8Assigner(Int8Pass& pass, const Int8Product& product, Relabellings& changed)
-    : pass_(pass), scorer_(pass.points, product, pass.keys), changed_(changed), shifted_(pass.points.width) {}
+Int8Assigner::Int8Assigner(Int8Pass& pass, Relabellings& changed)
+    : pass_(pass), scorer_(pass.points, pass.keys), changed_(changed), shifted_(pass.points.width) {}
 
 template <class Body>
 void Int8Assigner::in_batches(Rows rows, const Body& body) {

@@ -37,7 +37,7 @@ struct Int8Pass {
 /// One thread's part.
 class alignas(64) Int8Assigner {
  public:
-  Int8Assigner(Int8Pass& pass, const Int8Product& product, Relabellings& changed);
+  Int8Assigner(Int8Pass& pass, Relabellings& changed);
 
   /// Brings the labels of some rows up to date. Returns the distances that it took in float32, or their worth.
   std::size_t assign(std::size_t first, std::size_t last);

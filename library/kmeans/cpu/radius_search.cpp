@@ -79,15 +79,15 @@ class HostSearch final : public RadiusSearch {
     if (!points_) {
       points_ = std::make_unique<Int8Points>(table_, columns_, static_cast<int>(team_.parts));
       scorers_.reserve(team_.parts);
-      while (scorers_.size() < team_.parts) scorers_.emplace_back(*points_, int8_products().front(), int8::Keys());
+      while (scorers_.size() < team_.parts) scorers_.emplace_back(*points_, int8::Keys());
     }
     packed_ = Int8Centres(candidates.size(), points_->width);
-    bound_ = int8::Bound::for_columns(table_.d);
+    bound_ = points_->first_bound();
     std::vector<float> shifted(points_->width);
     std::vector<float> room(points_->width);
     for (std::size_t c = 0; c < candidates.size(); ++c) {
       points_->shift(candidates[c], shifted.data());
-      bound_.residual_steps = std::max(bound_.residual_steps, packed_.pack(c, shifted.data(), bound_, room.data()));
+      bound_.residual_steps = std::max(bound_.residual_steps, packed_.pack(c, shifted.data(), *points_, room.data()));
     }
   }
 
