@@ -35,6 +35,11 @@ foreach(name IN LISTS implementations)
                                                       SKIP_REGULAR_EXPRESSION "Nothing could be checked here")
 endforeach()
 
+find_package(nlohmann_json REQUIRED)
+add_executable(searching-worker cli/searching_worker.cpp)
+target_link_libraries(searching-worker PRIVATE kmbench_options nlohmann_json::nlohmann_json)
+target_compile_options(searching-worker PRIVATE -O0)
+
 execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/find-python.sh pytest jsonschema numpy PIL
                 OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)

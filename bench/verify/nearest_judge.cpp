@@ -113,7 +113,7 @@ Verdict NearestJudge::agreement(double given, double squared, const std::vector<
   if (given == right) return Verdict::exact;
   if (std::abs(given - right) <= tolerance * right) return Verdict::close;
   const bool cosine = job_.metric == Metric::cosine;
-  // The paper's question has always been held to the tolerance.
+  // One Euclidean neighbour of each point gets only the tolerance.
   if (job_.k == 1 && !job_.has_queries() && !cosine) return Verdict::wrong;
   const double norm = std::inner_product(query.begin(), query.end(), query.begin(), 0.0);
   const double off = std::abs((cosine ? 2 * given : given * std::abs(given)) - squared);

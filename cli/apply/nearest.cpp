@@ -44,7 +44,7 @@ NearestResult search(const Implementation& implementation, const NearestJob& job
   const std::jthread progress = show_progress(doing);
   return run(implementation, job);
 } catch (const InputError& error) {
-  const bool of_queries = std::string_view(error.what()).find("of the queries") != std::string_view::npos;
+  const bool of_queries = std::string_view(error.what()).find(engine::queries_name) != std::string_view::npos;
   throw InputError(in_terms_of_file(error, of_queries ? queries : points));
 }
 

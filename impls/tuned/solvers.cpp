@@ -1,6 +1,7 @@
 #include "impls/tuned/solvers.hpp"
 
 #include "impls/support/cuda_card.hpp"
+#include "library/core/contract.hpp"
 #include "library/kmeans/lloyd.hpp"
 
 namespace kmbench::tuned {
@@ -31,7 +32,7 @@ class Searching {
       : context_(context), job_(job), answer_(context, job.threads, answer) {
     if (!job.has_queries()) return;
     queries_ = context.prepare(view_of(job.queries), job.threads);
-    queries_->rename("the queries");
+    queries_->rename(engine::queries_name);
   }
 
   void solve(engine::Prepared& data) {

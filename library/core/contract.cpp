@@ -175,10 +175,10 @@ void require_finite(const Points& points, std::string_view what, std::size_t fir
 void validate(const NearestJob& job) {
   engine::validate_request(job);
   require_finite(job.points);
-  require_finite(job.queries, "the queries");
+  require_finite(job.queries, engine::queries_name);
   if (job.metric != Metric::cosine) return;
   engine::require_no_zero_row(job.points, 0, "the points");
-  engine::require_no_zero_row(job.queries, 0, "the queries");
+  engine::require_no_zero_row(job.queries, 0, engine::queries_name);
 }
 
 void validate(const KMeansJob& job) { validate_shard(job, 0, job.points.n); }

@@ -10,6 +10,9 @@
 
 namespace kmbench::engine {
 
+/// What an error calls the queries of a search, so that a caller can tell whose row it names.
+inline constexpr const char* queries_name = "the queries";
+
 /// Inertia is summed in order within blocks of this many rows, and then over the blocks. That gives the same bits on
 /// any device and number of threads, with little rounding.
 inline constexpr std::size_t inertia_block = 4096;

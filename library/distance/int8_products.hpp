@@ -21,8 +21,10 @@ inline constexpr std::size_t panel_lead = 2 * block_bytes;
 /// takes the first two, or the last two, of each four columns in a block. By Cauchy-Schwarz it is at most 181^2, which
 /// fits.
 struct Coarse {
-  static constexpr int most_norm = 181;  ///< of the 32 values in one sum
-  static constexpr int most_pair = 128;  ///< of the magnitudes in an even column and the next, added
+  /// Of the 32 values in one sum.
+  static constexpr int most_norm = 181;
+  /// Of the magnitudes in an even column and the next, added. 255 times as much does not saturate 16 bits.
+  static constexpr int most_pair = 128;
 };
 
 struct Operands {

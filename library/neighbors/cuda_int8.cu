@@ -107,10 +107,8 @@ __global__ __launch_bounds__(threads) void measure_kernel(const T* x, const __gr
   batch.limits[q].upper = int8::radius_of(best.worst.squared, stretch.scale);
 }
 
-std::size_t width_for(std::size_t d) { return std::size_t{cuda::blocks_for(d, chunk_columns)} * chunk_columns; }
-
 std::size_t query_bytes(std::size_t d, std::size_t k) {
-  return d * sizeof(double) + width_for(d) + BestInMemory::capacity(k) * sizeof(Neighbour) + 32;
+  return d * sizeof(double) + packed_width(d) + BestInMemory::capacity(k) * sizeof(Neighbour) + 32;
 }
 
 /// Batches are even, and no larger than fills the card.
@@ -128,18 +126,13 @@ class Int8Index final : public Index {
   Int8Index(const IndexInput& input, Int8Scorer scorer)
       : gpu_(cuda::gpu_of(input.context)),
         scorer_(scorer),
-        chunks_(cuda::blocks_for(input.points.d, chunk_columns)),
+        chunks_(chunks_for(input.points.d)),
         tiles_(cuda::blocks_for(input.points.n, tile_centres)),
-        offsets_(gpu_, width_for(input.points.d)),
-        narrow_offsets_(gpu_, offsets_.size()),
         values_(gpu_, std::size_t{tiles_} * chunks_ * stage_bytes),
         terms_(gpu_, std::size_t{tiles_} * tile_centres),
-        frame_{input.points, int8::scale_for(input.columns), offsets_.get(), narrow_offsets_.get()},
+        frame_(gpu_, input.points, input.columns),
         scatter_(int8::Scatter::of_rows(input.points.n)),
         bound_(int8::Bound::for_columns(input.points.d)) {
-    offsets_.zero();
-    narrow_offsets_.zero();
-    queue_offsets(gpu_, frame_);
     const cuda::Array<int8::Bound> raised(gpu_, std::span<const int8::Bound>(&bound_, 1));
     queue_pack_table(gpu_, frame_, chunks_, scatter_, packed(0, tiles_), raised.get());
     cuda::check_launch("packing the points");
@@ -151,7 +144,7 @@ class Int8Index final : public Index {
     const std::size_t size = batch_size_for(queries.n, queries.d, question.k);
     const auto most_tiles = static_cast<unsigned>(most_tiles_for(size, tiles_));
     const cuda::Array<double> values(gpu_, size * queries.d);
-    const cuda::Array<std::int8_t> bytes(gpu_, size * offsets_.size());
+    const cuda::Array<std::int8_t> bytes(gpu_, size * packed_width(queries.d));
     const cuda::Array<int8::PointTerms> terms(gpu_, size);
     const cuda::Array<int8::Limits> limits(gpu_, size);
     const cuda::Array<Neighbour> lists(gpu_, size * BestInMemory::capacity(question.k));
@@ -164,9 +157,7 @@ class Int8Index final : public Index {
       const Batch batch{
           values.get(), terms.get(), limits.get(), lists.get(), lengths.get(), static_cast<unsigned>(first), count};
       begin_kernel<<<grid_for(gpu_, count * queries.d, threads, 16), threads, 0, gpu_.stream()>>>(queries, batch);
-      FramedRows framed = frame_;
-      framed.rows = {values.get(), Element::float64, count, queries.d};
-      queue_pack_points(gpu_, framed, packed_queries);
+      queue_pack_points(gpu_, frame_.around(values.get(), count), packed_queries);
       for (unsigned done = 0, tiles = 0; done < tiles_; done += tiles) {
         tiles = std::min({std::max(done, cuda::blocks_for(question.k + 1, tile_centres)), most_tiles, tiles_ - done});
         scorer_.candidates(gpu_, {packed_queries, packed(done, tiles), bound_, {}, {nullptr, nullptr, count}},
@@ -193,11 +184,9 @@ class Int8Index final : public Index {
   Int8Scorer scorer_;
   unsigned chunks_;
   unsigned tiles_;
-  cuda::Array<double> offsets_;
-  cuda::Array<float> narrow_offsets_;
   cuda::Array<std::int8_t> values_;
   cuda::Array<int8::CentreTerms> terms_;
-  FramedRows frame_;
+  Frame frame_;
   int8::Scatter scatter_;
   int8::Bound bound_;
 };
@@ -215,7 +204,7 @@ std::unique_ptr<Index> int8_mma_index(const IndexInput& input) {
 std::size_t int8_index_bytes(const Shape& shape) {
   const std::size_t tiles = cuda::blocks_for(shape.n, tile_centres);
   const std::size_t size = batch_size_for(shape.asked(), shape.d, shape.neighbours_each());
-  return tiles * tile_centres * (width_for(shape.d) + sizeof(int8::CentreTerms)) + (std::size_t{4} << 20) +
+  return tiles * tile_centres * (packed_width(shape.d) + sizeof(int8::CentreTerms)) + (std::size_t{4} << 20) +
          300 * shape.d +
          size * (query_bytes(shape.d, shape.neighbours_each()) + most_tiles_for(size, tiles) * tile_mark_bytes);
 }

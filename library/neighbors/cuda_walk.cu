@@ -98,6 +98,12 @@ struct Walk {
   }
 };
 
+/// Up to 32 neighbours are kept in the warp's lanes.
+std::size_t list_size_for(std::size_t k) { return k <= 32 ? 0 : BestInMemory::capacity(k); }
+std::size_t warp_bytes_for(std::size_t k, std::size_t d) {
+  return list_size_for(k) * sizeof(Neighbour) + d * sizeof(double);
+}
+
 /// Some of a search's queries. The tree's own are taken in its order.
 struct Share {
   const unsigned* places;  ///< null for all of them
@@ -203,10 +209,9 @@ class TreeIndex final : public Index {
   }
 
   void walk(const Question& question, const unsigned* places, std::size_t n) const {
-    const auto kernel = question.k <= 32 ? kernel_with<BestInLanes>() : kernel_with<BestInMemory>();
-    const std::size_t list_size = question.k <= 32 ? 0 : BestInMemory::capacity(question.k);
-    const std::size_t warp_bytes = list_size * sizeof(Neighbour) + tree_.d * sizeof(double);
-    const std::size_t warps = std::clamp<std::size_t>(list_budget / warp_bytes, 1, n);
+    const std::size_t list_size = list_size_for(question.k);
+    const auto kernel = list_size == 0 ? kernel_with<BestInLanes>() : kernel_with<BestInMemory>();
+    const std::size_t warps = std::clamp<std::size_t>(list_budget / warp_bytes_for(question.k, tree_.d), 1, n);
     const auto warps_each = static_cast<unsigned>(std::min<std::size_t>(warps, block_warps));
     const unsigned blocks =
         grid_for(gpu_, warps, warps_each, list_size > 0 ? resident_blocks(kernel, threads, 0) : 128);
@@ -246,8 +251,7 @@ std::unique_ptr<Index> tree_index(const IndexInput& input) {
 }
 
 std::size_t tree_index_bytes(const Shape& shape) {
-  const std::size_t warp_bytes =
-      (shape.k > 32 ? BestInMemory::capacity(shape.k) * sizeof(Neighbour) : 0) + shape.d * sizeof(double);
+  const std::size_t warp_bytes = warp_bytes_for(shape.k, shape.d);
   return (shape.n + 32) * (11 * shape.d + 68) + std::min(shape.asked() * warp_bytes, list_budget) +
          block_warps * warp_bytes;
 }

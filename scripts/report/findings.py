@@ -157,15 +157,21 @@ def publishable(results: Results, finding: Finding) -> Finding:
 
 
 def targets(experiments: Sequence[Results]) -> Table:
-    """For the docs."""
-    lines = [
-        [results.name if len(experiments) > 1 else "", group.first.text, group.measured, group.verdict]
+    """For the docs. A target that was measured in no case is only counted."""
+    stated = [
+        group
         for results in experiments
         for group in groups(results, [publishable(results, target) for target in results.targets])
     ]
-    machines = " and ".join(dict.fromkeys(results.hardware for results in experiments))
-    table = Table(["Experiment", "Target", "Measured", "Verdict"], lines, f"Measured on {machines}.", range(2, 3))
-    return table.without_empty_columns()
+    lines = [
+        [group.results.name if len(experiments) > 1 else "", group.first.text, group.measured, group.verdict]
+        for group in stated
+        if group.values
+    ]
+    caption = f"Measured on {' and '.join(dict.fromkeys(results.hardware for results in experiments))}."
+    if len(lines) < len(stated):
+        caption += f" Not measured in this run: {len(stated) - len(lines)} more."
+    return Table(["Experiment", "Target", "Measured", "Verdict"], lines, caption, range(2, 3)).without_empty_columns()
 
 
 def listing(group: Group) -> Table:

@@ -67,11 +67,23 @@ def test_the_header_declines_a_type_with_no_solver(job):
     assert reply == {"status": "skipped", "reason": "it does not take uint16 points"}
 
 
-def test_the_cuda_example_conforms_or_says_why_not(kmbench):
+def test_the_cuda_example_conforms_wherever_there_is_a_gpu(kmbench):
     if not (BUILD / "example-all-pairs").exists():
         pytest.skip("built without CUDA")
     out = kmbench("check", "--small", "--external", "mine=" + shlex.quote(str(BUILD / "example-all-pairs"))).stdout
-    assert re.search(r"mine \(nearest\): ([1-9]\d* passed|skipped: it needs an NVIDIA GPU)", out)
+    listed = json.loads(kmbench("list", "--json").stdout)["implementations"]
+    has_gpu = any(entry["available"] for entry in listed if entry["name"] == "tuned-cuda")
+    assert re.search(
+        r"mine \(nearest\): " + (r"[1-9]\d* passed" if has_gpu else "skipped: it needs an NVIDIA GPU"), out
+    )
+
+
+def test_the_header_passes_on_k_queries_and_the_metric(kmbench):
+    defaults = {"dataset": "uniform", "d": 5, "k": 7, "type": "float64", "profile": "quick"}
+    cases = [{"n": 300, "queries": [0, 40], "metric": ["euclidean", "cosine"]}]
+    command = kmbench.experiment(problem="nearest", baseline="tuned-cpu", defaults=defaults, cases=cases)
+    kmbench(*command, "--external", "mine=" + shlex.quote(str(BUILD / "searching-worker")))
+    assert [row["verdict"] in ("close", "exact") for row in kmbench.rows("mine")] == [True] * 4
 
 
 def test_each_run_gets_fresh_input_after_a_warm_up_of_one_round(job):

@@ -12,8 +12,13 @@ from conftest import KMBENCH
 BUILD = Path(KMBENCH).parent
 KMEANS = ["sklearn", "sklearn-elkan", "sklearn-histogram", "sklearn-intelex", "faiss", "opencv"]
 KMEANS += ["mlpack", "mlpack-elkan", "mlpack-pelleg-moore", "mlpack-dualtree", "superkmeans", "superkmeans-rabitq"]
+KMEANS += ["sklearn-minibatch", "faiss-defaults", "e-means", "superkmeans-defaults", "e-means-gpu"]
 KMEANS += ["torch", "flash-kmeans", "flash-kmeans-float16", "flashlib", "flashlib-float16", "cuvs"]
-NEAREST = ["scipy", "pykdtree", "cupy"]
+NEAREST = ["scipy", "pykdtree", "cupy", "faiss-flat", "sklearn-knn", "torch-knn", "jztree"]
+# The environment that tests the Python package has these, so they run without `make peers`.
+TESTED_PYTHON = BUILD / "python-venv"
+WITH_THE_PACKAGE = ("sklearn", "sklearn-elkan", "sklearn-histogram", "sklearn-minibatch", "sklearn-knn", "scipy")
+WITH_THE_PACKAGE += ("faiss", "faiss-defaults", "faiss-flat", "e-means")
 
 
 def describe(launcher, name, env):
@@ -35,7 +40,7 @@ def test_every_missing_peer_is_listed_with_its_hint(bare):
     for name in KMEANS + NEAREST:
         assert listed[name]["problem"] == ("nearest" if name in NEAREST else "kmeans")
         assert not listed[name]["available"]
-        hint = "run `pip install numpy " if name == "cuvs" else "run `make peers`, or `pip install numpy "
+        hint = "run `pip install numpy " if name in ("cuvs", "jztree") else "run `make peers`, or `pip install numpy "
         assert hint in listed[name]["reason"]
     assert listed["nanoflann"]["available"] or "libnanoflann-dev" in listed["nanoflann"]["reason"]
 
@@ -72,7 +77,9 @@ def test_the_launcher_finds_installed_adapters_and_names_what_it_lacks(bare):
 
 @pytest.mark.parametrize("name", KMEANS + NEAREST)
 def test_an_installed_peer_is_never_wrong(kmbench, name):
-    if (reply := describe(BUILD / "kmbench-peer", name, kmbench.env))["status"] == "skipped":
+    if name in WITH_THE_PACKAGE and (TESTED_PYTHON / "installed.txt").exists():
+        kmbench.env |= {"KMBENCH_PYTHON": str(TESTED_PYTHON / "bin/python")}
+    elif (reply := describe(BUILD / "kmbench-peer", name, kmbench.env))["status"] == "skipped":
         pytest.skip(reply["reason"])
     # The 8-bit cases are full of duplicates.
     cases = [
@@ -83,6 +90,8 @@ def test_an_installed_peer_is_never_wrong(kmbench, name):
     ]
     if name.endswith(("float16", "rabitq")):  # these decline large values, and odd widths
         cases = [{"dataset": "embeddings", "type": type, "d": d} for type in ("float32", "float64") for d in (24, 384)]
+    if name in NEAREST:
+        cases += [{"d": 3, "k": 9}, {"d": 3, "k": 9, "queries": 50}]
     defaults = {"dataset": "blobs", "n": 3000, "profile": "quick"} | (
         {} if name in NEAREST else {"k": 6, "max_iter": 8}
     )
@@ -90,6 +99,7 @@ def test_an_installed_peer_is_never_wrong(kmbench, name):
     experiment = kmbench.experiment(
         problem=problem, implementations=[name], baseline=name, defaults=defaults, cases=cases
     )
-    kmbench(*experiment, *([] if name == "sklearn-histogram" else ["--require", name]))
+    declined = {"sklearn-histogram": 2, "cupy": 1, "jztree": 3}.get(name, 0)
+    kmbench(*experiment, *([] if declined else ["--require", name]))
     verdicts = [row["verdict"] for row in kmbench.rows(name) if row["status"] == "ok"]
-    assert len(verdicts) == (2 if name == "sklearn-histogram" else 4)
+    assert len(verdicts) == len(cases) - declined

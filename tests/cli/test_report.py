@@ -1,11 +1,8 @@
 import csv
 import html
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,6 +11,7 @@ import jsonschema
 import made_up_results as made
 import pytest
 from conftest import KMBENCH, ROOT, SANITIZED, SCHEMA
+from reporting import report, run
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the report is Python, and the ordinary build tests it")
 needs_matplotlib = pytest.mark.skipif(not find_spec("matplotlib"), reason="matplotlib is not installed")
@@ -30,18 +28,6 @@ PROBE = """<pre id=found></pre><iframe width=360 src=index.html></iframe><iframe
           lost: all("a").filter(one => !page.getElementById(one.getAttribute("href").slice(1))).length,
           columns: new Set(all("#sweeps .machines > div").map(one => one.offsetLeft)).size};
 }))</script>"""
-
-
-def run(command, status=0, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=200, **options)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done
-
-
-def report(*args, status=0, module="report", bare=True):
-    """`bare` hides installed packages, matplotlib among them."""
-    command = [sys.executable, "-B", *["-S"] * bare, "-m", module, *args]
-    return run(command, status, env=os.environ | {"PYTHONPATH": str(ROOT / "scripts")})
 
 
 def words_in(svg):
@@ -272,129 +258,3 @@ def test_the_site_links_to_each_reference_run(tmp_path):
     assert links == ["host/index.html", "threads/index.html"]
     host, threads = ((site / link).read_text() for link in links)
     assert "<img" in host and "<title>kmbench: 2, 16</title>" in threads
-
-
-def block(name):
-    return f"<!-- generated:{name} -->\nold\n<!-- /generated -->\n"
-
-
-def filled(root, name):
-    """The lines that a block gets from the results under `root`, without the table's rule."""
-    (root / "README.md").write_text(block(name))
-    report("--root", root, module="report.readme")
-    return [line for line in (root / "README.md").read_text().splitlines()[1:-1] if line and "| ---" not in line]
-
-
-def test_the_scorecard_names_hardware_only_where_it_differs(tmp_path):
-    def claiming(name, impl, gpu="Test GPU", **changes):
-        one = made.case(1000)
-        rows = [made.row(one, "serial"), made.row(one, impl, **changes)]
-        return made.results(name, rows, gpu, claims=[made.finding(f"{impl} wins", impl, one, 2, 3, "reproduced")])
-
-    usual = [claiming("a", "cuda-block"), claiming("b", "threads"), claiming("c", "glsl", hardware="software")]
-    made.write(tmp_path / "results/h100", *usual)
-    made.write(tmp_path / "results/cpu-2core", claiming("d", "cuda-block", "Small GPU"))
-    *table, caption = filled(tmp_path, "scorecard")
-    assert [line.split("|")[-2].strip() for line in table] == [
-        "Hardware",
-        "",
-        "",
-        "Test CPU, 4 threads; glsl (software, no GPU)",
-        "Small GPU; Test CPU, 4 threads",
-    ]
-    assert caption == "Measured on Test GPU; Test CPU, 4 threads, except where a line names its hardware."
-
-
-def test_the_threads_block(tmp_path):
-    small, large = made.case(1000, max_iter=20), made.case(2000, max_iter=20)
-    for threads in (1, 2, 16):
-        rows = [made.row(small, "tuned-cpu", 1.6 / threads), made.row(small, "serial", 9)]
-        rows += [made.row(large, "tuned-cpu", 0.0123, disturbed=["steal"])] * (threads == 2)
-        run = made.results("scaling", rows)
-        run["machine"]["threads"] = threads
-        (made.write(tmp_path / f"results/host/{threads}") / "scaling.json").write_text(json.dumps(run))
-    *table, caption = filled(tmp_path, "threads host")
-    assert table == [
-        "| Case | 1 | 2 | 16 |",
-        "| blobs, n=1,000, d=2, k=8, max_iter=20 | 1,600 | 800 | 100 |",
-        "| blobs, n=2,000, d=2, k=8, max_iter=20 | – | 12.3‡ | – |",
-    ]
-    assert caption.endswith("‡ The machine was disturbed. Measured on Test CPU.")
-
-
-def test_the_peers_block(tmp_path):
-    small, large, left_out = made.case(1000), made.case(2000), made.case(3000)
-    skipped = {"status": "skipped", "reason": "not here"}
-    cpu = [made.row(small, "sklearn", 4), made.row(small, "faiss", 3), made.row(small, "tuned-cpu", 1)]
-    cpu += [made.row(small, "opencv", 0.1, status="failed", verdict="wrong"), made.row(large, "tuned-cpu", 2)]
-    cpu += [made.row(left_out, "tuned-cpu", **skipped)]
-    gpu = [made.row(small, "torch", 0.5, verdict="drifted"), made.row(small, "tuned-cuda", 0.1)]
-    gpu += [made.row(large, "torch"), made.row(large, "tuned-cuda", status="failed", verdict="wrong")]
-    target = {"measure": "speedup_per_round", "phase": "solve", "rule": "at least 6"}
-    targets = [made.finding("Fast", "tuned-cuda", small, None, 5, "missed", **target)]
-    made.write(tmp_path / "results/both", made.results("peers", cpu + gpu, targets=targets))
-    made.write(tmp_path / "results/cpu", made.results("peers", cpu + [row | skipped for row in gpu], targets=targets))
-
-    *table, caption = filled(tmp_path, "peers both")
-    assert table == [
-        "| Case | tuned-cuda | Fastest GPU peer | Ratio | Target | tuned-cpu | Fastest CPU peer | Ratio | Target |",
-        "| blobs, n=1,000, d=2, k=8 | 6 ms | torch† | 5× | at least 6: missed | 100 ms | faiss | 3× | – |",
-        "| blobs, n=2,000, d=2, k=8 | wrong | torch | – | – | 200 ms | – | – | – |",
-    ]
-    assert "solve time per round on the GPU, and total time per round on the CPU" in caption and "† Its" in caption
-    *table, caption = filled(tmp_path, "peers cpu")
-    assert table[0] == "| Case | tuned-cpu | Fastest CPU peer | Ratio | Target |" and "on the GPU" not in caption
-    assert filled(tmp_path, "peers both cpu")[:-1] == table
-    assert filled(tmp_path, "peers both gpu")[:2] == [
-        "| Case | tuned-cuda | Fastest GPU peer | Ratio | Target |",
-        "| blobs, n=1,000, d=2, k=8 | 6 ms | torch† | 5× | at least 6: missed |",
-    ]
-
-
-def test_the_targets_block_takes_the_experiments_named(tmp_path):
-    one = made.case(1000)
-    targets = [made.finding("Fast", "tuned-cpu", one, None, 5, "met")]
-    runs = [made.results(name, [made.row(one, "tuned-cpu")], targets=targets) for name in "abc"]
-    made.write(tmp_path / "results/host", *runs)
-    _, *lines, _ = filled(tmp_path, "targets host c a")
-    assert [line.split("|")[1].strip() for line in lines] == ["c", "a"]
-
-
-def test_generated_blocks(tmp_path):
-    unmeasured = made.two_sweeps()
-    for claim in unmeasured["claims"]:
-        claim |= {"measured": None, "verdict": "not measured"}
-    made.write(tmp_path / "results/h100", unmeasured)
-    made.write(tmp_path / "results/cpu-2core", made.two_sweeps())
-    readme, page = tmp_path / "README.md", tmp_path / "docs/page.md"
-    page.parent.mkdir()
-    example = f"```\n{block('example')}```\n"
-    readme.write_text(f"before\n{block('scorecard')}after\n{example}")
-    page.write_text(block("targets h100") + block("targets h100 sweeps") + block("table cpu-2core sweeps"))
-
-    def update(*args, status=0):
-        return report("--root", tmp_path, *args, status=status, module="report.readme")
-
-    assert "make readme" in update("--check", status=1).stderr
-    assert "old" in page.read_text()
-    update()
-    update("--check")
-    text = readme.read_text()
-    assert text.startswith("before\n") and text.endswith(f"<!-- /generated -->\nafter\n{example}")
-    assert (
-        "| 4× to 12× | 2× to 7× | not reproduced 1/3, reproduced 2/3 |\n\nMeasured on Test GPU; Test CPU, 4 threads.\n"
-        in text
-    )
-    assert text.count("Textures win") == 1
-    assert page.read_text().count("| Tuned is quick | 8 ms | met |") == 2 and "160 µs (5×)" in page.read_text()
-
-    for bad, message in [
-        (block("table h100 swops"), 'no experiment "swops"'),
-        (block("tables"), "is no block"),
-        (block("peers h100"), 'no experiment "peers"'),
-        (block("threads nowhere"), "hold nothing for this block"),
-        ("<!-- generated:scorecard -->\nprose\n" + block("scorecard"), "has no <!-- /generated -->"),
-    ]:
-        page.write_text(bad)
-        error = update(status=2).stderr
-        assert message in error and "page.md:1" in error and page.read_text() == bad

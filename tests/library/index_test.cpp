@@ -14,7 +14,7 @@ struct Indexes : testing::TestWithParam<Backend> {
   }
 };
 
-/// Of the CPU's own choice on one thread, which the conformance suite holds to the reference.
+/// Of the CPU's own choice, which the conformance suite holds to the reference.
 testing::AssertionResult is_answer_to(const NearestAnswer& found, const NearestJob& job) {
   const NearestResult expected = run(*find_implementation(Problem::nearest, "tuned-cpu"), job);
   if (!std::ranges::equal(found.neighbours, expected.neighbours))
@@ -56,8 +56,14 @@ TEST_P(Indexes, TheChoiceFollowsTheDimensionThatThePointsFill) {
 TEST_P(Indexes, ManyQueriesGoInBatches) {
   const Sample points = sample_of<std::uint8_t>(9000, 70);
   const Sample queries = sample_of<std::uint8_t>(17'000, 70, 2);
-  EXPECT_TRUE(
-      is_answer_to(index_of(points.points).search(view_of(queries.points), 3), {points.points, 2, 3, queries.points}));
+  const NearestResult found = index_of(points.points).search(view_of(queries.points), 3);
+  EXPECT_TRUE(is_answer_to(found, {points.points, 2, 3, queries.points}));
+  // That search is in batches too.
+  for (std::size_t q = 0; q < queries.points.n; q += 1699) {
+    const MatrixView alone{static_cast<const std::uint8_t*>(queries.points.data) + q * 70, Element::uint8, 1, 70, 70};
+    EXPECT_TRUE(
+        std::ranges::equal(found.neighbours.subspan(3 * q, 3), index_of(points.points).search(alone, 3).neighbours));
+  }
 }
 
 TEST_P(Indexes, QueriesMayHaveAStride) {

@@ -41,7 +41,7 @@ def test_ctrl_c_stops_a_call_and_the_next_one_works(call, device):
 def test_cancelled_and_failed_calls_leak_nothing():
     run_python(
         """
-        import contextlib, os, signal, sys, kmbench, numpy as np
+        import gc, os, signal, sys, kmbench, numpy as np, pytest
         x = np.random.default_rng(0).random((200_000, 40), np.float32)
         bad = x.copy()
         bad[-1] = 0
@@ -51,12 +51,13 @@ def test_cancelled_and_failed_calls_leak_nothing():
 
         def held():
             for _ in range(10):
-                with contextlib.suppress(TimeoutError):
+                with pytest.raises(TimeoutError):
                     signal.setitimer(signal.ITIMER_REAL, 0.06)
                     kmbench.kmeans(x, 1000, restarts=10**9, device="cpu", n_threads=2)
-                with contextlib.suppress(ValueError):
+                with pytest.raises(ValueError, match="zeros"):
                     kmbench.kmeans(bad, 9, metric="cosine", device="cpu", n_threads=2)
                 kmbench.kmeans(x, 2, max_iter=0, device="cpu", n_threads=2)
+            gc.collect()  # pytest keeps the tracebacks in cycles
             pages = int(open("/proc/self/statm").read().split()[1])
             return pages * os.sysconf("SC_PAGE_SIZE"), len(os.listdir("/proc/self/task")), sys.getrefcount(x)
 

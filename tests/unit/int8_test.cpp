@@ -197,6 +197,8 @@ INSTANTIATE_TEST_SUITE_P(On, Int8,
 /// Every column is rounded down by nearly half a step, and the other row is level. So Cauchy-Schwarz is all but an
 /// equality, and the rounded rows favour the second centre by nearly the whole bound.
 TEST_P(Int8, RoundingAtItsWorstDoesNotDecideANearTie) {
+  // A coarse product takes other steps, which would blunt this.
+  hwy::SetSupportedTargetsForTest(hwy::SupportedAndGeneratedTargets().back());
   std::vector<double> level(attack_columns, 8);
   level[0] = 0;
   for (const double step : {1.0, 1.0 / 254}) {
@@ -208,6 +210,7 @@ TEST_P(Int8, RoundingAtItsWorstDoesNotDecideANearTie) {
       EXPECT_EQ(nearer_of(level, ragged), nearer) << "the centres are rounded: " << step << ", " << lowered;
     }
   }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST_P(Int8, TwoTightClustersAreLeftToAFinerStrategyUnlessItIsForced) {

@@ -15,6 +15,9 @@ inline constexpr unsigned tile_centres = 128;
 inline constexpr unsigned chunk_columns = 128;
 inline constexpr unsigned stage_bytes = tile_centres * chunk_columns;
 
+inline unsigned chunks_for(std::size_t d) { return cuda::blocks_for(d, chunk_columns); }
+inline std::size_t packed_width(std::size_t d) { return std::size_t{chunks_for(d)} * chunk_columns; }
+
 /// Rows, and how to scale and shift them. The offsets are padded with zeros to whole chunks.
 struct FramedRows {
   Points rows;
@@ -54,6 +57,31 @@ KMBENCH_HOST_DEVICE inline std::size_t unit_at(unsigned chunks, unsigned j, unsi
 }
 
 void queue_offsets(Gpu& gpu, const FramedRows& points);
+
+/// A table's frame, and the memory of its offsets.
+class Frame : public FramedRows {
+ public:
+  Frame(Gpu& gpu, const Points& table, std::span<const ColumnRange> columns)
+      : FramedRows{table, int8::scale_for(columns), nullptr, nullptr},
+        wide_(gpu, packed_width(table.d)),
+        narrow_(gpu, wide_.size()) {
+    wide_.zero();
+    narrow_.zero();
+    offsets = wide_.get();
+    narrow_offsets = narrow_.get();
+    queue_offsets(gpu, *this);
+  }
+
+  /// Other rows, in the same frame.
+  [[nodiscard]] FramedRows around(const double* values, std::size_t count) const {
+    return {{values, Element::float64, count, rows.d}, scale, offsets, narrow_offsets};
+  }
+
+ private:
+  cuda::Array<double> wide_;
+  cuda::Array<float> narrow_;
+};
+
 void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& packed);
 /// Raises the bound's `residual_steps`. With `moves`, only a centre that moved is packed.
 void queue_pack_centres(Gpu& gpu, const FramedRows& centres, unsigned chunks, const float* moves,

@@ -47,8 +47,8 @@ constexpr std::array table{
     },
     Strategy{
         .name = "sorted",
-        .takes = "one floating-point column on one rank, with with centres that do not nearly coincide, and no weights "
-                 "or cosine",
+        .takes = "one floating-point column on one rank, with centres that do not nearly coincide, and no weights or "
+                 "cosine",
         .applies =
             [](const Shape& shape) {
               return is_plain_line(shape) && !is_whole(shape.type) ? Applies::perhaps : Applies::never;

@@ -94,13 +94,13 @@ Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer sc
       gpu_(gpu_of(job)),
       scorer_(scorer),
       n_(static_cast<unsigned>(job.points.n)),
-      chunks_(cuda::blocks_for(job.points.d, chunk_columns)),
+      chunks_(chunks_for(job.points.d)),
       layout_(job.sum_layout()),
       anchors_(gpu_, std::span<const double>(layout_.anchors)),
       bases_(gpu_, std::span<const int>(layout_.bases)) {
   const std::size_t n = n_;
   const std::size_t k = job.k();
-  const std::size_t width = std::size_t{chunks_} * chunk_columns;
+  const std::size_t width = packed_width(job.points.d);
   pass_.frame = {job.points, int8::scale_for(job.columns), allocate<double>(width, true), allocate<float>(width, true)};
   pass_.points = {allocate<std::int8_t>(n * width),
                   keeps_fine_points(job.points.type) ? allocate<std::int8_t>(n * width) : nullptr,

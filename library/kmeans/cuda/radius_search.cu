@@ -56,20 +56,15 @@ class DeviceSearch final : public RadiusSearch {
       : gpu_(gpu),
         host_threads_(host_threads),
         scorer_(fastest_scorer()),
-        chunks_(cuda::blocks_for(table.d, chunk_columns)),
-        offsets_(gpu, std::size_t{chunks_} * chunk_columns),
-        narrow_offsets_(gpu, offsets_.size()),
-        values_(gpu, table.n * offsets_.size()),
+        chunks_(chunks_for(table.d)),
+        values_(gpu, table.n * packed_width(table.d)),
         terms_(gpu, table.n),
         squares_(gpu, table.n),
         limits_(gpu, table.n),
         length_(gpu, 1),
         pairs_(gpu, 8 * table.n),
-        frame_{table, int8::scale_for(columns), offsets_.get(), narrow_offsets_.get()},
+        frame_(gpu, table, columns),
         points_{values_.get(), nullptr, terms_.get(), chunks_} {
-    offsets_.zero();
-    narrow_offsets_.zero();
-    queue_offsets(gpu, frame_);
     queue_pack_points(gpu, frame_, points_);
   }
 
@@ -103,9 +98,7 @@ class DeviceSearch final : public RadiusSearch {
     const PackedCentres centres{packed.get(), packed.get() + bytes, terms.get(), static_cast<unsigned>(tiles)};
     int8::Bound bound = int8::Bound::for_columns(table.d);
     const cuda::Array<int8::Bound> raised(gpu_, std::span<const int8::Bound>(&bound, 1));
-    FramedRows framed = frame_;
-    framed.rows = {values.get(), Element::float64, count, table.d};
-    queue_pack_centres(gpu_, framed, chunks_, nullptr, centres, raised.get());
+    queue_pack_centres(gpu_, frame_.around(values.get(), count), chunks_, nullptr, centres, raised.get());
     gpu_.download({{&bound, raised.get(), sizeof bound}});
 
     cuda::Array<unsigned> words(gpu_, table.n * tiles * 4);
@@ -135,15 +128,13 @@ class DeviceSearch final : public RadiusSearch {
   int host_threads_;
   Int8Scorer scorer_;
   unsigned chunks_;
-  cuda::Array<double> offsets_;
-  cuda::Array<float> narrow_offsets_;
   cuda::Array<std::int8_t> values_;
   cuda::Array<int8::PointTerms> terms_;
   cuda::Array<double> squares_;
   cuda::Array<int8::Limits> limits_;
   cuda::Array<unsigned> length_;
   cuda::Array<Nearer> pairs_;
-  FramedRows frame_;
+  Frame frame_;
   PackedPoints points_;
 };
 

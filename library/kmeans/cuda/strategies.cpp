@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "library/distance/cuda/int8_scorer.hpp"
 #include "library/kmeans/int8_rounds.hpp"
 #include "library/kmeans/intervals.hpp"
 #include "library/kmeans/strategy.hpp"
@@ -26,7 +27,7 @@ bool int8_pays(const Shape& shape) {
 
 /// For each point: the packed row, 100 bytes of bounds and lists, and 72 that the steps use in turn.
 std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
-  const std::size_t width = std::size_t{cuda::blocks_for(shape.d, 128)} * 128;
+  const std::size_t width = packed_width(shape.d);
   return 2 * limbs * shape.centre_bytes() + (shape.k + 256) * (3 * width + 80) +
          shape.n * ((keeps_fine_points(shape.type) ? 2 : 1) * width + 172);
 }
@@ -46,7 +47,7 @@ constexpr std::array table{
     },
     Strategy{
         .name = "sorted",
-        .takes = "one floating-point column on one rank, with with up to 1,024 centres that do not nearly coincide, "
+        .takes = "one floating-point column on one rank, with up to 1,024 centres that do not nearly coincide, "
                  "and no weights or cosine",
         .applies =
             [](const Shape& shape) {
