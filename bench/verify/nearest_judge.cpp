@@ -25,7 +25,7 @@ constexpr double product_tolerance = 0x1p-17;
 /// Far from the origin that would excuse anything, so it is capped at this share of a typical squared distance.
 constexpr double spread_tolerance = 0x1p-7;
 
-const NearestJob& validated(const NearestJob& job) {
+NearestJob validated(const NearestJob& job) {
   validate(job);
   return job;
 }

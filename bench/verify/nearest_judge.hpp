@@ -24,9 +24,9 @@ class NearestJudge {
 
  private:
   struct Known {
-    std::size_t query;
+    std::size_t query = 0;
     std::vector<reference::Found> nearest;  ///< k, and some that tie with the last
-    bool has_all_ties;
+    bool has_all_ties = false;
   };
 
   [[nodiscard]] std::vector<reference::Found> right_for(const Known& known, std::size_t shift) const;

@@ -27,11 +27,11 @@ struct alignas(16) Neighbour {
 /// One search. Its arrays are in the backend's memory, and for the cosine metric its rows are at unit length.
 struct Question {
   Points queries;
-  bool is_own;  ///< the queries are the index's points, and none is its own neighbour
-  std::size_t k;
-  Metric metric;
-  std::uint32_t* neighbours;
-  double* distances;
+  bool is_own = false;  ///< the queries are the index's points, and none is its own neighbour
+  std::size_t k = 1;
+  Metric metric = Metric::euclidean;
+  std::uint32_t* neighbours = nullptr;
+  double* distances = nullptr;
 
   /// The paper's question, which has kernels of its own.
   [[nodiscard]] bool is_plain() const { return is_own && k == 1 && metric == Metric::euclidean; }

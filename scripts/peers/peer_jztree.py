@@ -17,7 +17,7 @@ from kmbench_worker import Declined, Nearest, Neighbours, Shape
 from peer_support import answer_bytes, without_self
 
 
-@functools.partial(jax.jit, static_argnames=("k", "room"))  # type: ignore[untyped-decorator]
+@functools.partial(jax.jit, static_argnames=("k", "room"))
 def search(points: Any, queries: Any, k: int, room: float) -> Any:
     usual = KNNConfig()
     tree = dataclasses.replace(usual.tree, alloc_fac_nodes=room * usual.tree.alloc_fac_nodes)
