@@ -48,7 +48,7 @@ def test_only_the_timed_work_of_a_search_is_counted(kmbench):
     kmbench.experiment(
         problem="nearest", defaults={"dataset": "uniform", "d": 2, "profile": "quick"}, cases=[{"n": [200, 400]}]
     )
-    gate(kmbench, "--record", "--worker", shlex.join([KMBENCH, "worker", "reference"]))
+    gate(kmbench, "--record", "--worker", shlex.join([KMBENCH, "worker", "serial"]))
     (counts,) = json.loads((kmbench.path / "baseline.json").read_text())["instructions"].values()
     small, large = counts.values()
     assert large / small == pytest.approx(4, rel=0.03)
