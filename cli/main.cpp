@@ -57,6 +57,11 @@ Action add_run(CLI::App& command) {
   };
   as_list(command.add_option_function<Strings>("--type", take_types, "These element types, such as float16"), "T,..");
   command.add_option("--data", options->data, "Race the implementations on your own table")->type_name("FILE");
+  command
+      .add_option("--embeddings", options->embeddings,
+                  "Your own in place of the generated ones, beside the other cases")
+      ->type_name("FILE")
+      ->excludes("--data");
   add_read_options(command, options->read);
   command.add_option("--baseline", options->baseline, "What speedups are measured over")->type_name("IMPL");
   add_whole(command, "--repetitions", options->repetitions, "Samples for each row, whatever they cost", 1, 100'000);

@@ -4,6 +4,7 @@
 #include "bench/compare/exports.hpp"
 #include "bench/record/conclusion.hpp"
 #include "bench/record/tables.hpp"
+#include "bench/run/admission.hpp"
 #include "bench/run/supervisor.hpp"
 #include "cli/commands.hpp"
 

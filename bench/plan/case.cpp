@@ -89,6 +89,7 @@ void set_field(Case& job, std::string_view name, const Scalar& value) {
 
 void make_users_own(Case& job, const std::string& baseline) {
   job.published.clear();
+  job.dropped.clear();
   std::erase_if(job.exempt, [&](const std::string& name) { return name != baseline; });
 }
 

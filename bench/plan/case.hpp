@@ -41,14 +41,15 @@ struct Case {
 
   Profile profile = Profile::standard;  ///< the least that runs it
   Strings exempt;                       ///< never skipped as over budget here, besides the experiment's own
+  Strings dropped;                      ///< skipped here to save time, unless the command line names them
   Fields published;                     ///< a paper's figures for this case, which claims refer to by name
 };
 
 /// Throws InputError if there is no such field, or the value does not suit it.
 void set_field(Case& job, std::string_view name, const Scalar& value);
 
-/// For a case whose data or size the user has changed: drops the published figures, and every exemption from the budget
-/// but the baseline's.
+/// For a case whose data or size the user has changed: forgets the published figures, what was dropped, and every
+/// exemption from the budget but the baseline's.
 void make_users_own(Case& job, const std::string& baseline);
 
 /// All that tells this case from another. Optional fields appear only when they are not at their defaults.

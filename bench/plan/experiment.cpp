@@ -20,6 +20,8 @@ bool set_compound(Case& job, const std::string& key, const Json& value) {
     job.centres = converted<std::vector<double>>(value, key);
   } else if (key == "exempt") {
     job.exempt = converted<Strings>(value, key);
+  } else if (key == "dropped") {
+    job.dropped = converted<Strings>(value, key);
   } else if (key == "published") {
     job.published = fields_of(value);
   } else {
@@ -113,8 +115,10 @@ Experiment read_experiment(const Json& json) {
   for (Case& job : experiment.cases) {
     read_key(json, "reference_limit", job.reference_limit);
     if (job.reference_limit < 0) throw InputError("\"reference_limit\" must not be negative");
-    for (const std::string& name : job.exempt)
-      index_of(name, experiment.implementations, "implementation in this experiment");
+    for (const Strings* names : {&job.exempt, &job.dropped}) {
+      for (const std::string& name : *names)
+        index_of(name, experiment.implementations, "implementation in this experiment");
+    }
   }
   read_ladder(json, experiment);
   read_statements(json, experiment);

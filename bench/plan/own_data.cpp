@@ -27,17 +27,17 @@ void require_room_in(Element type, const Points& points, const std::string& file
 }
 
 /// The name holds a hash of the values, so that `--resume` and `compare` cannot take one table for another.
-data::Recipe recipe_for(const RunOptions& options) {
-  const auto table = std::make_shared<data::Table>(read_input(options.data, options.read));
-  require_finite(*table, options.data);
+data::Recipe recipe_for(const std::string& file, const RunOptions& options) {
+  const auto table = std::make_shared<data::Table>(read_input(file, options.read));
+  require_finite(*table, file);
   if (is_half(table->type) && options.types.empty()) {
     print_notices(Strings{fmt::format("few implementations take {0}, so {1} is raced as float32; --type {0} keeps it",
-                                      name_of(table->type), options.data)});
+                                      name_of(table->type), file)});
     *table = data::converted(*table, Element::float32, options.threads);
   }
-  for (const Element type : options.types) require_room_in(type, *table, options.data);
+  for (const Element type : options.types) require_room_in(type, *table, file);
   const std::uint64_t hash = Hash().add(table->data, table->bytes()).value();
-  return {.dataset = fmt::format("{}#{:08x}", std::filesystem::path(options.data).filename().string(), hash >> 32),
+  return {.dataset = fmt::format("{}#{:08x}", std::filesystem::path(file).filename().string(), hash >> 32),
           .n = table->n,
           .d = table->d,
           .type = table->type,
@@ -74,10 +74,10 @@ void make_room_for_queries(Case& job) {
   job.data.n -= job.queries;
 }
 
-/// Keeps the stand-in's cases, each on as many of the table's first rows and columns as it had.
+/// Each of the stand-in's cases gets as many of the table's first rows and columns as it had.
 void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
-  std::erase_if(experiment.cases, [&](const Case& job) { return job.data.dataset != experiment.stand_in; });
   for (Case& job : experiment.cases) {
+    if (job.data.dataset != experiment.stand_in) continue;
     const data::Recipe generated = std::exchange(job.data, recipe);
     job.data.first_columns = true;
     make_room_for_queries(job);
@@ -99,7 +99,7 @@ void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
 }  // namespace
 
 std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const RunOptions& options) {
-  const data::Recipe recipe = recipe_for(options);
+  const data::Recipe recipe = recipe_for(options.data, options);
   if (experiments.empty()) return {race(recipe, options)};
   for (Experiment& experiment : experiments) {
     experiment.claims = {};
@@ -107,6 +107,7 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
     experiment.paper.clear();
     experiment.title = "The implementations of " + experiment.name + " on " + options.data;
     if (!experiment.stand_in.empty()) {
+      std::erase_if(experiment.cases, [&](const Case& job) { return job.data.dataset != experiment.stand_in; });
       replace_stand_in(experiment, recipe);
       continue;
     }
@@ -121,6 +122,16 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
     }
   }
   return experiments;
+}
+
+void use_own_embeddings(std::vector<Experiment>& experiments, const RunOptions& options) {
+  const auto takes_them = [](const Experiment& experiment) { return experiment.stand_in == "embeddings"; };
+  if (std::ranges::none_of(experiments, takes_them))
+    throw InputError("--embeddings replaces generated embeddings, and these experiments have none; use --data");
+  const data::Recipe recipe = recipe_for(options.embeddings, options);
+  for (Experiment& experiment : experiments) {
+    if (takes_them(experiment)) replace_stand_in(experiment, recipe);
+  }
 }
 
 }  // namespace kmbench::bench

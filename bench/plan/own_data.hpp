@@ -1,4 +1,4 @@
-// `run --data FILE`: experiments on the user's own table.
+// `run --data FILE` and `run --embeddings FILE`: experiments on the user's own table.
 #pragma once
 
 #include "bench/plan/plan.hpp"
@@ -8,5 +8,8 @@ namespace kmbench::bench {
 /// The named experiments with the file in place of their data and without their claims; or, with none, one that
 /// races every k-means implementation. Throws InputError if the file is not a table of finite numbers.
 std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const RunOptions& options);
+
+/// Puts the file wherever generated embeddings are a stand-in, and keeps every other case.
+void use_own_embeddings(std::vector<Experiment>& experiments, const RunOptions& options);
 
 }  // namespace kmbench::bench

@@ -91,6 +91,11 @@ std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& option
   return cases;
 }
 
+bool is_named(const std::string& name, const RunOptions& options) {
+  return contains(options.implementations, name) || contains(options.required, name) ||
+         options.baseline.substr(0, options.baseline.find('@')) == name;
+}
+
 void choose_cases(Plan& plan, const RunOptions& options) {
   const auto resolve_case = [&](Case& job) {
     // A large download waits until the user names an experiment whose profile needs it.
@@ -100,6 +105,7 @@ void choose_cases(Plan& plan, const RunOptions& options) {
   };
   for (Case& job : plan.experiment.cases) {
     job.cold = job.cold || options.cold;
+    std::erase_if(job.dropped, [&](const std::string& name) { return is_named(name, options); });
     resolve_case(job);
   }
 
@@ -171,6 +177,7 @@ std::vector<Plan> make_plans(const RunOptions& options) {
       options.experiments.empty() && options.data.empty() ? built_in_experiments() : std::vector<Experiment>();
   for (const std::string& name : options.experiments) experiments.push_back(load_experiment(name));
   if (!options.data.empty()) experiments = on_own_data(std::move(experiments), options);
+  if (!options.embeddings.empty()) use_own_embeddings(experiments, options);
 
   std::vector<Plan> plans;
   Strings names;

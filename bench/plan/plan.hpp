@@ -20,6 +20,7 @@ struct RunOptions {
   Strings required;
   std::string baseline;
   std::string data;
+  std::string embeddings;  ///< a table that takes the place of the generated ones
   data::ReadOptions read;
   std::vector<std::size_t> n;
   std::vector<std::size_t> k;
@@ -49,7 +50,6 @@ struct Allowance {
   double timeout = 0;           ///< for one visit to the worker
   bool fixed = false;           ///< take all the samples, whatever they cost
   std::size_t most_runs = 200;  ///< a sample of a short job is the median of up to so many runs
-  bool needs_interval = false;  ///< take six samples, whatever they cost
   bool paired = false;          ///< one sample a visit, so that the rows' samples line up in time
 };
 Allowance allowance_of(const RunOptions& options, const Experiment& experiment = {});

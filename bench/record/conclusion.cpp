@@ -93,8 +93,9 @@ const Finding* lead_claim(const Results& results) {
 std::string cause_of(const Row& row) {
   if (row.reason.starts_with("it needs an NVIDIA GPU") && !cuda_card().unavailable.empty())
     return cuda_card().unavailable;
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> common{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> common{{
       {"over budget", "a run is predicted to take too long for this profile; --require NAME runs it"},
+      {"dropped for time", "dropped from a case to keep the profile short; --require NAME runs it"},
       {"it is not installed", "not installed; run `make peers`"},
       {"it does not fit on the GPU", "too large for the GPU's free memory, even alone on the card"},
   }};

@@ -72,7 +72,7 @@ void Measurement::fail(const std::string& reason) {
 
 Row Measurement::row() const {
   Row row = row_;
-  if (row.status != Status::ok) return row;
+  if (row.status != Status::ok || sampler_.samples().empty()) return row;
   row.seconds = sampler_.samples();
   row.counters = sampler_.counters();
   if (auto answers = approximate_; !answers.empty()) {

@@ -22,6 +22,8 @@ class Measurement {
   /// One visit to the worker, with its answer judged. `gpu_workers` is how many of this run's are on the card.
   void visit(Task& task, std::size_t gpu_workers);
 
+  void need_interval(bool needed) { sampler_.need_interval(needed); }
+
   /// For a fault that was found outside the visits.
   void fail(const std::string& reason);
 
@@ -32,7 +34,7 @@ class Measurement {
   }
   [[nodiscard]] bool done() const { return !is_ok() || sampler_.next_runs() == 0; }
   [[nodiscard]] bool short_of_gpu_memory() const { return short_of_gpu_memory_; }
-  /// Once it is done.
+  /// With the samples so far.
   [[nodiscard]] Row row() const;
 
  private:

@@ -32,8 +32,7 @@ double Sampler::samples_wanted() const {
   const double for_interval = static_cast<double>(enough_samples) - static_cast<double>(count());
   // Samples beyond those that give an interval narrow it slowly, so they get a tenth of the budget. A row that cannot
   // reach an interval at all gets no more than that either.
-  const double least =
-      allowance_.needs_interval || for_interval * each <= allowance_.seconds - timed_ ? for_interval : 0;
+  const double least = needs_interval_ || for_interval * each <= allowance_.seconds - timed_ ? for_interval : 0;
   return std::min(left,
                   std::max({least, std::floor((allowance_.seconds / 10 - timed_) / each), count() == 0 ? 1.0 : 0.0}));
 }

@@ -16,6 +16,9 @@ class Sampler {
   [[nodiscard]] std::size_t next_runs() const;
   [[nodiscard]] bool is_new() const { return run_seconds_ == 0; }
 
+  /// Whether to take six samples, whatever they cost.
+  void need_interval(bool needed) { needs_interval_ = needed; }
+
   /// Takes a visit's timings and counters.
   void add(const Reply& reply, double wall_seconds);
 
@@ -30,6 +33,7 @@ class Sampler {
   void add_medians(const Timings& runs, Timings& samples) const;
 
   Allowance allowance_;
+  bool needs_interval_ = false;
   Timings samples_;
   Timings counters_;
   std::size_t batch_ = 1;

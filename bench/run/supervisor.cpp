@@ -5,37 +5,14 @@
 #include <list>
 
 #include "bench/machine/host.hpp"
+#include "bench/run/admission.hpp"
 #include "bench/run/forecast.hpp"
 #include "bench/run/measurement.hpp"
 #include "bench/run/probe.hpp"
+#include "bench/run/target_rows.hpp"
 
 namespace kmbench::bench {
 namespace {
-
-Reply admit(Worker& worker, const Case& job, int threads, std::size_t free) {
-  const std::size_t cold_bytes = job.cold ? cache_sweep_bytes() : 0;
-  Reply reply = worker.offer(
-      {.shape = shape_of(job, threads), .options = job.options, .settings = job.settings, .cold_bytes = cold_bytes});
-  const std::size_t needed = task_bytes(job, worker.contender().external) + cold_bytes + reply.host_bytes;
-  if (reply.status == Status::ok && needed > free) {
-    reply.status = Status::skipped;
-    reply.reason = fmt::format("it needs {} of memory, and {} is free", bytes_text(needed), bytes_text(free));
-  }
-  return reply;
-}
-
-std::vector<Worker> workers_for(const Plan& plan, const RunOptions& options, const Janitor& janitor) {
-  std::vector<Worker> workers;
-  workers.reserve(plan.contenders.size());
-  for (const Contender& contender : plan.contenders)
-    workers.emplace_back(contender, janitor, options.threads, allowance_of(options, plan.experiment).timeout);
-  return workers;
-}
-
-const Row* measured_row(const Results& results, const Case& job, const Contender& contender) {
-  const Row* row = results.rows.find(fields_of(job), contender.label());
-  return row != nullptr && row->status == Status::ok ? row : nullptr;
-}
 
 /// A worker that has taken a case.
 struct AdmittedWorker {
@@ -46,6 +23,8 @@ struct AdmittedWorker {
     return {!descriptor_of(job.problem).has_rounds && work > 0 ? work : work_of(job) * (rounds + 1), job.data.d, job.k};
   }
 };
+
+using OpenRows = std::list<std::pair<AdmittedWorker, Measurement>>;
 
 /// A plain k-means loop for the CPU has nothing to warm up that would show in a run this long.
 constexpr double long_run_seconds = 0.5;
@@ -112,7 +91,7 @@ class Supervisor {
 
   /// Visits the workers in turn, until each has its row.
   void measure(Turn& turn, const std::vector<Worker*>& workers) {
-    std::list<std::pair<AdmittedWorker, Measurement>> open;
+    OpenRows open;
     turn.admitted = admit_all(turn, workers);
     for (const AdmittedWorker& admitted : turn.admitted) {
       if (!turn.task) {
@@ -131,11 +110,17 @@ class Supervisor {
     file_.save();
     while (!open.empty()) {
       auto& [admitted, measurement] = open.front();
-      progress_.step(admitted.worker->contender().label());
-      measurement.visit(*turn.task, gpu_workers());
+      const bool audited = admitted.worker->contender().external && !options_.trusted;
+      // The others' visits may have shown that it needs no more. But an audit must follow a visit of its own.
+      if (!audited) ask_for_interval(measurement, open);
+      if (!measurement.done()) {
+        progress_.step(admitted.worker->contender().label());
+        measurement.visit(*turn.task, gpu_workers());
+        ask_for_interval(measurement, open);
+      }
       if (measurement.done()) {
         if (measurement.short_of_gpu_memory()) turn.crowded_out.push_back(admitted.worker);
-        if (admitted.worker->contender().external && !options_.trusted) audit(turn, *admitted.worker, measurement);
+        if (audited) audit(turn, *admitted.worker, measurement);
         Row row = measurement.row();
         learn(turn.job, admitted, row);
         file_.put(std::move(row));
@@ -145,6 +130,20 @@ class Supervisor {
         open.splice(open.end(), open, open.begin());
       }
     }
+  }
+
+  /// In the full profile, a row that a target rests on takes six samples whatever they cost.
+  void ask_for_interval(Measurement& measurement, const OpenRows& open) const {
+    if (options_.profile != Profile::full) return;
+    const Row row = measurement.row();
+    const auto rival = [&](const std::string& name) -> std::optional<Row> {
+      for (const auto& [admitted, other] : open) {
+        if (admitted.worker->contender().label() == name) return other.row();
+      }
+      const Row* finished = file_.results().rows.find(row.job, name);
+      return finished != nullptr ? std::optional(*finished) : std::nullopt;
+    };
+    measurement.need_interval(a_target_rests_on(row, plan_.experiment, rival));
   }
 
   /// The untimed checks for a user's own worker, whose answer was the last to be judged.
@@ -172,17 +171,11 @@ class Supervisor {
     return by_worker ? Shifting::by_worker : Shifting::by_supervisor;
   }
 
-  [[nodiscard]] Allowance allowance_for(const Case& job, const Contender& contender, Shifting shifting) const {
+  [[nodiscard]] Allowance allowance_for(const Case& job, Shifting shifting) const {
     Allowance allowance = allowance_of(options_, plan_.experiment);
     if (shifting == Shifting::by_supervisor)
       allowance.most_runs = std::min(allowance.most_runs, most_requests_in_a_sample);
     if (job.cold) allowance.most_runs = 1;
-    const auto is_over_it = [&](const Claim& target) {
-      return contains(target.over, contender.name) && matches(fields_of(job), target.where);
-    };
-    allowance.needs_interval = options_.profile == Profile::full &&
-                               (contender.peer || plan_.experiment.paper.empty()) &&
-                               std::ranges::any_of(plan_.experiment.targets, is_over_it);
     return allowance;
   }
 
@@ -245,13 +238,13 @@ class Supervisor {
   std::vector<AdmittedWorker> admit_all(Turn& turn, const std::vector<Worker*>& workers) {
     for (Worker* worker : workers) {
       // The libraries take seconds to import. A user's command or a launcher may want the machine to itself.
-      if (worker->contender().peer) worker->start_early();
+      if (worker->contender().peer && !is_dropped(turn.job, worker->contender())) worker->start_early();
     }
     std::vector<AdmittedWorker> accepted;
     for (Worker* worker : workers) {
       const Row* kept = measured_row(file_.results(), turn.job, worker->contender());
       // Ranks take seconds to start, so they are not asked when the answer would change nothing.
-      const bool costly = runs_apart(*worker);
+      const bool costly = runs_apart(*worker) && !is_dropped(turn.job, worker->contender());
       if (costly && kept == nullptr && turn.task && skip_over_budget(turn, {worker, 0})) continue;
       const Reply reply =
           costly && kept != nullptr ? Reply() : admit(*worker, turn.job, options_.threads, turn.free_bytes);
@@ -285,7 +278,7 @@ class Supervisor {
     const bool plain = descriptor_of(job.problem).has_rounds && described.hardware == Hardware::cpu &&
                        described.promise != Verdict::exact && !worker.contender().peer && !worker.contender().external;
     const Shifting shifting = shifting_for(turn, worker);
-    return Measurement(std::move(row), worker, allowance_for(job, worker.contender(), shifting), shifting, probe.reason,
+    return Measurement(std::move(row), worker, allowance_for(job, shifting), shifting, probe.reason,
                        !plain || predicted_seconds(turn, admitted) < long_run_seconds);
   }
 
@@ -315,34 +308,6 @@ void supervise(const Plan& plan, const RunOptions& options, const Janitor& janit
     progress.end(supervisor.run(planned.job));
   }
   file.finish();
-}
-
-std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far) {
-  std::vector<Strings> accepted(plan.cases.size());
-  Strings skips;
-  const std::size_t free = usable_bytes();
-  for (Worker& worker : workers_for(plan, options, janitor)) {
-    const Contender& contender = worker.contender();
-    for (std::size_t at = 0; at < plan.cases.size(); ++at) {
-      const auto& [job, left_out] = plan.cases[at];
-      if (!left_out.empty() || measured_row(so_far, job, contender) != nullptr) continue;
-      const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads, free);
-      if (reply.status == Status::ok) accepted[at].push_back(contender.label());
-      if (reply.status != Status::ok)
-        add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');
-    }
-    worker.stop();
-  }
-  const Fields common = common_fields(plan.all_fields());
-  std::vector<Strings> lines;
-  for (std::size_t at = 0; at < plan.cases.size(); ++at) {
-    const auto& [job, left_out] = plan.cases[at];
-    const std::string nobody = left_out.empty() ? "nothing" : left_out;
-    lines.push_back({fields_text(other_fields(fields_of(job), common)),
-                     accepted[at].empty() ? nobody : joined(accepted[at], ", ")});
-  }
-  return printable(plan.experiment.name + ": " + fields_text(common)) + '\n' +
-         table_text({"case", "would run, within the time budget"}, "ll", lines) + joined(skips, "");
 }
 
 }  // namespace kmbench::bench

@@ -11,7 +11,4 @@ namespace kmbench::bench {
 void supervise(const Plan& plan, const RunOptions& options, const Janitor& janitor, ResultsFile& file,
                Progress& progress);
 
-/// What `supervise` would do, as a table. It makes no data, and starts none of the user's commands.
-std::string preview(const Plan& plan, const RunOptions& options, const Janitor& janitor, const Results& so_far);
-
 }  // namespace kmbench::bench

@@ -21,7 +21,7 @@ std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& an
   const std::size_t d = job.points.d;
   std::vector<double> means(answer.centres.size());
   // A fixed number of slices, so that a verdict does not depend on the threads.
-  const std::size_t slices = job.points.n > 1000 * job.k() ? 16 : 1;
+  const std::size_t slices = job.points.n >= 64 * job.k() ? 16 : 1;
   std::vector<std::vector<double>> parts(slices);
   job.points.visit_any([&](const auto* x) {
 #pragma omp parallel for num_threads(job.threads) if (slices > 1)
@@ -49,14 +49,9 @@ std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& an
 }
 
 double sum_of_squares(const KMeansJob& job) {
-  double squares = 0;
-  job.points.visit_any([&](const auto* x) {
-    for (std::size_t i = 0; i < job.points.n; ++i) {
-      const double weight = reference::weight_of(job, i);
-      for (std::size_t at = i * job.points.d; at < (i + 1) * job.points.d; ++at) squares += weight * x[at] * x[at];
-    }
-  });
-  return squares;
+  const std::vector<double> origin(job.points.d);
+  std::vector<std::uint8_t> labels(job.points.n);
+  return weighted_inertia(job.points, job.weights, origin, {labels.data(), 1, labels.size()}, job.threads);
 }
 
 /// Where the right inertia is 0 no relative tolerance helps. This share of the points' sum of squares is what rounding

@@ -74,9 +74,21 @@ def test_own_data_keeps_the_stand_ins_sizes_and_targets(kmbench):
     assert "12 columns" in kmbench(*command, "--data", "own.npy", "--d", 13, status=2).stderr
 
 
+def test_own_embeddings_replace_the_generated_ones_and_nothing_else(kmbench):
+    table = np.random.default_rng(0).random((500, 12), np.float32)
+    np.save(kmbench.path / "own.npy", table)
+    cases = [{"n": 100}, {"dataset": "embeddings", "n": 300, "d": 5}]
+    own = ["--embeddings", "own.npy"]
+    kmbench(*kmbench.experiment(cases=cases, stand_in="embeddings"), *own, "--trusted", *external("keep"))
+    assert [row["case"]["dataset"][:7] for row in kmbench.rows("mine")] == ["blobs", "own.npy"]
+    assert np.array_equal(np.load(kmbench.path / "points.npy"), table[:300, :5])
+    assert "use --data" in kmbench(*kmbench.experiment(), *own, status=2).stderr
+    assert "excludes" in kmbench("run", "embeddings", *own, "--data", "own.npy", status=2).stderr
+
+
 def test_the_experiment_runs_offline(kmbench):
     kmbench("run", "embeddings", "--profile", "quick", "--impl", "tuned-cpu", "--repetitions", 1)
     results = kmbench.results("embeddings")
     assert [row["verdict"] for row in results["rows"] if row["status"] == "ok"] == ["exact"]
-    # Each of the 13 targets is about a case, and one about two.
+    # Each of the 12 targets is about a case, and two about two.
     assert len(results["targets"]) == 14

@@ -72,6 +72,25 @@ def test_a_case_can_exempt_an_implementation_from_the_budget(kmbench):
     assert [row["status"] for row in kmbench.rows("serial")] == ["ok", "skipped", "ok"]
 
 
+@pytest.mark.parametrize(
+    "naming", [[], ["--require", "serial"], ["--impl", "serial"], ["--baseline", "serial"], ["--k", "3"]]
+)
+def test_a_case_drops_an_implementation_unless_the_user_asks_for_it(kmbench, naming):
+    cases = [{"n": 100}, {"n": 200, "dropped": ["serial"]}]
+    done = kmbench(*kmbench.experiment(cases=cases, implementations=["serial", "tuned-cpu"]), *naming)
+    assert [row["status"] for row in kmbench.rows("serial")] == ["ok", "ok" if naming else "skipped"]
+    assert ("serial: dropped from a case" in done.stdout) == (not naming)
+
+
+def test_in_full_only_the_rows_that_a_target_rests_on_take_six_samples_at_any_cost(kmbench):
+    target = {"text": "t", "impl": "threads", "over": ["serial", "tuned-cpu"], "rule": {"at_least": 1e-9}}
+    names = ["serial", "threads", "tuned-cpu", "serial-onepass"]
+    cases = [{"n": 100000, "k": 64}]
+    kmbench.experiment(cases=cases, implementations=names, budget={"full": 1e-9}, targets=[target])
+    kmbench("run", "mine.json", "--profile", "full")
+    assert [name for name in names if len(kmbench.rows(name)[0]["seconds"]["total"]["samples"]) >= 6] == names[1:3]
+
+
 def test_only_the_baseline_stays_exempt_at_a_size_of_the_users(kmbench):
     cases = [{"n": 100, "exempt": ["serial", "serial-onepass"]}]
     command = kmbench.experiment(cases=cases, implementations=["serial"], exempt=[], budget={"quick": 1e-9})
@@ -144,6 +163,7 @@ def test_bad_usage_is_named(kmbench, arguments, message):
         ({"cases": [{"n": 1.5}]}, "whole number"),
         ({"cases": []}, "empty"),
         ({"cases": [{"n": 10, "exempt": ["tuned_cpu"]}]}, 'did you mean "tuned-cpu"'),
+        ({"cases": [{"n": 10, "dropped": ["tuned_cpu"]}]}, 'did you mean "tuned-cpu"'),
         ({"name": "../escape"}, "only letters"),
         ({"schema": 2}, "update kmbench"),
         ({"claims": [{"text": "t", "impl": "tuned-cpu", "rule": {}}]}, "nothing to compare"),
