@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,6 +38,11 @@ def label(case: Fields, names: Sequence[str]) -> str:
     own = own_fields(case)
     bare = ("dataset", "type")
     return ", ".join(("" if name in bare else f"{name}=") + words.scalar(own[name]) for name in names if name in own)
+
+
+def without_hash(text: str) -> str:
+    """A user's table is named with a hash of its values, which a summary has no room for."""
+    return re.sub(r"#[0-9a-f]{8}\b", "", text)
 
 
 def telling(results: Results) -> list[str]:

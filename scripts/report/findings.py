@@ -148,6 +148,11 @@ def scorecard(machines: Sequence[Machine]) -> Table:
     return Table(head, lines, caption, range(2, 4)).without_empty_columns()
 
 
+def is_over_a_library(finding: Finding) -> bool:
+    """Whether it is one case's ratio to a library."""
+    return finding.over in style.PEERS and finding.reduce == "each"
+
+
 def publishable(results: Results, finding: Finding) -> Finding:
     """Without its figure, if that is a ratio to a library that has too few samples."""
     rows = [row for row in results.rows if row.series.name == finding.over and finding.case.items() <= row.case.items()]
@@ -157,11 +162,13 @@ def publishable(results: Results, finding: Finding) -> Finding:
 
 
 def targets(experiments: Sequence[Results]) -> Table:
-    """For the docs. A target that was measured in no case is only counted."""
+    """For the docs, which give the ratios to libraries case by case. A target that no case measured has no line."""
     stated = [
         group
         for results in experiments
-        for group in groups(results, [publishable(results, target) for target in results.targets])
+        for group in groups(
+            results, [publishable(results, one) for one in results.targets if not is_over_a_library(one)]
+        )
     ]
     lines = [
         [group.results.name if len(experiments) > 1 else "", group.first.text, group.measured, group.verdict]
@@ -169,8 +176,6 @@ def targets(experiments: Sequence[Results]) -> Table:
         if group.values
     ]
     caption = f"Measured on {' and '.join(dict.fromkeys(results.hardware for results in experiments))}."
-    if len(lines) < len(stated):
-        caption += f" Not measured in this run: {len(stated) - len(lines)} more."
     return Table(["Experiment", "Target", "Measured", "Verdict"], lines, caption, range(2, 3)).without_empty_columns()
 
 

@@ -172,10 +172,11 @@ def load_machine(folder: Path) -> Machine:
     return Machine(text(folder.resolve().name), experiments)
 
 
+def parts_of(folder: Path) -> list[Path]:
+    """The folder if it has a JSON file, or else its subfolders that have one, with 2 before 16."""
+    parts = {path.parent for path in [*folder.glob("*.json")] or folder.glob("*/*.json")}
+    return sorted(parts, key=lambda part: (len(part.name), part.name))
+
+
 def load_runs(folders: Sequence[Path]) -> list[Machine]:
-    """A folder with no JSON file of its own stands for its subfolders that have some."""
-    found: list[Path] = []
-    for folder in folders:
-        inner = [] if any(folder.glob("*.json")) else sorted({path.parent for path in folder.glob("*/*.json")})
-        found += inner or [folder]
-    return [load_machine(folder) for folder in found]
+    return [load_machine(part) for folder in folders for part in parts_of(folder) or [folder]]

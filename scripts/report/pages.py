@@ -7,30 +7,29 @@ from pathlib import Path
 
 from . import folder, words
 from .__main__ import NO_FIGURES, draw
-from .load import InputError, load_machine
-from .model import Machine
+from .load import InputError, load_runs, parts_of
 from .page import about, document
 
 
-def machines_in(run: Path) -> list[Machine]:
-    """A run that is split into subfolders has them side by side, with 2 before 16."""
-    parts = {path.parent for path in [*run.glob("*.json")] or run.glob("*/*.json")}
-    return [load_machine(part) for part in sorted(parts, key=lambda part: (len(part.name), part.name))]
+def runs_in(results: Path) -> list[Path]:
+    """Each machine's folder, and any series of runs within it."""
+    machines = [path for path in results.iterdir() if path.name != "local"]
+    series = [path for machine in machines for path in machine.glob("*") if not any(path.glob("*.json"))]
+    return sorted(run for run in machines + series if parts_of(run))
 
 
 def write(results: Path, out: Path) -> None:
     files: folder.Files = {}
     entries = ""
     taken: set[str] = set()
-    for run in sorted(results.iterdir()):
-        if run.name == "local" or not (machines := machines_in(run)):
-            continue
+    for run in runs_in(results):
+        title, machines = run.relative_to(results).as_posix(), load_runs([run])
         if not draw(machines):
             raise InputError(NO_FIGURES)
-        name = words.slug(run.name, taken)
+        name = words.slug(title, taken)
         files |= {f"{name}/{path}": content for path, content in folder.report_files(machines, "").items()}
         experiments = ", ".join(dict.fromkeys(one.name for machine in machines for one in machine.experiments))
-        entries += f'<h2><a href="{name}/index.html">{escape(run.name)}</a> <small>{escape(experiments)}</small></h2>'
+        entries += f'<h2><a href="{name}/index.html">{escape(title)}</a> <small>{escape(experiments)}</small></h2>'
         entries += "".join(map(about, machines)) + "\n"
     if not entries:
         raise InputError(f"{results} holds no folder of results")

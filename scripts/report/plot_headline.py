@@ -61,7 +61,7 @@ def headline_figure(machine: Machine) -> Figure | None:
     top = room = 0.0
     for (results, case, bars), height in zip(blocks, heights, strict=True):
         names = [*cases.SIZES, *{"max_iter"}.intersection(cases.telling(results))]
-        lines = [results.name, cases.label(case.fields, names), f"baseline: {results.baseline}"]
+        lines = [results.name, cases.without_hash(cases.label(case.fields, names)), f"baseline: {results.baseline}"]
         for i, line in enumerate(lines):
             font = {"size": 7.5, "color": style.SLATE} if i else {"size": 9, "weight": "bold"}
             axes.annotate(words.clipped(line, 46 if i else 26), (0.012, top + height / 2 + i - 1), **beside, **font)

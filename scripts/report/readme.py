@@ -6,13 +6,13 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from . import findings, row_tables, tuned_tables
+from . import findings, tuned_tables
 from .load import InputError, load_file, load_machine
 from .model import Machine, Results
 from .table import Table, as_markdown
 
 MACHINES = ("h100", "cpu-2core")  # the scorecard prefers the first
-BLOCKS = "scorecard, targets MACHINE [EXPERIMENT...], table MACHINE EXPERIMENT, peers MACHINE [cpu|gpu], threads FOLDER"
+BLOCKS = "scorecard, targets MACHINE [EXPERIMENT...], ratios MACHINE EXPERIMENT IMPL, threads FOLDER"
 OPENING = re.compile(r"<!-- generated:(.*?)-->")
 CLOSING = "<!-- /generated -->"
 
@@ -39,10 +39,8 @@ def table_for(root: Path, name: str) -> Table:
             return findings.targets(machine_named(root, machine).experiments)
         case ["targets", machine, *experiments]:
             return findings.targets([experiment_named(machine_named(root, machine), one) for one in experiments])
-        case ["table", machine, experiment]:
-            return row_tables.summary(experiment_named(machine_named(root, machine), experiment))
-        case ["peers", machine, *only] if only in ([], ["cpu"], ["gpu"]):
-            return tuned_tables.peers(experiment_named(machine_named(root, machine), "peers"), *only)
+        case ["ratios", machine, experiment, impl]:
+            return tuned_tables.ratios(experiment_named(machine_named(root, machine), experiment), impl)
         case ["threads", folder]:
             runs = [load_file(path) for path in sorted((root / "results" / folder).glob("*/scaling.json"))]
             return tuned_tables.threads([run for run in runs if run])

@@ -8,7 +8,7 @@ PHASES = ("load", "solve", "fetch")
 LAUNCH = Metric("launch")
 FOOTNOTES = {
     "†": "Its inertia is more than 1% from the reference's, or its distances more than 1e-5.",
-    "§": "Approximate: it is not held to the contract, and has no speedup.",
+    "§": "Approximate: it is not held to the contract, and has no speedup of its own.",
     "‡": "The machine was disturbed.",
 }
 

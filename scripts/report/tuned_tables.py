@@ -1,59 +1,61 @@
 """The docs' tables of the tuned code: against its peers, and on more and more threads."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from . import cases, words
-from .findings import SAMPLES_TO_PUBLISH
-from .model import TOTAL, Case, Metric, Results, Series
+from .findings import is_over_a_library, publishable
+from .model import TOTAL, Finding, Metric, Results, Row, Series
 from .row_tables import footnotes, provenance, time_text
 from .table import Table
 
 TUNED_CPU = Series("tuned-cpu")
-DEVICES = {"gpu": (Series("tuned-cuda"), Metric("solve", True)), "cpu": (TUNED_CPU, Metric("total", True))}
 
 
-def against_peers(results: Results, case: Case, device: str) -> list[str]:
-    """The tuned code's time, the fastest peer on the same device, the ratio of their times, and its target."""
-    tuned, metric = DEVICES[device]
-    row = case.rows.get(tuned)
-    own = row.time(metric) if row else None
-    rivals = [
-        (other, time)
-        for other, time in case.times(metric)
-        if other.hardware == device and not other.approximate and not other.series.impl.startswith("tuned-")
+@dataclass
+class Race:
+    """A target on one case, with our row and the fastest library's."""
+
+    target: Finding
+    own: Row
+    peer: Row
+
+    @property
+    def metric(self) -> Metric:
+        return Metric(self.target.phase, self.target.measure.endswith("per_round"))
+
+
+def races(results: Results, impl: str) -> list[Race]:
+    """In the order of the cases. A ratio that rests on too few samples is left without its figure."""
+    found = []
+    for case in results.cases:
+        rows = {series.name: row for series, row in case.rows.items()}
+        for target in results.targets:
+            if target.impl == impl and target.case == case.fields and target.measured and is_over_a_library(target):
+                found.append(Race(publishable(results, target), rows[impl], rows[target.over]))
+    return found
+
+
+def ratios(results: Results, impl: str) -> Table:
+    found = races(results, impl)
+    names = [
+        *cases.SIZES,
+        *(name for name in ("start", "fit") if name in cases.varying([one.own.case for one in found])),
     ]
-    name = ratio = words.NOTHING
-    if rivals:
-        peer, time = min(rivals, key=lambda pair: pair[1].value)
-        name, ratio = peer.series.label + peer.flags, words.value(own and time.over(own), words.times)
-        if len(peer.samples) < SAMPLES_TO_PUBLISH:
-            return [time_text(row, metric), name, "too few samples", words.NOTHING]
-    targets = [
-        f"{one.rule}: {one.verdict}"
-        for one in results.targets
-        if (one.impl, one.case, one.measure, one.phase) == (tuned.impl, case.fields, "speedup_per_round", metric.phase)
-    ]
-    return [time_text(row, metric), name, ratio, "; ".join(targets) or words.NOTHING]
-
-
-def peers(results: Results, only: str | None = None) -> Table:
-    tried = [row for row in results.rows if row.status != "skipped"]
-    wanted = [only] if only else list(DEVICES)
-    devices = [device for device in wanted if any(row.series == DEVICES[device][0] for row in tried)]
-    head, measures = ["Case"], []
-    for device in devices:
-        tuned, metric = DEVICES[device]
-        head += [tuned.label, f"Fastest {device.upper()} peer", "Ratio", "Target"]
-        measures.append(f"{metric.name} on the {device.upper()}")
     lines = [
-        [cases.full_label(results, case.fields)]
-        + [cell for device in devices for cell in against_peers(results, case, device)]
-        for case in results.cases
-        if devices and any(row.case == case.fields for row in tried)
+        [
+            cases.without_hash(cases.label(race.own.case, [*names, "batch", "queries"])),
+            time_text(race.own, race.metric),
+            f"{race.peer.series.label}, {time_text(race.peer, race.metric)}",
+            words.times(race.target.measured.value) if race.target.measured else "too few samples",
+            f"{race.target.rule}: {race.target.verdict}",
+        ]
+        for race in found
     ]
-    caption = f"Median {', and '.join(measures)}. The ratio is the time of the fastest peer that ran over ours."
+    measures = " or ".join(dict.fromkeys(race.metric.name for race in found))
     notes = footnotes("".join(cell for line in lines for cell in line))
-    return Table(head, lines, " ".join([caption, *notes, f"Measured on {provenance(results)}"]))
+    caption = " ".join([f"Median {measures}.", *notes, f"Measured on {provenance(results)}"])
+    return Table(["Case", impl, "Fastest library", "Ratio", "Target"], lines, caption, range(1, 4))
 
 
 def threads(runs: Sequence[Results]) -> Table:

@@ -54,33 +54,23 @@ def test_the_threads_block(tmp_path):
     assert caption.endswith("‡ The machine was disturbed. Measured on Test CPU.")
 
 
-def test_the_peers_block(tmp_path):
-    small, large, left_out = made.case(1000), made.case(2000), made.case(3000)
-    skipped = {"status": "skipped", "reason": "not here"}
-    cpu = [made.row(small, "sklearn", 4), made.row(small, "faiss", 3), made.row(small, "tuned-cpu", 1)]
-    cpu += [made.row(small, "opencv", 0.1, status="failed", verdict="wrong"), made.row(large, "tuned-cpu", 2)]
-    cpu += [made.row(left_out, "tuned-cpu", **skipped)]
-    gpu = [made.row(small, "torch", 0.5, verdict="drifted"), made.row(small, "tuned-cuda", 0.1)]
-    gpu += [made.row(large, "torch"), made.row(large, "tuned-cuda", status="failed", verdict="wrong")]
-    target = {"measure": "speedup_per_round", "phase": "solve", "rule": "at least 6"}
-    targets = [made.finding("Fast", "tuned-cuda", small, None, 5, "missed", **target)]
-    made.write(tmp_path / "results/both", made.results("peers", cpu + gpu, targets=targets))
-    made.write(tmp_path / "results/cpu", made.results("peers", cpu + [row | skipped for row in gpu], targets=targets))
-
-    *table, caption = filled(tmp_path, "peers both")
+def test_the_ratios_block(tmp_path):
+    small, large, untargeted = made.case(1000), made.case(2000), made.case(3000)
+    rows = [made.row(one, "torch", 0.5, verdict="drifted") for one in (small, large, untargeted)]
+    rows += [made.row(one, "tuned-cuda", 0.1) for one in (small, large, untargeted)]
+    del rows[1]["seconds"]["total"]["samples"][5:]
+    stated = {"measure": "speedup_per_round", "phase": "solve", "rule": "at least 6", "over": "torch"}
+    targets = [made.finding("Fast", "tuned-cuda", one, None, 5, "missed", **stated) for one in (large, small)]
+    targets.append(made.finding("Soon", "tuned-cuda", small, None, 0.1, "met", measure="seconds"))
+    made.write(tmp_path / "results/host", made.results("race", rows, targets=targets))
+    *table, caption = filled(tmp_path, "ratios host race tuned-cuda")
     assert table == [
-        "| Case | tuned-cuda | Fastest GPU peer | Ratio | Target | tuned-cpu | Fastest CPU peer | Ratio | Target |",
-        "| blobs, n=1,000, d=2, k=8 | 6 ms | torch† | 5× | at least 6: missed | 100 ms | faiss | 3× | – |",
-        "| blobs, n=2,000, d=2, k=8 | wrong | torch | – | – | 200 ms | – | – | – |",
+        "| Case | tuned-cuda | Fastest library | Ratio | Target |",
+        "| blobs, n=1,000, d=2, k=8 | 6 ms | torch, 30 ms† | 5× | at least 6: missed |",
+        "| blobs, n=2,000, d=2, k=8 | 6 ms | torch, 30 ms† | too few samples | at least 6: not measured |",
     ]
-    assert "solve time per round on the GPU, and total time per round on the CPU" in caption and "† Its" in caption
-    *table, caption = filled(tmp_path, "peers cpu")
-    assert table[0] == "| Case | tuned-cpu | Fastest CPU peer | Ratio | Target |" and "on the GPU" not in caption
-    assert filled(tmp_path, "peers both cpu")[:-1] == table
-    assert filled(tmp_path, "peers both gpu")[:2] == [
-        "| Case | tuned-cuda | Fastest GPU peer | Ratio | Target |",
-        "| blobs, n=1,000, d=2, k=8 | 6 ms | torch† | 5× | at least 6: missed |",
-    ]
+    assert caption.startswith("Median solve time per round. † Its")
+    assert filled(tmp_path, "targets host")[1:-1] == ["| Soon | 100 ms | met |"]
 
 
 def test_the_targets_block_takes_the_experiments_named(tmp_path):
@@ -92,13 +82,13 @@ def test_the_targets_block_takes_the_experiments_named(tmp_path):
     assert [line.split("|")[1].strip() for line in lines] == ["c", "a"]
 
 
-def test_the_targets_block_counts_those_not_measured_and_gives_them_no_line(tmp_path):
+def test_the_targets_block_has_no_line_for_one_that_was_not_measured(tmp_path):
     one = made.case(1000)
     unmeasured = made.finding("Faster", "tuned-cuda", one, None, 5, "not measured") | {"measured": None}
     targets = [made.finding("Fast", "tuned-cpu", one, None, 5, "met"), unmeasured]
     made.write(tmp_path / "results/host", made.results("a", [made.row(one, "tuned-cpu")], targets=targets))
-    _, line, caption = filled(tmp_path, "targets host")
-    assert line.startswith("| Fast |") and caption.endswith("Not measured in this run: 1 more.")
+    _, line, _ = filled(tmp_path, "targets host")
+    assert line.startswith("| Fast |")
 
 
 def test_generated_blocks(tmp_path):
@@ -111,7 +101,7 @@ def test_generated_blocks(tmp_path):
     page.parent.mkdir()
     example = f"```\n{block('example')}```\n"
     readme.write_text(f"before\n{block('scorecard')}after\n{example}")
-    page.write_text(block("targets h100") + block("targets h100 sweeps") + block("table cpu-2core sweeps"))
+    page.write_text(block("targets h100") + block("targets h100 sweeps"))
 
     def update(*args, status=0):
         return report("--root", tmp_path, *args, status=status, module="report.readme")
@@ -127,12 +117,12 @@ def test_generated_blocks(tmp_path):
         in text
     )
     assert text.count("Textures win") == 1
-    assert page.read_text().count("| Tuned is quick | 8 ms | met |") == 2 and "160 µs (5×)" in page.read_text()
+    assert page.read_text().count("| Tuned is quick | 8 ms | met |") == 2
 
     for bad, message in [
-        (block("table h100 swops"), 'no experiment "swops"'),
+        (block("targets h100 swops"), 'no experiment "swops"'),
         (block("tables"), "is no block"),
-        (block("peers h100"), 'no experiment "peers"'),
+        (block("ratios h100 sweeps serial"), "hold nothing for this block"),
         (block("threads nowhere"), "hold nothing for this block"),
         ("<!-- generated:scorecard -->\nprose\n" + block("scorecard"), "has no <!-- /generated -->"),
     ]:

@@ -249,12 +249,12 @@ def test_the_site_links_to_each_reference_run(tmp_path):
     results.mkdir()
     (results / "README.md").write_text("")
     assert "holds no folder of results" in report(results, site, module="report.pages", status=2).stderr
-    for name in ("host", "local", "threads/16", "threads/2"):
+    for name in ("host", "local", "local/old/1", "host/threads/16", "host/threads/2"):
         made.write(results / name, made.results("a", [made.row(made.case(1000), "serial")]))
     assert "python3-matplotlib" in report(results, site, module="report.pages", status=2).stderr
     assert not site.exists()
     report(results, site, module="report.pages", bare=False)
     links = re.findall('href="(.*?)"', (site / "index.html").read_text())
-    assert links == ["host/index.html", "threads/index.html"]
+    assert links == ["host/index.html", "host-threads/index.html"]
     host, threads = ((site / link).read_text() for link in links)
     assert "<img" in host and "<title>kmbench: 2, 16</title>" in threads
