@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "bench/compare/report.hpp"
+#include "bench/support/console.hpp"
 #include "cli/commands.hpp"
 #include "datasets/files.hpp"
 #include "kmbench/error.hpp"
@@ -18,7 +19,7 @@ int compare_command(const CompareOptions& options) {
   if (!options.markdown.empty()) data::write_file(options.markdown, {comparison_markdown(comparison, options)});
 
   if (!comparison.obstacle.empty()) {
-    fmt::print(stderr, "kmbench: {}\n", printable(comparison.obstacle));
+    print_notices(Strings{comparison.obstacle});
     return exit_status::failure;
   }
   if (comparison.count(Fate::broken) + comparison.count(Fate::vanished) > 0) return exit_status::failure;

@@ -3,9 +3,11 @@
 #include "bench/compare/cores.hpp"
 #include "bench/compare/exports.hpp"
 #include "bench/record/conclusion.hpp"
+#include "bench/record/skips.hpp"
 #include "bench/record/tables.hpp"
 #include "bench/run/admission.hpp"
 #include "bench/run/supervisor.hpp"
+#include "bench/support/console.hpp"
 #include "cli/commands.hpp"
 
 namespace kmbench::bench {
@@ -70,7 +72,7 @@ int run_command(const RunOptions& options) {
     files.emplace_back(plan, options, machine, build);
     for (const std::string& notice : plan.notices) add_once(notices, notice);
   }
-  for (const std::string& notice : notices) fmt::print(stderr, "kmbench: {}\n", printable(notice));
+  print_notices(notices);
   const std::vector<Export> exports = plan_exports(options, files);
   if (options.dry_run) {
     for (std::size_t i = 0; i < plans.size(); ++i)
@@ -87,7 +89,7 @@ int run_command(const RunOptions& options) {
   for (const Export& wanted : exports) write_export(wanted, files);
 
   const Strings faults = faults_in(files, options);
-  for (const std::string& fault : faults) fmt::print(stderr, "kmbench: {}\n", printable(fault));
+  print_notices(faults);
   return faults.empty() ? exit_status::fine : exit_status::failure;
 }
 

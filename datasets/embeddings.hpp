@@ -4,7 +4,7 @@
 
 namespace kmbench::data {
 
-/// Unit rows that behave under k-means as real sentence embeddings do. docs/embeddings.md sets the two side by side.
+/// Unit rows that behave under k-means as real sentence embeddings do. docs/embeddings.md says in what ways.
 Table embeddings(const Recipe& recipe, int threads);
 
 }  // namespace kmbench::data

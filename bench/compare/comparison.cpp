@@ -4,6 +4,7 @@
 
 #include "bench/compare/ratio.hpp"
 #include "bench/compare/sides.hpp"
+#include "bench/record/skips.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -89,7 +90,7 @@ std::optional<Change> change_of(const std::string& experiment, const Row* before
     change.fate = is_broken(before) ? Fate::still_broken : Fate::broken;
     change.remarks = {fmt::format("{}: {}", after->judgement ? "wrong" : word_for(after->status), after->reason)};
   } else if (is_ok(before)) {
-    change.fate = Fate::vanished;
+    change.fate = after != nullptr && after->reason.starts_with(skip::dropped) ? Fate::dropped : Fate::vanished;
     if (after != nullptr) change.remarks = {"skipped: " + after->reason};
   } else {
     return std::nullopt;

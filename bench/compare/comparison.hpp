@@ -32,6 +32,7 @@ enum class Fate : std::uint8_t {
   noisy,      ///< not shown to be slower, but its interval reaches past the threshold
   still_broken,
   untested,  ///< within the threshold, with too few samples for any test
+  dropped,   ///< measured before, and now dropped for time by its experiment
   faster,
   added,
   same,

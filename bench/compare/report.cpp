@@ -7,8 +7,8 @@
 namespace kmbench::bench {
 namespace {
 
-constexpr Words<11> fate_words{"BROKEN",       "VANISHED", "WORSE",  "SLOWER", "UNDECIDED", "inconclusive",
-                               "still broken", "untested", "faster", "new",    "same"};
+constexpr Words<12> fate_words{"BROKEN",       "VANISHED", "WORSE",   "SLOWER", "UNDECIDED", "inconclusive",
+                               "still broken", "untested", "dropped", "faster", "new",       "same"};
 
 std::string fate_text(Fate fate) { return std::string(fate_words.at(static_cast<std::size_t>(fate))); }
 std::string time_text(const std::optional<double>& seconds) { return seconds ? seconds_text(*seconds) : ""; }

@@ -7,8 +7,6 @@
 
 namespace kmbench::bench {
 
-using data::group_limits;
-using data::GroupLimits;
 using data::usable_bytes;
 using data::usable_threads;
 

@@ -127,13 +127,9 @@ Experiment read_experiment(const Json& json) {
 
 }  // namespace
 
-Experiment parse_experiment(std::string_view text, std::string_view name) {
-  return read_json(text, name, read_experiment);
-}
-
 std::vector<Experiment> built_in_experiments() {
   std::vector<Experiment> all;
-  for (const EmbeddedFile& file : experiment_files()) all.push_back(parse_experiment(file.bytes, file.name));
+  for (const EmbeddedFile& file : experiment_files()) all.push_back(read_json(file.bytes, file.name, read_experiment));
   return all;
 }
 

@@ -38,9 +38,6 @@ struct Experiment {
   std::vector<TableLayout> tables;
 };
 
-/// `name` is the file's, for messages.
-Experiment parse_experiment(std::string_view text, std::string_view name);
-
 std::vector<Experiment> built_in_experiments();
 
 /// A built-in experiment's name, or the path of a .json file.

@@ -83,6 +83,7 @@ void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
     make_room_for_queries(job);
     if (generated.n > 0) job.data.n = std::min(generated.n, job.data.n);
     if (generated.d > 0) job.data.d = std::min(generated.d, recipe.d);
+    if (job.data.n < generated.n || job.data.d < generated.d) job.dropped.clear();
     job.k = std::min(job.k, job.data.n);
     job.centres.clear();
     job.published.clear();

@@ -13,12 +13,15 @@
 namespace kmbench::bench {
 namespace {
 
+/// Without its rank count.
+std::string baseline_name(const RunOptions& options) { return options.baseline.substr(0, options.baseline.find('@')); }
+
 std::vector<Contender> choose_contenders(const Experiment& experiment, const RunOptions& options) {
   const std::vector<Contender> known = known_contenders(
       options.externals,
       {options.launch.ranks.empty() ? experiment.ranks : options.launch.ranks, options.launch.launcher});
   Strings names = options.implementations.empty() ? experiment.implementations : options.implementations;
-  if (!options.baseline.empty()) add_once(names, options.baseline.substr(0, options.baseline.find('@')));
+  if (!options.baseline.empty()) add_once(names, baseline_name(options));
   for (const Contender& contender : known) {
     if (contender.external) add_once(names, contender.name);
   }
@@ -92,8 +95,7 @@ std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& option
 }
 
 bool is_named(const std::string& name, const RunOptions& options) {
-  return contains(options.implementations, name) || contains(options.required, name) ||
-         options.baseline.substr(0, options.baseline.find('@')) == name;
+  return contains(options.implementations, name) || contains(options.required, name) || baseline_name(options) == name;
 }
 
 void choose_cases(Plan& plan, const RunOptions& options) {
@@ -125,8 +127,11 @@ void choose_cases(Plan& plan, const RunOptions& options) {
       job.published.clear();
     }
     if (options.full_reference) job.reference_limit = HUGE_VAL;
-    // A size that was asked for by name runs in any profile.
-    if (!options.n.empty()) job.profile = Profile::quick;
+    // A size that was asked for by name runs in any profile, and whole.
+    if (!options.n.empty()) {
+      job.profile = Profile::quick;
+      job.dropped.clear();
+    }
     const auto [twin, is_new] = places.try_emplace(fields_of(job), plan.cases.size());
     if (is_new) {
       plan.cases.push_back({std::move(job), {}});

@@ -1,55 +1,14 @@
 #include "bench/record/conclusion.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <set>
 
+#include "bench/record/paper_layout.hpp"
 #include "bench/record/tables.hpp"
-#include "impls/support/cuda_card.hpp"
 
 namespace kmbench::bench {
 namespace {
-
-/// The columns that tell the rows apart, then those from `first` up to `last`. Headings take several lines, so that a
-/// column is little wider than its figures.
-std::string columns_text(const PaperTable& table, std::size_t first, std::size_t last) {
-  constexpr std::size_t narrowest = 8;
-  std::vector<std::size_t> shown;
-  std::vector<Strings> headings;
-  for (std::size_t column = 0; column < last; ++column) {
-    if (column >= table.keys && column < first) continue;
-    shown.push_back(column);
-    headings.push_back(broken_into_lines(table.columns[column], narrowest));
-  }
-  std::vector<Strings> lines(std::max<std::size_t>(std::ranges::max(headings, {}, &Strings::size).size(), 1));
-  for (Strings& heading : headings) {
-    heading.resize(lines.size());
-    for (std::size_t line = 0; line < lines.size(); ++line) lines[line].push_back(heading[line]);
-  }
-  for (const std::vector<TableCell>& row : table.rows)
-    std::ranges::transform(shown, std::back_inserter(lines.emplace_back()),
-                           [&](std::size_t at) { return row[at].text; });
-  return table_text(lines.front(), std::string(shown.size(), 'r'), {lines.begin() + 1, lines.end()});
-}
-
-/// In as many blocks as the terminal's width calls for.
-std::string paper_table_text(const PaperTable& table) {
-  const std::size_t count = table.columns.size();
-  const auto fits = [&](std::size_t first, std::size_t last) {
-    const std::string text = columns_text(table, first, last);
-    return width_of(std::string_view(text).substr(0, text.find('\n'))) <=
-           terminal_width(STDOUT_FILENO).value_or(SIZE_MAX);
-  };
-  Strings blocks;
-  for (std::size_t first = std::min(table.keys, count - 1), last = 0; first < count; first = last) {
-    for (last = first + 1; last < count && fits(first, last + 1);) ++last;
-    blocks.push_back(columns_text(table, first, last));
-  }
-  return paragraph(table.title, 2) + joined(blocks, "\n") + paragraph(table.note, 2);
-}
 
 /// Such as "0.6× to 2.1×, published 14× to 891×", over those that were measured.
 std::string figures_text(std::span<const Finding> findings) {
@@ -87,22 +46,6 @@ const Finding* lead_claim(const Results& results) {
   };
   const auto lead = std::ranges::max_element(results.claims, {}, weight);
   return lead != results.claims.end() && lead->verdict != "reproduced" ? &*lead : nullptr;
-}
-
-/// Reasons that differ only in a name or a figure are one cause.
-std::string cause_of(const Row& row) {
-  if (row.reason.starts_with("it needs an NVIDIA GPU") && !cuda_card().unavailable.empty())
-    return cuda_card().unavailable;
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> common{{
-      {"over budget", "a run is predicted to take too long for this profile; --require NAME runs it"},
-      {"dropped for time", "dropped from a case to keep the profile short; --require NAME runs it"},
-      {"it is not installed", "not installed; run `make peers`"},
-      {"it does not fit on the GPU", "too large for the GPU's free memory, even alone on the card"},
-  }};
-  for (const auto& [opening, cause] : common) {
-    if (row.reason.starts_with(opening)) return std::string(cause);
-  }
-  return row.reason;
 }
 
 std::string verdicts_text(const Results& results) {
@@ -168,36 +111,6 @@ std::string paper_text(const Results& results) {
       text += paragraph(explained->explanation, 6);
   }
   return text;
-}
-
-std::string skips_text(std::span<const Results* const> run) {
-  struct Cause {
-    std::string text;
-    Strings who;
-    std::size_t cases = 0;  ///< left out whole
-  };
-  std::vector<Cause> causes;
-  for (const Results* results : run) {
-    std::set<Fields> left_out;
-    for (const Row& row : results->rows) {
-      if (row.status != Status::skipped || (row.left_out && left_out.contains(row.job))) continue;
-      auto cause = std::ranges::find(causes, cause_of(row), &Cause::text);
-      if (cause == causes.end()) cause = causes.insert(cause, {cause_of(row)});
-      if (row.left_out) {
-        left_out.insert(row.job);
-        ++cause->cases;
-      } else {
-        add_once(cause->who, row.label());
-      }
-    }
-  }
-  std::string text;
-  for (const auto& [cause, who, cases] : causes) {
-    const std::string subject =
-        cases > 0 ? counted(cases, "case") + (cases > 1 ? ", each" : ":") : joined(who, ", ") + ":";
-    text += paragraph(fmt::format("- {} {}", subject, cause), 2);
-  }
-  return text.empty() ? "" : "\nNot run, in some or all cases\n" + text;
 }
 
 std::string conclusion_text(std::span<const Results* const> run, const Strings& own) {

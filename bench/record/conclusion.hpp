@@ -1,4 +1,4 @@
-// The end of a run's output: each paper's tables, what was not run, and one screen of what was found.
+// The end of a run's output: each paper's tables and claims, and one screen of what was found.
 #pragma once
 
 #include <span>
@@ -10,9 +10,6 @@ namespace kmbench::bench {
 
 /// The paper's tables, then its claims that were measured. Empty if nothing in its tables was.
 std::string paper_text(const Results& results);
-
-/// Each cause of a skip once, with its remedy.
-std::string skips_text(std::span<const Results* const> run);
 
 /// The verdicts on each paper, and the speedups of the tuned code and of the implementations named in `own`.
 std::string conclusion_text(std::span<const Results* const> run, const Strings& own);

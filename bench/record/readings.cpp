@@ -54,13 +54,15 @@ Reading speedup_of(const Row& row, const Estimate& own, const Claim& claim, cons
 
 }  // namespace
 
+Subject subject_of(const Case& job) {
+  Case real = job;
+  real.data.dataset = job.data.dataset.substr(0, job.data.dataset.rfind("-synthetic"));
+  return {fields_of(job), fields_of(real), job.published};
+}
+
 std::vector<Subject> subjects_of(const Experiment& experiment) {
-  std::vector<Subject> subjects;
-  for (const Case& job : experiment.cases) {
-    Case real = job;
-    real.data.dataset = job.data.dataset.substr(0, job.data.dataset.rfind("-synthetic"));
-    subjects.push_back({fields_of(job), fields_of(real), job.published});
-  }
+  std::vector<Subject> subjects(experiment.cases.size());
+  std::ranges::transform(experiment.cases, subjects.begin(), subject_of);
   return subjects;
 }
 
@@ -68,7 +70,7 @@ std::vector<Subject> matching(std::span<const Subject> subjects, const Fields& w
   std::vector<Subject> found;
   std::set<Fields> seen;
   for (const Subject& job : subjects) {
-    if (!matches(job.fields, where) && !matches(job.as_real, where)) continue;
+    if (!job.is_among(where)) continue;
     if (seen.insert(sorted(job.fields)).second) found.push_back(job);
   }
   return found;

@@ -25,8 +25,11 @@ struct Subject {
   Fields fields;
   Fields as_real;  ///< a stand-in for missing data takes the real data's claims, and the findings name it
   Fields published;
+
+  [[nodiscard]] bool is_among(const Fields& where) const { return matches(fields, where) || matches(as_real, where); }
 };
 
+Subject subject_of(const Case& job);
 std::vector<Subject> subjects_of(const Experiment& experiment);
 
 /// Those that match `where`, once each.

@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include "bench/machine/host.hpp"
+#include "bench/record/skips.hpp"
 #include "bench/run/task.hpp"
 
 namespace kmbench::bench {
 
 Reply admit(Worker& worker, const Case& job, int threads, std::size_t free) {
-  if (is_dropped(job, worker.contender()))
-    return Reply::of(Status::skipped, fmt::format("dropped for time; --require {} runs it", worker.contender().name));
+  if (is_dropped(job, worker.contender())) {
+    return Reply::of(Status::skipped, fmt::format("{}; --require {} runs it, if it can run here", skip::dropped,
+                                                  worker.contender().name));
+  }
   const std::size_t cold_bytes = job.cold ? cache_sweep_bytes() : 0;
   Reply reply = worker.offer(
       {.shape = shape_of(job, threads), .options = job.options, .settings = job.settings, .cold_bytes = cold_bytes});

@@ -8,6 +8,12 @@
 
 namespace kmbench::bench {
 
+/// A worker that has taken a case.
+struct AdmittedWorker {
+  Worker* worker;
+  double work;  ///< its own measure of the case; 0 if it gave none
+};
+
 /// None is started yet.
 std::vector<Worker> workers_for(const Plan& plan, const RunOptions& options, const Janitor& janitor);
 

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <chrono>
 #include <csignal>
 #include <fstream>
@@ -74,15 +73,13 @@ Janitor::Janitor() {
         fmt::format("cannot make {}: {}; set TMPDIR to a folder with room", folder, data::system_reason()));
   }
   scratch_ = folder;
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
-  const data::Descriptor reading(ends[0]);
-  pipe_ = data::Descriptor(ends[1]);
+  Pipe ends = make_pipe();
+  pipe_ = std::move(ends.writing);
   process_ = fork();
   if (process_ < 0) throw std::system_error(errno, std::generic_category(), "fork");
   if (process_ == 0) {
-    close(ends[1]);
-    tidy_after_parent(ends[0], scratch_);
+    close(pipe_.get());
+    tidy_after_parent(ends.reading.get(), scratch_);
   }
 }
 

@@ -19,17 +19,6 @@ namespace {
 
 constexpr std::size_t longest_line = std::size_t{64} << 20;
 
-struct Pipe {
-  data::Descriptor reading;
-  data::Descriptor writing;
-};
-
-Pipe make_pipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
-  return {data::Descriptor(ends[0]), data::Descriptor(ends[1])};
-}
-
 void add_inherited(Strings& settings) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
@@ -60,6 +49,12 @@ pid_t spawn(Strings& command, Strings& settings, int input, int output, const da
 }
 
 }  // namespace
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
+  return {data::Descriptor(ends[0]), data::Descriptor(ends[1])};
+}
 
 std::vector<char*> pointers_to(Strings& strings) {
   std::vector<char*> pointers(strings.size() + 1);

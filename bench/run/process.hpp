@@ -7,8 +7,17 @@
 
 #include "bench/run/janitor.hpp"
 #include "bench/support/text.hpp"
+#include "datasets/files.hpp"
 
 namespace kmbench::bench {
+
+struct Pipe {
+  data::Descriptor reading;
+  data::Descriptor writing;
+};
+
+/// Neither end survives an exec.
+Pipe make_pipe();
 
 using Clock = std::chrono::steady_clock;
 inline double seconds_since(Clock::time_point start) {

@@ -6,23 +6,13 @@
 
 #include "bench/machine/host.hpp"
 #include "bench/run/admission.hpp"
-#include "bench/run/forecast.hpp"
+#include "bench/run/budget.hpp"
 #include "bench/run/measurement.hpp"
 #include "bench/run/probe.hpp"
 #include "bench/run/target_rows.hpp"
 
 namespace kmbench::bench {
 namespace {
-
-/// A worker that has taken a case.
-struct AdmittedWorker {
-  Worker* worker;
-  double work;  ///< its own measure of the case; 0 if it gave none
-
-  [[nodiscard]] Forecast::Size size_of(const Case& job, int rounds) const {
-    return {!descriptor_of(job.problem).has_rounds && work > 0 ? work : work_of(job) * (rounds + 1), job.data.d, job.k};
-  }
-};
 
 using OpenRows = std::list<std::pair<AdmittedWorker, Measurement>>;
 
@@ -40,7 +30,8 @@ class Supervisor {
         file_(file),
         progress_(progress),
         prober_(janitor.scratch()),
-        workers_(workers_for(plan, options, janitor)) {}
+        workers_(workers_for(plan, options, janitor)),
+        budget_(plan.experiment, options) {}
 
   void leave_out(const PlannedCase& planned) {
     for (const Worker& worker : workers_) {
@@ -112,17 +103,17 @@ class Supervisor {
       auto& [admitted, measurement] = open.front();
       const bool audited = admitted.worker->contender().external && !options_.trusted;
       // The others' visits may have shown that it needs no more. But an audit must follow a visit of its own.
-      if (!audited) ask_for_interval(measurement, open);
+      if (!audited) ask_for_interval(turn.job, measurement, open);
       if (!measurement.done()) {
         progress_.step(admitted.worker->contender().label());
         measurement.visit(*turn.task, gpu_workers());
-        ask_for_interval(measurement, open);
+        ask_for_interval(turn.job, measurement, open);
       }
       if (measurement.done()) {
         if (measurement.short_of_gpu_memory()) turn.crowded_out.push_back(admitted.worker);
         if (audited) audit(turn, *admitted.worker, measurement);
         Row row = measurement.row();
-        learn(turn.job, admitted, row);
+        budget_.learn(turn.job, admitted, row);
         file_.put(std::move(row));
         file_.save();
         open.pop_front();
@@ -133,7 +124,7 @@ class Supervisor {
   }
 
   /// In the full profile, a row that a target rests on takes six samples whatever they cost.
-  void ask_for_interval(Measurement& measurement, const OpenRows& open) const {
+  void ask_for_interval(const Case& job, Measurement& measurement, const OpenRows& open) const {
     if (options_.profile != Profile::full) return;
     const Row row = measurement.row();
     const auto rival = [&](const std::string& name) -> std::optional<Row> {
@@ -143,7 +134,7 @@ class Supervisor {
       const Row* finished = file_.results().rows.find(row.job, name);
       return finished != nullptr ? std::optional(*finished) : std::nullopt;
     };
-    measurement.need_interval(a_target_rests_on(row, plan_.experiment, rival));
+    measurement.need_interval(a_target_rests_on(row, job, plan_.experiment, rival));
   }
 
   /// The untimed checks for a user's own worker, whose answer was the last to be judged.
@@ -212,24 +203,11 @@ class Supervisor {
     return count;
   }
 
-  void learn(const Case& job, const AdmittedWorker& admitted, const Row& row) {
-    if (row.has("total"))
-      forecasts_[admitted.worker].add(admitted.size_of(job, row.iterations.value_or(0)), row.time("total").value);
-  }
-
-  [[nodiscard]] double predicted_seconds(const Turn& turn, const AdmittedWorker& admitted) {
-    return forecasts_[admitted.worker].seconds_for(admitted.size_of(turn.job, turn.task->rounds())).value_or(0);
-  }
-
   /// Skips the row, and returns true, if one run is predicted to overrun.
   bool skip_over_budget(Turn& turn, const AdmittedWorker& admitted) {
-    const std::string& name = admitted.worker->contender().name;
-    const bool exempt = contains(plan_.experiment.exempt, name) || contains(turn.job.exempt, name);
-    const double allowed = allowance_of(options_, plan_.experiment).seconds;
-    const double predicted = predicted_seconds(turn, admitted);
-    if (exempt || contains(options_.required, name) || predicted <= allowed) return false;
-    const std::string reason =
-        fmt::format("over budget: a run is predicted to take more than {:.3g} s; --require {} runs it", allowed, name);
+    const double predicted = budget_.predicted_seconds(turn.job, admitted, turn.task->rounds());
+    const std::string reason = budget_.objection(turn.job, admitted.worker->contender().name, predicted);
+    if (reason.empty()) return false;
     refuse(turn, *admitted.worker, Reply::of(Status::skipped, reason), {{"predicted_seconds", predicted}});
     return true;
   }
@@ -249,7 +227,7 @@ class Supervisor {
       const Reply reply =
           costly && kept != nullptr ? Reply() : admit(*worker, turn.job, options_.threads, turn.free_bytes);
       if (kept != nullptr) {
-        learn(turn.job, {worker, reply.work}, *kept);
+        budget_.learn(turn.job, {worker, reply.work}, *kept);
       } else if (reply.status != Status::ok) {
         refuse(turn, *worker, reply);
       } else {
@@ -279,7 +257,7 @@ class Supervisor {
                        described.promise != Verdict::exact && !worker.contender().peer && !worker.contender().external;
     const Shifting shifting = shifting_for(turn, worker);
     return Measurement(std::move(row), worker, allowance_for(job, shifting), shifting, probe.reason,
-                       !plain || predicted_seconds(turn, admitted) < long_run_seconds);
+                       !plain || budget_.predicted_seconds(job, admitted, turn.task->rounds()) < long_run_seconds);
   }
 
   const Plan& plan_;
@@ -291,7 +269,7 @@ class Supervisor {
   data::Recipe recipe_;
   data::Table points_;
   std::vector<Worker> workers_;
-  std::map<const Worker*, Forecast> forecasts_;
+  Budget budget_;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bench/record/readings.hpp"
+
 namespace kmbench::bench {
 namespace {
 
@@ -22,9 +24,10 @@ bool is_outrun(const Row& row, const Claim& target, const FindRival& find_rival)
 
 }  // namespace
 
-bool a_target_rests_on(const Row& row, const Experiment& experiment, const FindRival& find_rival) {
+bool a_target_rests_on(const Row& row, const Case& job, const Experiment& experiment, const FindRival& find_rival) {
+  const Subject subject = subject_of(job);
   return std::ranges::any_of(experiment.targets, [&](const Claim& target) {
-    if (!matches(row.job, target.where)) return false;
+    if (!subject.is_among(target.where)) return false;
     if (target.impl == row.impl) return true;
     return experiment.paper.empty() && contains(target.over, row.impl) && !is_outrun(row, target, find_rival);
   });

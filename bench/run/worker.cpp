@@ -4,6 +4,7 @@
 
 #include <system_error>
 
+#include "bench/record/skips.hpp"
 #include "datasets/text/encoding.hpp"
 
 namespace kmbench::bench {
@@ -75,7 +76,7 @@ Reply Worker::ask(const Request& request) {
     reply = Reply::of(Status::failed, error.what());
   }
   if (tells_of_full_gpu(reply, description_ && description_->hardware == Hardware::gpu)) {
-    reply = {Status::skipped, "it does not fit on the GPU: " + reply.reason, true};
+    reply = {Status::skipped, fmt::format("{}: {}", skip::gpu_memory, reply.reason), true};
   }
   const bool unusable = request.op == Op::describe && reply.status == Status::skipped;
   if (reply.status == Status::failed || reply.status == Status::timeout || unusable || reply.short_of_gpu_memory)

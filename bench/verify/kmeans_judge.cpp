@@ -20,8 +20,8 @@ constexpr double close_within = 0.01;
 std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& answer) {
   const std::size_t d = job.points.d;
   std::vector<double> means(answer.centres.size());
-  // A fixed number of slices, so that a verdict does not depend on the threads.
-  const std::size_t slices = job.points.n >= 64 * job.k() ? 16 : 1;
+  // The slices do not depend on the threads, so a verdict does not. Their sums take at most half a byte a value.
+  const std::size_t slices = std::clamp<std::size_t>(job.points.n / (16 * job.k()), 1, 16);
   std::vector<std::vector<double>> parts(slices);
   job.points.visit_any([&](const auto* x) {
 #pragma omp parallel for num_threads(job.threads) if (slices > 1)

@@ -48,6 +48,11 @@ class Project:
         (self.path / "mine.json").write_text(json.dumps(experiment | changes))
         return ["run", "mine.json", "--profile", "quick", "--repetitions", "2"]
 
+    def would_run(self, *args):
+        """The words of a dry run, without its list of skips."""
+        lines = self("run", *args, "--dry-run").stdout.splitlines()
+        return {word.strip(",") for line in lines if not line.startswith("  skips") for word in line.split()}
+
     def results(self, name="mine", folder="results/local"):
         results = json.loads((self.path / folder / f"{name}.json").read_text())
         jsonschema.validate(results, SCHEMA)
@@ -110,3 +115,9 @@ def data_file(name):
     if not path.exists():
         pytest.skip(f"KMBENCH_DATA_DIR does not hold {name}")
     return path
+
+
+def data_files(folder, pattern):
+    paths = sorted(data_file(folder).glob(pattern))
+    assert paths, f"{folder} holds no {pattern}"
+    return paths

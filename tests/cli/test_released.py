@@ -1,12 +1,14 @@
 """What was written against the release, or written by it, still works."""
 
 import json
+import re
 import subprocess
 import sys
 
 import jsonschema
 import pytest
 from conftest import ROOT, SANITIZED, SCHEMA, run
+from reporting import report
 
 RELEASE = "6f4afc7"
 
@@ -65,7 +67,20 @@ def test_its_experiments_load(released, kmbench):
         *released.glob("bench/*/gate/*.json"),
         released / "examples/scaling.json",
     ]:
-        assert "tuned-cpu" in kmbench("run", path, "--dry-run", "--impl", "tuned-cpu").stdout
+        assert "tuned-cpu" in kmbench.would_run(path, "--impl", "tuned-cpu")
+
+
+def test_the_built_in_experiments_still_have_its_cases(released, kmbench):
+    def cases(experiment):
+        """Each as the set of its fields."""
+        plan = kmbench("run", experiment, "--dry-run", "--profile", "full", "--impl", "serial").stdout.splitlines()
+        heading, *others = [frozenset(re.findall(r"\S+=\S+", line)) for line in plan]
+        return {heading | fields for fields in others if fields}
+
+    paths = list(released.glob("bench/experiments/*.json"))
+    assert len(paths) == 10
+    for path in paths:
+        assert set() < cases(path) <= cases(path.stem), path.stem
 
 
 def test_its_results_open_whole(released, kmbench):
@@ -78,3 +93,5 @@ def test_its_results_open_whole(released, kmbench):
         # It exits 3 on a folder of single samples, so only its table is read.
         table, _ = kmbench.start("compare", folder, folder).communicate()
         assert table.count(" 1.00×") == sum(row["status"] == "ok" for row in rows)
+    report(released / "results/h100", "--out", kmbench.path / "report")
+    assert "cuda-block" in (kmbench.path / "report/polotsk/times.md").read_text()

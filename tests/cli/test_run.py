@@ -73,13 +73,29 @@ def test_a_case_can_exempt_an_implementation_from_the_budget(kmbench):
 
 
 @pytest.mark.parametrize(
-    "naming", [[], ["--require", "serial"], ["--impl", "serial"], ["--baseline", "serial"], ["--k", "3"]]
+    "naming",
+    [[], ["--require", "serial"], ["--impl", "serial"], ["--baseline", "serial"], ["--k", "3"], ["--n", "100,200"]],
 )
 def test_a_case_drops_an_implementation_unless_the_user_asks_for_it(kmbench, naming):
     cases = [{"n": 100}, {"n": 200, "dropped": ["serial"]}]
     done = kmbench(*kmbench.experiment(cases=cases, implementations=["serial", "tuned-cpu"]), *naming)
     assert [row["status"] for row in kmbench.rows("serial")] == ["ok", "ok" if naming else "skipped"]
     assert ("serial: dropped from a case" in done.stdout) == (not naming)
+
+
+def test_a_case_drops_nothing_where_the_users_table_is_smaller(kmbench):
+    (kmbench.path / "t.csv").write_text("".join(f"{i},{i % 7}\n" for i in range(150)))
+    cases = [{"dataset": "embeddings", "n": n, "d": 2, "dropped": ["serial"]} for n in (100, 200)]
+    command = kmbench.experiment(cases=cases, implementations=["serial"], stand_in="embeddings")
+    kmbench(*command, "--data", "t.csv")
+    assert [row["status"] for row in kmbench.rows("serial")] == ["skipped", "ok"]
+
+
+def test_a_dropped_row_does_not_fail_a_comparison(kmbench):
+    for folder, dropped in (("old", []), ("new", ["serial"])):
+        kmbench.experiment(cases=[{"n": 100, "dropped": dropped}], implementations=["serial", "tuned-cpu"])
+        kmbench("run", "mine.json", "--repetitions", 6, "--out", folder)
+    assert "1 dropped" in kmbench("compare", "old", "new", "--threshold", 1000).stdout
 
 
 def test_in_full_only_the_rows_that_a_target_rests_on_take_six_samples_at_any_cost(kmbench):
@@ -117,7 +133,7 @@ def test_tuned_rows_record_their_extra_memory(kmbench):
 
 
 def test_dry_run_writes_nothing(kmbench):
-    assert "tuned-cpu" in kmbench("run", "--dry-run").stdout
+    assert "tuned-cpu" in kmbench.would_run()
     assert not (kmbench.path / "results").exists()
 
 

@@ -12,7 +12,7 @@ TEST(ControlGroups, AnAncestorsLimitCounts) {
   root.write("sys/fs/cgroup/batch/job/cpu.max", "max 100000\n");
   root.write("sys/fs/cgroup/batch/job/memory.max", "1000000\n");
   root.write("sys/fs/cgroup/batch/job/memory.current", "400000\n");
-  const GroupLimits limits = group_limits(root.path());
+  const data::GroupLimits limits = data::group_limits(root.path());
   EXPECT_EQ(limits.cpus, 2.5);
   EXPECT_EQ(limits.free_bytes, 600000);
 }
@@ -22,8 +22,8 @@ TEST(ControlGroups, TheFirstVersionIsReadToo) {
   root.write("proc/self/cgroup", "4:cpu,cpuacct:/\n3:memory:/\n");
   root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "300000\n");
   root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(group_limits(root.path()).cpus, 3);
-  EXPECT_FALSE(group_limits(root.path()).free_bytes);
+  EXPECT_EQ(data::group_limits(root.path()).cpus, 3);
+  EXPECT_FALSE(data::group_limits(root.path()).free_bytes);
 }
 
 TEST(GpuState, AnIdleCardIsNotThrottled) {
