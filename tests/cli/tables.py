@@ -28,8 +28,13 @@ def refusal(kmbench, content, *options, name="t.csv"):
     return done.stderr
 
 
-def fit(kmbench, *args):
-    done = kmbench("fit", *args, "--json")
+def write(kmbench, **files):
+    for name, text in files.items():
+        (kmbench.path / name).write_text(text.replace(" ", "\n"))
+
+
+def fit(kmbench, *args, **options):
+    done = kmbench("fit", *args, "--json", **options)
     return json.loads(done.stdout) | {"said": done.stderr}
 
 

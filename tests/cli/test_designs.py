@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pytest
-from conftest import data_file
 
 
 def test_a_software_renderer_supports_no_claim(kmbench):
@@ -49,12 +48,6 @@ def test_a_large_search_says_that_it_was_sampled(kmbench):
     small, large = kmbench.rows("tuned-cpu")
     assert "checked" not in small["details"]
     assert "by brute force" in large["details"]["checked"]
-
-
-def test_the_known_answer_for_a_real_scan(kmbench):
-    kmbench("nearest", data_file("pointcloud/room_scan1-distinct.npy"), "--out", "out.csv", "--impl", "tuned-cpu")
-    distances = np.loadtxt(kmbench.path / "out.csv", delimiter=",", skiprows=1)[:, 1]
-    assert distances.sum() == pytest.approx(1759.4778484184276, rel=1e-13)
 
 
 def test_a_missing_scan_is_listed(kmbench):

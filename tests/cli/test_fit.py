@@ -7,12 +7,7 @@ import time
 import numpy as np
 import pytest
 from conftest import SANITIZED, data_file
-from tables import fit
-
-
-def write(kmbench, **files):
-    for name, text in files.items():
-        (kmbench.path / name).write_text(text.replace(" ", "\n"))
+from tables import fit, write
 
 
 def limit(which, size):

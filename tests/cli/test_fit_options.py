@@ -1,6 +1,5 @@
 """Weights, the cosine metric, relocation and the tolerance: in `fit`, and in experiment files."""
 
-import json
 import resource
 import shlex
 import sys
@@ -8,16 +7,7 @@ import sys
 import numpy as np
 import pytest
 from conftest import ROOT, SANITIZED, external
-
-
-def fit(kmbench, *args, **options):
-    done = kmbench("fit", *args, "--json", **options)
-    return json.loads(done.stdout) | {"said": done.stderr}
-
-
-def write(kmbench, **files):
-    for name, text in files.items():
-        (kmbench.path / name).write_text(text.replace(" ", "\n"))
+from tables import fit, write
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import html
 import json
 import random
+import re
 import sys
 
 import made_up_results as made
@@ -77,7 +78,7 @@ def test_another_machine_is_no_step(kmbench, runs):
 def test_the_report_has_the_history(kmbench, runs):
     kmbench("report", *runs, "--out", "out")
     page = (kmbench.path / "out/index.html").read_text()
-    assert html.escape("1.2× from <v12>") in page and "<v12>" not in page.split("<img")[0]
+    assert html.escape("1.2× from <v12>") in page and "<v12>" not in re.sub("<img[^>]*>", "", page)
     assert page.count("<h4>Median") == 1 and "mine (self-timed)" in page
     assert "1.2× from" in (kmbench.path / "out/history/trial.md").read_text()
 

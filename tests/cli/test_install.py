@@ -20,7 +20,7 @@ def test_the_installed_program_has_all_that_the_built_one_has(prefix, kmbench):
     assert run(prefix / "bin/kmbench", "run", "--profile", "quick", "--dry-run", "--impl", "tuned-cpu", **here)
 
 
-def test_the_installed_program_writes_a_report_of_released_results(prefix, tmp_path):
+def test_the_installed_program_writes_a_report(prefix, tmp_path):
     (tmp_path / "report.py").write_text("raise SystemExit('the user has a report.py too')")
     (tmp_path / "-old").mkdir()
     shutil.copy(ROOT / "results/cpu-2core/covtype.json", tmp_path / "-old")

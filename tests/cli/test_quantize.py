@@ -7,7 +7,7 @@ import zlib
 
 import numpy as np
 import pytest
-from conftest import SANITIZED, data_file
+from conftest import SANITIZED, data_files
 from PIL import Image, ImageCms, ImageOps
 
 RNG = np.random.default_rng(1)
@@ -208,7 +208,7 @@ def test_pages_and_false_headers_are_refused_by_name(kmbench):
 
 
 def test_every_png_sample(kmbench):
-    for path in data_file("formats/png").glob("basi*.png" if SANITIZED else "*.png"):
+    for path in data_files("formats/png", "basi*.png" if SANITIZED else "*.png"):
         quantize(kmbench, path, "out.png", "-k", 1600, "--init", "first")
         mode = "I" if Image.open(path).mode.startswith("I") else "RGBA"
         before, after = pixels(path, mode), pixels("out.png", mode)
@@ -219,7 +219,7 @@ def test_every_png_sample(kmbench):
 
 
 def test_every_jpeg_sample(kmbench):
-    for path in data_file("formats/jpeg").glob("*.jpg"):
+    for path in data_files("formats/jpeg", "*.jpg"):
         psnr = quantize(kmbench, path, "out.png", "-k", 8, "--max-iter", 2)["psnr"]
         upright = np.array(ImageOps.exif_transpose(Image.open(path)).convert("RGB"), float)
         error = ((upright - pixels("out.png", "RGB")) ** 2).mean()

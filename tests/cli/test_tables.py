@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from conftest import SANITIZED, data_file
+from conftest import SANITIZED, data_files
 from tables import npy, read, refusal, short
 
 ROWS = [[1.5, -2], [30, 4.25]]
@@ -175,7 +175,7 @@ def test_every_npy_sample_is_read_or_refused_by_name(kmbench):
         "type-complex": "complex",
         "type-structured": "records",
     }
-    for path in data_file("formats/npy").glob("*.npy"):
+    for path in data_files("formats/npy", "*.npy"):
         if path.stem in refused:
             assert refused[path.stem] in refusal(kmbench, path.read_bytes(), name="t.npy")
             continue

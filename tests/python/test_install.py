@@ -49,4 +49,5 @@ def test_a_wheel_works_by_itself(tmp_path):
         env=clean,
     ).splitlines()
     assert said[0] == "[[0.5], [8.0]] kmeans" and "KMBENCH_CUDA=OFF" in said[1] and "needs scikit-learn" in said[3]
+    # The list is empty if both were linked statically.
     assert all(Path(library).is_relative_to(packages) for library in said[2].split())
