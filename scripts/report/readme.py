@@ -6,13 +6,22 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from . import findings, tuned_tables
+from . import findings, paper_tables, row_tables, tuned_tables
 from .load import InputError, load_file, load_machine
 from .model import Machine, Results
 from .table import Table, as_markdown
 
 MACHINES = ("h100", "cpu-2core")  # the scorecard prefers the first
-BLOCKS = "scorecard, targets MACHINE [EXPERIMENT...], ratios MACHINE EXPERIMENT IMPL, threads FOLDER"
+BLOCKS = (
+    "scorecard",
+    "targets MACHINE [EXPERIMENT...]",
+    "ratios MACHINE EXPERIMENT IMPL",
+    "peers MACHINE [cpu|gpu]",
+    "table MACHINE EXPERIMENT",
+    "paper MACHINE EXPERIMENT",
+    "threads FOLDER",
+)
+TUNED = {"gpu": "tuned-cuda", "cpu": "tuned-cpu"}
 OPENING = re.compile(r"<!-- generated:(.*?)-->")
 CLOSING = "<!-- /generated -->"
 
@@ -30,21 +39,28 @@ def experiment_named(machine: Machine, name: str) -> Results:
     raise InputError(f'results/{machine.name} has no experiment "{name}"; it has {known}')
 
 
-def table_for(root: Path, name: str) -> Table:
+def tables_for(root: Path, name: str) -> list[Table]:
     match name.split():
         case ["scorecard"]:
             present = [machine for machine in MACHINES if (root / "results" / machine).is_dir()]
-            return findings.scorecard([machine_named(root, machine) for machine in present or MACHINES])
+            return [findings.scorecard([machine_named(root, machine) for machine in present or MACHINES])]
         case ["targets", machine]:
-            return findings.targets(machine_named(root, machine).experiments)
+            return [findings.targets(machine_named(root, machine).experiments)]
         case ["targets", machine, *experiments]:
-            return findings.targets([experiment_named(machine_named(root, machine), one) for one in experiments])
+            return [findings.targets([experiment_named(machine_named(root, machine), one) for one in experiments])]
         case ["ratios", machine, experiment, impl]:
-            return tuned_tables.ratios(experiment_named(machine_named(root, machine), experiment), impl)
+            return [tuned_tables.ratios(experiment_named(machine_named(root, machine), experiment), impl)]
+        case ["peers", machine, *only] if only in ([], ["cpu"], ["gpu"]):
+            peers = experiment_named(machine_named(root, machine), "peers")
+            return [tuned_tables.ratios(peers, TUNED[device]) for device in only or TUNED]
+        case ["table", machine, experiment]:
+            return [row_tables.summary(experiment_named(machine_named(root, machine), experiment))]
+        case ["paper", machine, experiment]:
+            return paper_tables.all_of(experiment_named(machine_named(root, machine), experiment))
         case ["threads", folder]:
             runs = [load_file(path) for path in sorted((root / "results" / folder).glob("*/scaling.json"))]
-            return tuned_tables.threads([run for run in runs if run])
-    raise InputError(f'"{name}" is no block; use one of: {BLOCKS}')
+            return [tuned_tables.threads([run for run in runs if run])]
+    raise InputError(f'"{name}" is no block; use one of: {", ".join(BLOCKS)}')
 
 
 def regenerated(root: Path, path: Path) -> str:
@@ -65,12 +81,12 @@ def regenerated(root: Path, path: Path) -> str:
         if opening:
             opened = number
             try:
-                table = table_for(root, opening[1].strip())
-                if not table.rows:
+                tables = [table for table in tables_for(root, opening[1].strip()) if table.rows]
+                if not tables:
                     raise InputError("the results hold nothing for this block")
             except InputError as error:
                 raise InputError(f"{path}:{number}: {error}") from error
-            out.append(f"\n{as_markdown(table)}\n")
+            out += [*(f"\n{as_markdown(table)}" for table in tables), "\n"]
     if opened:
         raise InputError(f"{path}:{opened}: this block has no {CLOSING}")
     return "".join(out)

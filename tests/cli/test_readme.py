@@ -14,7 +14,9 @@ def filled(root, name):
     """The lines that a block gets from the results under `root`, without the table's rule."""
     (root / "README.md").write_text(block(name))
     report("--root", root, module="report.readme")
-    return [line for line in (root / "README.md").read_text().splitlines()[1:-1] if line and "| ---" not in line]
+    return [
+        line for line in (root / "README.md").read_text().splitlines()[1:-1] if line and not line.startswith("| --")
+    ]
 
 
 def test_the_scorecard_names_hardware_only_where_it_differs(tmp_path):
@@ -62,8 +64,9 @@ def test_the_ratios_block(tmp_path):
     stated = {"measure": "speedup_per_round", "phase": "solve", "rule": "at least 6", "over": "torch"}
     targets = [made.finding("Fast", "tuned-cuda", one, None, 5, "missed", **stated) for one in (large, small)]
     targets.append(made.finding("Soon", "tuned-cuda", small, None, 0.1, "met", measure="seconds"))
-    made.write(tmp_path / "results/host", made.results("race", rows, targets=targets))
-    *table, caption = filled(tmp_path, "ratios host race tuned-cuda")
+    made.write(tmp_path / "results/host", made.results("peers", rows, targets=targets))
+    *table, caption = filled(tmp_path, "ratios host peers tuned-cuda")
+    assert filled(tmp_path, "peers host") == filled(tmp_path, "peers host gpu") == [*table, caption]
     assert table == [
         "| Case | tuned-cuda | Fastest library | Ratio | Target |",
         "| blobs, n=1,000, d=2, k=8 | 6 ms | torch, 30 ms† | 5× | at least 6: missed |",
@@ -71,6 +74,14 @@ def test_the_ratios_block(tmp_path):
     ]
     assert caption.startswith("Median solve time per round. † Its")
     assert filled(tmp_path, "targets host")[1:-1] == ["| Soon | 100 ms | met |"]
+
+
+def test_the_blocks_of_an_experiments_own_tables(tmp_path):
+    tables = [{"title": title, "columns": ["n"], "rows": [[8]], "text": [["8"]]} for title in ("First", "Second")]
+    made.write(tmp_path / "results/host", made.two_sweeps() | {"tables": tables})
+    lines = filled(tmp_path, "paper host sweeps")
+    assert [line.split(".")[0] for line in lines] == ["| n |", "| 8 |", "First", "| n |", "| 8 |", "Second"]
+    assert "serial" in filled(tmp_path, "table host sweeps")[0]
 
 
 def test_the_targets_block_takes_the_experiments_named(tmp_path):
