@@ -22,6 +22,8 @@ endif()
 if(KMBENCH_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   list(APPEND cxx_flags ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+  # For the engine and the reference, whose tests take many minutes if they are unoptimised as well.
+  set(hot_code_flags -O1)
 endif()
 
 add_library(kmbench_options INTERFACE)

@@ -14,6 +14,9 @@ target_link_libraries(kmbench_neighbour PUBLIC kmbench_options)
 add_library(kmbench_ports OBJECT)
 target_link_libraries(kmbench_ports PUBLIC kmbench_options PkgConfig::highway)
 
+file(GLOB reference CONFIGURE_DEPENDS reference/*.cpp)
+set_property(SOURCE ${reference} PROPERTY COMPILE_OPTIONS ${hot_code_flags})
+
 if(missing_CUDA)
   target_sources(kmbench_registry PRIVATE support/no_cuda.cpp)
   target_sources(kmbench_ports PRIVATE reference/no_gpu.cpp)

@@ -22,15 +22,21 @@ endif()
 target_link_libraries(library-tests PRIVATE kmbench_library kmbench_options GTest::gtest_main)
 target_compile_options(library-tests PRIVATE -O0)
 add_test(NAME unit/library COMMAND library-tests --gtest_brief=1)
-# It reads how much of the card is free.
-set_tests_properties(unit/library PROPERTIES RUN_SERIAL ON)
+if(NOT missing_CUDA)
+  # It reads how much of the card is free.
+  set_tests_properties(unit/library PROPERTIES RUN_SERIAL ON)
+endif()
 
 # An implementation is tested by being registered.
 get_property(implementations GLOBAL PROPERTY kmbench_implementations)
 list(REMOVE_DUPLICATES implementations)
 foreach(name IN LISTS implementations)
-  add_test(NAME conformance/${name} COMMAND kmbench check --impl ${name} --out ${PROJECT_BINARY_DIR}
-                                            $<$<BOOL:${KMBENCH_SANITIZE}>:--small> COMMAND_EXPAND_LISTS)
+  set(small "")
+  # The exact implementations' tests hold the reference's bits to the known answers of the large cases.
+  if(KMBENCH_SANITIZE OR name STREQUAL "reference")
+    set(small --small)
+  endif()
+  add_test(NAME conformance/${name} COMMAND kmbench check --impl ${name} --out ${PROJECT_BINARY_DIR} ${small})
   set_tests_properties(conformance/${name} PROPERTIES ENVIRONMENT "${environment}"
                                                       SKIP_REGULAR_EXPRESSION "Nothing could be checked here")
 endforeach()
