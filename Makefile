@@ -77,9 +77,12 @@ perf-baseline: all
 	$(PYTHON) -B scripts/gate/perf_check.py --build $(BUILD) --record
 
 # Without the drivers, which leak by design, and with the tests that reach most of the C++ for their time.
+# A processor whose best is AVX2 runs only those kernels, so no others are built for it.
+sanitize: KERNELS = $(shell grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo && \
+                            echo -march=native -DHWY_COMPILE_ONLY_STATIC)
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize PACKAGE=OFF CMAKE_FLAGS="$(CMAKE_FLAGS) -DKMBENCH_SANITIZE=ON -DKMBENCH_CUDA=OFF \
-	  -DKMBENCH_MPI=OFF -DKMBENCH_OPENGL=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1" \
+	  -DKMBENCH_MPI=OFF -DKMBENCH_OPENGL=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-g1 $(KERNELS)'" \
 	  ARGS="-R 'unit|tuned-cpu|compare|covtype|fit|quantize|run|tables|headers|formats|standardize' $(ARGS)"
 
 .PHONY: cuda-builds

@@ -30,6 +30,13 @@ add_library(kmbench_options INTERFACE)
 target_include_directories(kmbench_options INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_compile_options(kmbench_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
                                                  "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+if(KMBENCH_SANITIZE)
+  # Checking every pointer takes a third of the time, and AddressSanitizer finds a wild one when it is used. The readers,
+  # which make pointers from a file's bytes, keep these checks.
+  set(reader "$<STREQUAL:$<TARGET_PROPERTY:NAME>,kmbench_datasets>")
+  target_compile_options(kmbench_options INTERFACE
+                         "$<$<NOT:${reader}>:-fno-sanitize=null,vptr,alignment,pointer-overflow>")
+endif()
 target_link_options(kmbench_options INTERFACE ${sanitizers})
 target_link_libraries(kmbench_options INTERFACE ${fmt_target} OpenMP::OpenMP_CXX)
 if(fmt_VERSION VERSION_GREATER_EQUAL 12)

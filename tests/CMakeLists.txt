@@ -41,6 +41,9 @@ foreach(name IN LISTS implementations)
                                                       SKIP_REGULAR_EXPRESSION "Nothing could be checked here")
 endforeach()
 
+# It then finds the reference's answers in the cache.
+set_tests_properties(conformance/tuned-mpi PROPERTIES DEPENDS conformance/tuned-cpu)
+
 find_package(nlohmann_json REQUIRED)
 add_executable(searching-worker cli/searching_worker.cpp)
 target_link_libraries(searching-worker PRIVATE kmbench_options nlohmann_json::nlohmann_json)

@@ -16,8 +16,8 @@ def test_a_wheel_works_by_itself(tmp_path):
     hook = f"import scikit_build_core.build as b; b.build_sdist({str(tmp_path)!r})"
     subprocess.run([sys.executable, "-B", "-c", hook], cwd=ROOT, env=clean, check=True)
     (source,) = tmp_path.glob("*.tar.gz")
-    # Unoptimised and without CUDA it builds in a fraction of the time. The other tests have a full build.
-    quick = "-DKMBENCH_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O0"
+    # Unoptimised, for one instruction set and without CUDA, it builds quickly. The other tests have a full build.
+    quick = "-DKMBENCH_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE=-DHWY_COMPILE_ONLY_STATIC"
     pip = [sys.executable, "-m", "pip", "--quiet", "--no-cache-dir"]
     alone = ["--no-deps", "--no-index"]
     build = [*pip, "wheel", *alone, "--no-build-isolation", "-w", tmp_path, source]
