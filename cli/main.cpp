@@ -32,7 +32,9 @@ void add_contenders(CLI::App& command, Options& options) {
   command.add_option("--launcher", options.launch.launcher, "Starts them; for example 'srun -n {ranks}'")
       ->type_name("COMMAND");
   command.add_option("--timeout", options.timeout, "Seconds that a worker has for each answer")
-      ->check([](const std::string& text) { return std::atof(text.c_str()) > 0 ? "" : "it must be a positive number"; })
+      ->check([](const std::string& text) {
+        return std::strtod(text.c_str(), nullptr) > 0 ? "" : "it must be a positive number";
+      })
       ->type_name("S");
 }
 

@@ -4,6 +4,9 @@
 # the libraries may have come from elsewhere. It fails, having installed nothing, if the system's libraries are too old.
 set -euo pipefail
 
+llvm=19
+if [[ " $* " == *" lint "* ]] && apt-cache show clang-tidy-22 &>/dev/null; then llvm=22; fi # see tidy.py
+
 declare -A packages=(
   [build]="g++ make cmake pkg-config libbenchmark-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwy-dev
            libjpeg-dev libpng-dev libtiff-dev libnanoflann-dev libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
@@ -15,7 +18,7 @@ declare -A packages=(
   [peers]="python3-venv python3-dev"
   [browser]="chromium"
   [torch]="python3-torch"
-  [lint]="clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck git"
+  [lint]="clang-format-19 clang-tidy-$llvm libomp-$llvm-dev python3-venv shellcheck git"
 )
 
 # An environment made from environment.yml holds everything.

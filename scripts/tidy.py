@@ -2,17 +2,20 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# 22 does not search the system's headers, so it takes less than half the time. Ubuntu 24.04 lacks it.
+PROGRAM = shutil.which("clang-tidy-22") or "clang-tidy-19"
 # Highway's files are checked for one instruction set, and not once for each.
 OPTIONS = ["--quiet", "--config-file=.clang-tidy", "--extra-arg=-DHWY_COMPILE_ONLY_STATIC", "--extra-arg=-w"]
 
 
 def findings(build: Path, source: Path) -> str:
-    done = subprocess.run(["clang-tidy-19", *OPTIONS, "-p", build, source], capture_output=True, text=True, check=False)
+    done = subprocess.run([PROGRAM, *OPTIONS, "-p", build, source], capture_output=True, text=True, check=False)
     return "" if done.returncode == 0 else done.stdout or done.stderr
 
 
