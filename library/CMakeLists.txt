@@ -5,6 +5,8 @@ kmbench_library_code(kmbench_engine)
 # Otherwise a change elsewhere in the program shifts the hot loops across cache lines, and their time by up to 15%.
 target_compile_options(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64>)
 target_compile_options(kmbench_engine PRIVATE ${hot_code_flags})
+# Highway's files cannot share a translation unit, and each would spend a second on these.
+target_precompile_headers(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>)
 
 file(GLOB kernels CONFIGURE_DEPENDS distance/*.cpp kmeans/cpu/*.cpp neighbors/cpu_*.cpp)
 target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/stop.cpp core/threads.cpp core/trace.cpp)
