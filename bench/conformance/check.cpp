@@ -119,6 +119,8 @@ void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, c
     }
     if (!task) task = test.make(janitor.scratch());
     try_strategy(*task, {}, test, candidate, options);
+    // Ranks run the strategies of tuned-cpu and tuned-cuda, where the large cases force them.
+    if (test.large && worker.contender().ranks > 0) continue;
     for (const std::string& strategy : candidate.strategies) try_strategy(*task, strategy, test, candidate, options);
   }
 }

@@ -59,6 +59,7 @@ def test_a_trusted_worker_gets_the_same_input_every_time(kmbench):
 
 
 def test_check_finds_a_cheat_on_large_inputs(kmbench):
+    kmbench.share_the_cache()
     assert 'on "the probe"' in kmbench("check", *from_gallery("SamplesLargeAndDeclinesSmall"), status=3).stdout
 
 

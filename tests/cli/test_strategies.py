@@ -44,6 +44,7 @@ def test_rows_name_their_strategy_and_others_decline_a_forced_one(kmbench):
 
 
 def test_check_fails_a_strategy_that_takes_no_case(kmbench):
+    kmbench.share_the_cache()
     worker = (
         f"""'{KMBENCH}' worker tuned-cpu | sed -u 's/"strategies":\\["hist[^]]*]/"strategies":["colours","idle"]/'"""
     )
