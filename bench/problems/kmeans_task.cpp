@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "bench/support/shift.hpp"
 #include "bench/verify/decoy.hpp"
 #include "datasets/npy.hpp"
 #include "kmbench/error.hpp"
@@ -38,9 +37,9 @@ KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, Standar
     add_fact("checked", fmt::format("on a sample of {} points, without the reference's run", judge_.sampled()));
 }
 
-void KMeansTask::read_answer(const Reply& reply, KMeansAnswer& answer) const {
+void KMeansTask::read_answer(const Reply& reply, KMeansAnswer& answer, std::size_t shift) const {
   read_values("centres", answer.centres);
-  read_indices("labels", request().shape.k, answer.labels);
+  read_indices("labels", request().shape.k, answer.labels, shift);
   answer.iterations = reply.iterations;
   answer.converged = reply.converged.value_or(reply.iterations < input_.options.max_iter);
 }
@@ -80,8 +79,7 @@ std::string KMeansTask::fault_on_decoy(Worker& worker) {
 }
 
 Judgement KMeansTask::judge(const Reply& reply, Worker& worker, std::size_t shift) {
-  read_answer(reply, answer_);
-  unshift(answer_.labels, shift);
+  read_answer(reply, answer_, shift);
   if (awaits_exact_answer() && worker.description().promise == Verdict::exact) {
     if (const std::string fault = fault_in_last_round(worker); !fault.empty())
       return {.reason = "it promises to be exact, but " + fault, .sampled = judge_.sampled()};

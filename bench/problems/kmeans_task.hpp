@@ -33,7 +33,7 @@ class KMeansTask final : public Task {
 
  private:
   Judgement judge(const Reply& reply, Worker& worker, std::size_t shift) override;
-  void read_answer(const Reply& reply, KMeansAnswer& answer) const;
+  void read_answer(const Reply& reply, KMeansAnswer& answer, std::size_t shift = 0) const;
   /// Has the worker do the job with one round fewer, and checks the step from that answer to `answer_`.
   std::string fault_in_last_round(Worker& worker);
 

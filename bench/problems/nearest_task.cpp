@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "bench/support/shift.hpp"
 #include "datasets/npy.hpp"
 
 namespace kmbench::bench {
@@ -25,12 +24,9 @@ NearestTask::NearestTask(NearestInput input, const data::fs::path& scratch)
 
 Judgement NearestTask::judge(const Reply& /*reply*/, Worker& /*worker*/, std::size_t shift) {
   const std::size_t n = input_.points.n;
-  read_indices("neighbours", n, {answer_.neighbours.data(), sizeof(std::uint32_t), answer_.neighbours.size()});
-  read_values("distances", answer_.distances);
-  if (input_.queries.n == 0) {
-    unshift(answer_.neighbours, shift * input_.k);
-    unshift(answer_.distances, shift * input_.k);
-  }
+  const std::size_t places = input_.queries.n == 0 ? shift * input_.k : 0;
+  read_indices("neighbours", n, {answer_.neighbours.data(), sizeof(std::uint32_t), answer_.neighbours.size()}, places);
+  read_values("distances", answer_.distances, places);
   for (std::uint32_t& neighbour : answer_.neighbours)
     neighbour = static_cast<std::uint32_t>(neighbour + shift - (neighbour + shift < n ? 0 : n));
   return judge_.judge(answer_, shift);

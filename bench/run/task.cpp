@@ -66,13 +66,13 @@ data::fs::path Task::add_input(const std::string& name) { return request_.files[
 
 void Task::add_output(const std::string& name) { outputs_.push_back(add_input(name)); }
 
-void Task::read_values(const std::string& name, std::span<double> values) const {
+void Task::read_values(const std::string& name, std::span<double> values, std::size_t shift) const {
   read_output(request_, name, values.size()).visit_any([&](const auto* x) {
-    std::copy_n(x, values.size(), values.begin());
+    std::rotate_copy(x, x + (values.size() - shift), x + values.size(), values.begin());
   });
 }
 
-void Task::read_indices(const std::string& name, std::size_t limit, const Labels& indices) const {
+void Task::read_indices(const std::string& name, std::size_t limit, const Labels& indices, std::size_t shift) const {
   read_output(request_, name, indices.n).visit_any([&](const auto* values) {
     indices.visit([&](auto* index) {
       std::size_t bad = indices.n;
@@ -80,8 +80,9 @@ void Task::read_indices(const std::string& name, std::size_t limit, const Labels
       for (std::size_t i = 0; i < indices.n; ++i) {
         const double value = values[i];
         const bool in_range = value >= 0 && value < static_cast<double>(limit);
-        if (in_range) index[i] = static_cast<Pointee<decltype(index)>>(value);
-        if (!in_range || index[i] != value) bad = std::min(bad, i);
+        auto& place = index[i + shift - (i + shift < indices.n ? 0 : indices.n)];
+        if (in_range) place = static_cast<Pointee<decltype(index)>>(value);
+        if (!in_range || place != value) bad = std::min(bad, i);
       }
       if (bad == indices.n) return;
       throw InputError(fmt::format("its {} give point {} the index {}, which is not from 0 to {}", name, bad,

@@ -74,8 +74,9 @@ class Task : Immovable {
   void add_output(const std::string& name);
 
   /// Both read an output file, and throw InputError unless it has the right size, and indices are below `limit`.
-  void read_values(const std::string& name, std::span<double> values) const;
-  void read_indices(const std::string& name, std::size_t limit, const Labels& indices) const;
+  /// The file's value i goes to place (i + shift) mod size, which undoes a run's shift.
+  void read_values(const std::string& name, std::span<double> values, std::size_t shift = 0) const;
+  void read_indices(const std::string& name, std::size_t limit, const Labels& indices, std::size_t shift = 0) const;
 
   /// Both have the worker do the job once, untimed and with one thing changed, in place of its last answer.
   Reply run_with_limit(Worker& worker, int max_iter) const;

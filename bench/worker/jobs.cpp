@@ -6,7 +6,6 @@
 #include <set>
 
 #include "bench/support/hash.hpp"
-#include "bench/support/shift.hpp"
 #include "bench/worker/cold.hpp"
 #include "bench/worker/input.hpp"
 #include "bench/worker/timing.hpp"
@@ -48,7 +47,7 @@ struct Steps {
   std::function<std::unique_ptr<Solver>()> make;
   /// Writes the answer to the request's files.
   std::function<void(Reply&)> deliver;
-  /// A hash of the answer that is the same for any shift. It may change the answer.
+  /// A hash of the answer that is the same for any shift.
   std::function<std::uint64_t(std::size_t shift)> digest;
 };
 
@@ -86,8 +85,8 @@ void write_clusters(const Request& request, std::span<const double> centres, std
 }
 
 std::uint64_t digest_of(const KMeansAnswer& answer, std::size_t shift) {
-  unshift(answer.labels, shift);
-  return Hash().add(answer.centres).add(answer.labels.data, answer.labels.bytes()).value();
+  const Labels& labels = answer.labels;
+  return Hash().add(answer.centres).add_rotated(labels.data, labels.bytes(), shift * labels.width).value();
 }
 
 }  // namespace
@@ -177,8 +176,11 @@ Reply run_job(NearestFactory make, Backend backend, const Request& request) {
   };
   // With a shift, ties fall otherwise.
   steps.digest = [&](std::size_t shift) {
-    if (!job.has_queries()) unshift(result.distances, shift * job.k);
-    return Hash().add(result.distances).add(neighbours.data, request.shifts.empty() ? neighbours.bytes() : 0).value();
+    const std::size_t bytes = job.has_queries() ? 0 : shift * job.k * sizeof(double);
+    return Hash()
+        .add_rotated(result.distances.data(), result.distances.size_bytes(), bytes)
+        .add(neighbours.data, request.shifts.empty() ? neighbours.bytes() : 0)
+        .value();
   };
   if (request.warm_up) warm_up(steps);
   return time_job(request, backend, input, steps);
