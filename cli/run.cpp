@@ -81,7 +81,7 @@ int run_command(const RunOptions& options) {
   }
 
   if (options.paired) share_cores(options.threads);
-  Progress progress(plans, allowance_of(options).seconds);
+  Progress progress(plans, options);
   for (std::size_t i = 0; i < plans.size(); ++i) supervise(plans[i], options, janitor, files[i], progress);
   progress.clear();
   fmt::print("{}", outcome_text(plans, files, options));

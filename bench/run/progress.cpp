@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
+
+#include "bench/run/admission.hpp"
 
 namespace kmbench::bench {
 
-Progress::Progress(const std::vector<Plan>& plans, double row_seconds)
-    : row_seconds_(row_seconds), terminal_(isatty(STDERR_FILENO) != 0) {
+Progress::Progress(const std::vector<Plan>& plans, const RunOptions& options)
+    : options_(options), terminal_(isatty(STDERR_FILENO) != 0) {
   for (const Plan& plan : plans) {
     for (const PlannedCase& planned : plan.cases) {
       if (!planned.left_out.empty()) continue;
@@ -19,11 +22,12 @@ Progress::Progress(const std::vector<Plan>& plans, double row_seconds)
 }
 
 double Progress::weight_of(const Plan& plan, const Case& job) const {
-  const double plain_run = 1e-9 * work_of(job) * (std::min(job.options.max_iter, 50) + 1);
-  // Judging on a sample has a fixed cost, and takes some passes over the points.
-  const double judging =
-      is_judged_on_sample(job) ? 10 + 2e-8 * static_cast<double>(job.data.n * job.data.d) : plain_run;
-  return judging + static_cast<double>(plan.contenders.size()) * std::min(row_seconds_, 0.2 + 10 * plain_run) / 2;
+  const double plain_run = 1e-9 * work_of(job) * (std::min(job.options.max_iter, 50) + 1) / options_.threads;
+  // A long job is judged on a sample, or by the reference on a GPU.
+  const double judging = std::min(plain_run, 10.0) + 1e-8 * static_cast<double>(job.data.n * job.data.d);
+  const double row = 0.2 + std::min(allowance_of(options_, plan.experiment).seconds, 10 * plain_run) / 2;
+  const auto rows = std::ranges::count_if(plan.contenders, [&](const Contender& one) { return !is_dropped(job, one); });
+  return judging + static_cast<double>(rows) * row;
 }
 
 void Progress::begin(const Plan& plan, const Case& job) {

@@ -11,7 +11,7 @@ namespace kmbench::bench {
 /// each case elsewhere.
 class Progress {
  public:
-  Progress(const std::vector<Plan>& plans, double row_seconds);
+  Progress(const std::vector<Plan>& plans, const RunOptions& options);
 
   void begin(const Plan& plan, const Case& job);
   void step(std::string_view doing) const;
@@ -24,7 +24,7 @@ class Progress {
   [[nodiscard]] double weight_of(const Plan& plan, const Case& job) const;
   [[nodiscard]] std::string line() const;
 
-  double row_seconds_;
+  const RunOptions& options_;
   bool terminal_;
   Clock::time_point start_ = Clock::now();
   std::size_t cases_ = 0;
