@@ -62,7 +62,8 @@ void cmyk_to_rgb(const std::vector<std::uint8_t>& row, bool adobe, std::uint8_t*
 
 class Destination : public jpeg_destination_mgr {
  public:
-  explicit Destination(const AtomicFile& file) : jpeg_destination_mgr(), file_(file) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clang-tidy 22 overlooks the base's initialiser
+  explicit Destination(const AtomicFile& file) : jpeg_destination_mgr{}, file_(file) {
     init_destination = [](j_compress_ptr jpeg) { of(jpeg).flush(0); };
     empty_output_buffer = [](j_compress_ptr jpeg) -> boolean {
       of(jpeg).flush(size);
