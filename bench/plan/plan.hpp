@@ -52,7 +52,7 @@ struct Allowance {
   std::size_t most_runs = 200;  ///< a sample of a short job is the median of up to so many runs
   bool paired = false;          ///< one sample a visit, so that the rows' samples line up in time
 };
-Allowance allowance_of(const RunOptions& options, const Experiment& experiment = {});
+Allowance allowance_of(const RunOptions& options, const Experiment& experiment);
 
 struct PlannedCase {
   Case job;
