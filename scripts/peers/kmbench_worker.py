@@ -17,6 +17,7 @@ import time
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -189,6 +190,18 @@ def _thread_limit(threads: int) -> Any:
     return importlib.import_module("threadpoolctl").threadpool_limits(threads)
 
 
+def _copy_shifted(source: Array, shift: int, target: Array, threads: int) -> None:
+    """One thread would take longer over a large table, and its page faults, than a GPU takes over the job."""
+    rows = len(source)
+    edges = sorted({rows - shift, *(rows * part // threads for part in range(threads + 1))})
+
+    def copy(first: int, last: int) -> None:
+        target[first:last] = source[(first + shift) % rows :][: last - first]
+
+    with ThreadPoolExecutor(threads) as pool:
+        list((pool.map if source.nbytes > 8 << 20 else map)(copy, edges, edges[1:]))
+
+
 def _sweep_host(others: Array, threads: int) -> None:
     """Every thread reads all of it, since cores need not share even their last cache."""
     readers = [threading.Thread(target=others.max) for _ in range(threads if len(others) else 0)]
@@ -254,7 +267,7 @@ def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
 
     def fresh_job(max_iter: int, shift: int) -> Job:
         # Timers start from ordinary memory, and a library that works in place must leave nothing for its next run.
-        np.concatenate((mapped[shift:], mapped[:shift]), out=points)
+        _copy_shifted(mapped, shift, points, shape.threads)
         fields = dataclasses.asdict(shape) | {"max_iter": max_iter}
         shifted = None if weights is None else np.roll(weights, -shift)
         queries = np.load(files["queries"]) if shape.n_queries else None

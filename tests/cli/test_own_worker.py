@@ -102,6 +102,22 @@ def test_each_run_gets_fresh_input_after_a_warm_up_of_one_round(job):
     assert [len(reply["seconds"][phase]) for phase in ("load", "solve", "fetch")] == [2, 2, 2]
 
 
+@pytest.mark.parametrize("n", [5, 3_000_001])
+def test_each_run_gets_its_shift_however_many_threads_copy_it(job, n):
+    np.save(job["files"]["points"], np.arange(n, dtype=np.float32)[:, None])
+    worker = python_worker("""
+        class Mine(KMeans):
+            def solve(self):
+                x = self.job.points[:, 0]
+                self.report_counter("shift", x[0] if np.array_equal(x, np.roll(np.arange(len(x)), -int(x[0]))) else -1)
+            def fetch(self):
+                return Clusters(self.job.start, np.zeros(1), 1)
+        """)
+    shifts = [1, 0, n // 2, n - n // 3, n - 1]
+    [reply] = exchange(worker, job | {"n": n, "threads": 3, "runs": len(shifts), "shifts": shifts, "warm_up": False})
+    assert reply["counters"]["shift"] == shifts
+
+
 def test_solve_includes_the_wait_for_the_device(job):
     worker = python_worker("""
         from types import SimpleNamespace
