@@ -30,9 +30,9 @@ void assign(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
   }
 }
 
-/// Each point's cluster when the means are taken.
+/// Each point's cluster once the empty ones have taken the farthest points.
 template <class T>
-std::vector<std::uint32_t> members_of(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
+std::vector<std::uint32_t> relocated(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
   const std::size_t d = job.points.d;
   std::vector<std::uint32_t> clusters(job.points.n);
   std::vector<bool> has_weight(job.k());
@@ -40,7 +40,7 @@ std::vector<std::uint32_t> members_of(const T* x, const KMeansJob& job, const KM
     clusters[i] = static_cast<std::uint32_t>(answer.labels.at(i));
     if (weight_of(job, i) > 0) has_weight[clusters[i]] = true;
   }
-  if (job.empty == EmptyClusters::keep || std::ranges::count(has_weight, false) == 0) return clusters;
+  if (std::ranges::count(has_weight, false) == 0) return clusters;
 
   std::vector<std::pair<double, std::size_t>> farthest;
   for (std::size_t i = 0; i < job.points.n; ++i) {
@@ -57,7 +57,7 @@ std::vector<std::uint32_t> members_of(const T* x, const KMeansJob& job, const KM
 
 /// The sums are exact, so the order in which threads add them cannot matter.
 template <class T>
-std::vector<double> means_of(const T* x, const KMeansJob& job, std::span<const std::uint32_t> clusters,
+std::vector<double> means_of(const T* x, const KMeansJob& job, const Labels& clusters,
                              std::span<const double> centres) {
   const std::size_t d = job.points.d;
   std::vector<ClusterTotal> totals(centres.size() / d, ClusterTotal(job));
@@ -65,7 +65,7 @@ std::vector<double> means_of(const T* x, const KMeansJob& job, std::span<const s
   {
     std::vector<ClusterTotal> own(totals.size(), ClusterTotal(job));
 #pragma omp for
-    for (std::size_t i = 0; i < job.points.n; ++i) own[clusters[i]].add(x, i);
+    for (std::size_t i = 0; i < job.points.n; ++i) own[clusters.at(i)].add(x, i);
 #pragma omp critical
     for (std::size_t j = 0; j < totals.size(); ++j) totals[j].add(own[j]);
   }
@@ -75,10 +75,18 @@ std::vector<double> means_of(const T* x, const KMeansJob& job, std::span<const s
 }
 
 template <class T>
+std::vector<double> next_centres(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
+  if (job.empty == EmptyClusters::keep) return means_of(x, job, answer.labels, answer.centres);
+  std::vector<std::uint32_t> clusters = relocated(x, job, answer);
+  return means_of(x, job, {clusters.data(), sizeof(std::uint32_t), clusters.size()}, answer.centres);
+}
+
+template <class T>
 double mean_variance(const T* x, const KMeansJob& job) {
   const std::size_t d = job.points.d;
   const KMeansJob plain{.points = job.points, .threads = job.threads, .weights = job.weights};
-  const std::vector<double> mean = means_of(x, plain, std::vector<std::uint32_t>(job.points.n), std::vector<double>(d));
+  std::vector<std::uint8_t> one_cluster(job.points.n);
+  const std::vector<double> mean = means_of(x, plain, {one_cluster.data(), 1, job.points.n}, std::vector<double>(d));
   ExactTotal spread;
   ExactTotal weight;
   for (std::size_t i = 0; i < job.points.n; ++i) {
@@ -108,7 +116,7 @@ void cluster(const KMeansJob& given, KMeansAnswer& answer) {
         assign(x, job, answer);
       }
       if (answer.converged || answer.iterations == job.max_iter) break;
-      const std::vector<double> means = means_of(x, job, members_of(x, job, answer), answer.centres);
+      const std::vector<double> means = next_centres(x, job, answer);
       double movement = 0;
       for (std::size_t at = 0; at < means.size(); at += d)
         movement += squared_distance(&means[at], &answer.centres[at], d);
