@@ -191,7 +191,7 @@ def _thread_limit(threads: int) -> Any:
 
 
 def _copy_shifted(source: Array, shift: int, target: Array, threads: int) -> None:
-    """One thread would take longer over a large table, and its page faults, than a GPU takes over the job."""
+    """Threads share a large table, since one would take longer to copy it than a GPU takes over the job."""
     rows = len(source)
     edges = sorted({rows - shift, *(rows * part // threads for part in range(threads + 1))})
 
