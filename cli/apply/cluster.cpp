@@ -76,7 +76,7 @@ std::string in_terms_of_file(const InputError& error, const data::NamedTable& ta
   const std::size_t digits = message.find_first_not_of("0123456789", at) - at;
   if (const std::size_t row = data::count_in(message.substr(at, digits)).value_or(0); row > 0)
     message.replace(at, digits, std::to_string(data::row_of_point(row - 1, table.dropped) + 1));
-  if (has("the points holds ") && (has("nan;") || has("inf;"))) message += "; leave such rows out with --drop-missing";
+  if (has(" holds ") && (has("nan;") || has("inf;"))) message += "; leave such rows out with --drop-missing";
   return message;
 }
 
