@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "bench/support/json.hpp"
+
 namespace kmbench::bench {
 namespace {
 
@@ -22,15 +24,6 @@ int digits_for(const Points& centres, std::size_t rows, std::size_t column) {
   for (double size = std::max(high, -low); digits < 17 && size >= 1000 * (high > low ? high - low : 1000); size /= 10)
     ++digits;
   return digits;
-}
-
-std::string json_string(std::string_view text) {
-  std::string json = "\"";
-  for (const char letter : text) {
-    const bool plain = static_cast<unsigned char>(letter) >= 0x20 && letter != '"' && letter != '\\';
-    json += plain ? std::string(1, letter) : fmt::format("\\u{:04x}", int{letter});
-  }
-  return json + '"';
 }
 
 template <class Item>
@@ -73,9 +66,9 @@ std::string summary_json(const Fit& fit, const Strings& names, const std::string
   return fmt::format(R"({{"n": {}, "d": {}, "k": {}, "impl": {}, "strategy": {}, "iterations": {}, "converged": {}, )"
                      R"("inertia": {}{}, "columns": {}, "counts": {}, "centroids": {}}})"
                      "\n",
-                     points_in(fit), centres.d, centres.n, json_string(fit.implementation),
-                     fit.strategy.empty() ? "null" : json_string(fit.strategy), fit.iterations, fit.converged,
-                     fit.inertia, more, json_list(names.size(), [&](std::size_t c) { return json_string(names[c]); }),
+                     points_in(fit), centres.d, centres.n, text_of(Json(fit.implementation)),
+                     text_of(json_or_null(fit.strategy)), fit.iterations, fit.converged, fit.inertia, more,
+                     json_list(names.size(), [&](std::size_t c) { return text_of(Json(names[c])); }),
                      json_list(centres.n, [&](std::size_t j) { return fit.counts[j]; }), json_list(centres.n, centre));
 }
 

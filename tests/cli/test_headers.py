@@ -172,11 +172,21 @@ def test_empty_rows_keep_their_place_among_the_labels(kmbench):
     assert "blank lines" in read(kmbench, "x\n82\n\n55\n", "--labels", "labels.txt")[2]
 
 
+def test_names_stay_text_in_the_json(kmbench):
+    assert read(kmbench, '"5"" \\ disk","a\tb"\n82,1.8\n55,1.6\n')[1] == ['5" \\ disk', "a\tb"]
+
+
 def test_dropped_rows_line_up_everywhere(kmbench):
     x = np.array([[np.nan, 0], [0, 0], [10, 0], [1, np.inf], [11, 0], [2, 0]], np.float32)
     save(kmbench, "x.npy", npy(x))
     save(kmbench, "w.txt", "9\n1\n1\nNA\n3\n1\n")
-    for command in (["fit", "-k", 2], ["fit", "-k", 2, "--standardize"], ["nearest"]):
+    save(kmbench, "p.csv", "0,0\n1,2\n")
+    for command in (
+        ["fit", "-k", 2],
+        ["fit", "-k", 2, "--standardize"],
+        ["nearest"],
+        ["nearest", "p.csv", "--queries"],
+    ):
         assert "--drop-missing" in kmbench(*command, "x.npy", status=2).stderr
     result = fit(
         kmbench, "x.npy", "-k", 2, "--init", "first", "--drop-missing", "--weights", "w.txt", "--labels", "l.npy"
