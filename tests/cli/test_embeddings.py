@@ -90,5 +90,5 @@ def test_the_experiment_runs_offline(kmbench):
     kmbench("run", "embeddings", "--profile", "quick", "--impl", "tuned-cpu", "--repetitions", 1)
     results = kmbench.results("embeddings")
     assert [row["verdict"] for row in results["rows"] if row["status"] == "ok"] == ["exact"]
-    # Each of the 12 targets is about a case, and two about two.
-    assert len(results["targets"]) == 14
+    # Each of the 12 targets is about a case, and one about two.
+    assert len(results["targets"]) == 13
