@@ -110,6 +110,26 @@ void add_option_cases(std::vector<ConformanceCase>& all) {
                            {.centres = {0, 2, 1, 3}, .labels = {0, 2, 1, 3}, .inertia = 0}));
   all.push_back(small_case("a row of no weight is not relocated", {line, {0, 50}, relocating, 1, {1, 1, 1, 0}},
                            {.centres = {0.5, 2}, .labels = {0, 0, 1, 1}, .inertia = 0.5}));
+  all.push_back(small_case("a point on its centre is not relocated",
+                           {table_of(Doubles{0, 1, 1}, 1), {0, 1, 1}, relocating},
+                           {.centres = {0, 1, 1}, .labels = {0, 1, 1}, .converged = true}));
+  // The mean of six is not 0.7, and the copies of that centre would each take the rows in turn.
+  const KMeansOptions briefly{.max_iter = 2, .empty = EmptyClusters::relocate};
+  const data::Table repeats = table_of(repeated(Doubles{0.7, 0.3}, 6, {0.1, 0.9}), 2);
+  const Doubles crowded = repeated(Doubles{0.7, 0.3}, 5, {0.1, 0.9});
+  all.push_back(small_case("fewer distinct rows than clusters", {repeats, crowded, briefly}, {.converged = true},
+                           Precision::exact));
+  all.push_back(small_case(
+      "a point that only rounding keeps from its centre",
+      {table_of(repeated(Doubles{0.7 * 0x1p100}, 6, {0, 1}), 1), {std::nextafter(0.7 * 0x1p100, 0), 0.25, -9}, briefly},
+      {.counts = {6, 1, 1}}, Precision::exact));
+  all.push_back(small_case("a small column beside a huge one is not rounding",
+                           {table_of(Doubles{0x1p80, 0, 0x1p80, 1}, 2), {0x1p80, 0.25, 0, 0}, relocating},
+                           {.centres = {0x1p80, 0, 0x1p80, 1}}, Precision::exact));
+  all.push_back(small_case(
+      "weight times value underflows",
+      {table_of(Doubles{0x1p-1000, 0x3p-1000, 0x1p300}, 1), {0, 0x1p300}, {}, 1, {0x3p-1074, 0x1p-1074, 1e100}},
+      {.centres = {0x3p-1001, 0x1p300}}, Precision::exact));
   all.push_back(small_case("weights, and a cluster of none", {line, {0, 3.5}, {}, 1, {1, 3, 0, 0}},
                            {.centres = {0.75, 3.5}, .labels = {0, 0, 0, 1}, .inertia = 0.75}));
   const KMeansOptions cosine{.metric = Metric::cosine};

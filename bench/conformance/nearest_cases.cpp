@@ -10,9 +10,10 @@ namespace kmbench::bench {
 namespace {
 
 ConformanceCase known_case(std::string name, const NearestInput& input, const std::vector<std::uint32_t>& neighbours,
-                           const std::vector<double>& distances) {
+                           const std::vector<double>& distances, Precision least = Precision::float32) {
   return {.name = std::move(name),
           .problem = Problem::nearest,
+          .least = least,
           .make = [=](const data::fs::path& scratch) { return std::make_unique<NearestTask>(input, scratch); },
           .mismatch =
               [=](const Task& task, const Judgement& /*judgement*/, Precision /*precision*/) {
@@ -113,6 +114,8 @@ std::vector<ConformanceCase> nearest_cases() {
       known_case("cosine distances",
                  {data::table_of(Floats{-2, 0, 0, 9, 5, 0}, 2), 2, 3, data::table_of(Floats{3, 0}, 2), Metric::cosine},
                  {2, 1, 0}, {0, 1, 2}),
+      known_case("a cosine distance is at most 2", {data::table_of(Floats{3, 4, -3, -4}, 2), 2, 1, {}, Metric::cosine},
+                 {1, 0}, {2, 2}, Precision::exact),
       magnitudes_case(1),
       magnitudes_case(5),
   };

@@ -30,9 +30,21 @@ void assign(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
   }
 }
 
-/// Each point's cluster once the empty ones have taken the farthest points.
 template <class T>
-std::vector<std::uint32_t> relocated(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
+bool lies_on(const T* point, const double* centre, const KMeansJob& job) {
+  const auto is_near = [&](double value, double own) {
+    return std::abs(value - own) <= mean_rounding(job.metric) * std::abs(own);
+  };
+  return squared_distance(point, centre, job.points.d) == 0 || std::equal(point, point + job.points.d, centre, is_near);
+}
+
+struct Relocation {
+  std::vector<std::uint32_t> clusters;  ///< each point's, once the empty ones have taken the farthest points
+  bool in_vain = false;                 ///< a cluster is empty, and there is no point to take
+};
+
+template <class T>
+Relocation relocate(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
   const std::size_t d = job.points.d;
   std::vector<std::uint32_t> clusters(job.points.n);
   std::vector<bool> has_weight(job.k());
@@ -40,19 +52,20 @@ std::vector<std::uint32_t> relocated(const T* x, const KMeansJob& job, const KMe
     clusters[i] = static_cast<std::uint32_t>(answer.labels.at(i));
     if (weight_of(job, i) > 0) has_weight[clusters[i]] = true;
   }
-  if (std::ranges::count(has_weight, false) == 0) return clusters;
+  if (std::ranges::count(has_weight, false) == 0) return {std::move(clusters)};
 
   std::vector<std::pair<double, std::size_t>> farthest;
   for (std::size_t i = 0; i < job.points.n; ++i) {
-    if (weight_of(job, i) > 0)
-      farthest.emplace_back(-squared_distance(x + i * d, &answer.centres[clusters[i] * d], d), i);
+    const double* centre = &answer.centres[clusters[i] * d];
+    if (weight_of(job, i) > 0 && !lies_on(x + i * d, centre, job))
+      farthest.emplace_back(-squared_distance(x + i * d, centre, d), i);
   }
   std::ranges::sort(farthest);
   auto next = farthest.begin();
   for (std::uint32_t j = 0; j < job.k() && next != farthest.end(); ++j) {
     if (!has_weight[j]) clusters[(next++)->second] = j;
   }
-  return clusters;
+  return {std::move(clusters), farthest.empty()};
 }
 
 /// The sums are exact, so the order in which threads add them cannot matter.
@@ -75,20 +88,13 @@ std::vector<double> means_of(const T* x, const KMeansJob& job, const Labels& clu
 }
 
 template <class T>
-std::vector<double> next_centres(const T* x, const KMeansJob& job, const KMeansAnswer& answer) {
-  if (job.empty == EmptyClusters::keep) return means_of(x, job, answer.labels, answer.centres);
-  std::vector<std::uint32_t> clusters = relocated(x, job, answer);
-  return means_of(x, job, {clusters.data(), sizeof(std::uint32_t), clusters.size()}, answer.centres);
-}
-
-template <class T>
 double mean_variance(const T* x, const KMeansJob& job) {
   const std::size_t d = job.points.d;
   const KMeansJob plain{.points = job.points, .threads = job.threads, .weights = job.weights};
   std::vector<std::uint8_t> one_cluster(job.points.n);
   const std::vector<double> mean = means_of(x, plain, {one_cluster.data(), 1, job.points.n}, std::vector<double>(d));
-  ExactTotal spread;
-  ExactTotal weight;
+  ExactTotal<double> spread;
+  ExactTotal<double> weight;
   for (std::size_t i = 0; i < job.points.n; ++i) {
     spread.add(weight_of(job, i) * squared_distance(x + i * d, mean.data(), d));
     weight.add(weight_of(job, i));
@@ -116,12 +122,18 @@ void cluster(const KMeansJob& given, KMeansAnswer& answer) {
         assign(x, job, answer);
       }
       if (answer.converged || answer.iterations == job.max_iter) break;
-      const std::vector<double> means = next_centres(x, job, answer);
+      Relocation relocation;
+      Labels clusters = answer.labels;
+      if (job.empty == EmptyClusters::relocate) {
+        relocation = relocate(x, job, answer);
+        clusters = {relocation.clusters.data(), sizeof(std::uint32_t), job.points.n};
+      }
+      const std::vector<double> means = means_of(x, job, clusters, answer.centres);
       double movement = 0;
       for (std::size_t at = 0; at < means.size(); at += d)
         movement += squared_distance(&means[at], &answer.centres[at], d);
       moved = !std::ranges::equal(means, answer.centres);
-      answer.converged = !moved || movement <= least_movement;
+      answer.converged = !moved || movement <= least_movement || relocation.in_vain;
       std::ranges::copy(means, answer.centres.begin());
       ++answer.iterations;
     }
@@ -129,7 +141,7 @@ void cluster(const KMeansJob& given, KMeansAnswer& answer) {
 }
 
 Needs needs(const Shape& shape) {
-  constexpr std::size_t per_total = sizeof(ExactTotal) + 4 * sizeof(double);
+  constexpr std::size_t per_total = sizeof(ProductTotal) + 4 * sizeof(double);
   const std::size_t unit_rows =
       shape.metric == Metric::cosine ? shape.d * std::max(size_of(shape.type), sizeof(float)) : 0;
   const std::size_t each_row = unit_rows + (shape.empty == EmptyClusters::keep ? 4 : 36);

@@ -30,7 +30,7 @@ class Search : Immovable {
   [[nodiscard]] double squared_to(const std::vector<double>& query, std::size_t point) const;
   /// The distance that an answer gives.
   [[nodiscard]] double reported(double squared) const {
-    return job_.metric == Metric::cosine ? squared / 2 : std::sqrt(squared);
+    return job_.metric == Metric::cosine ? std::min(squared / 2, 2.0) : std::sqrt(squared);
   }
 
   /// A query's `count` nearest, in order, or all if there are fewer.

@@ -56,12 +56,7 @@ class ClusterTotal {
     }
     const double weight = job_->weights[i] * weight_scale;
     weight_.add(weight);
-    for (std::size_t c = 0; c < d; ++c) {
-      const double value = x[i * d + c];
-      const double product = weight * value;
-      sums_[c].add(product);
-      sums_[c].add(std::fma(weight, value, -product));
-    }
+    for (std::size_t c = 0; c < d; ++c) sums_[c].add_product(weight, x[i * d + c]);
   }
 
   void add(const ClusterTotal& other) {
@@ -75,15 +70,15 @@ class ClusterTotal {
     if (weight == 0) return;
     std::vector<double> mean;
     mean.reserve(sums_.size());
-    for (const ExactTotal& sum : sums_)
-      mean.push_back(job_->integer_centroids ? std::trunc(sum.rounded() / weight) : sum.rounded() / weight);
+    for (const ProductTotal& sum : sums_)
+      mean.push_back(job_->integer_centroids ? std::trunc(sum.divided_by(weight)) : sum.divided_by(weight));
     if (job_->metric == Metric::euclidean || make_unit(mean)) std::ranges::copy(mean, centre.begin());
   }
 
  private:
   const KMeansJob* job_;
-  std::vector<ExactTotal> sums_;
-  ExactTotal weight_;
+  std::vector<ProductTotal> sums_;
+  ExactTotal<double> weight_;
 };
 
 /// A copy of some rows at unit length.

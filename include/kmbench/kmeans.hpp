@@ -11,14 +11,16 @@
 // An implementation gets these options only if it names them in `supports`:
 //
 // 6. With `weights`, a mean is the exact sum of weight x value, rounded once, over the exact sum of the weights,
-//    rounded once. A cluster of no weight is empty. The weights are first multiplied by `weight_scale`.
+//    rounded once. Both keep 53 bits however small they are. A cluster of no weight is empty.
 // 7. With `Metric::cosine`, the rows, the start and each mean are scaled to unit length: divided, in float64, by the
 //    root of their squared distance from the origin. Rows are then rounded to float32, unless they are float64. A mean
 //    of zeros keeps its centre. A vector whose squared length is below `least_squared_length` is first multiplied by
 //    `short_vector_scale`.
 // 8. With `EmptyClusters::relocate`, the clusters that an assignment leaves empty take, in order, the points that are
-//    farthest from their own centres. A tie goes to the lowest row, and a row of no weight is never taken. Each point
-//    leaves its old cluster, with all its weight, before the means are taken.
+//    farthest from their own centres. A tie goes to the lowest row. Each point leaves its old cluster, with all its
+//    weight, before the means are taken. A row of no weight is never taken, nor is a point that lies on its centre:
+//    its squared distance is 0, or no value differs from the centre's by more than `mean_rounding` x the magnitude of
+//    the centre's. It also stops after a round that has an empty cluster and no point to take.
 // 9. With a `tol` above 0, it also stops after a round in which the centres' squared moves, added in order, come to at
 //    most tol x the columns' mean variance. That is S / W / d, where W is the exact sum of the weights and S that of
 //    each row's weight x its squared distance from the mean of all rows. The products and the two sums round once.
@@ -74,6 +76,10 @@ enum class EmptyClusters : std::uint8_t { keep, relocate };
 inline constexpr double weight_scale = 0x1p300;
 inline constexpr double least_squared_length = 0x1p-900;
 inline constexpr double short_vector_scale = 0x1p600;
+
+/// A bound on how far rounding moves the centre of equal rows from them, as a share of each value. Rows of unit length
+/// may have been rounded to float32.
+constexpr double mean_rounding(Metric metric) { return metric == Metric::cosine ? 0x1p-22 : 0x1p-50; }
 
 struct KMeansJob {
   Points points;

@@ -5,7 +5,7 @@
 // multiply-add. The distance reported is the square root.
 //
 // For the cosine metric the points and the queries are first scaled to unit length, as kmbench/kmeans.hpp has it. The
-// distance reported is then half the squared distance, which is 1 - cos.
+// distance reported is then half the squared distance, which is 1 - cos, or 2 if rounding has made that more.
 #pragma once
 
 #include <cstdint>

@@ -47,9 +47,10 @@ ColumnRange range_of_type() {
 inline constexpr int top_exponent = 333;  // 1e100 < 2^333
 inline constexpr int weight_exponent = 300;
 static_assert(weight_scale == 0x1p300);
-/// Of a scaled weight times a value.
+/// Of a scaled weight times a value, if that does not underflow.
 inline constexpr int most_product_bits = 2 * top_exponent + weight_exponent + 1074;
-inline constexpr int max_limbs = 68;  // at 31 bits a limb, those or any float64's
+inline constexpr int max_limbs = 68;       // at 31 bits a limb, those or any float64's
+inline constexpr int max_tiny_limbs = 91;  // the same for any product
 
 /// Limb l of a column counts units of 2^(base + width * l). All columns share the count and the width.
 struct LimbFormat {
@@ -96,8 +97,8 @@ KMBENCH_HOST_DEVICE inline std::int64_t take_limb(double& rest, double anchor) {
   return bits_of(shifted) - bits_of(anchor);
 }
 
-/// value * 2^exponent, rounded once to the nearest float64. The exponent is at least -1074, or the value has more than
-/// 53 bits above 2^-1074, so the scaling at the end is exact.
+/// value * 2^exponent, rounded once to the nearest float64. That needs the exponent to be at least -1074, or the result
+/// to be a normal number, so that the scaling at the end is exact.
 KMBENCH_HOST_DEVICE inline double round_scaled(Int128 value, int exponent) {
   // Nearly always the value is two float64 halves, whose sum rounds just once, and the scale is a normal number.
   constexpr std::int64_t half = std::int64_t{1} << 52;
@@ -112,6 +113,7 @@ KMBENCH_HOST_DEVICE inline double round_scaled(Int128 value, int exponent) {
 }
 
 /// The sum that limbs[0], limbs[stride], ... stand for, rounded once.
+template <int MostLimbs = max_limbs>
 KMBENCH_HOST_DEVICE inline double round_limbs(const std::int64_t* limbs, std::size_t stride, LimbFormat format,
                                               int base) {
   const Int128 radix = Int128{1} << format.width;
@@ -119,7 +121,7 @@ KMBENCH_HOST_DEVICE inline double round_limbs(const std::int64_t* limbs, std::si
   if (format.count == 2) return round_scaled(limbs[stride] * radix + limbs[0], base);
 
   // Carry upwards, which leaves digits in [0, radix) under a signed top.
-  std::int64_t digits[max_limbs];  // NOLINT(*-avoid-c-arrays): std::array is not device code
+  std::int64_t digits[MostLimbs];  // NOLINT(*-avoid-c-arrays): std::array is not device code
   Int128 top = 0;
   for (int limb = 0; limb < format.count; ++limb) {
     top += limbs[static_cast<std::size_t>(limb) * stride];
@@ -175,13 +177,16 @@ struct SumShape {
 struct SumLayout : SumShape {
   std::vector<int> bases;       ///< one for each column
   std::vector<double> anchors;  ///< for `take_limb`, in the places of the sums; a count has none
+  /// A scaled weight times a value may have bits below 2^-1074. Only `cut_row` and `mean` can then be used.
+  bool has_tiny_products = false;
 
   /// With the range of the weights, it is for weighted points.
   SumLayout(std::span<const ColumnRange> columns, std::size_t n, const ColumnRange* weights = nullptr)
       : SumShape{columns.size(), {1, limb_width(n)}, {1, limb_width(n)}} {
     const int up = weights != nullptr ? weights->high() + weight_exponent : 0;
     const int down = weights != nullptr ? weights->low() + weight_exponent : 0;
-    const auto low = [&](const ColumnRange& column) { return std::max(column.low() + down, -1074); };
+    const auto low = [&](const ColumnRange& column) { return column.low() + down; };
+    has_tiny_products = std::ranges::any_of(columns, [&](const ColumnRange& column) { return low(column) < -1074; });
     for (const ColumnRange& column : columns) widen(format, low(column), column.high() + up);
     for (const ColumnRange& column : columns) bases.push_back(base_for(format, low(column), column.high() + up));
     for (int limb = 0; limb < format.count; ++limb) {
@@ -195,13 +200,54 @@ struct SumLayout : SumShape {
 
   [[nodiscard]] bool is_weighted() const { return anchors.size() > mass_at(); }
 
+  /// Calls add(place, limb) for one point's part in the sums. The weight counts only if the layout is weighted.
+  template <class T, class Add>
+  void cut_row(double weight, const T* values, const Add& add) const {
+    for (std::size_t c = 0; c < d; ++c) {
+      if (has_tiny_products) {
+        cut_in_integers(weight * weight_scale, values[c], c, add);
+      } else {
+        cut_product(is_weighted() ? weight : 1 / weight_scale, values[c], c, anchors.data(), add);
+      }
+    }
+    is_weighted() ? cut_weight(weight, anchors.data(), add) : add(mass_at(), std::uint64_t{1});
+  }
+
+  /// Of one column, from a cluster's sums and its mass, which is not 0.
+  [[nodiscard]] double mean(const std::int64_t* sums, std::size_t column, double mass) const {
+    if (!has_tiny_products) return round_limbs(sums + column, d, format, bases[column]) / mass;
+    // With the mass near 2^600, the sum neither overflows nor, unless the mean is 0, underflows.
+    const int scale = 600 - std::ilogb(mass);
+    return round_limbs<max_tiny_limbs>(sums + column, d, format, bases[column] + scale) / std::ldexp(mass, scale);
+  }
+
  private:
+  /// `cut_product` with the factors' significands multiplied as integers, which cannot underflow.
+  template <class Add>
+  void cut_in_integers(double scaled_weight, double value, std::size_t column, const Add& add) const {
+    if (scaled_weight == 0 || value == 0) return;
+    Int128 rest = 1;
+    int place = -bases[column];  // of the product's lowest bit
+    for (const double factor : {scaled_weight, std::abs(value)}) {
+      const int exponent = std::ilogb(factor) - 52;
+      const auto significand = static_cast<std::uint64_t>(std::ldexp(factor, -exponent));
+      rest *= significand >> std::countr_zero(significand);
+      place += exponent + std::countr_zero(significand);
+    }
+    std::size_t at = static_cast<std::size_t>(place / format.width) * d + column;
+    for (int shift = place % format.width; rest != 0; at += d, shift = 0) {
+      const auto limb = static_cast<std::uint64_t>(rest & ((Int128{1} << (format.width - shift)) - 1)) << shift;
+      add(at, value < 0 ? -limb : limb);
+      rest >>= format.width - shift;
+    }
+  }
+
   static void widen(LimbFormat& limbs, int low, int high) {
     limbs.count = std::max(limbs.count, (high - low + limbs.width - 1) / limbs.width);
   }
   /// Spare bits go below the values. Then no anchor overflows, and most values lie in the highest limb alone.
   static int base_for(LimbFormat limbs, int low, int high) {
-    return limbs.count == 1 ? low : std::max(high - limbs.width * limbs.count, -1074);
+    return limbs.count == 1 ? low : std::max(high - limbs.width * limbs.count, std::min(low, -1074));
   }
   void add_anchor(int base, int limb) { anchors.push_back(std::ldexp(1.5, base + format.width * limb + 52)); }
 };

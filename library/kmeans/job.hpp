@@ -23,7 +23,7 @@ struct Job : KMeansJob {
   JobRows* rows = nullptr;                     ///< for passes outside the strategy
   const ColumnRange* weight_range = nullptr;   ///< of all ranks' weights, if there are any
   double least_movement = -1;                  ///< from `tol`: a round that moves the centres no more is the last
-  mutable std::optional<int> settled_after{};  ///< that round's number
+  mutable std::optional<int> settled_after{};  ///< the last round's number, if `tol` or relocation ends them
 
   [[nodiscard]] std::size_t all_points() const { return ranks != nullptr ? ranks->points() : points.n; }
   [[nodiscard]] bool is_forced() const { return !strategy.empty(); }

@@ -9,28 +9,35 @@
 
 namespace kmbench::engine {
 
-/// Its user holds the context's Lock, at its making and its end too. It checks none of its input.
+/// The caller must hold the context's lock while it constructs, uses or destroys this. It checks none of its input.
 class Lloyd : Immovable {
  public:
+  /// This class works in the caller's own answer, which is in host memory.
+  Lloyd(Job job, KMeansAnswer& answer, bool in_chunks = false)
+      : job_(std::move(job)), answer_(answer), in_chunks_(in_chunks) {}
   virtual ~Lloyd() = default;
 
   /// Makes all the rounds, and returns when the backend is idle. Throws Declined and Cancelled.
   void solve();
   /// Brings the answer to the caller's memory.
-  virtual void fetch() {}
+  void fetch() {
+    if (!in_chunks_) download(answer_);
+  }
   [[nodiscard]] const std::string& strategy() const { return strategy_; }
 
  protected:
-  explicit Lloyd(Job job) : job_(std::move(job)) {}
   [[nodiscard]] const Job& job() const { return job_; }
 
  private:
   /// An answer whose centres are that start, in the memory that `run` works in.
-  virtual KMeansAnswer& working_answer(std::span<const double> start) = 0;
+  virtual KMeansAnswer& working_answer(std::span<const double> start);
   /// Returns the strategy's name. The job has no points yet, and its weights are the host's.
-  virtual std::string run(Job& job, KMeansAnswer& answer) = 0;
+  virtual std::string run(Job& job, KMeansAnswer& answer);
+  virtual void download(KMeansAnswer& /*answer*/) {}
 
   Job job_;
+  KMeansAnswer& answer_;
+  bool in_chunks_;
   std::string strategy_;
 };
 

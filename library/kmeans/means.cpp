@@ -18,12 +18,34 @@ std::vector<std::size_t> empty_clusters(const SumLayout& layout, const std::uint
   return empty;
 }
 
-std::vector<KeyedRow> farthest_rows(JobRows& rows, std::span<const double> centres, std::size_t count) {
+bool lies_on(const Points& points, std::size_t i, const double* centre, double rounding) {
+  for (std::size_t c = 0; c < points.d; ++c) {
+    if (std::abs(points.at(i, c) - centre[c]) > rounding * std::abs(centre[c])) return false;
+  }
+  return true;
+}
+
+/// Leaves out the rows that the contract never takes.
+std::vector<KeyedRow> farthest_rows(const Job& job, std::span<const double> centres, std::size_t count) {
+  JobRows& rows = *job.rows;
+  const std::size_t d = rows.shape().d;
+  const double rounding = mean_rounding(job.metric);
+  // A point that lies on its centre is within this squared distance. Few others are, so the values are seldom read.
+  const double widest = rounding * std::abs(std::ranges::max(centres, {}, [](double x) { return std::abs(x); }));
+  const double reach = 2 * static_cast<double>(d) * (widest * widest);
+  const auto is_in_doubt = [=](double distance) { return distance > 0 && distance <= reach; };
+
   LowestRows lowest(count, rows.threads());
   measure_pieces(rows, centres, Adding::in_order, [&](const MeasuredPiece& piece) {
+    const std::size_t n = piece.distances.size();
+    const OwnedPoints values =
+        std::ranges::any_of(piece.distances, is_in_doubt) ? rows.read(piece.first, n) : OwnedPoints();
+    const auto may_be_taken = [&](std::size_t i) {
+      if (rows.weight(piece.first + i) == 0 || piece.distances[i] == 0) return false;
+      return !is_in_doubt(piece.distances[i]) || !lies_on(values, i, &centres[piece.labels.at(i) * d], rounding);
+    };
     lowest.offer(
-        piece.distances.size(),
-        [&](std::size_t i) { return rows.weight(piece.first + i) > 0 ? -piece.distances[i] : HUGE_VAL; },
+        n, [&](std::size_t i) { return may_be_taken(i) ? -piece.distances[i] : HUGE_VAL; },
         [&](std::size_t i, double key) -> KeyedRow {
           return {key, rows.first_row() + piece.first + i, piece.labels.at(i), rows.weight(piece.first + i), -key};
         });
@@ -35,31 +57,23 @@ std::vector<KeyedRow> farthest_rows(JobRows& rows, std::span<const double> centr
 
 }  // namespace
 
-void relocate_points(const Job& job, const SumLayout& layout, std::span<const double> centres,
+bool relocate_points(const Job& job, const SumLayout& layout, std::span<const double> centres,
                      std::span<std::uint64_t> totals) {
   const TraceRange range("relocate");
   const std::vector<std::size_t> empty = empty_clusters(layout, totals.data(), job.k());
-  const std::vector<KeyedRow> taken = farthest_rows(*job.rows, centres, empty.size());
+  const std::vector<KeyedRow> taken = farthest_rows(job, centres, empty.size());
+  if (taken.empty()) return false;
   std::vector<std::size_t> places(taken.size());
   std::ranges::transform(taken, places.begin(), &KeyedRow::row);
   const std::vector<double> values = job.rows->gather(places);
 
-  const std::size_t d = layout.d;
-  const double* anchors = layout.anchors.data();
   for (std::size_t t = 0; t < taken.size(); ++t) {
-    const auto transfer = [&](std::size_t at, std::uint64_t limb) {
+    layout.cut_row(taken[t].weight, &values[t * layout.d], [&](std::size_t at, std::uint64_t limb) {
       totals[empty[t] * layout.stride() + at] += limb;
       totals[taken[t].label * layout.stride() + at] -= limb;
-    };
-    // A point without a weight adds its own values, as one would whose scaled weight is 1.
-    const double weight = layout.is_weighted() ? taken[t].weight : 1 / weight_scale;
-    for (std::size_t c = 0; c < d; ++c) layout.cut_product(weight, values[t * d + c], c, anchors, transfer);
-    if (layout.is_weighted()) {
-      layout.cut_weight(weight, anchors, transfer);
-    } else {
-      transfer(layout.mass_at(), 1);
-    }
+    });
   }
+  return true;
 }
 
 Means::Means(const Job& job, const SumLayout& layout)
@@ -72,7 +86,7 @@ void Means::begin(const std::uint64_t* totals, std::span<const double> centres) 
   relocated_ = job_.empty == EmptyClusters::relocate && !empty_clusters(layout_, totals, job_.k()).empty();
   if (!relocated_) return;
   patched_.assign(totals, totals + job_.k() * layout_.stride());
-  relocate_points(job_, layout_, centres, patched_);
+  none_to_take_ = !relocate_points(job_, layout_, centres, patched_);
   totals_ = patched_.data();
 }
 
@@ -82,9 +96,7 @@ bool Means::move(std::size_t j, double* centre, double scale, double& squares) {
   const double mass = layout_.is_weighted() ? layout_.mass(limbs) : static_cast<double>(limbs[layout_.mass_at()]);
   squares = 0;
   if (mass == 0) return false;
-  const auto mean_of = [&](std::size_t c) {
-    return round_limbs(limbs + c, d, layout_.format, layout_.bases[c]) / mass;
-  };
+  const auto mean_of = [&](std::size_t c) { return layout_.mean(limbs, c, mass); };
   const auto move_to = [&](const auto& value_of) {
     bool moved = false;
     double plain = 0;

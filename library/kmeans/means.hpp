@@ -10,8 +10,9 @@
 namespace kmbench::engine {
 
 /// Moves the farthest points to the empty clusters, in the totals alone: their labels, and the sums that a strategy
-/// keeps, stay as the assignment left them. It makes a pass of its own, on all the ranks.
-void relocate_points(const Job& job, const SumLayout& layout, std::span<const double> centres,
+/// keeps, stay as the assignment left them. It makes a pass of its own, on all the ranks. Returns false if there was no
+/// point to take, which makes this round the last.
+bool relocate_points(const Job& job, const SumLayout& layout, std::span<const double> centres,
                      std::span<std::uint64_t> totals);
 
 class Means {
@@ -25,8 +26,11 @@ class Means {
   /// Returns whether the centre moved, and sets `squares` to its squared move, once that is scaled. Threads may move
   /// different centres at once.
   bool move(std::size_t j, double* centre, double scale, double& squares);
-  /// Applies the tolerance to the round of that number.
-  void end(int round) const { job_.note_moves(moves_, round); }
+  /// Decides whether the round of that number is the last.
+  void end(int round) const {
+    job_.note_moves(moves_, round);
+    if (none_to_take_) job_.settled_after = round;
+  }
 
   /// All three steps. Returns whether a centre moved.
   bool move_all(const std::uint64_t* totals, std::span<double> centres, int round);
@@ -39,6 +43,7 @@ class Means {
   std::vector<double> moves_;  ///< squared; only with a tolerance
   bool relocated_ = false;
   bool relocated_before_ = false;
+  bool none_to_take_ = false;
 };
 
 }  // namespace kmbench::engine

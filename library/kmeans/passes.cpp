@@ -133,10 +133,31 @@ void measure_pieces(JobRows& rows, std::span<const double> centres, Adding addin
 PieceSums::PieceSums(JobRows& rows, const SumLayout& layout, std::size_t k) : rows_(rows), layout_(layout), k_(k) {
   const std::size_t bytes = k * layout.stride() * sizeof(std::uint64_t);
   if (!rows.make_room(bytes)) refuse_for_memory(rows, bytes);
-  sums_ = rows.kernels().zeros(bytes);
+  if (layout.has_tiny_products) {
+    host_sums_.resize(k * layout.stride());
+  } else {
+    sums_ = rows.kernels().zeros(bytes);
+  }
+}
+
+void PieceSums::add_on_host(const LabelledPiece& piece) {
+  std::vector<std::byte> memory(piece.labels.bytes());
+  rows_.kernels().download(memory.data(), piece.labels.data, memory.size());
+  const Labels labels{memory.data(), piece.labels.width, piece.labels.n};
+  const OwnedPoints points = rows_.read(piece.first, piece.points.n);
+  points.visit_any([&](const auto* x) {
+    for_checked_rows(0, points.n, points.d, [&](std::size_t first, std::size_t last) {
+      for (std::size_t i = first; i < last; ++i) {
+        std::uint64_t* sums = &host_sums_[labels.at(i) * layout_.stride()];
+        layout_.cut_row(rows_.weight(piece.first + i), x + i * points.d,
+                        [=](std::size_t at, std::uint64_t limb) { sums[at] += limb; });
+      }
+    });
+  });
 }
 
 void PieceSums::add(const LabelledPiece& piece) {
+  if (layout_.has_tiny_products) return add_on_host(piece);
   RowKernels& kernels = rows_.kernels();
   const SharedInput weights =
       layout_.is_weighted() ? kernels.share(&rows_.weights()[piece.first], piece.points.n * sizeof(double)) : nullptr;
@@ -145,8 +166,9 @@ void PieceSums::add(const LabelledPiece& piece) {
 }
 
 std::vector<std::uint64_t> PieceSums::totals() const {
-  std::vector<std::uint64_t> totals(k_ * layout_.stride());
-  rows_.kernels().download(totals.data(), sums_.get(), totals.size() * sizeof(std::uint64_t));
+  std::vector<std::uint64_t> totals = host_sums_;
+  totals.resize(k_ * layout_.stride());
+  if (sums_) rows_.kernels().download(totals.data(), sums_.get(), totals.size() * sizeof(std::uint64_t));
   if (rows_.ranks() != nullptr) rows_.ranks()->add(std::span(totals));
   return totals;
 }
@@ -162,7 +184,7 @@ double mean_variance(JobRows& rows) {
   const std::vector<std::uint64_t> totals = sums.totals();
   const auto* limbs = reinterpret_cast<const std::int64_t*>(totals.data());
   const double mass = layout.mass(limbs);
-  for (std::size_t c = 0; c < d; ++c) mean[c] = round_limbs(limbs + c, d, layout.format, layout.bases[c]) / mass;
+  for (std::size_t c = 0; c < d; ++c) mean[c] = layout.mean(limbs, c, mass);
 
   WideSum spread;
   std::mutex lock;

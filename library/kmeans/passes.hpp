@@ -30,7 +30,7 @@ struct MeasuredPiece {
 void measure_pieces(JobRows& rows, std::span<const double> centres, Adding adding,
                     const std::function<void(const MeasuredPiece&)>& body);
 
-/// The exact sums of k clusters, in the backend's memory.
+/// The exact sums of k clusters: in the backend's memory, or in the host's if the layout has tiny products.
 class PieceSums {
  public:
   PieceSums(JobRows& rows, const SumLayout& layout, std::size_t k);
@@ -40,10 +40,13 @@ class PieceSums {
   [[nodiscard]] std::vector<std::uint64_t> totals() const;
 
  private:
+  void add_on_host(const LabelledPiece& piece);
+
   JobRows& rows_;
   const SumLayout& layout_;
   std::size_t k_;
   Buffer sums_;
+  std::vector<std::uint64_t> host_sums_;
 };
 
 /// Of the columns, over all the ranks, as `tol` takes it.

@@ -38,7 +38,7 @@ struct Question {
 
   KMBENCH_HOST_DEVICE void write(std::size_t query, std::size_t rank, const Neighbour& found) const {
     neighbours[query * k + rank] = found.index;
-    distances[query * k + rank] = metric == Metric::cosine ? found.squared / 2 : sqrt(found.squared);
+    distances[query * k + rank] = metric == Metric::cosine ? fmin(found.squared / 2, 2.0) : sqrt(found.squared);
   }
 };
 

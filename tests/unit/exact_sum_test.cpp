@@ -10,7 +10,7 @@ namespace kmbench {
 namespace {
 
 double by_expansion(const std::vector<double>& values) {
-  reference::ExactTotal total;
+  reference::ExactTotal<double> total;
   for (const double value : values) total.add(value);
   return total.rounded();
 }
@@ -51,6 +51,54 @@ TEST(ExactSum, TheTwoMethodsAgreeOverEveryRangeOfExponents) {
     }
     values.push_back(-values.front());
     ASSERT_EQ(by_limbs(values), by_expansion(values)) << "trial " << trial;
+  }
+}
+
+/// By the engine, and by the reference.
+std::pair<double, double> weighted_means(const std::vector<double>& values, const std::vector<double>& weights) {
+  const auto range_of = [](const std::vector<double>& x) {
+    return engine::cpu::scan_columns({x.data(), Element::float64, x.size(), 1}, 1);
+  };
+  const engine::SumLayout layout(range_of(values), values.size(), range_of(weights).data());
+  std::vector<std::uint64_t> sums(layout.stride());
+  reference::ProductTotal total;
+  reference::ExactTotal<double> mass;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    layout.cut_row(weights[i], &values[i], [&](std::size_t at, std::uint64_t limb) { sums.at(at) += limb; });
+    total.add_product(weights[i] * weight_scale, values[i]);
+    mass.add(weights[i] * weight_scale);
+  }
+  const auto* limbs = reinterpret_cast<const std::int64_t*>(sums.data());
+  return {layout.mean(limbs, 0, layout.mass(limbs)), total.divided_by(mass.rounded())};
+}
+
+TEST(ExactSum, AWeightedMeanDoesNotUnderflow) {
+  EXPECT_EQ(weighted_means({1.25e-300}, {0x1p-400}), std::pair(1.25e-300, 1.25e-300));
+  EXPECT_EQ(weighted_means({-0x1p-1074, -0x5p-1074}, {0x1p-1074, 0x1p-1074}), std::pair(-0x3p-1074, -0x3p-1074));
+  // The sum of the first two is a tie, which the least of all products decides.
+  const double least = 0x1p-1074;
+  EXPECT_EQ(weighted_means({0x1p53, 1, least}, {1, 1, least}), std::pair(0x1p52 + 1, 0x1p52 + 1));
+  EXPECT_EQ(weighted_means({0x1p53, 3, -least}, {1, 1, least}), std::pair(0x1p52 + 1, 0x1p52 + 1));
+}
+
+TEST(ExactSum, TheTwoWeightedMeansAgreeOverEveryRangeOfExponents) {
+  Random random(6);
+  for (int trial = 0; trial < 3000; ++trial) {
+    const auto draw = [&](std::size_t n, bool has_signs) {
+      const std::uint64_t span = 1 + random.below(random.below(2) == 0 ? 60 : 1400);
+      const int least = static_cast<int>(random.below(trial % 2 == 0 ? 1 : 1401 - span)) - 1074;
+      std::vector<double> values(n);
+      for (double& value : values) {
+        const double size = trial % 3 == 0 ? 1 : 1 + random.uniform();
+        value =
+            std::ldexp(has_signs && random.below(2) == 0 ? -size : size, least + static_cast<int>(random.below(span)));
+      }
+      return values;
+    };
+    const std::size_t n = 1 + random.below(12);
+    const std::vector<double> values = draw(n, true);
+    const auto [ours, theirs] = weighted_means(values, draw(n, false));
+    ASSERT_EQ(engine::bits_of(ours), engine::bits_of(theirs)) << "trial " << trial;
   }
 }
 

@@ -9,9 +9,8 @@ namespace {
 class DeviceLloyd final : public Lloyd {
  public:
   DeviceLloyd(const Job& job, KMeansAnswer& answer)
-      : Lloyd(job),
+      : Lloyd(job, answer),
         gpu_(cuda::gpu_of(*job.context)),
-        answer_(answer),
         labels_(gpu_, answer.labels.bytes()),
         centres_(gpu_, job.start),
         working_{{centres_.get(), centres_.size()}, {labels_.get(), answer.labels.width, answer.labels.n}} {
@@ -20,15 +19,15 @@ class DeviceLloyd final : public Lloyd {
     gpu_.upload({{weights_.get(), job.weights.data(), weights_.bytes()}}, job.threads);
   }
 
-  void fetch() override {
-    gpu_.download({{answer_.labels.data, labels_.get(), labels_.bytes()},
-                   {answer_.centres.data(), centres_.get(), centres_.bytes()}},
+ private:
+  void download(KMeansAnswer& answer) override {
+    gpu_.download({{answer.labels.data, labels_.get(), labels_.bytes()},
+                   {answer.centres.data(), centres_.get(), centres_.bytes()}},
                   job().threads);
-    answer_.iterations = working_.iterations;
-    answer_.converged = working_.converged;
+    answer.iterations = working_.iterations;
+    answer.converged = working_.converged;
   }
 
- private:
   KMeansAnswer& working_answer(std::span<const double> start) override {
     if (start.data() != job().start.data())
       gpu_.upload({{centres_.get(), start.data(), centres_.bytes()}}, job().threads);
@@ -42,7 +41,6 @@ class DeviceLloyd final : public Lloyd {
   }
 
   cuda::Gpu& gpu_;
-  KMeansAnswer& answer_;
   cuda::Array<std::byte> labels_;
   cuda::Array<double> centres_;
   KMeansAnswer working_;

@@ -92,7 +92,7 @@ const double* DeviceMeans::take(const unsigned long long* totals, const double* 
     gpu_.download(
         {{patched.data(), totals, patched.size() * sizeof *totals}, {present.data(), centres, means_.bytes()}},
         job_.threads);
-    relocate_points(job_, layout_, present, patched);
+    if (!relocate_points(job_, layout_, present, patched)) job_.settled_after = round;
     const cuda::Array<unsigned long long> copy(gpu_, patched.size());
     gpu_.upload({{copy.get(), patched.data(), copy.bytes()}}, job_.threads);
     queue(copy.get(), centres);
