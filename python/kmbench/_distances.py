@@ -48,7 +48,8 @@ def _blocks(points: Points, host_centres: NDArray[np.float64], cosine: bool) -> 
         for at in range(0, len(near_rows), step):
             pairs = near_rows[at : at + step], near_centres[at : at + step]
             squares = library.with_values(squares, pairs, _squared_lengths(rows[pairs[0]] - centres[pairs[1]]))
-        yield library.xp.sqrt(squares)
+        # Unit vectors are at most 2 apart, which rounding could pass.
+        yield library.xp.sqrt(library.xp.clip(squares, None, 4) if cosine else squares)
 
 
 def distances(points: Points, centres: NDArray[np.float64], cosine: bool, type_name: str) -> Array:

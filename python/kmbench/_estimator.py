@@ -75,6 +75,8 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
     inertia_ : float
         The weighted sum of the samples' squared distances from their centres.
     n_iter_ : int
+    effective_metric_ : str
+        The metric of the fit. The methods use it, whatever `set_params` does to `metric` afterwards.
     n_features_in_ : int
     feature_names_in_ : array of str
         Only if X has column names that are all strings.
@@ -137,7 +139,7 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
         self.__dict__.update(names)
         self.n_features_in_ = d
         self.cluster_centers_, self._exact_centres, self.labels_ = centres, best.centroids, labels
-        self.inertia_, self.n_iter_ = best.inertia, best.iterations
+        self.inertia_, self.n_iter_, self.effective_metric_ = best.inertia, best.iterations, self.metric
         return self
 
     def fit_predict(self, X: Array, y: object = None, sample_weight: Array | None = None) -> Array:
@@ -158,12 +160,12 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
         points, centres = self._applied_to(X)
         self._labels(points, centres[:1], "cpu" if points.gpu is None else self.device)  # refuses what predict would
         narrow = str(getattr(self.cluster_centers_, "dtype", "")).endswith("float32")
-        return distances(points, centres, self.metric == "cosine", _result_type(points) if narrow else "float64")
+        return distances(points, centres, self._metric == "cosine", _result_type(points) if narrow else "float64")
 
     def score(self, X: Array, y: object = None, sample_weight: Array | None = None) -> float:
         """Returns minus the weighted sum of the samples' squared distances from their nearest centres."""
         points, centres = self._applied_to(X)
-        options = options_of(len(centres), 0, 0, self.metric, self.empty)
+        options = options_of(len(centres), 0, 0, self._metric, "keep")
         weights = _weights_of(sample_weight, points)
         return -float(solve(points, options, centres, weights, device=self.device, n_threads=self.n_threads).inertia)
 
@@ -171,6 +173,15 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A fitted model that 0.2.0 pickled has its metric among the parameters alone."""
+        super().__setstate__({"effective_metric_": state["metric"]} | state if "labels_" in state else state)
+
+    @property
+    def _metric(self) -> str:
+        """A model that was given `cluster_centers_` by hand has had no fit."""
+        return getattr(self, "effective_metric_", self.metric)
 
     @property
     def _n_features_out(self) -> int:
@@ -214,7 +225,7 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
             return points, exact if np.array_equal(exact.astype(np.float32), shown) else shown
 
     def _labels(self, points: Points, centres: NDArray[np.float64], device: str) -> NDArray[np.int32]:
-        metric = one_of("metric", self.metric, _engine.Metric.__members__)
+        metric = one_of("metric", self._metric, _engine.Metric.__members__)
         request = request_for(points, device, self.n_threads)
         with engine_errors():
             return _engine.predict(points.exported(), points.type, centres, metric, request)

@@ -95,8 +95,8 @@ def real_array(x: object, name: str) -> tuple[Array, Library]:
     return array, library
 
 
-def points_of(x: object, name: str, *, batches: bool) -> Points:
-    """Copies x only if the engine cannot read its type or its layout."""
+def points_of(x: object, name: str, *, batches: bool, copy: bool = False) -> Points:
+    """Copies x only if asked to, or if the engine cannot read its type or its layout."""
     array, library = real_array(x, name)
     shape = tuple(array.shape)
     if len(shape) not in ((2, 3) if batches else (2,)):
@@ -107,7 +107,7 @@ def points_of(x: object, name: str, *, batches: bool) -> Points:
         raise ValueError(f"{name} has the shape {shape}, so there is nothing to cluster or search")
     given = library.type_of(array)
     wanted = ENGINE_TYPES.get(given, "float32" if given.startswith("float8") else "float64")
-    if wanted != given or not library.lies_in_rows(array):
+    if copy or wanted != given or not library.lies_in_rows(array):
         with library.working_on(array):
             array = library.converted(array, wanted)
     return Points(array, library, wanted, given)

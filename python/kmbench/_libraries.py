@@ -49,8 +49,8 @@ class Library:
         return contextlib.nullcontext()
 
     def converted(self, x: Array, type_name: str) -> Array:
-        """Contiguous rows of that type."""
-        return x.astype(type_name, order="C", copy=False)
+        """A copy in contiguous rows of that type."""
+        return x.astype(type_name, order="C", copy=True)
 
     def exported(self, x: Array) -> object:
         return x.__dlpack__() if self.gpu_of(x) is None else x.__dlpack__(stream=DEFAULT_STREAM)
@@ -117,7 +117,7 @@ class Torch(Library):
         return self.xp.cuda.device(x.device) if x.is_cuda else contextlib.nullcontext()
 
     def converted(self, x: Array, type_name: str) -> Array:
-        return x.to(getattr(self.xp, type_name), memory_format=self.xp.contiguous_format).contiguous()
+        return x.to(getattr(self.xp, type_name), copy=True, memory_format=self.xp.contiguous_format)
 
     def to_numpy(self, x: Array) -> NDArray[Any]:
         return np.asarray((x.double() if x.is_floating_point() and x.element_size() < 4 else x).cpu().numpy())
@@ -169,7 +169,7 @@ class Jax(Library):
         return allowed
 
     def converted(self, x: Array, type_name: str) -> Array:
-        return x.astype(type_name)
+        return self.xp.array(x, type_name, copy=True)
 
     def from_numpy(self, values: NDArray[Any], like: Array) -> Array:
         return self.jax.device_put(values, next(iter(like.devices())))

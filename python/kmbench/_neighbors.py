@@ -18,8 +18,8 @@ ANSWER_BYTES = 8 + 4 + 8  # for each neighbour: its distance, and its index from
 class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
     """Exact k nearest neighbours with scikit-learn's interface, and the same bits on any device.
 
-    It takes dense arrays of NumPy, PyTorch, CuPy and JAX, and DataFrames. `fit` builds an index over X, which it keeps
-    and may not copy, so leave X unchanged. Neighbours come in order of distance, and then of index.
+    It takes dense arrays of NumPy, PyTorch, CuPy and JAX, and DataFrames. `fit` builds an index over its own copy of X.
+    Neighbours come in order of distance, and then of index.
 
     Parameters
     ----------
@@ -63,7 +63,7 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Array, y: object = None) -> "NearestNeighbors":
         """Builds the index, and returns the estimator. A fit that fails or is interrupted leaves it as it was."""
-        points, names = samples_of(X), names_in(X)
+        points, names = samples_of(X, copy=True), names_in(X)
         index = self._built(points, self.metric)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(names)

@@ -17,7 +17,7 @@ except ImportError as error:
 __all__ = ["base", "exceptions", "names_in", "new_samples_of", "samples_of", "validation"]
 
 
-def samples_of(X: Any) -> Points:
+def samples_of(X: Any, *, copy: bool = False) -> Points:
     refuse_sparse_or_masked(X, "X")
     if isinstance(X, np.ndarray):
         usual = X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufV"
@@ -25,7 +25,7 @@ def samples_of(X: Any) -> Points:
         usual = library_of(X) is not NUMPY or hasattr(X, "__dlpack__")
     # The rest get scikit-learn's conversions and messages. The engine checks the values.
     checked = X if usual else validation.check_array(X, ensure_all_finite=False, input_name="X")
-    return points_of(checked, "X", batches=False)
+    return points_of(checked, "X", batches=False, copy=copy)
 
 
 def names_in(X: Any) -> dict[str, Any]:

@@ -180,3 +180,43 @@ def test_sparse_input_is_refused(method):
 def test_bad_parameters_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         KMeans(**options).fit(blobs())
+
+
+def test_set_params_does_not_change_a_fitted_model():
+    x = blobs() + 3
+    for fitted, other in (("euclidean", "cosine"), ("cosine", "euclidean")):
+        model = KMeans(4, metric=fitted, random_state=0).fit(x)
+        distances, score = model.transform(x), model.score(x)
+        model = pickle.loads(pickle.dumps(model.set_params(metric=other, n_clusters=2, empty="keep")))
+        assert np.array_equal(model.predict(x), model.labels_)
+        assert np.array_equal(model.transform(x), distances) and model.score(x) == score
+        assert model.fit(x).effective_metric_ == other
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("device", DEVICES)
+class TestFewerDistinctRowsThanClusters:
+    def test_it_stops(self, device):
+        assert KMeans(3, random_state=0, device=device).fit([[0.1]] + [[0.7]] * 6).n_iter_ <= 3
+
+    def test_a_point_on_its_centre_is_not_taken(self, device):
+        x = [[0], [1], [1]]
+        assert KMeans(3, init=x, device=device).fit(x).cluster_centers_.tolist() == x
+
+    @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+    @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+    @pytest.mark.parametrize("d", [1, 3, 70])
+    def test_it_stops_with_any_options(self, d, dtype, metric, device):
+        random = np.random.default_rng(d)
+        rows = random.normal(size=(5, d)).astype(dtype)
+        x = rows[random.integers(5, size=600)]
+        for init, most in (("k-means++", 1), (random.normal(size=(40, d)), 6)):
+            for weights in (None, random.random(600)):
+                model = KMeans(40, init=init, tol=0, metric=metric, random_state=0, device=device)
+                model.fit(x, sample_weight=weights)
+                assert model.n_iter_ <= most and model.inertia_ < 1e-10
+
+
+def test_unit_vectors_are_at_most_two_apart():
+    x = np.random.default_rng(0).normal(size=(50, 7))
+    assert KMeans(50, init=x, metric="cosine").fit(x).transform(-x).max() == 2

@@ -218,3 +218,13 @@ def test_it_imports_nothing_but_numpy():
         kmbench.kmeans([[0], [1]], 2)
         assert not {"sklearn", "scipy", "pandas", "torch", "jax", "cupy"} & set(sys.modules)
     """)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_weighted_mean_does_not_underflow(device):
+    # The product is rounded, and then the quotient.
+    mean = kmbench.kmeans([[1.2e-300]], 1, weights=[1e-120], device=device).centroids.item()
+    assert abs(mean - 1.2e-300) <= math.ulp(1.2e-300)
+    x, weights = [[1e-300, 1], [3e-300, 1], [1e100, -1]], [2.0**-1074, 2.0**-1074, 2.0**300]
+    found = kmbench.kmeans(x, 2, init=[[0, 0], [1e100, 0]], weights=weights, tol=1e-9, empty="relocate", device=device)
+    assert found.centroids.tolist() == [[(1e-300 + 3e-300) / 2, 1], [1e100, -1]]

@@ -149,3 +149,24 @@ def test_queries_on_a_gpu_need_an_index_there():
     torch = pytest.importorskip("torch")
     with pytest.raises(ValueError, match="the index on the CPU"):
         NearestNeighbors(device="cpu").fit(blobs()).kneighbors(torch.from_numpy(blobs()).cuda())
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("kind", [np.asarray, lambda x: pd.DataFrame(x, copy=False)], ids=["array", "frame"])
+@pytest.mark.parametrize("d", [3, 128])
+def test_changing_x_after_the_fit_changes_nothing(d, kind, device):
+    x = blobs(5000, d).astype(np.float32)
+    queries = x[:50] + np.float32(0.1)
+    expected = NearestNeighbors(device=device).fit(x.copy())
+    model = NearestNeighbors(device=device).fit(kind(x))
+    with np.errstate(invalid="ignore"):
+        np.log(x, out=x)
+    for searcher in (model.set_params(metric="cosine"), pickle.loads(pickle.dumps(model))):
+        for asked in (queries, None):
+            np.testing.assert_array_equal(searcher.kneighbors(asked), expected.kneighbors(asked))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_cosine_distance_is_at_most_two(device):
+    model = NearestNeighbors(1, metric="cosine", device=device).fit(np.float32([[3, 4]]))
+    assert model.kneighbors(np.float32([[-3, -4]]))[0].tolist() == [[2]]

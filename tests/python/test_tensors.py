@@ -139,6 +139,20 @@ def test_neighbours(kind, dtype, d):
     assert np.array_equal(model.kneighbors(kind.read(x))[1], expected.kneighbors(kind.read(x))[1])
 
 
+@pytest.mark.parametrize("d", [3, 128])
+def test_an_index_has_its_own_copy(kind, d):
+    pytest.importorskip("sklearn", "1.6")
+    x, queries = kind.make(blobs(700, d), "float32"), blobs(20, d, seed=1)
+    model = kmbench.NearestNeighbors().fit(x)
+    expected = model.kneighbors(queries), kind.read(model.kneighbors()[1])
+    if hasattr(x, "delete"):  # JAX's arrays cannot change, but their memory can be given up
+        x.delete()
+    else:
+        x *= -7
+    np.testing.assert_array_equal(model.kneighbors(queries), expected[0])
+    np.testing.assert_array_equal(kind.read(model.kneighbors()[1]), expected[1])
+
+
 def test_a_tensor_that_needs_a_gradient_and_tensors_that_are_refused():
     torch = pytest.importorskip("torch")
     x = torch.nn.Parameter(torch.from_numpy(blobs()))
