@@ -100,8 +100,15 @@ void add_read_options(CLI::App& command, data::ReadOptions& options) {
   add_word(
       command, "--decimal", "C", "The decimal mark, . or , (default: found from the text)",
       [&options](const std::string& word) { options.decimal = is_first_of(word, "--decimal", ".", ",") ? '.' : ','; });
-  add_word(command, "--header", "yes|no", "Whether a line names the columns (default: found from the text)",
-           [&options](const std::string& word) { options.header = is_first_of(word, "--header", "yes", "no"); });
+  const auto add_yes_or_no = [&](const std::string& name, std::optional<bool>& value, const std::string& help) {
+    add_word(command, name, "yes|no", help,
+             [name, &value](const std::string& word) { value = is_first_of(word, name, "yes", "no"); });
+  };
+  add_yes_or_no("--header", options.header, "Whether a line names the columns (default: found from the text)");
+  add_yes_or_no("--comments", options.comments,
+                "Whether lines that start with #, % or // are comments (default: unless they read as rows)");
+  add_yes_or_no("--totals", options.totals,
+                "Whether rows that look like totals are, and are dropped (default: refuse them)");
 }
 
 Action add_fit(CLI::App& command) {

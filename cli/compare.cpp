@@ -2,6 +2,7 @@
 
 #include "bench/compare/report.hpp"
 #include "bench/support/console.hpp"
+#include "bench/support/outputs.hpp"
 #include "cli/commands.hpp"
 #include "datasets/files.hpp"
 #include "kmbench/error.hpp"
@@ -12,6 +13,7 @@ int compare_command(const CompareOptions& options) {
   if (options.markdown.extension() == ".json") {
     throw InputError(fmt::format("--markdown would write over {}; name a .md file", options.markdown.string()));
   }
+  require_apart({options.before, options.after}, {options.markdown});
   const Comparison comparison = compare(options);
   for (const std::string& notice : comparison.notices) fmt::print(stderr, "Note: {}\n", printable(notice));
   fmt::print("{}", comparison_text(comparison, options));

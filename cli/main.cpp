@@ -70,7 +70,9 @@ Action add_run(CLI::App& command) {
   add_whole(command, "--max-iter", options->max_iter, "The round limit", 0);
   add_threads(command, options->threads);
   command.add_option("--out", options->out, "The results folder (default: results/local)")->type_name("DIR");
-  command.add_option("--label", options->label, "Your own version, for `history`")->type_name("TEXT");
+  command.add_option("--label", options->label, "Your own version, for `history`")
+      ->transform(without_credentials)
+      ->type_name("TEXT");
   command.add_option("--export", options->exports, "Also write google-benchmark or github-action-benchmark JSON")
       ->allow_extra_args(false)
       ->type_name("FORMAT=FILE");
@@ -182,6 +184,9 @@ int dispatch(std::span<char*> arguments) {
   CLI::App app("Checked benchmarks of k-means and nearest-neighbour search", "kmbench");
   app.set_version_flag("--version", fmt::format("kmbench {} ({})", build_info.version, build_info.commit));
   app.require_subcommand(1);
+  app.failure_message([](const CLI::App* command, const CLI::Error& error) {
+    return without_credentials(CLI::FailureMessage::simple(command, error));
+  });
   Strings names;
   std::vector<Action> actions;
   for (const Command& command : commands) {

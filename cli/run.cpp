@@ -8,6 +8,7 @@
 #include "bench/run/admission.hpp"
 #include "bench/run/supervisor.hpp"
 #include "bench/support/console.hpp"
+#include "bench/support/outputs.hpp"
 #include "cli/commands.hpp"
 
 namespace kmbench::bench {
@@ -32,6 +33,34 @@ Strings faults_in(const std::vector<ResultsFile>& files, const RunOptions& optio
   return faults;
 }
 
+void check_run_outputs(const std::vector<Plan>& plans, const std::vector<Export>& exports, const RunOptions& options) {
+  Strings inputs = options.experiments;
+  inputs.insert(inputs.end(), {options.data, options.embeddings});
+  Strings outputs;
+  for (const Plan& plan : plans) {
+    const std::string path = results_path(plan, options);
+    outputs.insert(outputs.end(), {path, previous_path(path)});
+  }
+  Strings exported;
+  for (const Export& wanted : exports) exported.push_back(wanted.path);
+  outputs.insert(outputs.end(), exported.begin(), exported.end());
+  require_apart(inputs, outputs);
+  if (!options.dry_run) check_outputs({}, exported);
+  std::ranges::for_each(exports, require_replaceable);
+}
+
+std::string saved_text(const std::vector<ResultsFile>& files, const RunOptions& options) {
+  std::string text;
+  std::size_t saved = 0;
+  for (const ResultsFile& file : files) {
+    saved += file.is_saved() ? 1 : 0;
+    if (!file.is_saved())
+      text += "  No row of it ran, so " + printable(file.path().string()) + " still holds an earlier run\n";
+  }
+  const std::string where = files.size() == 1 ? files.front().path() : options.out / "*.json";
+  return saved == 0 ? text : text + "  Saved in " + printable(where) + '\n';
+}
+
 std::string outcome_text(const std::vector<Plan>& plans, const std::vector<ResultsFile>& files,
                          const RunOptions& options) {
   Strings own;
@@ -53,9 +82,7 @@ std::string outcome_text(const std::vector<Plan>& plans, const std::vector<Resul
     papers += paper_text(file.results());
     failures += failures_text(file.results());
   }
-  const std::string saved = files.size() == 1 ? files.front().path() : options.out / "*.json";
-  return rows + papers + skips_text(run) + conclusion_text(run, own) + failures + "  Saved in " + printable(saved) +
-         '\n';
+  return rows + papers + skips_text(run) + conclusion_text(run, own) + failures + saved_text(files, options);
 }
 
 }  // namespace
@@ -64,6 +91,8 @@ int run_command(const RunOptions& options) {
   const Janitor janitor;
   const std::vector<Plan> plans = make_plans(options);
   const data::Descriptor lock = options.dry_run ? data::Descriptor() : claim_folder(options.out);
+  const std::vector<Export> exports = plan_exports(options);
+  check_run_outputs(plans, exports, options);
   const Machine machine = this_machine(options.threads);
   const Build build = this_build();
   std::vector<ResultsFile> files;
@@ -73,7 +102,6 @@ int run_command(const RunOptions& options) {
     for (const std::string& notice : plan.notices) add_once(notices, notice);
   }
   print_notices(notices);
-  const std::vector<Export> exports = plan_exports(options, files);
   if (options.dry_run) {
     for (std::size_t i = 0; i < plans.size(); ++i)
       fmt::print("{}\n", preview(plans[i], options, janitor, files[i].results()));

@@ -3,10 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <cmath>
-#include <cstring>
 #include <numeric>
 #include <unordered_map>
 
@@ -22,18 +19,15 @@ namespace {
 constexpr std::size_t most_listed = 20;
 
 [[noreturn]] void no_such_column(std::string_view word, std::span<const std::string> names) {
-  std::string known;
-  for (const std::string& name : names.first(std::min(names.size(), most_listed))) {
-    if (!name.empty()) known += (known.empty() ? ", named " : ", ") + in_quotes(name);
-  }
-  throw InputError(fmt::format("it has no column {}; its columns are 1 to {}{}{}", in_quotes(word), names.size(), known,
-                               !known.empty() && names.size() > most_listed ? " and so on" : ""));
+  const std::string known = names_in_quotes(names);
+  throw InputError(fmt::format("it has no column {}; its columns are 1 to {}{}{}", in_quotes(word), names.size(),
+                               known.empty() ? "" : ", named ", known));
 }
 
-/// In the file's order; none unless each of the centres' names is that of one column.
-std::vector<std::size_t> centre_columns(const ReadOptions& options, std::span<const std::string> names) {
+/// In the file's order; none unless each of the wanted names is that of one column.
+std::vector<std::size_t> wanted_columns(const ReadOptions& options, std::span<const std::string> names) {
   std::unordered_map<std::string_view, bool> found;
-  for (const std::string& name : options.centre_names) found[name] = false;
+  for (const std::string& name : options.wanted_names) found[name] = false;
   if (found.empty()) return {};
   const std::vector<std::string> saved = saved_names(names);
   std::vector<std::size_t> columns;
@@ -43,7 +37,7 @@ std::vector<std::size_t> centre_columns(const ReadOptions& options, std::span<co
     if (std::exchange(entry->second, true)) return {};
     columns.push_back(c);
   }
-  if (columns.size() != options.centre_names.size()) columns.clear();
+  if (columns.size() != options.wanted_names.size()) columns.clear();
   return columns;
 }
 
@@ -58,31 +52,16 @@ std::size_t weight_column(const std::string& word, std::span<const std::string> 
   return found.front();
 }
 
-/// Such as id, rownames, "Unnamed: 0", CustomerID and "Sample no.".
-bool names_a_counter(std::string_view name) {
-  constexpr std::array<std::string_view, 17> words{"id",    "index",  "idx",     "row",    "rows", "rownames",
-                                                   "rowid", "rownum", "rowname", "no",     "nr",   "number",
-                                                   "obs",   "serial", "#",       "record", "n°"};
-  if (name.starts_with("Unnamed: 0") || name == "...1" || name == "row.names") return true;
-  name = name.substr(0, name.find_last_not_of("._'") + 1);
-  std::size_t last_word = name.find_last_of(" _.-'") + 1;
-  for (std::size_t at = last_word + 1; at < name.size(); ++at) {
-    if (name[at] >= 'A' && name[at] <= 'Z' && name[at - 1] >= 'a') last_word = at;
+/// Each name with its place, in order.
+std::vector<std::pair<std::string, std::size_t>> sorted_names(std::span<const std::string> names, bool loosely) {
+  std::vector<std::pair<std::string, std::size_t>> sorted;
+  for (std::string& name : saved_names(names)) {
+    if (loosely)
+      std::erase_if(name = folded(name), [](char c) { return std::string_view(" _-.'").find(c) != std::string::npos; });
+    sorted.emplace_back(std::move(name), sorted.size());
   }
-  return std::ranges::count(words, lower_case(name.substr(last_word))) > 0;
-}
-
-/// A dropped row may have had a number or not.
-bool counts_by_one(const NamedTable& table, const double* column) {
-  for (std::size_t i = 0; i < table.n; ++i) {
-    const double value = column[i * table.d];
-    if (value != std::trunc(value)) return false;
-    if (i == 0) continue;
-    const double step = value - column[(i - 1) * table.d];
-    const std::size_t rows = row_of_point(i, table.dropped) - row_of_point(i - 1, table.dropped);
-    if (step < 1 || step > static_cast<double>(rows)) return false;
-  }
-  return true;
+  std::ranges::sort(sorted);
+  return sorted;
 }
 
 }  // namespace
@@ -120,10 +99,41 @@ std::string column_title(std::span<const std::string> names, std::size_t c) {
                                                : fmt::format("column {} ({})", c + 1, in_quotes(names[c]));
 }
 
+std::string column_titles(std::span<const std::string> names, std::span<const std::size_t> columns) {
+  std::string list;
+  for (const std::size_t c : columns.first(std::min(columns.size(), most_listed)))
+    list += (list.empty() ? "" : ", ") + column_title(names, c);
+  return columns.size() > most_listed ? fmt::format("{} and {} more", list, columns.size() - most_listed) : list;
+}
+
+std::string names_in_quotes(std::span<const std::string> names) {
+  std::string list;
+  for (const std::string& name : names.first(std::min(names.size(), most_listed))) {
+    if (!name.empty()) list += (list.empty() ? "" : ", ") + in_quotes(name);
+  }
+  if (!list.empty() && names.size() > most_listed) list += " and so on";
+  const auto is_damaged = [](const std::string& name) { return name.find(replacement_character) != name.npos; };
+  return std::ranges::any_of(names, is_damaged) ? list + " (some are not in UTF-8; save the file in that)" : list;
+}
+
+std::optional<std::vector<std::size_t>> order_by_name(std::span<const std::string> wanted,
+                                                      std::span<const std::string> given) {
+  using Entry = std::pair<std::string, std::size_t>;
+  for (const bool loosely : {false, true}) {
+    const std::vector<Entry> to = sorted_names(wanted, loosely);
+    const std::vector<Entry> from = sorted_names(given, loosely);
+    if (!std::ranges::equal(to, from, {}, &Entry::first, &Entry::first)) continue;
+    std::vector<std::size_t> order(to.size());
+    for (std::size_t at = 0; at < to.size(); ++at) order[to[at].second] = from[at].second;
+    return order;
+  }
+  return std::nullopt;
+}
+
 ColumnChoice choose_columns(const InputFile& source, std::span<const std::string> names,
                             std::vector<std::size_t> usual) try {
   const ReadOptions& options = source.options;
-  ColumnChoice choice{options.columns.empty() ? centre_columns(options, names) : find_columns(options.columns, names)};
+  ColumnChoice choice{options.columns.empty() ? wanted_columns(options, names) : find_columns(options.columns, names)};
   choice.is_usual = choice.columns.empty();
   if (choice.is_usual) choice.columns = std::move(usual);
 
@@ -154,48 +164,10 @@ void name_columns(NamedTable& table, const InputFile& source, std::span<const st
   if (std::ranges::all_of(table.names, &std::string::empty)) table.names.clear();
   const ReadOptions& options = source.options;
   if (!choice.is_usual && options.columns.empty() && choice.columns.size() < names.size())
-    table.notices.push_back(fmt::format("{}: took only the columns that the centres name", source.name));
-  const std::size_t count = choice.unexplained.size();
-  if (count == 0) return;
-  std::string list;
-  for (std::size_t at = 0; at < std::min(count, most_listed); ++at)
-    list += (at == 0 ? "" : ", ") + column_title(names, choice.unexplained[at]);
-  if (count > most_listed) list += fmt::format(" and {} more", count - most_listed);
-  table.notices.push_back(fmt::format("{}: left out {}: {}", source.name, list, why));
-}
-
-void leave_out_counters(NamedTable& table, double* values, const InputFile& source) {
-  const ReadOptions& options = source.options;
-  if (table.names.empty() || options.keeps_counters) return;
-  const std::size_t d = table.d - (options.weights.empty() ? 0 : 1);
-  // Centres that were saved with the counter need it again, and a file of one column can mean no other.
-  const std::size_t least =
-      std::max<std::size_t>(options.centre_width, table.header.size() == 1 || !options.takes_flags ? 1 : 0);
-  std::size_t count = 0;
-  for (; count + least < d && (table.names[count].empty() || names_a_counter(table.names[count])); ++count) {
-    const std::string name = table.names[count].empty() ? "with no name" : in_quotes(table.names[count]);
-    if (!counts_by_one(table, values + count)) {
-      if (options.takes_flags && !table.names[count].empty()) {
-        table.notices.push_back(
-            fmt::format("{}: the column {} is used; if it only names the rows, leave it out with "
-                        "--exclude",
-                        source.name, name));
-      }
-      break;
-    }
-    table.notices.push_back(fmt::format("{}: left out the column {}, which counts the rows{}", source.name, name,
-                                        options.takes_flags ? "; --columns brings it back" : ""));
-  }
-  if (count == d) {
-    source.fail(fmt::format("no column holds numbers but {}, which counts the rows; --columns chooses it",
-                            in_quotes(table.names[0])));
-  }
-  if (count == 0) return;
-  const std::size_t kept = table.d - count;
-  for (std::size_t i = 0; i < table.n; ++i)
-    std::memmove(values + i * kept, values + i * table.d + count, kept * sizeof(double));
-  table.d = kept;
-  table.names.erase(table.names.begin(), table.names.begin() + static_cast<std::ptrdiff_t>(count));
+    table.notices.push_back(fmt::format("{}: took only the columns that the other file names", source.name));
+  if (choice.unexplained.empty()) return;
+  table.notices.push_back(
+      fmt::format("{}: left out {}: {}", source.name, column_titles(names, choice.unexplained), why));
 }
 
 NamedTable select_from(NamedTable table, const InputFile& source) {

@@ -21,6 +21,17 @@ std::vector<std::size_t> find_columns(std::span<const std::string> wanted, std::
 /// As in `column 2 ("mass")`.
 std::string column_title(std::span<const std::string> names, std::size_t c);
 
+/// The same for the first few of a list.
+std::string column_titles(std::span<const std::string> names, std::span<const std::size_t> columns);
+
+/// The first few, each in quotes, and the remedy if one of them was not UTF-8.
+std::string names_in_quotes(std::span<const std::string> names);
+
+/// The place in `given` of each of `wanted`, whatever their case and however their words are parted. Nothing unless the
+/// two have the same names.
+std::optional<std::vector<std::size_t>> order_by_name(std::span<const std::string> wanted,
+                                                      std::span<const std::string> given);
+
 struct ColumnChoice {
   std::vector<std::size_t> columns;  ///< with any column of weights last
   /// The others that nothing in the options accounts for. A reader says why it leaves them out.
@@ -28,16 +39,13 @@ struct ColumnChoice {
   bool is_usual = false;
 };
 
-/// Those that the options or the centres name, or else the `usual` ones; less the excluded.
+/// Those that the options or the other file name, or else the `usual` ones; less the excluded.
 ColumnChoice choose_columns(const InputFile& source, std::span<const std::string> names,
                             std::vector<std::size_t> usual);
 
 /// Gives the table the names of those columns, and a notice that the unexplained ones were left out, and `why`.
 void name_columns(NamedTable& table, const InputFile& source, std::span<const std::string> names,
                   const ColumnChoice& choice, std::string_view why);
-
-/// Takes out the leading columns that only number the rows. `values` are the table's own, in float64.
-void leave_out_counters(NamedTable& table, double* values, const InputFile& source);
 
 /// A table that has been read whole, cut down to the chosen columns and, if asked, to the rows with no missing value.
 NamedTable select_from(NamedTable table, const InputFile& source);

@@ -5,7 +5,6 @@
 #include <array>
 #include <charconv>
 #include <cstdio>
-#include <sstream>
 #include <vector>
 
 #include "datasets/download.hpp"
@@ -33,14 +32,12 @@ std::string verified_text(std::string_view packed, std::string_view name) {
 }
 
 void download_to(const fs::path& path) {
-  const std::string chosen = environment("KMBENCH_COVTYPE_URL");
-  std::istringstream urls(chosen.empty() ? std::string(addresses) : chosen);
   std::string reasons;
-  for (std::string url; urls >> url;) {
-    fmt::print(stderr, "downloading Covertype (11 MB) from {}\n", url);
+  for (const Address& address : addresses_from("KMBENCH_COVTYPE_URL", addresses)) {
+    fmt::print(stderr, "downloading Covertype (11 MB) from {}\n", address.name);
     try {
-      const std::string packed = download(url, text_bytes);
-      verified_text(packed, url);
+      const std::string packed = download(address, text_bytes);
+      verified_text(packed, address.name);
       std::error_code ignored;  // the write names the cause
       fs::create_directories(path.parent_path(), ignored);
       write_file(path, {packed});

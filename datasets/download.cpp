@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <sstream>
 
 #include "kmbench/error.hpp"
 
@@ -34,12 +35,11 @@ std::size_t receive(const char* piece, std::size_t /*size*/, std::size_t count, 
 }
 
 /// Stops once it has more than the body's limit. An empty range asks for everything.
-std::string transfer(const std::string& url, const std::string& range, Body body) {
+std::string transfer(const Address& address, const std::string& range, Body body) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
   if (!curl) throw InputError("libcurl did not start");
   body.curl = curl.get();
-  std::array<char, CURL_ERROR_SIZE> error{};
-  curl_easy_setopt(curl.get(), CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl.get(), CURLOPT_URL, address.url.c_str());
   if (!range.empty()) curl_easy_setopt(curl.get(), CURLOPT_RANGE, range.c_str());
   curl_easy_setopt(curl.get(), CURLOPT_USERAGENT, "kmbench");
   curl_easy_setopt(curl.get(), CURLOPT_FOLLOWLOCATION, 1L);
@@ -49,28 +49,41 @@ std::string transfer(const std::string& url, const std::string& range, Body body
   curl_easy_setopt(curl.get(), CURLOPT_CONNECTTIMEOUT, patience_seconds);
   curl_easy_setopt(curl.get(), CURLOPT_LOW_SPEED_TIME, patience_seconds);
   curl_easy_setopt(curl.get(), CURLOPT_LOW_SPEED_LIMIT, 10'000L);
-  curl_easy_setopt(curl.get(), CURLOPT_ERRORBUFFER, error.data());
   curl_easy_setopt(curl.get(), CURLOPT_WRITEFUNCTION, receive);
   curl_easy_setopt(curl.get(), CURLOPT_WRITEDATA, &body);
   const CURLcode status = curl_easy_perform(curl.get());
   if (status != CURLE_OK && body.bytes.size() <= body.limit) {
-    throw InputError(fmt::format("{}: {}", url, error.front() != 0 ? error.data() : curl_easy_strerror(status)));
+    long answer = 0;
+    curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &answer);
+    // libcurl's fuller account can quote a proxy's address, with its password.
+    throw InputError(fmt::format("{}: {}{}", address.name, curl_easy_strerror(status),
+                                 answer >= 400 ? fmt::format(" ({})", answer) : ""));
   }
   return std::move(body.bytes);
 }
 
 }  // namespace
 
-std::string download(const std::string& url, std::size_t limit) {
-  std::string bytes = transfer(url, {}, {.limit = limit});
-  if (bytes.size() > limit) throw InputError(fmt::format("{}: it sent more than {} bytes", url, limit));
+std::vector<Address> addresses_from(const char* variable, std::string_view usual) {
+  const std::string chosen = environment(variable);
+  std::istringstream urls(chosen.empty() ? std::string(usual) : chosen);
+  std::vector<Address> addresses;
+  for (std::string url; urls >> url;)
+    addresses.push_back({url, chosen.empty() ? url : fmt::format("address {} of {}", addresses.size() + 1, variable)});
+  if (addresses.empty()) throw InputError(fmt::format("{} holds only blanks", variable));
+  return addresses;
+}
+
+std::string download(const Address& address, std::size_t limit) {
+  std::string bytes = transfer(address, {}, {.limit = limit});
+  if (bytes.size() > limit) throw InputError(fmt::format("{}: it sent more than {} bytes", address.name, limit));
   return bytes;
 }
 
-std::string download_part(const std::string& url, std::size_t first, std::size_t count) {
+std::string download_part(const Address& address, std::size_t first, std::size_t count) {
   std::string bytes =
-      transfer(url, fmt::format("{}-{}", first, first + count - 1), {.limit = count, .unwanted = first});
-  if (bytes.size() < count) throw InputError(fmt::format("{}: it ends before byte {}", url, first + count));
+      transfer(address, fmt::format("{}-{}", first, first + count - 1), {.limit = count, .unwanted = first});
+  if (bytes.size() < count) throw InputError(fmt::format("{}: it ends before byte {}", address.name, first + count));
   bytes.resize(count);
   return bytes;
 }

@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "datasets/limits.hpp"
+#include "datasets/temporary.hpp"
 #include "datasets/text/encoding.hpp"
 #include "kmbench/error.hpp"
 
@@ -76,14 +77,16 @@ Blob read_file(const fs::path& path, const Watch& watch) {
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   struct stat old{};
   const bool exists = stat(path_.c_str(), &old) == 0;
+  if (!exists && errno != ENOENT) fail("write", path_);
   if (exists && is_standard_output(old)) {
     file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
   } else if (exists && !S_ISREG(old.st_mode)) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     target_ = exists ? fs::canonical(path_) : path_;
-    temporary_ = fmt::format("{}.{}.tmp", target_.string(), getpid());
-    file_ = Descriptor(open(temporary_.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    Temporary made = make_temporary(target_.parent_path());
+    temporary_ = std::move(made.path);
+    file_ = std::move(made.file);
     if (file_ && exists) fchmod(file_.get(), old.st_mode & 0777);
   }
   if (!file_) fail("write", path_);

@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 /// An open file, pipe or socket.
 class Descriptor {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
     std::swap(number_, other.number_);
@@ -32,7 +33,7 @@ class Descriptor {
   [[nodiscard]] bool write(std::string_view bytes) const;
 
  private:
-  int number_;
+  int number_ = -1;
 };
 
 /// Bytes that keep their memory alive.

@@ -21,11 +21,10 @@ constexpr std::size_t gpt2_offset = 287'223'763;
 constexpr std::string_view gpt2_sha256 = "e182e433b37dbdb47448e0413c840edf6965113c1fc8048c63b69795d8cf875a";
 
 void download_gpt2(const fs::path& path) try {
-  const std::string chosen = environment("KMBENCH_GPT2_URL");
-  const std::string url = chosen.empty() ? std::string(gpt2_address) : chosen;
-  fmt::print(stderr, "downloading GPT-2's token table (154 MB; OpenAI, modified MIT licence) from {}\n", url);
-  const std::string values = download_part(url, gpt2_offset, gpt2_shape.bytes());
-  if (sha256(values) != gpt2_sha256) throw InputError(url + ": its checksum is not the table's");
+  const Address address = addresses_from("KMBENCH_GPT2_URL", gpt2_address).front();
+  fmt::print(stderr, "downloading GPT-2's token table (154 MB; OpenAI, modified MIT licence) from {}\n", address.name);
+  const std::string values = download_part(address, gpt2_offset, gpt2_shape.bytes());
+  if (sha256(values) != gpt2_sha256) throw InputError(address.name + ": its checksum is not the table's");
   std::error_code ignored;  // the write names the cause
   fs::create_directories(path.parent_path(), ignored);
   write_file(path, {npy_header(gpt2_shape), values});

@@ -19,16 +19,18 @@ struct ReadOptions {
   std::optional<char> delimiter;        ///< a space stands for any run of blanks
   std::optional<char> decimal;          ///< '.' or ','
   std::optional<bool> header;
+  std::optional<bool> comments;  ///< whether a line that starts with #, % or // is one
+  std::optional<bool> totals;    ///< whether a row that looks like a total is one
   bool drop_missing = false;
   std::string tensor;
   std::string weights;  ///< a column, by name or number, that is read as the last, whatever `columns` says
 
-  /// The columns of the centres that the table is read for, as `saved_names` gives them, and their number.
-  std::vector<std::string> centre_names;
-  std::size_t centre_width = 0;
+  /// The columns of the centres or points that this table must match, as `saved_names` gives them, and their number.
+  std::vector<std::string> wanted_names;
+  std::size_t wanted_width = 0;
   /// False for a file of centres or weights. No flag applies to it, so no message about it names one.
   bool takes_flags = true;
-  bool keeps_counters = false;
+  bool holds_centres = false;  ///< every column is then data, and any mark may be a name
 };
 
 struct NamedTable : Table {
@@ -40,7 +42,8 @@ struct NamedTable : Table {
   std::vector<std::size_t> dropped;
   /// For a user who is given a value for each row.
   std::vector<std::string> row_notices;
-  bool has_one_unit = false;  ///< as the channels of pixels have
+  std::vector<double> weights;  ///< one for each point, if the format gives its rows weights
+  bool has_one_unit = false;    ///< as the channels of pixels have
 };
 
 /// A file's bytes and how to read them.

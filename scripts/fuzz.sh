@@ -34,7 +34,7 @@ printf '\x02\0\0\0aaaabbbb\x02\0\0\0ccccdddd' >"$out/vecs/two"
 printf '\x38\0\0\0\0\0\0\0{"t":{"dtype":"F16","shape":[2,2],"data_offsets":[0,8]}}aabbccdd' >"$out/safetensors/half"
 
 objects=()
-for source in datasets/{columns,files,gaps,gzip,image,limits,npy,painting,read,resources,stored,write}.cpp \
+for source in datasets/{columns,counters,files,gaps,gzip,image,limits,npy,painting,read,resources,stored,temporary,write}.cpp \
   datasets/{formats,image,text}/*.cpp; do
   objects+=("$out/${source//\//-}.o")
   if [[ ! -e ${objects[-1]} || -n $(find "$source" datasets/{.,*/}/*.hpp -newer "${objects[-1]}" 2>/dev/null) ]]; then

@@ -1,7 +1,5 @@
 #include "bench/compare/exports.hpp"
 
-#include <unistd.h>
-
 #include "bench/support/json.hpp"
 
 namespace kmbench::bench {
@@ -81,33 +79,39 @@ Json github_action_benchmark(const std::vector<ResultsFile>& files) {
   return entries;
 }
 
+/// In either format.
+bool is_export(const Json& json) {
+  const auto is_entry = [](const Json& entry) {
+    return entry.at("extra").get<std::string>().starts_with("median of ");
+  };
+  return json.is_array() ? std::all_of(json.begin(), json.end(), is_entry)
+                         : json.at("context").at("executable") == "kmbench";
+}
+
 }  // namespace
 
-std::vector<Export> plan_exports(const RunOptions& options, const std::vector<ResultsFile>& files) {
-  std::vector<fs::path> taken(options.experiments.begin(), options.experiments.end());
-  for (const ResultsFile& file : files) taken.push_back(file.path());
+std::vector<Export> plan_exports(const RunOptions& options) {
   std::vector<Export> exports;
   for (const std::string& option : options.exports) {
     const std::size_t equals = option.find('=');
     if (equals == std::string::npos || equals + 1 == option.size()) {
       throw InputError(fmt::format("--export takes FORMAT=FILE, not \"{}\"", option));
     }
-    const fs::path path = option.substr(equals + 1);
-    exports.push_back({named<Format>(option.substr(0, equals), "export format"), path});
-
-    std::error_code ignored;
-    const auto place = [&](const fs::path& file) { return fs::weakly_canonical(fs::absolute(file), ignored); };
-    if (std::ranges::any_of(taken, [&](const fs::path& other) { return place(other) == place(path); })) {
-      throw InputError(
-          fmt::format("the export would replace {}, which this run uses; name another file", path.string()));
-    }
-    taken.push_back(path);
-    if (fs::is_directory(path)) throw InputError(fmt::format("cannot export to {}: it is a folder", path.string()));
-    if (!options.dry_run && access((fs::exists(path) ? path : fs::absolute(path).parent_path()).c_str(), W_OK) != 0) {
-      throw InputError(fmt::format("cannot export to {}: {}", path.string(), data::system_reason()));
-    }
+    exports.push_back({named<Format>(option.substr(0, equals), "export format"), option.substr(equals + 1)});
   }
   return exports;
+}
+
+void require_replaceable(const Export& wanted) {
+  const fs::path& path = wanted.path;
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored) || fs::is_empty(path) || fs::equivalent(path, "/dev/stdout", ignored)) return;
+  try {
+    if (read_json(data::read_file(path).bytes, path.string(), is_export)) return;
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): what cannot be read as an export is not one
+  }
+  throw InputError(
+      fmt::format("{} is not an earlier export, and would be lost; move it, or name another file", path.string()));
 }
 
 void write_export(const Export& wanted, const std::vector<ResultsFile>& files) {

@@ -18,9 +18,11 @@ struct Export {
   std::filesystem::path path;
 };
 
-/// Throws InputError for an export that could not be written, or would replace one of the run's files, so that the
-/// user learns of it before the run and not after.
-std::vector<Export> plan_exports(const RunOptions& options, const std::vector<ResultsFile>& files);
+/// Throws InputError for an option that is not FORMAT=FILE.
+std::vector<Export> plan_exports(const RunOptions& options);
+
+/// Throws InputError if the export would replace a file that is not an earlier export.
+void require_replaceable(const Export& wanted);
 
 void write_export(const Export& wanted, const std::vector<ResultsFile>& files);
 

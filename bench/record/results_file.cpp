@@ -12,6 +12,7 @@
 #include "bench/record/paper_tables.hpp"
 #include "bench/record/quality.hpp"
 #include "bench/record/results_json.hpp"
+#include "datasets/temporary.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
@@ -39,12 +40,13 @@ data::Descriptor claim_folder(const data::fs::path& folder) {
     throw InputError(
         fmt::format("another run is writing to {}; wait for it, or choose another folder with --out", folder.string()));
   }
+  data::remove_abandoned(folder);
   return lock;
 }
 
 ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Machine& machine, const Build& build)
     : plan_(&plan),
-      path_(options.out / (plan.experiment.name + ".json")),
+      path_(results_path(plan, options)),
       results_{.experiment = plan.experiment.name,
                .title = plan.experiment.title,
                .paper = plan.experiment.paper,
@@ -59,17 +61,11 @@ ResultsFile::ResultsFile(const Plan& plan, const RunOptions& options, const Mach
                .build = build,
                .notices = plan.notices} {
   for (const Fields& job : plan.all_fields()) cases_.try_emplace(sorted(job), cases_.size());
-  for (const std::string& name : options.experiments) {
-    if (std::error_code error; data::fs::equivalent(name, path_, error)) {
-      throw InputError(
-          fmt::format("the results would replace the experiment {}; choose another folder with --out", name));
-    }
-  }
-  if (options.resume && data::fs::exists(path_)) resume();
+  earlier_ = read_earlier(path_);
+  if (earlier_ && ((options.resume && resume(*earlier_)) || !has_outcomes(*earlier_))) earlier_.reset();
 }
 
-void ResultsFile::resume() {
-  Results before = parse_results(data::read_file(path_).bytes, path_.string());
+bool ResultsFile::resume(const Results& before) {
   std::string difference = hardware_difference(before.machine, results_.machine);
   if (difference.empty() && before.build.fingerprint != results_.build.fingerprint) {
     difference = fmt::format("it is from another build of kmbench (commit {})", before.build.commit);
@@ -84,7 +80,7 @@ void ResultsFile::resume() {
   }
   results_.date = before.date;
   results_.label = before.label;
-  results_.rows = std::move(before.rows);
+  results_.rows = before.rows;
   for (const Contender& contender : plan_->contenders) {
     const auto is_stale = [name = contender.label(), hash = contender.command_hash()](const Row& row) {
       return row.status == Status::ok && row.label() == name && row.command_hash != hash;
@@ -92,7 +88,7 @@ void ResultsFile::resume() {
     results_.rows.edit([&](std::vector<Row>& rows) { std::erase_if(rows, is_stale); });
   }
   for (const std::string& notice : before.notices) add_once(results_.notices, notice);
-  owns_file_ = true;
+  return results_.rows.size() == before.rows.size();
 }
 
 void ResultsFile::put_in_order() {
@@ -127,9 +123,10 @@ void ResultsFile::write(bool durable) {
   add_findings(plan_->experiment, results_);
   results_.tables = paper_tables(plan_->experiment, results_);
   std::ranges::move(quality_tables(results_), std::back_inserter(results_.tables));
+  if (earlier_ && !has_outcomes(results_)) return;
   const std::string text = results_text(results_);
-  if (!owns_file_ && data::fs::is_regular_file(path_)) data::fs::rename(path_, path_.string() + ".previous");
-  owns_file_ = true;
+  if (earlier_) set_aside(path_, *earlier_);
+  earlier_.reset();
   data::write_file(path_, {text}, durable);
 }
 

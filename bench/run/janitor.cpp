@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ namespace {
 
 namespace fs = data::fs;
 
-[[noreturn]] void tidy_after_parent(int pipe, const fs::path& scratch) {
+[[noreturn]] void tidy_after_parent(int pipe, const fs::path& claim) {
   setsid();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) static_cast<void>(std::signal(signal, SIG_IGN));
   std::set<pid_t> sessions;
@@ -31,7 +32,8 @@ namespace fs = data::fs;
   for (const pid_t session : sessions) kill(-session, SIGTERM);
   for (const pid_t session : sessions) end_session(session);
   std::error_code ignored;
-  fs::remove_all(scratch, ignored);
+  fs::remove_all(data::Temporary::folder_of(claim), ignored);
+  fs::remove(claim, ignored);
   _exit(0);
 }
 
@@ -67,19 +69,20 @@ void end_session(pid_t session) {
 
 Janitor::Janitor() {
   const std::string temporary = data::environment("TMPDIR");
-  std::string folder = fs::absolute(temporary.empty() ? "/tmp" : temporary) / "kmbench-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) {
-    throw InputError(
-        fmt::format("cannot make {}: {}; set TMPDIR to a folder with room", folder, data::system_reason()));
+  const fs::path folder = fs::absolute(temporary.empty() ? "/tmp" : temporary);
+  claim_ = data::make_temporary(folder);
+  scratch_ = data::Temporary::folder_of(claim_.path);
+  if (!claim_.file || mkdir(scratch_.c_str(), 0700) != 0) {
+    throw InputError(fmt::format("cannot make a folder in {}: {}; set TMPDIR to one with room", folder.string(),
+                                 data::system_reason()));
   }
-  scratch_ = folder;
   Pipe ends = make_pipe();
   pipe_ = std::move(ends.writing);
   process_ = fork();
   if (process_ < 0) throw std::system_error(errno, std::generic_category(), "fork");
   if (process_ == 0) {
     close(pipe_.get());
-    tidy_after_parent(ends.reading.get(), scratch_);
+    tidy_after_parent(ends.reading.get(), claim_.path);
   }
 }
 

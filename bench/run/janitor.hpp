@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "datasets/files.hpp"
+#include "datasets/temporary.hpp"
 #include "kmbench/solver.hpp"
 
 namespace kmbench::bench {
@@ -16,7 +16,7 @@ std::vector<pid_t> members_of(pid_t session);
 void end_session(pid_t session);
 
 /// A scratch folder, and a small process that outlives this one, even after `kill -9`, to end the workers and remove
-/// the folder. It forks, so create it before any thread starts.
+/// the folder. If both are killed, the next Janitor removes it. It forks, so create it before any thread starts.
 class Janitor : Immovable {
  public:
   Janitor();
@@ -30,6 +30,7 @@ class Janitor : Immovable {
  private:
   void tell(pid_t message) const;
 
+  data::Temporary claim_;
   data::fs::path scratch_;
   data::Descriptor pipe_;
   pid_t process_ = -1;

@@ -133,7 +133,7 @@ std::string Process::last_words() const {
   std::string words;
   for (std::string line; std::getline(log, line);) {
     // A launcher's long account of a rank's end would bury the cause.
-    if (line.starts_with("kmbench: ")) return printable(line.substr(9, quoted));
+    if (line.starts_with("kmbench: ")) return printable(line).substr(9, quoted);
     if (line.find_first_not_of(" -\t\r") != std::string::npos) words += (words.empty() ? "" : " ") + printable(line);
   }
   return words.size() > quoted ? "... " + words.substr(words.size() - quoted) : words;

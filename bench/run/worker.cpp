@@ -75,6 +75,7 @@ Reply Worker::ask(const Request& request) {
   } catch (const std::exception& error) {
     reply = Reply::of(Status::failed, error.what());
   }
+  reply.reason = without_credentials(reply.reason);
   if (tells_of_full_gpu(reply, description_ && description_->hardware == Hardware::gpu)) {
     reply = {Status::skipped, fmt::format("{}: {}", skip::gpu_memory, reply.reason), true};
   }

@@ -16,10 +16,17 @@ namespace {
 /// A closed standard error is no reason to stop.
 void say(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
 
+Strings& notices_so_far() {
+  static Strings notices;
+  return notices;
+}
+
 }  // namespace
 
+std::span<const std::string> printed_notices() { return notices_so_far(); }
+
 void print_notices(std::span<const std::string> notices) {
-  for (const std::string& notice : notices) say("kmbench: " + printable(notice) + '\n');
+  for (const std::string& notice : notices) say("kmbench: " + notices_so_far().emplace_back(printable(notice)) + '\n');
 }
 
 std::jthread show_progress(std::string doing) {

@@ -9,7 +9,9 @@
 
 namespace kmbench::bench {
 
+/// On the main thread.
 void print_notices(std::span<const std::string> notices);
+std::span<const std::string> printed_notices();
 
 /// While it lives, says what is going on and for how long, once that is two seconds: in one changing line on a
 /// terminal, and in a line every ten seconds elsewhere.

@@ -1,4 +1,4 @@
-// A command's output files, which take their places together, once all are written.
+// A command's output files. None may be one of its inputs, and they take their places together, once all are written.
 #pragma once
 
 #include <list>
@@ -9,9 +9,12 @@
 
 namespace kmbench::bench {
 
-/// Throws InputError, before the work and not after it, if an output cannot be written, is named twice, or would
-/// replace `input`. Empty names are passed over.
-void check_outputs(const std::string& input, const Strings& outputs);
+/// Throws InputError if an output is named twice, or is the same file as an input by any name. The input "-" is the
+/// file behind standard input. Empty names are passed over. Every command that writes calls this before its work.
+void require_apart(const Strings& inputs, const Strings& outputs);
+
+/// The same, and also if an output cannot be written.
+void check_outputs(const Strings& inputs, const Strings& outputs);
 
 class Outputs {
  public:

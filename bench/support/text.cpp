@@ -54,8 +54,23 @@ std::string bytes_text(std::size_t bytes) {
   return count < 1e9 ? figure_text(count / 1e6) + " MB" : figure_text(count / 1e9) + " GB";
 }
 
-std::string printable(std::string_view text) {
+std::string without_credentials(std::string_view text) {
   std::string result(text);
+  for (std::size_t at = 0; (at = result.find("://", at)) != std::string::npos;) {
+    at += 3;
+    const std::string url = result.substr(at, result.find_first_of(" \t\r\n", at) - at);
+    // A password may hold any character, and so may a query. So what stays is after the last @ and before the first ?.
+    const std::size_t host = url.rfind('@') + 1;
+    const std::size_t query = std::min(url.find('?'), url.size());
+    const std::string shown =
+        (host > 0 ? "***@" : "") + url.substr(host, std::max(host, query) - host) + (query < url.size() ? "?***" : "");
+    result.replace(at, url.size(), shown);
+  }
+  return result;
+}
+
+std::string printable(std::string_view text) {
+  std::string result = without_credentials(text);
   std::ranges::replace_if(
       result, [](char byte) { return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f; }, ' ');
   return result;

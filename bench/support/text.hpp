@@ -40,7 +40,10 @@ std::string seconds_text(double seconds);
 std::string span_text(std::span<const double> values, bool ratios);
 std::string bytes_text(std::size_t bytes);
 
-/// With control characters as spaces, so that a worker's or a file's text cannot drive the terminal.
+/// With *** for the user, the password and the query of each URL.
+std::string without_credentials(std::string_view text);
+
+/// The same, and with control characters as spaces, so that a worker's or a file's text cannot drive the terminal.
 std::string printable(std::string_view text);
 
 /// Broken at spaces. A word that is longer than `width` has a line to itself.

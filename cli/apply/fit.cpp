@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "bench/support/console.hpp"
+#include "bench/support/outputs.hpp"
 #include "cli/apply/cluster.hpp"
 #include "cli/apply/handover.hpp"
-#include "cli/apply/outputs.hpp"
 #include "cli/apply/start.hpp"
 #include "cli/apply/summary.hpp"
 #include "cli/apply/weights.hpp"
@@ -18,8 +18,8 @@ namespace {
 data::NamedTable read_points(const FitRequest& request, const std::optional<SavedCentres>& start) {
   data::ReadOptions options = columns_with_weights(request);
   if (start) {
-    options.centre_names = data::saved_names(start->names);
-    options.centre_width = start->d;
+    options.wanted_names = data::saved_names(start->names);
+    options.wanted_width = start->d;
   }
   return read_input(request.file, options);
 }
@@ -43,8 +43,7 @@ Fit cluster_table(const data::NamedTable& table, const FitOptions& options, cons
 
 void check_fit_outputs(const FitRequest& request) {
   for (const std::string& output : {request.labels, request.centroids}) data::require_table_name(output);
-  for (const std::string& input : {request.file, request.weights})
-    check_outputs(input, {request.labels, request.centroids});
+  check_outputs({request.file, weights_file(request), start_file(request.fit)}, {request.labels, request.centroids});
 }
 
 void report_fit(const FitRequest& request, const Fit& fit, const data::NamedTable& table,
@@ -80,7 +79,7 @@ void fit_command(const FitRequest& request) {
   const std::vector<double> weights = take_weights(request, table, 0, table.n);
   FitOptions options = request.fit;
   options.weights = weights;
-  if (start) start = matched(*start, table.d, table.names);
+  if (start) start = matched(*start, table.d, table.names, !request.read.columns.empty());
   const std::vector<double> centres = start ? data::doubles_of(*start) : std::vector<double>();
   data::Scaling scaling = start ? start->scaling : data::Scaling();
   if (!scaling.empty() && !request.standardize)

@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "bench/support/console.hpp"
+#include "bench/support/outputs.hpp"
 #include "cli/apply/cluster.hpp"
 #include "cli/apply/commands.hpp"
-#include "cli/apply/outputs.hpp"
+#include "cli/apply/matching.hpp"
+#include "cli/apply/summary.hpp"
 #include "datasets/columns.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/write.hpp"
@@ -15,23 +17,16 @@
 namespace kmbench::bench {
 namespace {
 
-/// If both files have the same names, the queries' columns are put in the points' order.
+/// With their columns in the points' order.
 data::NamedTable read_queries(const NearestRequest& request, const data::NamedTable& points) {
   if (request.queries.empty()) return {};
-  data::NamedTable queries = read_input(request.queries, request.read);
-  if (queries.names == points.names || queries.names.empty() || points.names.empty() || queries.d != points.d)
-    return queries;
-  if (!std::ranges::is_permutation(queries.names, points.names)) {
-    print_notices(Strings{"the two files' columns have different names, so they are matched by place"});
-    return queries;
-  }
-  std::vector<std::size_t> order;
-  for (const std::string& name : points.names) {
-    std::size_t place = 0;
-    while (queries.names[place] != name || contains(order, place)) ++place;
-    order.push_back(place);
-  }
-  static_cast<data::Table&>(queries) = data::take_columns(queries, order);
+  data::ReadOptions options = request.read;
+  options.wanted_names = data::saved_names(points.names);
+  options.wanted_width = points.d;
+  data::NamedTable queries = read_input(request.queries, options);
+  const std::vector<std::size_t> order = matching_columns(
+      {"the points", points.d, points.names}, {"the queries", queries.d, queries.names}, !options.columns.empty());
+  if (!std::ranges::is_sorted(order)) static_cast<data::Table&>(queries) = data::take_columns(queries, order);
   return queries;
 }
 
@@ -81,10 +76,10 @@ void print_summary(const NearestJob& job, const data::NeighbourTable& found, std
   const Spread last(found.answer.distances, job.k, job.k - 1);
   if (json) {
     fmt::print(R"({{"n": {}, "d": {}, "impl": "{}", "dropped": {}, "duplicates": {}, "distance": {}, )"
-               R"("k": {}, "queries": {}, "metric": "{}", "kth_distance": {}}})"
+               R"("k": {}, "queries": {}, "metric": "{}", "kth_distance": {}, "notices": {}}})"
                "\n",
                job.points.n, job.points.d, implementation, found.dropped_points.size(), first.zeros, first.json(),
-               job.k, job.queries.n, word_for(job.metric), last.json());
+               job.k, job.queries.n, word_for(job.metric), last.json(), notices_json());
     return;
   }
   const char* distance = job.metric == Metric::cosine ? "cosine distance" : "distance";
@@ -103,7 +98,7 @@ void nearest_command(const NearestRequest& request) {
     throw InputError("only one of the two files can be standard input");
   const Strings paths{request.neighbours, request.distances, request.out};
   std::ranges::for_each(paths, data::require_table_name);
-  for (const std::string& input : {request.file, request.queries}) check_outputs(input, paths);
+  check_outputs({request.file, request.queries}, paths);
   const data::NamedTable points = read_input(request.file, request.read);
   const data::NamedTable queries = read_queries(request, points);
   const data::Table table = readable_by(Problem::nearest, request.implementation, points, request.threads);

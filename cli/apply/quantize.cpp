@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "bench/support/console.hpp"
+#include "bench/support/outputs.hpp"
 #include "cli/apply/cluster.hpp"
 #include "cli/apply/commands.hpp"
-#include "cli/apply/outputs.hpp"
 #include "cli/apply/segment.hpp"
 #include "cli/apply/summary.hpp"
 #include "datasets/painting.hpp"
@@ -76,9 +76,8 @@ void quantize_command(const QuantizeRequest& request) {
   for (const std::string& output : {request.palette, request.labels}) {
     if (!is_picture(output)) data::require_table_name(output);
   }
-  // Painting an image in place is a thing that people mean to do.
-  check_outputs(request.file, {request.palette, request.labels, request.centroids});
-  check_outputs({}, {request.out, request.palette, request.labels, request.centroids});
+  check_outputs({request.file, start_file(request.fit)},
+                {request.out, request.palette, request.labels, request.centroids});
   const std::optional<SavedCentres> start = read_start(request.fit);
   const data::Image image = read_image(request);
   check_formats(request, image, start ? start->n : request.fit.k);

@@ -51,12 +51,15 @@ std::vector<double> opacities(const data::Image& image) {
 }
 
 /// A `.raw` palette is RGB even when it is grey, and a grey one can start a colour image.
-std::vector<double> palette_from(const SavedCentres& start, std::size_t d) {
+std::vector<double> palette_from(const SavedCentres& start, const Strings& channels) {
+  const std::size_t d = channels.size();
   bool grey = start.d == 1 || start.d == 3;
   for (std::size_t i = 0; grey && i < start.n * start.d; ++i)
     grey = start.at(i / start.d, i % start.d) == start.at(i / start.d, 0);
-  return grey ? data::doubles_of(data::take_columns(start, std::vector<std::size_t>(d, 0)))
-              : data::doubles_of(matched(start, d, {}));
+  if (grey) return data::doubles_of(data::take_columns(start, std::vector<std::size_t>(d, 0)));
+  // A palette may call its columns anything, but the channels' own names say their order.
+  const bool named = data::order_by_name(channels, start.names).has_value();
+  return data::doubles_of(matched(start, d, named ? channels : Strings()));
 }
 
 void sort_by_brightness(Fit& fit) {
@@ -93,7 +96,7 @@ Segmentation segment(const data::Image& image, FitOptions options, const std::op
   options.weights = weights;
   const std::size_t asked = options.k;
   if (!start) options.k = std::min(options.k, visible.n);
-  Fit fit = cluster(visible, options, start ? palette_from(*start, visible.d) : std::vector<double>());
+  Fit fit = cluster(visible, options, start ? palette_from(*start, data::channel_names(image)) : std::vector<double>());
   if (options.k < asked)
     fit.notices.push_back(fmt::format("k = {} was lowered to the n = {} visible pixels", asked, visible.n));
   if (visible.d == 1 && !start) sort_by_brightness(fit);

@@ -16,11 +16,15 @@ struct SavedCentres : data::NamedTable {
   data::Scaling scaling;  ///< of the fit that saved them
 };
 
+/// The file that --init names; empty if it names a method.
+std::string start_file(const FitOptions& options);
+
 /// The table that --init names; nothing if it names a method. Throws InputError if -k is missing or disagrees.
 std::optional<SavedCentres> read_start(const FitOptions& options);
 
-/// For points with `d` columns of these names. Columns of the same names in another order are put in the points' order.
-SavedCentres matched(SavedCentres start, std::size_t d, const Strings& names);
+/// With its columns in the order of the points', which have these names or none. Throws InputError if they differ,
+/// unless the user has `chosen` the points' columns.
+SavedCentres matched(SavedCentres start, std::size_t d, const Strings& names, bool chosen = false);
 
 /// `start` is empty, or the centres that --init gave.
 FitOptions with_start(FitOptions options, std::span<const double> start, std::size_t d);

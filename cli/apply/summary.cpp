@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "bench/support/console.hpp"
 #include "bench/support/json.hpp"
 
 namespace kmbench::bench {
@@ -58,18 +59,24 @@ std::string summary_text(const Fit& fit, const Strings& names) {
                             centres.n, columns, centres.d);
 }
 
+std::string notices_json() {
+  const std::span<const std::string> notices = printed_notices();
+  return json_list(notices.size(), [&](std::size_t at) { return text_of(Json(notices[at])); });
+}
+
 std::string summary_json(const Fit& fit, const Strings& names, const std::string& more) {
   const Points centres = centres_of(fit);
   const auto centre = [&](std::size_t j) {
     return json_list(centres.d, [&](std::size_t c) { return centres.at(j, c); });
   };
   return fmt::format(R"({{"n": {}, "d": {}, "k": {}, "impl": {}, "strategy": {}, "iterations": {}, "converged": {}, )"
-                     R"("inertia": {}{}, "columns": {}, "counts": {}, "centroids": {}}})"
+                     R"("inertia": {}{}, "columns": {}, "counts": {}, "centroids": {}, "notices": {}}})"
                      "\n",
                      points_in(fit), centres.d, centres.n, text_of(Json(fit.implementation)),
                      text_of(json_or_null(fit.strategy)), fit.iterations, fit.converged, fit.inertia, more,
                      json_list(names.size(), [&](std::size_t c) { return text_of(Json(names[c])); }),
-                     json_list(centres.n, [&](std::size_t j) { return fit.counts[j]; }), json_list(centres.n, centre));
+                     json_list(centres.n, [&](std::size_t j) { return fit.counts[j]; }), json_list(centres.n, centre),
+                     notices_json());
 }
 
 }  // namespace kmbench::bench

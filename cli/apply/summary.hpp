@@ -16,6 +16,9 @@ inline Points centres_of(const Fit& fit) {
 /// For people: a large table of centres is cut short. `names` may be empty.
 std::string summary_text(const Fit& fit, const Strings& names);
 
+/// A list of all the notices that the command has printed.
+std::string notices_json();
+
 /// One object on one line. `more` is further members, each after a comma.
 std::string summary_json(const Fit& fit, const Strings& names, const std::string& more = {});
 

@@ -55,6 +55,8 @@ std::vector<double> weights_in_file(const FitRequest& request, const data::Named
 
 }  // namespace
 
+std::string weights_file(const FitRequest& request) { return names_a_file(request.weights) ? request.weights : ""; }
+
 data::ReadOptions columns_with_weights(const FitRequest& request) {
   data::ReadOptions options = request.read;
   if (!names_a_file(request.weights)) options.weights = request.weights;
@@ -63,7 +65,9 @@ data::ReadOptions columns_with_weights(const FitRequest& request) {
 
 std::vector<double> take_weights(const FitRequest& request, data::NamedTable& table, std::size_t first_row,
                                  std::size_t n) {
-  if (request.weights.empty()) return {};
+  if (request.weights.empty() && !table.weights.empty())
+    print_notices(Strings{fmt::format("{}: its rows have weights, which are used", data::display_name(request.file))});
+  if (request.weights.empty()) return std::move(table.weights);
   if (names_a_file(request.weights)) return weights_in_file(request, table, first_row, n);
   std::vector<std::size_t> others(table.d - 1);
   std::iota(others.begin(), others.end(), 0);

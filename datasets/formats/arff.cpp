@@ -7,6 +7,7 @@
 #include "datasets/limits.hpp"
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/lines.hpp"
+#include "datasets/text/number.hpp"
 
 namespace kmbench::data {
 namespace {
@@ -19,9 +20,10 @@ class ArffLine {
 
   [[noreturn]] void fail(std::string_view what) const { source_.fail(number_, what); }
   [[nodiscard]] bool at_end() const { return rest_.empty() || rest_.front() == '%'; }
+  [[nodiscard]] bool at(char mark) const { return rest_.starts_with(mark); }
 
   bool take(char mark) {
-    if (!rest_.starts_with(mark)) return false;
+    if (!at(mark)) return false;
     rest_ = trimmed(rest_.substr(1));
     return true;
   }
@@ -37,6 +39,15 @@ class ArffLine {
     return word;
   }
 
+  /// A value that is not a number. Where it is not quoted, it may have blanks in it, as "Class 1" has.
+  std::string_view label() {
+    if (at('\'') || at('"')) return word();
+    const std::string_view cell = rest_.substr(0, rest_.find_first_of("\t,{}"));
+    const std::string_view label = cell.substr(0, cell.find(" %"));
+    rest_ = trimmed(rest_.substr(label.size()));
+    return trimmed(label);
+  }
+
  private:
   std::string_view rest_;
   std::size_t number_;
@@ -47,6 +58,8 @@ struct Attributes {
   std::vector<std::string> names;
   std::vector<std::size_t> numeric;
   std::vector<std::string_view> zeros;  ///< what a sparse row means by leaving each out
+
+  [[nodiscard]] bool is_numeric(std::size_t c) const { return std::ranges::binary_search(numeric, c); }
 
   void add(ArffLine& line) {
     if (names.size() == max_columns) line.fail(fmt::format("it has more than the limit of {} columns", max_columns));
@@ -78,29 +91,48 @@ Attributes read_attributes(Lines& lines, const InputFile& text) {
   text.fail("its ARFF header has no @data line");
 }
 
-void read_sparse(ArffLine& line, std::vector<std::string_view>& cells) {
+void read_sparse(ArffLine& line, const Attributes& attributes, std::vector<std::string_view>& cells) {
+  cells = attributes.zeros;
   for (std::size_t next = 0; !line.take('}'); line.take(',')) {
     if (line.at_end()) line.fail("the sparse row has no closing brace");
     const std::string_view word = line.word();
     const std::size_t c = count_in(word).value_or(SIZE_MAX);
     if (c < next || c >= cells.size())
       line.fail(fmt::format("{} is not the place of a later attribute, counted from 0", in_quotes(word)));
-    cells[c] = line.word();
+    cells[c] = attributes.is_numeric(c) ? line.word() : line.label();
     next = c + 1;
   }
   line.take(',');
 }
 
-/// Returns whether a weight in braces follows the cells.
-bool read_dense(ArffLine& line, std::vector<std::string_view>& cells, std::size_t width) {
+/// A row with no commas has blanks between its cells, and so none inside them.
+void read_dense(ArffLine& line, const Attributes& attributes, bool has_commas, std::vector<std::string_view>& cells) {
+  const std::size_t width = attributes.names.size();
   cells.clear();
-  while (!line.at_end()) {
-    if (line.take('{')) return true;
+  while (!line.at_end() && !line.at('{')) {
     if (cells.size() > width) line.fail(fmt::format("the row has more cells than the {} attributes", width));
-    cells.push_back(line.word());
+    cells.push_back(has_commas && !attributes.is_numeric(cells.size()) ? line.label() : line.word());
     line.take(',');
   }
-  return false;
+}
+
+/// What is left of a row after its cells: a weight in braces, or nothing, which is 1.
+double read_weight(ArffLine& line) {
+  double weight = 1;
+  if (line.take('{')) {
+    const std::string_view word = line.word();
+    weight = number_in(word).value_or(Number{-1}).value;
+    if (weight < 0 || weight > max_magnitude || !line.take('}'))
+      line.fail(fmt::format("the weight in braces is {}; it must be a number from 0 to 1e100", in_quotes(word)));
+  }
+  if (!line.at_end()) line.fail("text follows the row's closing brace");
+  return weight;
+}
+
+std::size_t count_rows(Lines lines) {
+  std::size_t count = 0;
+  while (lines.next_filled('%')) ++count;
+  return count;
 }
 
 }  // namespace
@@ -117,26 +149,22 @@ NamedTable read_arff(const InputFile& text) {
   Lines lines(text.file.bytes);
   const Attributes attributes = read_attributes(lines, text);
   Collector collector(text, attributes.names, attributes.numeric);
+  // A sparse file can be far smaller than its table.
+  collector.reserve(count_rows(lines));
   std::vector<std::string_view> cells;
-  bool weighted = false;
+  std::vector<double> weights;
   while (const auto filled = lines.next_filled('%')) {
     ArffLine line(*filled, lines.number(), text);
     if (line.take('{')) {
-      cells = attributes.zeros;
-      read_sparse(line, cells);
-      if (line.take('{')) {
-        weighted = true;
-      } else if (!line.at_end()) {
-        line.fail("text follows the sparse row's closing brace");
-      }
-    } else if (read_dense(line, cells, attributes.names.size())) {
-      weighted = true;
+      read_sparse(line, attributes, cells);
+    } else {
+      read_dense(line, attributes, filled->substr(0, filled->find('%')).find(',') != std::string_view::npos, cells);
     }
-    collector.add(lines.number(), cells);
+    const double weight = read_weight(line);
+    if (collector.add(lines.number(), cells)) weights.push_back(weight);
   }
   NamedTable table = std::move(collector).finish("not declared as numeric");
-  if (weighted)
-    table.notices.push_back(fmt::format("{}: the weights in braces after its rows are not used", text.name));
+  if (std::ranges::any_of(weights, [](double weight) { return weight != 1; })) table.weights = std::move(weights);
   return table;
 }
 

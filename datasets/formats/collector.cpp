@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "datasets/counters.hpp"
 #include "datasets/gaps.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/text/encoding.hpp"
@@ -21,7 +22,15 @@ Collector::Collector(const InputFile& source, std::vector<std::string> names, st
         "none of its columns is declared as numeric; --columns can choose a nominal one whose values are numbers");
 }
 
-void Collector::add(std::size_t line, std::span<const std::string_view> cells) {
+void Collector::reserve(std::size_t rows) {
+  const std::size_t d = choice_.columns.size();
+  source_.require_shape(rows, d);
+  require_memory(static_cast<double>(rows * d * sizeof(double)),
+                 fmt::format("{}: reading its {} rows of {} columns as float64", source_.name, rows, d));
+  values_.reserve(rows * d);
+}
+
+bool Collector::add(std::size_t line, std::span<const std::string_view> cells) {
   if (cells.size() != names_.size())
     source_.fail(line, fmt::format("the row has {} cells, and the table has {} columns", cells.size(), names_.size()));
   if (rows_ == max_points) source_.fail(line, fmt::format("it has more than the limit of {} rows", max_points));
@@ -50,6 +59,7 @@ void Collector::add(std::size_t line, std::span<const std::string_view> cells) {
     dropped_.push_back(rows_);
   }
   ++rows_;
+  return complete;
 }
 
 NamedTable Collector::finish(std::string_view why) && {

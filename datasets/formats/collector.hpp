@@ -14,8 +14,10 @@ class Collector {
  public:
   Collector(const InputFile& source, std::vector<std::string> names, std::vector<std::size_t> usual);
 
-  /// Throws InputError unless the row has a cell for each name.
-  void add(std::size_t line, std::span<const std::string_view> cells);
+  /// Makes room for so many rows. Throws InputError if they pass a limit, or the memory.
+  void reserve(std::size_t rows);
+  /// Returns false if the row is dropped. Throws InputError unless it has a cell for each name.
+  bool add(std::size_t line, std::span<const std::string_view> cells);
   /// `why` says why the unusual columns are left out.
   NamedTable finish(std::string_view why) &&;
 

@@ -54,7 +54,7 @@ void require_whole(const TiffFile& tiff, const Stored& image, double bits, std::
   }
 }
 
-/// Copies the first `channels` samples of each pixel, from every strip or tile, into place.
+/// Copies every strip or tile into place.
 void read_blocks(const TiffFile& tiff, const Stored& image, std::size_t channels, std::size_t item, std::uint8_t* out) {
   const bool tiled = TIFFIsTiled(tiff.get()) != 0;
   const bool planar = tiff.field<Short>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
@@ -62,10 +62,9 @@ void read_blocks(const TiffFile& tiff, const Stored& image, std::size_t channels
   const std::size_t height = tiled
                                  ? tiff.field<std::uint32_t>(TIFFTAG_TILELENGTH)
                                  : std::min<std::size_t>(image.height, tiff.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP));
-  const std::size_t stored = (planar ? 1 : tiff.field<Short>(TIFFTAG_SAMPLESPERPIXEL)) * item;
   const std::size_t pixel = channels * item;
-  const std::size_t taken = planar ? item : pixel;
-  const bool in_place = !tiled && stored == pixel && taken == pixel;
+  const std::size_t stored = planar ? item : pixel;
+  const bool in_place = !tiled && stored == pixel;
   tiff.check(width > 0 && height > 0);
   if (!in_place) require_memory(static_cast<double>(width * height) * static_cast<double>(stored), "one tile of it");
   std::vector<std::uint8_t> buffer(in_place ? 0 : width * height * stored);
@@ -81,10 +80,10 @@ void read_blocks(const TiffFile& tiff, const Stored& image, std::size_t channels
     const auto read = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
     tiff.check(read(tiff.get(), static_cast<std::uint32_t>(block), in_place ? corner : buffer.data(), size) == size);
     const std::size_t columns = std::min(width, image.width - left);
-    const std::size_t run = stored == pixel && taken == pixel ? columns : 1;
+    const std::size_t run = stored == pixel ? columns : 1;
     for (std::size_t y = 0; y < rows && !in_place; ++y) {
       for (std::size_t x = 0; x < columns; x += run) {
-        std::copy_n(&buffer[(y * width + x) * stored], run * taken, corner + (y * image.width + x) * pixel);
+        std::copy_n(&buffer[(y * width + x) * stored], run * stored, corner + (y * image.width + x) * pixel);
       }
     }
   }
@@ -111,10 +110,10 @@ void read_plain(const TiffFile& tiff, Stored& image, Short photometric, Element 
   TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &extras);
   const Short extra = count > 0 && samples > colours ? extras[0] : Short{EXTRASAMPLE_UNSPECIFIED};
   const std::size_t channels = colours + (extra == EXTRASAMPLE_UNSPECIFIED ? 0 : 1);
-  if (samples != channels && (colours == 1 || samples != 4)) {
-    throw InputError(fmt::format("it has {} bands, which are not grey or RGB; save it as a .npy table", samples));
+  if (samples != channels) {
+    throw InputError(fmt::format(
+        "it has {} bands, which are not grey or RGB, with or without alpha; save it as a .npy table", samples));
   }
-  if (samples > channels) image.notices.emplace_back("its fourth band is not marked as alpha, and was left out");
   image.decode(channels, type, [&](std::uint8_t* out) {
     read_blocks(tiff, image, channels, size_of(type), out);
     const auto finish = [&](auto* x) {

@@ -1,15 +1,14 @@
 #include "datasets/text/encoding.hpp"
 
 #include <fmt/core.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
 #include <unicode/ucnv.h>
-#include <unicode/ucsdet.h>
 #include <unicode/unistr.h>
-#include <unicode/ustring.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cstdint>
-#include <span>
 #include <stdexcept>
 
 #include "datasets/limits.hpp"
@@ -19,90 +18,71 @@
 namespace kmbench::data {
 namespace {
 
-/// How much of a file shows what kind it is.
-constexpr std::size_t head_size = 4096;
-
 /// ICU counts in 32 bits.
 std::int32_t icu_length(std::size_t size) { return static_cast<std::int32_t>(std::min<std::size_t>(size, INT32_MAX)); }
 
-void require_icu(UErrorCode status) {
-  if (status > U_ZERO_ERROR) throw std::runtime_error(fmt::format("ICU failed: {}", u_errorName(status)));
+icu::UnicodeString decoded(std::string_view text) {
+  return icu::UnicodeString::fromUTF8({text.data(), icu_length(text.size())});
 }
 
-[[noreturn]] void refuse_binary(std::string_view name) {
-  throw InputError(
-      fmt::format("{}: it is not text (UTF-8, UTF-16 or Windows-1252), .npy, safetensors, PLY, PCD, PNG, JPEG, PGM, "
-                  "PPM or TIFF, nor named .fvecs, .bvecs or .ivecs",
-                  name));
+std::string encoded(const icu::UnicodeString& text) {
+  std::string bytes;
+  return text.toUTF8String(bytes);
 }
 
-/// A converter from the UTF-16 that ICU's detector finds in `head`, or null. Its ranking of the other encodings rests
-/// on the letters of prose, and is wrong for many a table.
-icu::LocalUConverterPointer detect_utf16(std::string_view head) {
-  constexpr int no_evidence = 10;  // any bytes at all could be UTF-16
-  constexpr int certain = 100;
+Blob to_utf8(std::string_view bytes, const char* encoding, std::string_view name) {
+  if (bytes.size() > max_marked_bytes) {
+    throw InputError(
+        fmt::format("{}: the limit for {} text is {} GiB; save it as UTF-8", name, encoding, max_marked_bytes >> 30));
+  }
+  if (bytes.size() % 2 != 0) throw InputError(fmt::format("{}: its {} text ends inside a character", name, encoding));
+  // Two bytes become at most three.
+  require_memory(1.5 * static_cast<double>(bytes.size()), name);
+  std::string text(bytes.size() / 2 * 3, 0);
   UErrorCode status = U_ZERO_ERROR;
-  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
-  ucsdet_setText(detector.getAlias(), head.data(), icu_length(head.size()), &status);
-  std::int32_t count = 0;
-  const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
-  icu::LocalUConverterPointer converter;
-  if (status == U_INVALID_CHAR_FOUND) return converter;  // no encoding matches
-  for (const UCharsetMatch* match : std::span(matches, count)) {
-    const char* encoding = ucsdet_getName(match, &status);
-    const int confidence = ucsdet_getConfidence(match, &status);
-    if (!std::string_view(encoding).starts_with("UTF-16") || confidence <= no_evidence) continue;
-    converter.adoptInstead(ucnv_open(encoding, &status));
-    // A malformed character is damage in what is surely text, and otherwise shows that the file is binary.
-    if (confidence < certain)
-      ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
-    break;
-  }
-  require_icu(status);
-  return converter;
-}
-
-Blob from_utf16(std::string_view bytes, UConverter* converter, std::string_view name) {
-  require_memory(static_cast<double>(bytes.size()) / 2, name);
-  std::string text;
-  text.reserve(bytes.size() / 2);
-  std::u16string units(std::size_t{1} << 14, 0);
-  for (std::size_t at = 0; at < bytes.size(); at += units.size()) {
-    const std::string_view part = bytes.substr(at, units.size());
-    const char* in = part.data();
-    char16_t* out = units.data();
-    const auto last = static_cast<UBool>(at + part.size() == bytes.size());
-    UErrorCode status = U_ZERO_ERROR;
-    ucnv_toUnicode(converter, &out, out + units.size(), &in, in + part.size(), nullptr, last, &status);
-    if (status > U_ZERO_ERROR) refuse_binary(name);
-    icu::UnicodeString(units.data(), static_cast<std::int32_t>(out - units.data())).toUTF8String(text);
-  }
-  if (bytes.size() % 2 != 0) throw InputError(fmt::format("{}: its UTF-16 text ends inside a character", name));
+  const std::int32_t size = ucnv_convert("UTF-8", encoding, text.data(), icu_length(text.size()), bytes.data(),
+                                         icu_length(bytes.size()), &status);
+  if (status > U_ZERO_ERROR)
+    throw InputError(fmt::format("{}: it is not {} text ({}); save it as UTF-8", name, encoding, u_errorName(status)));
+  text.resize(static_cast<std::size_t>(size));
   return Blob::of(std::move(text));
 }
 
 }  // namespace
 
 Blob narrow_text(const Blob& file, std::string_view name) {
-  if (file.bytes.empty()) return file;
-  const icu::LocalUConverterPointer utf16 = detect_utf16(file.bytes.substr(0, head_size));
-  Blob text = utf16.getAlias() != nullptr ? from_utf16(file.bytes, utf16.getAlias(), name) : file;
   UErrorCode status = U_ZERO_ERROR;
   std::int32_t mark_size = 0;
-  ucnv_detectUnicodeSignature(text.bytes.data(), icu_length(text.bytes.size()), &mark_size, &status);
-  require_icu(status);
-  text.bytes.remove_prefix(mark_size);
-  if (text.bytes.substr(0, head_size).find('\0') != std::string_view::npos) refuse_binary(name);
+  const char* encoding =
+      ucnv_detectUnicodeSignature(file.bytes.data(), icu_length(file.bytes.size()), &mark_size, &status);
+  Blob text{file.bytes.substr(mark_size), file.owner};
+  if (encoding != nullptr && std::string_view(encoding) != "UTF-8") text = to_utf8(text.bytes, encoding, name);
+  if (const std::size_t zero = text.bytes.substr(0, 4096).find('\0'); zero != std::string_view::npos) {
+    throw InputError(
+        fmt::format("{}: it is not text, since line {} holds a zero byte; if it is UTF-16 with no byte-order mark, "
+                    "save it as UTF-8. Nor is it .npy, safetensors, PLY, PCD, PNG, JPEG, PGM, PPM or TIFF, or named "
+                    ".fvecs, .bvecs or .ivecs",
+                    name, 1 + std::ranges::count(text.bytes.substr(0, zero), '\n')));
+  }
   return text;
 }
 
-std::string as_utf8(std::string_view text) {
+std::string as_utf8(std::string_view text) { return encoded(decoded(text)); }
+
+std::string folded(std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
-  u_strFromUTF8(nullptr, 0, nullptr, text.data(), icu_length(text.size()), &status);
-  if (status != U_INVALID_CHAR_FOUND) return std::string(text);
-  std::string result;
-  icu::UnicodeString(text.data(), icu_length(text.size()), "windows-1252").toUTF8String(result);
-  return result;
+  const icu::Normalizer2* form = icu::Normalizer2::getNFKCCasefoldInstance(status);
+  if (form == nullptr) throw std::runtime_error(fmt::format("ICU failed: {}", u_errorName(status)));
+  return encoded(form->normalize(decoded(text), status));
+}
+
+bool has_letter_or_digit(std::string_view text) {
+  if (std::ranges::any_of(text, [](unsigned char byte) { return std::isalnum(byte) != 0; })) return true;
+  const icu::UnicodeString letters = decoded(text);
+  for (std::int32_t at = 0; at < letters.length(); ++at) {
+    if (letters[at] == u'\ufffd' || u_isalnum(letters.char32At(at)) != 0) return true;
+  }
+  return false;
 }
 
 std::string lower_case(std::string_view text) {

@@ -1,5 +1,5 @@
-// Only the columns of numbers tell the rows apart. A row with words and no numbers there names them, and any other row
-// as wide as the table is data, however much of it is missing.
+// Only the columns of numbers tell the rows apart. The first row with words and no numbers there names them, and every
+// row under it is data, however much of it is missing, unless it holds units. Any other reading is left to the user.
 #include "datasets/text/header.hpp"
 
 #include <fmt/core.h>
@@ -8,6 +8,7 @@
 #include <cctype>
 #include <set>
 #include <span>
+#include <tuple>
 
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/lines.hpp"
@@ -31,19 +32,27 @@ struct Model {
   }
 };
 
+/// As in 443nm, which is a likelier name than a value.
+bool has_letter_after_digit(std::string_view cell) {
+  return std::ranges::adjacent_find(
+             cell, [](char a, unsigned char b) { return is_digit(a) && std::isalpha(b) != 0; }) != cell.end();
+}
+
 /// A row, set against the table's columns. The counts are of its cells in the columns of numbers.
 struct Aligned {
   Cells cells;
-  bool fits = false;      ///< it has a cell for each column
-  bool complete = true;   ///< of the columns of numbers, only the first may be empty
-  bool has_text = false;  ///< in another column
-  bool has_figure = false;
+  bool fits = false;       ///< it has a cell for each column
+  bool complete = true;    ///< of the columns of numbers, only the first may be empty
+  bool has_gap = false;    ///< an empty cell after a filled one, in any column
+  bool has_label = false;  ///< text in a column that is not of numbers
   std::size_t numbers = 0;
   std::size_t words = 0;
-  std::size_t units = 0;
   std::size_t distinct_words = 0;
+  std::size_t units = 0;
+  std::size_t letters = 0;  ///< the words of one byte
+  std::size_t figures = 0;
 
-  Aligned(const Row& row, const Model& model) : cells(row.cells) {
+  Aligned(const Row& row, const Model& model, bool holds_centres) : cells(row.cells) {
     const Cells& data = model.row.cells;
     // R's write.table has no name for its column of quoted row names.
     if (cells.size() + 1 == data.size() && row.is_text() && row.start.rest().starts_with('"') &&
@@ -51,23 +60,20 @@ struct Aligned {
       cells.insert(cells.begin(), std::string_view());
     }
     fits = row.filled() <= model.numeric.size() && cells.size() >= model.row.filled();
+    const std::size_t width = std::min(cells.size(), model.numeric.size());
+    for (std::size_t c = 0; c < width; ++c) {
+      has_label = has_label || (!model.numeric[c] && has_letter_or_digit(cells[c]));
+      has_gap = has_gap || (c > 0 && c < model.row.filled() && cells[c].empty() && !cells[c - 1].empty());
+    }
     std::set<std::string_view> distinct;
-    for (std::size_t c = 0; c < std::min(cells.size(), model.numeric.size()); ++c) {
-      if (!model.numeric[c]) {
-        has_text =
-            has_text || std::ranges::any_of(cells[c], [](unsigned char x) { return std::isalnum(x) || x > 127; });
-      } else if (number_in(cells[c])) {
-        ++numbers;
-      } else if (!is_missing(cells[c])) {
-        ++words;
-        units += is_unit(cells[c]) ? 1 : 0;
-        has_figure = has_figure || is_figure(cells[c]);
-        distinct.insert(cells[c]);
-      } else if (cells[c].empty() && c > 0) {
-        complete = false;
-      }
+    for (std::size_t c = 0; c < width; ++c) {
+      if (!model.numeric[c]) continue;
+      if (count(cells[c], holds_centres)) distinct.insert(cells[c]);
+      complete = complete && (c == 0 || !cells[c].empty());
     }
     distinct_words = distinct.size();
+    // This line tells Excel the delimiter.
+    complete = complete && !cells[0].starts_with("sep=");
     // An unnamed index may be the only column of numbers.
     const bool over_index = cells[0].empty() && (data[0] == "0" || data[0] == "1") && model.row.numbers == 1;
     if (words == 0 && over_index && row.words + 1 == data.size()) words = 1;
@@ -75,11 +81,29 @@ struct Aligned {
 
   [[nodiscard]] bool is_words() const { return words > 0 && numbers == 0; }
   [[nodiscard]] bool may_name() const { return fits && is_words(); }
-  [[nodiscard]] bool names_each() const { return may_name() && complete; }
-  [[nodiscard]] bool is_units() const { return is_words() && 2 * units >= words && !has_figure; }
+  /// A title, or a line that names groups of columns, leaves some out or repeats itself.
+  [[nodiscard]] auto fitness_as_header() const {
+    return std::tuple(complete, complete ? 0 : words, !has_gap, distinct_words == words);
+  }
   /// As "Anna,<0.1,<5" and "Anna,unknown,unknown" do.
   [[nodiscard]] bool resembles_data() const {
-    return has_figure || (distinct_words == 1 && (has_text || words > 1) && !is_units());
+    return 2 * figures >= words || (distinct_words == 1 && words > 1 && units == 0);
+  }
+
+ private:
+  /// Returns whether the cell is a word. A mark such as % is one here, though in a row of data it is a missing value.
+  bool count(std::string_view cell, bool holds_centres) {
+    if (number_in(cell)) {
+      ++numbers;
+      return false;
+    }
+    const bool unit = is_unit(cell) || (is_rule(cell) && !has_label);
+    if (!unit && is_missing(cell) && (!holds_centres || cell.empty() || is_stand_in(cell))) return false;
+    ++words;
+    units += unit ? 1 : 0;
+    letters += cell.size() == 1 ? 1 : 0;
+    figures += !has_letter_after_digit(cell) && is_figure(cell) ? 1 : 0;
+    return true;
   }
 };
 
@@ -88,7 +112,7 @@ class HeadFinder {
   HeadFinder(const Rows& rows, std::size_t full, const InputFile& text)
       : rows_(rows), full_(full), text_(text), options_(text.options) {
     const Model model{std::span(rows).subspan(full)};
-    for (std::size_t r = 0; r <= full; ++r) aligned_.emplace_back(rows[r], model);
+    for (std::size_t r = 0; r <= full; ++r) aligned_.emplace_back(rows[r], model, options_.holds_centres);
   }
 
   Head find(bool has_commented_names) {
@@ -98,11 +122,12 @@ class HeadFinder {
     const bool named = head_.header && aligned_[*head_.header].complete;
     if (!named && (options_.header == true || is_numbered_by_pandas())) {
       take_row_as_header();
-    } else {
+    } else if (!options_.header && options_.takes_flags) {
       question_numbers(named || has_commented_names);
     }
     if (head_.first == rows_.size()) text_.fail("it holds a header and no rows");
     if (head_.header) {
+      require_sure_header(*head_.header);
       const Row& data = rows_[std::max(head_.first, full_)];
       head_.names = names_of(aligned_[*head_.header].cells, std::max(rows_[*head_.header].filled(), data.filled()));
     }
@@ -113,32 +138,40 @@ class HeadFinder {
  private:
   [[nodiscard]] std::size_t line_of(std::size_t r) const { return rows_[r].start.line(); }
 
-  /// How many of the names that the options ask for a row has.
-  [[nodiscard]] std::ptrdiff_t asked_names_in(std::size_t r) const {
-    std::set<std::string> asked{options_.weights};
-    for (const auto* list : {&options_.columns, &options_.exclude, &options_.centre_names})
-      asked.insert(list->begin(), list->end());
-    return std::ranges::count_if(names_of(rows_[r].cells, rows_[r].cells.size()),
-                                 [&](const std::string& name) { return !name.empty() && asked.contains(name); });
+  [[nodiscard]] std::size_t empty_lines_above(std::size_t r) const {
+    const auto passed = [&](std::size_t row) { return rows_[row].start.blank_lines() + rows_[row].start.empty_rows(); };
+    return passed(r) - passed(r - 1);
   }
 
-  /// The last line that names each column; or one right above it, if it holds units or looks like data.
+  /// The first of the rows that no empty line parts from this one. A file may have one between all its rows.
+  [[nodiscard]] std::size_t start_of_block(std::size_t r) const {
+    const std::size_t last = rows_.size() - 1;
+    const std::size_t usual = full_ < last ? std::min(empty_lines_above(full_ + 1), empty_lines_above(last)) : 0;
+    while (r > 0 && empty_lines_above(r) <= usual) --r;
+    return r;
+  }
+
+  /// In the last block of lines that may name the columns, the first that does so as well as any.
   [[nodiscard]] std::optional<std::size_t> row_of_names() const {
-    std::optional<std::size_t> found;
-    for (std::size_t r = 0; r < full_; ++r) {
-      if (aligned_[r].names_each() || (aligned_[r].may_name() && !(found && aligned_[*found].complete))) found = r;
+    std::size_t end = full_;
+    while (end > 0 && !aligned_[end - 1].may_name()) --end;
+    if (end == 0) return std::nullopt;
+    std::size_t best = end - 1;
+    for (std::size_t r = best; r-- > start_of_block(end - 1);) {
+      if (aligned_[r].may_name() && aligned_[r].fitness_as_header() >= aligned_[best].fitness_as_header()) best = r;
     }
-    for (std::size_t r = found.value_or(0); r > 0 && line_of(r - 1) + 1 == line_of(r);) {
-      --r;
-      if (!aligned_[r].names_each()) continue;
-      const bool doubtful = aligned_[*found].is_units() || aligned_[*found].resembles_data();
-      if (asked_names_in(r) + (doubtful ? 1 : 0) > asked_names_in(*found)) found = r;
-    }
-    return found;
+    return best;
+  }
+
+  /// A row of data would have a label like the others', or words that are not units. Single letters may be grades.
+  [[nodiscard]] bool holds_units(const Aligned& row) const {
+    if (!row.is_words() || row.figures > 0) return false;
+    if (row.has_label) return row.units == row.words && row.letters < row.words;
+    return aligned_[full_].has_label || 2 * row.units >= row.words;
   }
 
   [[nodiscard]] std::size_t after_units(std::size_t r) const {
-    while (r < full_ && aligned_[r].is_words() && !aligned_[r].resembles_data()) ++r;
+    while (r < full_ && holds_units(aligned_[r])) ++r;
     return r;
   }
 
@@ -171,28 +204,50 @@ class HeadFinder {
   /// The first row that has numbers like names, if any has; and otherwise the first.
   void take_row_as_header() {
     std::size_t r = head_.first;
-    while (r <= full_ && numbers_as_names(rows_, r) != Likelihood::high) ++r;
+    while (r <= full_ && numbers_as_names(rows_, r) == Likelihood::none) ++r;
     if (r > full_ && head_.header && options_.header) return;
     head_.header = r <= full_ ? r : head_.first;
     head_.first = *head_.header + 1;
   }
 
-  void question_numbers(bool has_names) {
+  [[nodiscard]] std::string lines_above(std::size_t r) const {
+    return line_of(r) == 2 ? "--skip-lines 1" : fmt::format("--skip-lines 1-{}", line_of(r) - 1);
+  }
+
+  void question_numbers(bool has_names) const {
     for (std::size_t r = head_.first; r <= full_; ++r) {
       const Likelihood likelihood = numbers_as_names(rows_, r);
-      if (likelihood == Likelihood::none || !options_.takes_flags) continue;
-      if (has_names) {
-        if (likelihood != Likelihood::high || !head_.header || r > head_.first) continue;
-        head_.notices.push_back(fmt::format("{0}:{1}: read as data; if it is part of the header, say --skip-lines {1}",
-                                            text_.name, line_of(r)));
-      } else if (likelihood == Likelihood::high) {
+      if (!has_names && likelihood != Likelihood::none) {
         text_.fail(line_of(r),
                    fmt::format("these numbers may be the columns' names; say --header yes, or {}--header no",
-                               r == 0 ? "" : fmt::format("--skip-lines 1-{} ", line_of(r) - 1)));
-      } else {
-        head_.notices.push_back(
-            fmt::format("{}:{}: read as data; if it names the columns, say --header yes", text_.name, line_of(r)));
+                               r == 0 ? "" : lines_above(r) + ' '));
       }
+      if (head_.header && r == head_.first && likelihood == Likelihood::high) {
+        text_.fail(line_of(r), fmt::format("these numbers may be part of the header; say --skip-lines {} if they are, "
+                                           "or --header yes if the header is above them",
+                                           line_of(r)));
+      }
+    }
+  }
+
+  /// Throws InputError if the header, or a line next to it, may be something else.
+  void require_sure_header(std::size_t header) const {
+    if (!options_.takes_flags) return;
+    for (std::size_t r = head_.first; r < full_; ++r) {
+      if (!aligned_[r].may_name()) continue;
+      text_.fail(line_of(r), fmt::format("this line has words where the rows under it have numbers; mend it, or say "
+                                         "--skip-lines {} to leave it out, or {} if it is the header",
+                                         line_of(r), lines_above(r)));
+    }
+    if (options_.header) return;
+    for (std::size_t r = start_of_block(header); r < header; ++r) {
+      if (!aligned_[r].fits || aligned_[r].numbers < 2) continue;
+      text_.fail(line_of(r), fmt::format("this line has numbers, but line {} seems to be the header; if it is, say {}",
+                                         line_of(header), lines_above(header)));
+    }
+    if (aligned_[header].is_words() && aligned_[header].resembles_data()) {
+      text_.fail(line_of(header),
+                 "this line may be the header or a row; say --header yes, or mend it and say --header no");
     }
   }
 
@@ -205,18 +260,7 @@ class HeadFinder {
                                           in_quotes(cell == rows_[first].cells.end() ? "" : *cell)));
     };
     left_out(0, head_.header.value_or(head_.first), "of title or count above the table");
-    if (!head_.header) return;
-    if (*head_.header > 0 && aligned_[*head_.header - 1].names_each() && options_.takes_flags) {
-      head_.notices.back() += fmt::format("; if line {} is the header, say --skip-lines {}", line_of(*head_.header - 1),
-                                          line_of(*head_.header));
-    }
-    left_out(*head_.header + 1, head_.first, "of units under the header");
-    const Aligned& header = aligned_[*head_.header];
-    if (!options_.header && options_.takes_flags && header.resembles_data() &&
-        (header.words > 1 || header.has_figure)) {
-      head_.notices.push_back(fmt::format("{}:{}: read as the header; if it is a row, mend it and say --header no",
-                                          text_.name, line_of(*head_.header)));
-    }
+    if (head_.header) left_out(*head_.header + 1, head_.first, "of units under the header");
   }
 
   const Rows& rows_;

@@ -10,14 +10,16 @@
 #include "datasets/limits.hpp"
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/header.hpp"
+#include "datasets/text/lines.hpp"
+#include "datasets/text/units.hpp"
 
 namespace kmbench::data {
 namespace {
 
-Rows first_rows(std::string_view text, char delimiter) {
+Rows first_rows(std::string_view text, char delimiter, bool has_comments) {
   Rows rows;
   std::string_view comment;
-  Scanner scanner(text, delimiter);
+  Scanner scanner(text, delimiter, has_comments);
   while (rows.size() < 200 && (rows.size() < 8 || text.size() - scanner.rest().size() < 1 << 18) &&
          scanner.next_row()) {
     if (scanner.at_comment()) {
@@ -29,7 +31,7 @@ Rows first_rows(std::string_view text, char delimiter) {
       const bool number = number_in(cell).has_value();
       row.numbers += number ? 1 : 0;
       row.number_bytes += number ? cell.size() : 0;
-      row.words += number || is_missing(cell) ? 0 : 1;
+      row.words += number || (is_missing(cell) && !is_rule(cell)) ? 0 : 1;
     }
     rows.push_back(std::move(row));
   }
@@ -51,15 +53,16 @@ std::size_t score_of(const Rows& rows) {
 }
 
 char find_delimiter(std::string_view text, const ReadOptions& options) {
+  const bool has_comments = options.comments.value_or(true);
   char best = blanks;
   std::size_t most = 0;
   for (const char delimiter : {'\t', ';', '|', ','}) {
-    const std::size_t score = score_of(first_rows(text, delimiter));
+    const std::size_t score = score_of(first_rows(text, delimiter, has_comments));
     if (score > most) std::tie(best, most) = std::pair(delimiter, score);
   }
   if (best != ',' && best != '\t') return best;
   // Blanks win only where they explain the other delimiter too: as a decimal comma, or as one more blank.
-  const Rows spaced = first_rows(text, blanks);
+  const Rows spaced = first_rows(text, blanks, has_comments);
   if (spaced.empty()) return best;  // "#N/A,1" is a comment until its comma parts it
   const Row& last = spaced.back();
   const bool explained = best == '\t' ? last.words == 0 : std::ranges::all_of(last.cells, [](std::string_view cell) {
@@ -86,7 +89,7 @@ std::size_t first_full_row(const Rows& rows) {
 
 /// NumPy writes its header as a comment.
 std::vector<std::string> commented_names(std::string_view comment, std::size_t width, char delimiter) {
-  const Rows rows = first_rows(comment, delimiter);
+  const Rows rows = first_rows(comment, delimiter, true);
   if (rows.empty() || !rows[0].is_text() || rows[0].cells.size() != width) return {};
   return names_of(rows[0].cells, width);
 }
@@ -109,6 +112,18 @@ void require_title(const Row& title, const Row& data, char delimiter, const Inpu
   }
 }
 
+[[noreturn]] void refuse_no_numbers(const Rows& rows, const InputFile& text) {
+  std::string remedy;
+  for (Scanner scanner(text.file.bytes.substr(0, 4096), blanks); scanner.next_row(); scanner.take_row()) {
+    if (!scanner.at_comment() || text.options.comments || !text.options.takes_flags) continue;
+    remedy = fmt::format("; if line {} is not a comment, say --comments no", scanner.line());
+    break;
+  }
+  if (rows.empty()) text.fail("it is empty, or holds only comments" + remedy);
+  text.fail(fmt::format("it holds no rows of plain numbers; line {} is {}{}", rows.back().start.line(),
+                        in_quotes(Lines(rows.back().start.rest()).next().value_or("")), remedy));
+}
+
 }  // namespace
 
 Layout find_layout(const InputFile& text) {
@@ -116,17 +131,14 @@ Layout find_layout(const InputFile& text) {
   // The head alone, so that one endless quote costs no more than this for each delimiter tried.
   char delimiter =
       text.options.delimiter ? *text.options.delimiter : find_delimiter(bytes.substr(0, max_line_bytes), text.options);
-  Rows rows = first_rows(bytes, delimiter);
+  const bool has_comments = text.options.comments.value_or(true);
+  Rows rows = first_rows(bytes, delimiter, has_comments);
   if (delimiter == blanks && !text.options.delimiter && !rows.empty() && rows[first_full_row(rows)].cells.size() == 1) {
     delimiter = no_delimiter;  // the one column's name may have a space in it
-    rows = first_rows(bytes, delimiter);
+    rows = first_rows(bytes, delimiter, has_comments);
   }
-  if (rows.empty()) text.fail("it is empty, or holds only comments");
+  if (std::ranges::none_of(rows, &Row::numbers)) refuse_no_numbers(rows, text);
   const std::size_t full = first_full_row(rows);
-  if (rows[full].numbers == 0) {
-    text.fail(fmt::format("it holds no rows of numbers; line {} starts {}", rows.back().start.line(),
-                          in_quotes(rows.back().cells[0])));
-  }
   if (rows[full].cells.size() > max_columns) {
     text.fail(rows[full].start.line(),
               fmt::format("it has more than the limit of {} columns; a point is a row", max_columns));
@@ -139,14 +151,17 @@ Layout find_layout(const InputFile& text) {
     head.names = commented_names(first.comment, width, delimiter);
     head.names.resize(width);
   }
+  Scanner above(bytes, delimiter, has_comments);
+  if (head.first > 0) (above = rows[head.first - 1].start).take_row();
   // Empty rows count from the header or its units on, or from the top if there is no title.
-  const std::size_t empty_above = head.first == 0 ? 0 : rows[head.first - (head.header ? 1 : 0)].start.empty_rows();
+  const Scanner& counted_from = head.header ? above : first.start;
   return {delimiter,
+          above,
           first.start,
           std::move(head.names),
-          first.comment,
           head.header.has_value(),
-          empty_above,
+          head.first == 0 ? 0 : counted_from.empty_rows(),
+          counted_from.blank_lines(),
           std::move(head.notices)};
 }
 

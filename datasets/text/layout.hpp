@@ -12,11 +12,12 @@ namespace kmbench::data {
 
 struct Layout {
   char delimiter = blanks;
-  Scanner body;                    ///< at the first row of data
+  Scanner above;                   ///< at the end of the header, its units or the title, or else at the text's start
+  Scanner body;                    ///< at the first row of data; only comments and empty rows come between the two
   std::vector<std::string> names;  ///< one for each column; empty ones where the file gives none
-  std::string_view comment;        ///< the last comment line before the body
   bool has_header = false;
   std::size_t empty_above = 0;  ///< how many of the empty rows before the body are not the table's
+  std::size_t blank_above = 0;  ///< the same of the blank lines
   std::vector<std::string> notices;
 };
 

@@ -13,7 +13,7 @@
 namespace kmbench::data {
 namespace {
 
-bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == no_line; }
 bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
 
 }  // namespace
@@ -87,7 +87,7 @@ Blob without_skipped_lines(const InputFile& text) {
     while (lines.number() < last) {
       const auto line = lines.next();
       if (!line) text.fail(fmt::format("--skip-lines names line {}, and the last is {}", last, lines.number()));
-      kept.append(lines.number() < first ? *line : "").push_back('\n');
+      kept.append(lines.number() < first ? *line : std::string_view(&no_line, 1)).push_back('\n');
     }
   }
   return Blob::of(std::move(kept.append(lines.rest())));

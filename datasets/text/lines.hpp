@@ -10,6 +10,9 @@
 
 namespace kmbench::data {
 
+/// A line that holds only this is neither a row nor a blank line. DOS programs end a file with it.
+inline constexpr char no_line = '\x1a';
+
 class Lines {
  public:
   explicit Lines(std::string_view text) : rest_(text) {}
@@ -39,7 +42,7 @@ std::optional<std::size_t> count_in(std::string_view word);
 /// go on once the text has grown.
 std::size_t require_short_lines(const InputFile& text, std::size_t from = 0);
 
-/// The text with the lines of --skip-lines emptied, so that the others keep their numbers.
+/// The text with `no_line` for each line of --skip-lines, so that the others keep their numbers.
 Blob without_skipped_lines(const InputFile& text);
 
 }  // namespace kmbench::data

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <string>
 
+#include "datasets/text/encoding.hpp"
 #include "kmbench/points.hpp"
 
 namespace kmbench::data {
@@ -82,9 +83,8 @@ bool is_stand_in(std::string_view cell) {
 }
 
 bool is_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 11> marks{"",   "-",    "--",  "–",        "—",        ".",
-                                                   "..", "<NA>", "\\N", "nan(ind)", "-nan(ind)"};
-  return std::ranges::count(marks, cell) > 0 || is_stand_in(cell);
+  constexpr std::array<std::string_view, 4> marks{"<NA>", "\\N", "nan(ind)", "-nan(ind)"};
+  return !has_letter_or_digit(cell) || std::ranges::count(marks, cell) > 0 || is_stand_in(cell);
 }
 
 bool may_mark_thousands(std::string_view cell) {

@@ -26,7 +26,7 @@ std::optional<Number> number_in(std::string_view cell);
 /// Whether the cell is one of the words that stand in for a number: NA, NaN, inf, #DIV/0! and their like.
 bool is_stand_in(std::string_view cell);
 
-/// Whether the cell is empty, a stand-in, or a dash or dots in a number's place.
+/// Whether the cell is a stand-in, or has no digit and no letter.
 bool is_missing(std::string_view cell);
 
 /// Whether a number's comma could as well be marking thousands, as in 12,345.

@@ -36,9 +36,8 @@ bool is_series(const Values& x) {
   return x.size() >= 8 || std::ranges::adjacent_find(x, uneven) == x.end();
 }
 
-bool counts_from_zero(const Values& x) {
-  return x.size() >= 2 && x[0] == 0 &&
-         std::ranges::adjacent_find(x, [](double a, double b) { return b != a + 1; }) == x.end();
+bool counts_up(const Values& x) {
+  return std::ranges::adjacent_find(x, [](double a, double b) { return b != a + 1; }) == x.end();
 }
 
 bool has_fraction(const Row& row) {
@@ -80,15 +79,6 @@ bool is_set_off(const Row& row, std::span<const Row> others) {
          (quotes_numbers(row) && std::ranges::none_of(others, quotes_numbers));
 }
 
-/// One number has little to show.
-Likelihood number_as_name(const Row& row, double value, std::span<const Row> others) {
-  const bool apart = stands_apart(row, others);
-  const bool only_whole = !has_fraction(row) && std::ranges::all_of(others, has_fraction);
-  if (others.size() >= 3 && are_years({value}) && apart && only_whole) return Likelihood::high;
-  const bool expected = value == 0 || are_years({value});
-  return (apart || only_whole) && others.size() >= (expected ? 3 : 20) ? Likelihood::some : Likelihood::none;
-}
-
 }  // namespace
 
 Likelihood numbers_as_names(const Rows& rows, std::size_t r) {
@@ -96,24 +86,27 @@ Likelihood numbers_as_names(const Rows& rows, std::size_t r) {
   const std::span<const Row> others = std::span(rows).subspan(r + 1);
   if (own.empty() || others.empty() || std::set(own.begin(), own.end()).size() < own.size()) return Likelihood::none;
   if (others.size() >= 2 && is_set_off(rows[r], others)) return Likelihood::high;
-  if (own.size() == 1)
-    return rows[r].numbers < others[0].numbers ? Likelihood::none : number_as_name(rows[r], own[0], others);
+
+  const auto some_if = [](bool holds) { return holds ? Likelihood::some : Likelihood::none; };
+  const bool apart = stands_apart(rows[r], others);
+  const bool whole = !has_fraction(rows[r]);
+  const bool only_whole = whole && std::ranges::all_of(others, has_fraction);
+  if (own.size() == 1) {
+    // One number has little to show.
+    const std::size_t enough = own[0] == 0 || are_years(own) ? 3 : 20;
+    return some_if(rows[r].numbers >= others[0].numbers && others.size() >= enough && (apart || only_whole));
+  }
   const auto alone_in = [&](bool (*is)(const Values&)) {
     return is(own) &&
            std::ranges::none_of(others, [&](const Row& row) { return row.numbers > 1 && is(numbers_of(row)); });
   };
-  const bool apart = stands_apart(rows[r], others);
-  if (alone_in(are_years) && apart) return Likelihood::high;
-
-  const bool only_whole = !has_fraction(rows[r]) && std::ranges::all_of(others, has_fraction);
-  const bool from_zero = alone_in(counts_from_zero);
-  if (others.size() < 3) {
-    const bool odd = from_zero || alone_in(are_years) || (is_series(own) && (apart || only_whole));
-    return odd ? Likelihood::some : Likelihood::none;
-  }
-  if (is_series(own) && (apart || only_whole || from_zero || (own.size() >= 6 && alone_in(is_series))))
-    return Likelihood::high;
-  return apart || only_whole || from_zero || alone_in(are_years) ? Likelihood::some : Likelihood::none;
+  if (alone_in(are_years)) return apart ? Likelihood::high : Likelihood::some;
+  const bool from_zero = own[0] == 0 && alone_in(counts_up);
+  const bool ordered = own.size() >= 3 && is_monotone(own);
+  // Any row stands apart from one or two others.
+  if (others.size() < 3) return some_if(only_whole && (from_zero || (ordered && apart)));
+  if (apart && alone_in(is_series)) return Likelihood::high;
+  return some_if(only_whole || from_zero || (apart && (whole || ordered)) || (own.size() >= 6 && alone_in(is_series)));
 }
 
 }  // namespace kmbench::data

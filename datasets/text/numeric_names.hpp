@@ -11,7 +11,7 @@ namespace kmbench::data {
 enum class Likelihood : std::uint8_t {
   none,
   some,  ///< it is unlike the rows under it
-  high,  ///< it is also a series
+  high,  ///< it is set off from them, or is a series that lies far from them
 };
 
 Likelihood numbers_as_names(const Rows& rows, std::size_t r);

@@ -3,16 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 
 #include "datasets/columns.hpp"
+#include "datasets/counters.hpp"
 #include "datasets/gaps.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/layout.hpp"
 #include "datasets/text/rows.hpp"
+#include "datasets/text/totals.hpp"
+#include "datasets/text/units.hpp"
 
 namespace kmbench::data {
 namespace {
@@ -29,7 +31,18 @@ struct Column {
   std::string_view first;  ///< its cell in the first row
   bool empty = true;       ///< of text: no cell so far holds anything
   std::optional<std::pair<std::string_view, std::size_t>>
-      word;  ///< of text: its first that is not missing, and the line
+      word;                 ///< of text: its first that is not missing, and the line
+  std::size_t words = 0;    ///< of text: how many of its first such cells were looked at
+  std::size_t figures = 0;  ///< and how many of those are formatted numbers
+
+  void note_text(std::string_view cell, std::size_t line) {
+    constexpr std::size_t most_words = 32;
+    empty = empty && cell.empty();
+    if (words == most_words || is_missing(cell)) return;
+    if (!word) word = {cell, line};
+    ++words;
+    figures += is_figure(cell) ? 1 : 0;
+  }
 };
 
 std::size_t count_lines(std::string_view text) {
@@ -46,11 +59,6 @@ std::size_t count_lines(std::string_view text) {
   return count;
 }
 
-bool says_total(std::string_view cell) {
-  constexpr std::array<std::string_view, 5> words{"total", "totals", "total:", "grand total", "sum"};
-  return std::ranges::count(words, lower_case(cell)) > 0;
-}
-
 class Reader {
  public:
   explicit Reader(const InputFile& text)
@@ -62,7 +70,6 @@ class Reader {
         // Where semicolons part the cells, it is because commas are decimal.
         comma_is_decimal_(options_.decimal || layout_.delimiter == ';') {
     assign_roles();
-    require_comment(layout_.comment, layout_.body.line() - 1);
     note_mark();
   }
 
@@ -73,6 +80,8 @@ class Reader {
     })};
     table.notices = layout_.notices;
     read_rows(table, values);
+    refuse_figures();
+    if (d_ == 0) fail(layout_.body.line(), "no column holds numbers, beyond the rows' own; choose with --columns");
     if (table.n > max_points) text_.fail(fmt::format("it has {} rows, and the limit is {}", table.n, max_points));
     if (mark_ == ',' && !comma_is_decimal_) {
       fail(mark_line_, fmt::format("the comma in {} may mark decimals or thousands; say --decimal , or save the "
@@ -80,6 +89,7 @@ class Reader {
                                    in_quotes(mark_cell_)));
     }
     describe(table);
+    if (options_.takes_flags && options_.totals != false) settle_totals(table, values, totals_of(table), text_);
     if (choice_.is_usual) leave_out_counters(table, values, text_);
     return table;
   }
@@ -154,33 +164,43 @@ class Reader {
     return rows + 1;  // a short last row is written to before it is refused
   }
 
+  [[noreturn]] void refuse_blank_line(std::size_t line) const {
+    fail_row(line,
+             fmt::format("{} is empty; mend it{}", title_of(0),
+                         options_.takes_flags ? ", or leave such rows out with --drop-missing" : ""),
+             true);
+  }
+
   void read_rows(NamedTable& table, double* x) {
     std::size_t n = 0;
     std::size_t empty_rows = layout_.empty_above;
-    Scanner scanner = layout_.body;
-    Scanner last = scanner;
+    std::size_t blank_lines = layout_.blank_above;
+    Scanner scanner = layout_.above;
     const auto drop = [&] { table.dropped.push_back(n + table.dropped.size()); };
     while (scanner.next_row()) {
       if (scanner.at_comment()) {
-        require_comment(scanner.take_comment(), scanner.line());
+        pass_comment(scanner);
         continue;
       }
       for (; empty_rows < scanner.empty_rows(); ++empty_rows) drop();
+      for (; columns_.size() == 1 && blank_lines < scanner.blank_lines(); ++blank_lines) {
+        if (!options_.drop_missing) refuse_blank_line(scanner.first_blank_line());
+        drop();
+      }
       const Scanner start = scanner;
-      has_gap_ = false;
+      has_gap_ = is_called_total_ = false;
       read_row(scanner, x + n * d_);
       if (has_gap_) {
         drop();
-      } else {
-        last = start;
-        ++n;
+        continue;
       }
+      if (is_called_total_) called_total_.push_back({n, start.line()});
+      if (n++ == 0) first_line_ = start.line();
+      last_ = start;
     }
     // A spreadsheet leaves empty rows under a table.
     for (; options_.drop_missing && empty_rows < scanner.empty_rows(); ++empty_rows) drop();
-    if (d_ == 0) fail(layout_.body.line(), "no column holds numbers, beyond the rows' own; choose with --columns");
     table.n = n;
-    note_last_row(table, last);
   }
 
   void read_row(Scanner& scanner, double* row) {
@@ -224,12 +244,11 @@ class Reader {
     Column& column = columns_[c];
     const std::string_view cell = scanner.take_cell();
     if (scanner.unclosed()) fail(line, fmt::format("{} opens a quote that is never closed", title_of(c)));
+    if (c == 0 && column.role != Role::number) is_called_total_ = says_total(cell);
     if (column.role == Role::unused) return;
     const std::optional<Number> number = number_in(cell);
     if (column.role == Role::text) {
-      column.empty = column.empty && cell.empty();
-      if (!column.word && !number && !is_missing(cell)) column.word = {cell, line};
-      if (!number) return;
+      if (!number) return column.note_text(cell, line);
       const auto [first, first_line] = column.word.value_or(std::pair(column.first, layout_.body.line()));
       fail_row(first_line, complaint(c, first, fmt::format(", but a number on line {}", line)), false);
     }
@@ -260,25 +279,56 @@ class Reader {
     plain_mark_ = sure ? mark_ : '\0';
   }
 
-  /// A first column of text can hold "#3" or "#ff0000", and such a row must not vanish.
-  void require_comment(std::string_view comment, std::size_t line) const {
-    if (number_in(columns_[0].first) || columns_[0].role == Role::number || comment.starts_with(' ')) return;
-    Scanner inside(comment, layout_.delimiter);
-    const Cells cells = inside.next_row() ? inside.take_row() : Cells();
-    if (cells.size() != columns_.size() || std::none_of(cells.begin() + 1, cells.end(), number_in)) return;
-    fail(line, "this is either a comment or a row; put its first cell in quotes, or a space after the comment mark");
+  /// A label can start with a comment mark, as "% urban" and "#ff0000" do. Throws InputError if the line reads as a
+  /// row.
+  void pass_comment(Scanner& scanner) const {
+    const char* start = scanner.rest().data();
+    const std::string_view comment = scanner.take_comment();
+    if (options_.comments || !options_.takes_flags) return;
+    Scanner as_row({start, comment.data() + comment.size()}, layout_.delimiter, false);
+    as_row.next_row();
+    const Row row{as_row, as_row.take_row()};
+    if (row.filled() > columns_.size()) return;
+    bool has_number = false;
+    for (const std::size_t c : choice_.columns) {
+      if (c >= row.cells.size()) return;
+      if (number_in(row.cells[c])) {
+        has_number = true;
+        continue;
+      }
+      // Blanks part the words of any comment, so they prove less than another delimiter does.
+      const bool missing = is_missing(row.cells[c]);
+      if (layout_.delimiter == blanks ? c == 0 || !missing : c == 0 && !missing) return;
+    }
+    if (has_number) fail(scanner.line(), "this is either a comment or a row; say --comments yes, or --comments no");
   }
 
-  void note_last_row(NamedTable& table, Scanner last) const {
-    const std::size_t line = last.line();
-    if (columns_.size() == 1 && last.blank_lines() > layout_.body.blank_lines() && options_.skip_lines.empty())
-      table.row_notices.push_back(fmt::format("{}: its blank lines are not counted as rows", text_.name));
-    const Cells cells = last.take_row();
-    const auto total = std::ranges::find_if(cells, says_total);
-    if (total == cells.end() || table.n < 2 || !options_.takes_flags) return;
-    table.notices.push_back(
-        fmt::format("{0}:{1}: the last row is called {2}, and is read as a point; --skip-lines {1} leaves it out",
-                    text_.name, line, in_quotes(*total)));
+  /// A column of formatted numbers is not text, and must not be left out as such.
+  void refuse_figures() const {
+    std::vector<std::size_t> found = choice_.unexplained;
+    std::erase_if(found, [&](std::size_t c) { return 2 * columns_[c].figures <= columns_[c].words; });
+    if (found.empty()) return;
+    const auto [cell, line] = columns_[found.front()].word.value_or(std::pair("", 0));
+    std::string numbers;
+    for (const std::size_t c : found) numbers += fmt::format("{}{}", numbers.empty() ? "" : ",", c + 1);
+    fail(line, fmt::format("there are formatted numbers, such as {}, in {}; save them as plain numbers{}",
+                           in_quotes(cell), column_titles(layout_.names, found),
+                           options_.takes_flags ? ", or leave them out with --exclude " + numbers : ""));
+  }
+
+  /// The rows that are called totals; or else the first or the last, if it adds up the others.
+  [[nodiscard]] std::vector<PointLine> totals_of(const NamedTable& table) const {
+    if (table.n < 2) return {};
+    std::vector<PointLine> totals = called_total_;
+    const PointLine last{table.n - 1, last_.line()};
+    if ((totals.empty() || totals.back().point != last.point) &&
+        std::ranges::any_of(Scanner(last_).take_row(), says_total))
+      totals.push_back(last);
+    const bool has_labels = std::ranges::any_of(columns_, [](const Column& column) { return column.words > 0; });
+    for (const PointLine& row : {last, {0, first_line_}}) {
+      if (totals.empty() && adds_up(table, row.point, has_labels)) totals.push_back(row);
+    }
+    return totals;
   }
 
   void describe(NamedTable& table) {
@@ -304,8 +354,12 @@ class Reader {
   bool has_index_ = false;
   std::vector<std::size_t> gaps_;  ///< by column
   bool has_gap_ = false;           ///< in the row being read
-  std::size_t short_line_ = 0;     ///< the first that lacks only text
-  char mark_;                      ///< 0 until a number shows it, which the next two place
+  bool is_called_total_ = false;   ///< the same
+  std::vector<PointLine> called_total_;
+  std::size_t first_line_ = 0;   ///< of the first point
+  Scanner last_ = layout_.body;  ///< at the last point
+  std::size_t short_line_ = 0;   ///< the first that lacks only text
+  char mark_;                    ///< 0 until a number shows it, which the next two place
   std::size_t mark_line_ = 0;
   std::string_view mark_cell_;
   bool comma_is_decimal_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datasets/limits.hpp"
+#include "datasets/text/lines.hpp"
 
 namespace kmbench::data {
 
@@ -13,15 +14,15 @@ const char* Scanner::after_padding(const char* at) const {
 
 bool Scanner::next_row() {
   bool after_text = true;  // of the row before, whose line has not ended yet
+  const std::size_t blank_before = blank_lines_;
   while (true) {
     const char* at = at_;
-    constexpr char end_of_file = '\x1a';  // left by DOS programs
-    while (!ends_line(at) && (*at == delimiter_ || *at == '"' || is_padding(*at) || *at == end_of_file)) ++at;
+    while (!ends_line(at) && (*at == delimiter_ || *at == '"' || is_padding(*at) || *at == no_line)) ++at;
     if (!ends_line(at)) break;
-    if (std::any_of(at_, at, [&](char letter) { return !is_padding(letter) && letter != end_of_file; })) {
+    if (std::any_of(at_, at, [&](char letter) { return !is_padding(letter) && letter != no_line; })) {
       ++empty_rows_;
-    } else if (!after_text) {
-      ++blank_lines_;
+    } else if (!after_text && std::find(at_, at, no_line) == at && blank_lines_++ == blank_before) {
+      first_blank_line_ = line_;
     }
     after_text = false;
     if (at == end_) return false;
@@ -40,6 +41,7 @@ bool Scanner::next_row_past_comments() {
 }
 
 bool Scanner::opens_comment() const {
+  if (!has_comments_) return false;
   if (*at_ == '/') return rest().starts_with("//");
   // A spreadsheet's #N/A is a missing cell, and must not pass as a comment.
   Scanner copy = *this;

@@ -19,7 +19,8 @@ using Cells = std::vector<std::string_view>;
 /// A position in the text. It is cheap to copy, and a copy goes on by itself.
 class Scanner {
  public:
-  Scanner(std::string_view text, char delimiter) : at_(text.data()), end_(at_ + text.size()), delimiter_(delimiter) {}
+  Scanner(std::string_view text, char delimiter, bool has_comments = true)
+      : at_(text.data()), end_(at_ + text.size()), delimiter_(delimiter), has_comments_(has_comments) {}
 
   /// Goes to the start of the next line that holds more than delimiters. The row before must have been read.
   bool next_row();
@@ -49,6 +50,8 @@ class Scanner {
   /// How many lines of only delimiters and quotes it has passed, and how many with nothing at all.
   [[nodiscard]] std::size_t empty_rows() const { return empty_rows_; }
   [[nodiscard]] std::size_t blank_lines() const { return blank_lines_; }
+  /// The first of the blank lines that `next_row` last passed.
+  [[nodiscard]] std::size_t first_blank_line() const { return first_blank_line_; }
   /// Whether a quote was opened and never closed. That cell is then the rest of the text.
   [[nodiscard]] bool unclosed() const { return unclosed_; }
   [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
@@ -65,9 +68,11 @@ class Scanner {
   const char* at_;
   const char* end_;
   char delimiter_;
+  bool has_comments_;
   std::size_t line_ = 1;
   std::size_t empty_rows_ = 0;
   std::size_t blank_lines_ = 0;
+  std::size_t first_blank_line_ = 0;
   bool in_row_ = false;
   bool unclosed_ = false;
 };

@@ -3,6 +3,7 @@
 import gzip
 import http.server
 import threading
+import urllib.parse
 from functools import partial
 
 import pytest
@@ -43,3 +44,31 @@ def test_a_download_serves_later_offline_runs(kmbench, served):
     kmbench(*SMALL_RUN)
     [row] = kmbench.results("covtype")["rows"]
     assert (row["case"]["dataset"], row["case"]["d"], row["verdict"]) == ("covtype", 54, "exact")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"http_proxy": "http://me:hunter2@127.0.0.1:99999", "no_proxy": ""},
+        {"http_proxy": "odd://me:hunter2@127.0.0.1:{port}", "no_proxy": ""},
+        {"KMBENCH_COVTYPE_URL": "http://me:hunter2@127.0.0.1:{port}/c.gz"},
+        {"KMBENCH_COVTYPE_URL": "http://127.0.0.1:{port}/hunter2/c.gz?token=hunter2"},
+    ],
+    ids=["bad port", "bad scheme", "password", "token"],
+)
+def test_no_credential_reaches_a_file_or_a_message(kmbench, served, settings):
+    port = urllib.parse.urlsplit(kmbench.env["KMBENCH_COVTYPE_URL"]).port
+    kmbench.env.pop("NO_PROXY", None)
+    kmbench.env |= {name: value.format(port=port) for name, value in settings.items()}
+    kmbench.env["KMBENCH_GPT2_URL"] = kmbench.env["KMBENCH_COVTYPE_URL"]
+    url = "https://me:hun/ter2@example.org/repo?key=hunter2"
+    runs = [
+        kmbench(*SMALL_RUN, "--label", url, "--external", f"mine=echo cannot reach '{url}' >&2", status=3),
+        kmbench("fetch", status=2),
+        kmbench("fetch", "gpt2", status=2),
+        kmbench("fetch", url, status=2),
+        kmbench("fit", url, "-k", 1, status=2),
+    ]
+    saved = (kmbench.path / "results/local/covtype.json").read_text()
+    assert "could not be downloaded" in saved and "cannot reach https://***@example.org/repo?***" in saved
+    assert "ter2" not in saved + "".join(run.stdout + run.stderr for run in runs)

@@ -157,6 +157,20 @@ def test_sparse_and_weighted_arff(kmbench):
     rows, names, said = read(kmbench, text, "-k", 3)
     assert (rows, names) == ([[0, 2.5], [7, 0], [8, 9]], ["x", "y"]) and "weights" in said
     assert read(kmbench, text, "-k", 3, "--columns", "id,c")[0] == [[1, 4], [2, 5], [3, 4]]
+    assert fit(kmbench, "t.csv", "-k", 1)["centroids"] == [[3, 16.5 / 5]]
+    assert fit(kmbench, "t.csv", "-k", 1, "--weights", "c")["centroids"] == [[67 / 13, 46 / 13]]
+
+
+def test_an_arff_class_may_have_blanks_in_it(kmbench):
+    header = "@relation shapes\n@attribute x real\n@attribute y real\n@attribute class {Class 1, Class 2}\n@data\n"
+    for rows in ("1,2,Class 1\n3,6,Class 2 % last\n", "{0 1, 1 2}\n{0 3, 1 6, 2 Class 2}\n"):
+        assert read(kmbench, header + rows)[0] == [[1, 2], [3, 6]]
+
+
+def test_a_sparse_arff_file_that_is_too_large_is_refused_before_its_rows_are_read(kmbench):
+    header = "@relation r\n" + "".join(f"@attribute a{c} real\n" for c in range(65536)) + "@data\n"
+    message = refusal(kmbench, header + "{0 oops}\n" + "{}\n" * 4_000_000)
+    assert "4000001 rows of 65536 columns" in message and "of memory" in message
 
 
 ARFF = "@relation r\n@attribute x real\n@attribute y real\n@data\n"
@@ -194,6 +208,7 @@ HUGE = b"99999999999"
         ("t", ARFF + "1\n", "1 cells"),
         ("t", ARFF + "{5 1}\n", '"5"'),
         ("t", ARFF + "1,'2\n", "quote"),
+        ("t", ARFF + "1,2,{-1}\n", "weight"),
         ("t", ARFF.replace("y real", "y relational"), "relational"),
         ("t", ARFF.replace("real", "{a,b}") + "a,b\n", "none of its columns"),
         ("t", b"PAR1\x15\0", "pandas.read_parquet('t')"),

@@ -28,14 +28,50 @@ def test_nor_is_it_a_header_where_there_is_none(kmbench):
     assert "t.csv:1" in refusal(kmbench, f"Anna,,\n{BODY}")
     assert read(kmbench, f"Anna,,\n{BODY}", "--drop-missing")[:2] == (ROWS, [])
     for cells in ("unknown,unknown", "$5,12%"):
-        assert "--header no" in read(kmbench, f"Anna,{cells}\n{BODY}")[2]
+        assert re.search("t.csv:1: .*--header yes.*--header no", refusal(kmbench, f"Anna,{cells}\n{BODY}"))
+        assert read(kmbench, f"Anna,{cells}\n{BODY}", "--header", "yes")[:2] == (ROWS, cells.split(","))
+    for names in ("443nm,490nm", "%,$"):
+        assert read(kmbench, f"name,{names}\n{BODY}")[:2] == (ROWS, names.split(","))
+
+
+@pytest.mark.parametrize("between", ["", "\n"])
+@pytest.mark.parametrize("words", ["Anna,absent,withdrawn", "Anna,A,C", "Anna,absent,", "Anna,---,---"])
+def test_a_row_of_words_does_not_become_the_header(kmbench, words, between):
+    text = f"name,mass,height\n{words}\n{BODY}".replace("\n", "\n" + between)
+    line = 2 + len(between)
+    assert f"t.csv:{line}:" in refusal(kmbench, text)
+    assert read(kmbench, text, "--skip-lines", line)[:2] == (ROWS, NAMES)
+
+
+@pytest.mark.parametrize(
+    ("head", "line"),
+    [
+        ("Survey,of,spring\nname,mass,height\n", 2),
+        ("Site,North,East\nRate,100,Hz\nname,mass,height\n", 3),
+        ("name,term1,term2\nAl,absent,ill\nname,mass,height\n", 2),
+    ],
+    ids=short,
+)
+def test_either_of_two_lines_that_name_every_column_may_be_the_header(kmbench, head, line):
+    assert re.search(f"t.csv:{line}: .*--skip-lines 1.* if it is the header", refusal(kmbench, head + BODY))
+    assert read(kmbench, head + BODY, "--skip-lines", f"1-{head.count(chr(10)) - 1}")[:2] == (ROWS, NAMES)
+
+
+def test_a_skipped_line_does_not_make_a_title_of_the_header(kmbench):
+    assert "t.csv:3:" in refusal(kmbench, f"name,a,b\nAl,absent,ill\nBo,ill,absent\n{BODY}", "--skip-lines", 2)
+
+
+def test_a_header_of_several_lines_with_numbers_is_refused(kmbench):
+    text = "network,1,1,2\nnode,1,1,1\nhemi,lh,rh,lh\n,,,\n0,5.5,9.1,3.2\n1,5.4,4.3,1.9\n2,-5.0,6.3,-1.6\n"
+    assert re.search("t.csv:1: .*--skip-lines 1-2", refusal(kmbench, text))
 
 
 def test_a_header_is_found_over_few_numbers(kmbench):
     assert read(kmbench, ",x,y\n0,,\n1,,\n2,,\n3,82,1.8\n4,55,1.6\n", "--drop-missing")[:2] == (ROWS, ["x", "y"])
     rows, names, said = read(kmbench, "x,y,note\n82,1.8\n55,1.6\n1,2,c\n", "-k", 3)
     assert (rows, names) == ([*ROWS, [1, 2]], ["x", "y"]) and "t.csv:2: this row lacks" in said
-    assert read(kmbench, "mass\nkg\n82\n55\n")[1] == read(kmbench, "A title\nmass\n82\n55\n")[1] == ["mass"]
+    assert read(kmbench, "mass\nkg\n82\n55\n")[1] == read(kmbench, "A title\n\nmass\n82\n55\n")[1] == ["mass"]
+    assert read(kmbench, "sep=,\nmass\n82\n55\n")[1] == ["mass"]
     for corner in ('""', "rownames"):
         assert "no column holds numbers" in refusal(kmbench, f'{corner},"a"\n"1","u"\n"2","v"\n', "--drop-missing")
 
@@ -49,22 +85,17 @@ def test_a_header_is_found_over_few_numbers(kmbench):
         ("name,mass,height\n----,----,----\n", "units"),
         ("Survey,,\n\nname,mass,height\n,kg,m\n", "title"),
         ("who,size,size\nname,mass,height\n", "title"),
-        ("Survey,of,spring\nname,mass,height\n", "if line 1 is the header, say --skip-lines 2"),
+        ("Details,Values,\nname,mass,height\n", "title"),
+        ("name,mass,height\n,stones,cubits\n", "units"),
         ("name,mass,height\nunit,°C,m/s\n", "units"),
         ("Survey,of,spring\n\nname,mass,height\n", "title"),
-        ("Site,North,East\nRate,100,Hz\nname,mass,height\n", "2 lines of title"),
+        ("Site,North\nRate,100,Hz\nname,mass,height\n", "2 lines of title"),
     ],
     ids=short,
 )
 def test_titles_and_units_are_left_out_with_a_word(kmbench, head, notice):
     rows, names, said = read(kmbench, head + BODY)
     assert (rows, names) == (ROWS, NAMES) and notice in said
-
-
-def test_either_of_two_headers_serves_to_choose_columns(kmbench):
-    text = "mass,height\nkg,m\n82,1.8\n55,1.6\n"
-    assert read(kmbench, text)[:2] == (ROWS, NAMES)
-    assert read(kmbench, text, "--columns", "kg,m")[:2] == (ROWS, ["kg", "m"])
 
 
 @pytest.mark.parametrize(
@@ -99,7 +130,12 @@ def test_numbers_that_may_be_names_are_refused_with_flags_that_work(kmbench, nam
 
 @pytest.mark.parametrize(
     "text",
-    ["1,2,3\n4,5,6\n7,8,9\n10,11,12\n", "1990,1995\n1980,2001\n1975,1999\n1985,1986\n", "0,0\n1.5,2\n3,4.5\n5.5,6\n"],
+    [
+        "1,2,3\n4,5,6\n7,8,9\n10,11,12\n",
+        "0,1\n2,3\n4,5\n6,7\n",
+        "1990,1995\n1980,2001\n1975,1999\n1985,1986\n",
+        "0,0\n1.5,2\n3,4.5\n5.5,6\n",
+    ],
 )
 def test_ordinary_first_rows_are_data(kmbench, text):
     assert read(kmbench, text, "-k", 4)[1:] == ([], "")
@@ -112,10 +148,24 @@ def test_other_signs_of_numbers_as_names(kmbench, text):
     assert "--header yes" in refusal(kmbench, text)
 
 
-def test_an_odd_first_row_gets_a_notice(kmbench):
-    assert "--header yes" in read(kmbench, "0\n1.5\n2.5\n3.5\n", "-k", 4)[2]
-    assert "--header yes" in read(kmbench, "7731,1204\n1.5,2\n3,4.5\n5.5,6\n", "-k", 4)[2]
-    assert "--skip-lines 2" in read(kmbench, "place,gdp,gdp\n,2000,2005\nA,1,2\n")[2]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0\n1.5\n2.5\n3.5\n",
+        "7731,1204\n1.5,2\n3,4.5\n5.5,6\n",
+        "leaf,443,490,560,665\nA1,0.12,0.18,0.31,0.09\nA2,0.14,0.20,0.35,0.11\nB1,0.10,0.16,0.27,0.07\n",
+    ],
+    ids=short,
+)
+def test_a_first_row_that_is_unlike_the_others_is_refused(kmbench, text):
+    assert "t.csv:1: these numbers may be the columns' names" in refusal(kmbench, text)
+    assert [fit(kmbench, "t.csv", "-k", 1, "--header", answer)["n"] for answer in ("yes", "no")] == [3, 4]
+
+
+def test_so_are_numbers_that_may_be_the_headers_second_line(kmbench):
+    text = "place,gdp,debt\n,2000,2005\nA,1,2\n"
+    assert re.search("t.csv:2: .*--skip-lines 2.*--header yes", refusal(kmbench, text))
+    assert read(kmbench, text, "--header", "yes")[0] == [[2000, 2005], [1, 2]]
 
 
 @pytest.mark.parametrize("count", ["2", "2 2"])
@@ -139,8 +189,21 @@ def test_only_a_counter_is_left_out(kmbench):
     for name in ("x", "year", "acid"):
         assert read(kmbench, f"{name},y\n1,5\n2,7\n") == ([[1, 5], [2, 7]], [name, "y"], "")
     assert read(kmbench, "id\n1\n2\n")[0] == [[1], [2]]
-    rows, _, said = read(kmbench, "id,y\n1,5\n3,7\n")
-    assert rows == [[1, 5], [3, 7]] and "--exclude" in said
+    assert read(kmbench, "index,y\n1.5,5\n2.5,7\n")[1] == ["index", "y"]
+    assert read(kmbench, "y,number\n1.5,5\n2.5,6\n")[1] == ["y", "number"]
+
+
+@pytest.mark.parametrize("name", ["id", "CUSTOMERID", "Row", ""])
+def test_a_counter_is_left_out_wherever_it_is(kmbench, name):
+    text = f"x,{name},y\n" + "".join(f"{i * i},{i + 1},{9 - i}\n" for i in range(4))
+    assert read(kmbench, text, "-k", 4)[:2] == ([[0, 9], [1, 8], [4, 7], [9, 6]], ["x", "y"])
+
+
+@pytest.mark.parametrize("text", ["id,y\n1,5\n3,7\n", "y,user_id\n5,3\n7,3\n"])
+def test_other_whole_numbers_under_such_a_name_are_refused(kmbench, text):
+    name = re.search(r'the column "(\w+)" .*--exclude.*--columns', refusal(kmbench, text))[1]
+    assert read(kmbench, text, "--exclude", name) == ([[5], [7]], ["y"], "")
+    assert len(read(kmbench, text, "--columns", "1-2")[1]) == 2
 
 
 def test_columns_are_excluded_whatever_they_hold(kmbench):
@@ -153,14 +216,6 @@ def test_columns_are_excluded_whatever_they_hold(kmbench):
     assert "leaves no column" in refusal(kmbench, "x,y\n1,2\n", "--exclude", "x,y")
 
 
-def test_a_total_gets_a_notice(kmbench):
-    text = f"name,mass,height\n{BODY}TOTAL,137,3.4\n"
-    assert "--skip-lines 4" in read(kmbench, text, "-k", 3)[2]
-    assert "--skip-lines 4" in read(kmbench, text + "Source: us,,\n", "-k", 3, "--drop-missing")[2]
-    assert read(kmbench, text, "--skip-lines", 4)[0] == ROWS
-    assert "the last is 4" in refusal(kmbench, text, "--skip-lines", "2,9")
-
-
 def test_empty_rows_keep_their_place_among_the_labels(kmbench):
     text = "x,y\n,\n82,1.8\n\n,\n55,1.6\n,\n"
     assert "-1" in read(kmbench, text, "--labels", "labels.txt")[2]
@@ -169,7 +224,25 @@ def test_empty_rows_keep_their_place_among_the_labels(kmbench):
     assert labels(kmbench) == [-1, 0, -1, 1, -1]
     read(kmbench, 'x\n82\n""\n55\n', "--labels", "labels.txt")
     assert labels(kmbench) == [0, -1, 1]
-    assert "blank lines" in read(kmbench, "x\n82\n\n55\n", "--labels", "labels.txt")[2]
+
+
+def test_a_blank_line_in_one_column_is_a_missing_value(kmbench):
+    text = "age\n30\n\n32\n70\n71\n\n"
+    assert re.search("t.csv:3: .*--drop-missing", refusal(kmbench, text))
+    assert read(kmbench, text, "--drop-missing", "--labels", "labels.txt", "-k", 4)[0] == [[30], [32], [70], [71]]
+    assert labels(kmbench) == [0, -1, 1, 2, 3]
+    read(kmbench, text, "--skip-lines", "3-4", "--labels", "labels.txt", "-k", 3)
+    assert labels(kmbench) == [0, 1, 2]
+    assert "t.csv:2:" in refusal(kmbench, "age\n\n30\n32\n")
+    assert read(kmbench, "\n# ages\n\n30\n32\n") == ([[30], [32]], ["ages"], "")
+
+
+@pytest.mark.parametrize("mark", [":", "*", "…", "†", "(-)", "??"])
+def test_a_cell_with_no_digit_and_no_letter_is_missing(kmbench, mark):
+    text = f"geo\ty2020\ty2021\nAA\t1.5\t2.5\nBB\t{mark}\t3.0\nCC\t2.5\t3.5\n"
+    assert re.search("t.csv:3: .*--drop-missing", refusal(kmbench, text))
+    assert read(kmbench, text, "--drop-missing")[0] == [[1.5, 2.5], [2.5, 3.5]]
+    assert "mend the row" in refusal(kmbench, text.replace(mark, "無"), "--drop-missing")
 
 
 def test_names_stay_text_in_the_json(kmbench):

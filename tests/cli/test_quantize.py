@@ -92,7 +92,7 @@ def test_grey_labels_run_from_dark_to_bright(kmbench):
     assert result["counts"] == np.bincount(labels.ravel()).tolist()
     assert (pixels("out.png", "L") == np.floor(centres + 0.5)[labels]).all()
     assert Image.open("out.png").mode == "P"
-    assert quantize(kmbench, "out.png", "out.png", "-k", 5)["centroids"] == np.floor(centres + 0.5)[:, None].tolist()
+    assert quantize(kmbench, "out.png", "next.png", "-k", 5)["centroids"] == np.floor(centres + 0.5)[:, None].tolist()
 
 
 @pytest.mark.parametrize("kind", ["png", "tif", "ppm"])
@@ -224,3 +224,15 @@ def test_every_jpeg_sample(kmbench):
         upright = np.array(ImageOps.exif_transpose(Image.open(path)).convert("RGB"), float)
         error = ((upright - pixels("out.png", "RGB")) ** 2).mean()
         assert psnr == pytest.approx(10 * np.log10(255**2 / error), abs=0.1), path.name
+
+
+def test_a_band_that_is_not_alpha_is_not_left_out(kmbench):
+    Image.fromarray(COLOURS).convert("RGBX").save("in.tif")
+    assert "4 bands" in kmbench("quantize", "in.tif", "out.tif", "-k", 2, status=2).stderr
+
+
+@pytest.mark.parametrize("palette", ["Blue,green,red\n3,2,1\n", "r,g,b\n1,2,3\n"])
+def test_a_palette_that_names_the_channels_gives_their_order(kmbench, palette):
+    Image.fromarray(COLOURS).save("in.png")
+    (kmbench.path / "p.csv").write_text(palette)
+    assert quantize(kmbench, "in.png", "out.png", "--init", "p.csv", "--max-iter", 0)["centroids"] == [[1, 2, 3]]

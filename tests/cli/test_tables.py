@@ -36,9 +36,8 @@ ROWS = [[1.5, -2], [30, 4.25]]
         (",x,y\n0,1.5,-2\n1,30,4.25\n", ["x", "y"], "index"),
         (",0,1\n0,1.5,-2\n1,30,4.25\n", ["0", "1"], "index"),
         ('"x" "y"\n"1" 1.5 -2\n"2" 30 4.25\n', ["x", "y"], "index"),
-        ("größe;€\n1,5;-2\n30;4,25\n".encode("cp1252"), ["größe", "€"], ""),
+        ("größe;€\n1,5;-2\n30;4,25\n".encode("cp1252"), ["gr\ufffd\ufffde", "\ufffd"], ""),
         ("größe\t😀\n1.5\t−2\n30\t4.25\n".encode("utf-16"), ["größe", "😀"], ""),
-        ("1.5,-2\n30,4.25\n".encode("utf-16-be"), [], ""),
         (gzip.compress(b"1.5,-2\n") + gzip.compress(b"30,4.25\n"), [], ""),
         (gzip.compress(npy(ROWS)), [], ""),
     ],
@@ -50,23 +49,18 @@ def test_a_table_reads_the_same_however_it_was_saved(kmbench, content, names, no
     assert notice in said if notice else said == "", said
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
-def test_short_names_keep_their_letters(kmbench, encoding):
-    """A detector that weighs the letters takes these for other code pages, or for UTF-16."""
-    for name in ["Größe", "température", "€", "µm", "Fläche", "Año", "durée “à” côté"]:
-        assert read(kmbench, f"x;{name}\n1,5;-2\n30;4,25\n".encode(encoding)) == (ROWS, ["x", name], "")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_names_the_encoding(kmbench, encoding):
+    name = "температура “à” €"
+    assert read(kmbench, f"\ufeffx;{name}\n1,5;-2\n30;4,25\n".encode(encoding)) == (ROWS, ["x", name], "")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf16_needs_no_mark(kmbench, encoding):
-    names = ["x", "температура_воздуха"]
-    assert read(kmbench, ("\t".join(names) + "\n1.5\t-2\n30\t4.25\n").encode(encoding))[:2] == (ROWS, names)
-    # In little-endian order, these bytes are good UTF-32 too.
-    assert read(kmbench, "1\n2\n".encode(encoding))[0] == [[1], [2]]
+def test_a_name_that_is_not_utf8_cannot_be_asked_for(kmbench):
+    assert "not in UTF-8" in refusal(kmbench, "größe;x\n1;2\n".encode("cp1252"), "--columns", "größe")
 
 
 def test_long_utf16_keeps_every_character(kmbench):
-    names = ["😀" * 9000, "😀" * 9000 + "y"]  # the comma shifts the pairs, so one of them spans any block's end
+    names = ["😀" * 9000, "😀" * 9000 + "y"]
     assert read(kmbench, (",".join(names) + "\n1.5,-2\n30,4.25\n").encode("utf-16"))[:2] == (ROWS, names)
 
 
@@ -112,9 +106,8 @@ def test_a_comment_may_follow_the_number_of_a_single_column(kmbench, header):
         ("1," * 70000, ["limit of 65536 columns"]),
         (b"PK\x03\x04....", ["xlsx"]),
         (bytes(range(256)), ["not text"]),
-        (bytes.fromhex("fb010000040032000a00330009003400"), ["not text"]),  # ICU finds no encoding at all
         (b"A\0" + random.Random(1).randbytes(999), ["not text"]),
-        ("1,2\n".encode("utf-32"), ["not text"]),
+        ("1,2\n".encode("utf-16-le"), ["not text", "UTF-16 with no byte-order mark"]),
         ("1,2\n3,4\n".encode("utf-16")[:-1], ["ends inside a character"]),
         (gzip.compress(b"1,2\n" * 99)[:-9], ["gzip"]),
         (npy([[1, 2, 3], [4, np.nan, 6]]), ["row 2, column 2"]),

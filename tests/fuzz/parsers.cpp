@@ -32,6 +32,8 @@ void fuzz_table(std::string_view bytes, const std::string& name) {
   if (bytes.size() % 7 == 3) options.header = bytes.size() % 2 == 0;
   if (bytes.size() % 7 == 4) options.delimiter = ", ;\t"[bytes.size() % 4];
   if (bytes.size() % 7 == 5) options.exclude = {"1"};
+  if (bytes.size() % 5 == 1) options.totals = true;
+  if (bytes.size() % 5 == 2) options.comments = false;
   if (bytes.size() % 11 == 0) options.skip_lines = {"2"};
   // These are not checked for missing values until they are used.
   options.drop_missing =
