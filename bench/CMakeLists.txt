@@ -29,5 +29,15 @@ target_link_libraries(kmbench_harness PUBLIC kmbench_datasets kmbench_neighbour 
 file(GLOB experiments CONFIGURE_DEPENDS experiments/*.json)
 kmbench_embed(kmbench_harness experiment_files ${experiments})
 
+# On a machine with no GPU, a run and its report show the papers' figures from the H100 beside the gaps.
+set(reference_run fakhi mohammadi polotsk shalom toscano)
+list(TRANSFORM reference_run REPLACE ".+" "${PROJECT_SOURCE_DIR}/results/h100/\\0.json")
+kmbench_embed(kmbench_harness reference_run_files ${reference_run})
+foreach(file IN LISTS reference_run)
+  get_filename_component(name ${file} NAME)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/results/h100/${name} COPYONLY)
+endforeach()
+install(FILES ${reference_run} DESTINATION share/kmbench/results/h100)
+
 # Nothing here is timed, and it compiles in half the time this way.
 target_compile_options(kmbench_harness PRIVATE $<$<CONFIG:Release>:-O1>)

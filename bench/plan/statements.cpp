@@ -89,7 +89,11 @@ TableColumn read_column(const Json& json, const Experiment& experiment) {
     for (const auto& figure : job.published) add_once(figures, figure.first);
   }
   if (json.contains("field")) index_of(column.field, fields, "case field");
-  if (json.contains("published")) index_of(column.published, figures, "published figure");
+  if (json.contains("published")) {
+    index_of(column.published, figures, "published figure");
+    read_key(json, "per", column.published_per);
+    for (const std::string& name : column.published_per) index_of(name, figures, "published figure");
+  }
   for (const Json& value : as_array(json.value("values", Json::array())))
     column.values.push_back(scalar_of(value, "values"));
   if (json.contains("impl")) column.measured = read_measurement(json, column.title, experiment);
@@ -123,8 +127,9 @@ std::string fill_in(std::string_view text, const std::function<std::string(const
 void read_statements(const Json& json, Experiment& experiment) {
   const Json figures = json.value("figures", Json::object());
   for (const auto& item : figures.items()) {
-    require_keys(item.value(), with_measurement_keys({"case"}), "a figure");
-    experiment.figures.push_back(read_measurement(item.value(), item.key(), experiment));
+    require_keys(item.value(), with_measurement_keys({"case", "reduce"}), "a figure");
+    Claim& figure = experiment.figures.emplace_back(read_measurement(item.value(), item.key(), experiment));
+    read_key(item.value(), "reduce", figure.reduce);
   }
   for (const auto& [key, list] :
        {std::pair{"claims", &experiment.claims}, {"targets", &experiment.targets}, {"context", &experiment.context}}) {

@@ -29,6 +29,8 @@ enum class Reduce : std::uint8_t { each, min, max, growth, worst, steepest };
 template <>
 inline constexpr Words<6> words<Reduce>{"each", "min", "max", "growth", "worst", "steepest"};
 
+constexpr bool is_ratio(Measure measure, Reduce reduce) { return is_speedup(measure) || reduce >= Reduce::growth; }
+
 /// A statement about the results, and the rule that decides it.
 struct Claim {
   std::string text;
@@ -64,6 +66,7 @@ struct TableColumn {
   std::string title;
   std::string field;
   std::string published;
+  Strings published_per;       ///< other published figures, which divide that one
   std::vector<Scalar> values;  ///< one for each row, or one for all
   std::optional<Claim> measured;
 };

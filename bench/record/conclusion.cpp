@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/record/paper_layout.hpp"
+#include "bench/record/reference_run.hpp"
 #include "bench/record/tables.hpp"
 
 namespace kmbench::bench {
@@ -12,18 +13,18 @@ namespace {
 
 /// Such as "0.6× to 2.1×, published 14× to 891×", over those that were measured.
 std::string figures_text(std::span<const Finding> findings) {
-  std::vector<double> measured;
+  std::vector<Estimate> measured;
   std::vector<double> published;
   for (const Finding& finding : findings) {
     if (!finding.measured) continue;
-    measured.push_back(finding.measured->value);
+    measured.push_back(*finding.measured);
     for (const std::optional<double>& end : {finding.published, finding.published_high}) {
       if (end) published.push_back(*end);
     }
   }
   if (measured.empty()) return {};
   const bool ratio = findings.front().is_ratio();
-  return span_text(measured, ratio) + (published.empty() ? "" : ", published " + span_text(published, ratio));
+  return marked_span_text(measured, ratio) + (published.empty() ? "" : ", published " + span_text(published, ratio));
 }
 
 /// Such as "4 met, 1 missed".
@@ -46,6 +47,23 @@ const Finding* lead_claim(const Results& results) {
   };
   const auto lead = std::ranges::max_element(results.claims, {}, weight);
   return lead != results.claims.end() && lead->verdict != "reproduced" ? &*lead : nullptr;
+}
+
+/// The reference run's findings on the claims that were not measured here.
+std::vector<Finding> beside_the_gaps(const Results& results) {
+  std::vector<Finding> found;
+  for (std::size_t at = 0; at < results.reference_claims.size(); ++at) {
+    if (!results.claims.at(at).measured && results.reference_claims[at].measured)
+      found.push_back(results.reference_claims[at]);
+  }
+  return found;
+}
+
+/// Such as "not reproduced (2.05×, published 4.00× to 12.0×)", of findings of which some were measured.
+std::string decision_text(std::span<const Finding> findings) {
+  const std::string verdict =
+      findings.size() == 1 ? findings.front().verdict : tally_text(findings, {"reproduced", "not reproduced"});
+  return fmt::format("{} ({})", verdict, figures_text(findings));
 }
 
 std::string verdicts_text(const Results& results) {
@@ -81,7 +99,7 @@ Strings speedups_line(const Results& results, const Strings& shown) {
     for (const std::string& name : shown) {
       const Row* row = name != results.baseline ? results.rows.find(job, name) : nullptr;
       const std::optional<Estimate> speedup = row != nullptr ? results.speedup(*row, "total") : std::nullopt;
-      line.push_back(speedup ? figure_text(speedup->value) + "×" : "");
+      line.push_back(speedup ? figure_text(speedup->value) + "×" + speedup->mark() : "");
       merit.first += speedup ? 1 : 0;
     }
     line.push_back(tally_text(results.targets, {"met", "missed"}));
@@ -101,14 +119,17 @@ std::string paper_text(const Results& results) {
     text += (&table == results.tables.data() ? "" : "\n") + paper_table_text(table);
   const Finding* lead = lead_claim(results);
   for (const std::span<const Finding> group : by_text(results.claims)) {
-    const std::string figures = figures_text(group);
-    if (figures.empty()) continue;
-    const std::string verdict =
-        group.size() == 1 ? group.front().verdict : tally_text(group, {"reproduced", "not reproduced"});
-    text += paragraph(fmt::format("- {}: {} ({})", group.front().text, verdict, figures), 2);
+    if (figures_text(group).empty()) continue;
+    text += paragraph(fmt::format("- {}: {}", group.front().text, decision_text(group)), 2);
     const auto explained = std::ranges::find_if(group, [](const Finding& one) { return !one.explanation.empty(); });
     if (explained != group.end() && (lead == nullptr || lead->explanation != explained->explanation))
       text += paragraph(explained->explanation, 6);
+  }
+  const std::vector<Finding> elsewhere = beside_the_gaps(results);
+  for (const std::span<const Finding> group : by_text(elsewhere)) {
+    text += paragraph(fmt::format("- {}: not measured here. In the {}: {}", group.front().text, reference_run_name,
+                                  decision_text(group)),
+                      2);
   }
   return text;
 }
@@ -126,6 +147,8 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
   std::size_t on_sample = 0;
   for (const Results* results : run) {
     if (!results->claims.empty()) text += verdicts_text(*results);
+    if (const std::vector<Finding> elsewhere = beside_the_gaps(*results); !elsewhere.empty())
+      text += paragraph(fmt::format("In the {}: {}", reference_run_name, decision_text(elsewhere)), 6);
     for (const std::string& notice : results->notices) add_once(notices, notice);
     if (Strings line = speedups_line(*results, shown); !line.empty()) lines.push_back(std::move(line));
     for (const Row& row : results->rows) {
@@ -138,6 +161,7 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
   for (const std::string& name : shown) heading.push_back(column_heading(name, run));
   heading.emplace_back("targets");
   if (!lines.empty()) text += '\n' + table_text(heading, "lll" + std::string(shown.size(), 'r') + 'l', lines);
+  if (text.find('*') != std::string::npos) text += paragraph(single_sample_note, 2);
 
   Strings counts;
   for (const char* verdict : {"exact", "close", "drifted", "approximate", "wrong"}) {

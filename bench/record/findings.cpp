@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/record/readings.hpp"
+#include "bench/record/reference_run.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -56,12 +57,18 @@ Reading read_cases(const std::vector<Subject>& jobs, const Claim& claim, const K
 Figures figures_of(const Experiment& experiment, std::span<const Subject> subjects, const Results& results) {
   Figures figures;
   for (const Claim& figure : experiment.figures) {
-    std::vector<double> values;
-    for (const Subject& job : matching(subjects, figure.where)) {
-      if (const Reading reading = read_case(job, figure, {}, results); reading.value)
-        values.push_back(reading.value->value);
+    const std::vector<Subject> jobs = matching(subjects, figure.where);
+    std::vector<Estimate> values;
+    const auto add = [&](const std::vector<Subject>& some) {
+      if (const Reading reading = read_cases(some, figure, {}, results); reading.value)
+        values.push_back(*reading.value);
+    };
+    if (figure.reduce == Reduce::each) {
+      for (const Subject& job : jobs) add({job});
+    } else {
+      add(jobs);
     }
-    if (!values.empty()) figures[figure.text] = span_text(values, is_speedup(figure.measure));
+    if (!values.empty()) figures[figure.text] = marked_span_text(values, is_ratio(figure.measure, figure.reduce));
   }
   return figures;
 }
@@ -133,7 +140,10 @@ std::vector<Finding> findings_for(const std::vector<Claim>& claims, const Kind& 
 void add_findings(const Experiment& experiment, Results& results) {
   const std::vector<Subject> subjects = subjects_of(experiment);
   const Figures figures = figures_of(experiment, subjects, results);
-  results.claims = findings_for(experiment.claims, {"reproduced", "not reproduced"}, figures, subjects, results);
+  const Kind claim{"reproduced", "not reproduced"};
+  results.claims = findings_for(experiment.claims, claim, figures, subjects, results);
+  if (const Results* reference = reference_run_for(results))
+    results.reference_claims = findings_for(experiment.claims, claim, {}, on_real_data(subjects), *reference);
   results.targets =
       findings_for(experiment.targets, {"met", "missed", {.least = Verdict::drifted, .approximate = true}}, figures,
                    subjects, results);

@@ -32,6 +32,9 @@ struct Subject {
 Subject subject_of(const Case& job);
 std::vector<Subject> subjects_of(const Experiment& experiment);
 
+/// With the real data in the place of any stand-in.
+std::vector<Subject> on_real_data(std::span<const Subject> subjects);
+
 /// Those that match `where`, once each.
 std::vector<Subject> matching(std::span<const Subject> subjects, const Fields& where);
 

@@ -12,7 +12,14 @@ std::string Finding::why() const {
   if (verdict.empty()) return {};
   if (!measured) return explanation.empty() ? reason : reason + ". " + explanation;
   if (!explanation.empty()) return explanation;
-  return fmt::format("Measured {}, and the rule is {}.", span_text(std::array{measured->value}, is_ratio()), rule);
+  return fmt::format("Measured {}{}, and the rule is {}.", span_text(std::array{measured->value}, is_ratio()),
+                     measured->single_sample ? " from a single sample" : "", rule);
+}
+
+std::string marked_span_text(std::span<const Estimate> figures, bool ratios) {
+  std::vector<double> values(figures.size());
+  std::ranges::transform(figures, values.begin(), &Estimate::value);
+  return span_text(values, ratios) + std::ranges::max(figures, {}, &Estimate::single_sample).mark();
 }
 
 std::vector<std::span<const Finding>> by_text(std::span<const Finding> findings) {

@@ -102,10 +102,13 @@ struct Finding {
   bool not_run = false;     ///< the reason is that of a skipped row
   std::string explanation;  ///< the experiment's own, if its figures were measured
 
-  [[nodiscard]] bool is_ratio() const { return is_speedup(measure) || reduce >= Reduce::growth; }
+  [[nodiscard]] bool is_ratio() const { return bench::is_ratio(measure, reduce); }
   /// One line on the verdict; empty for context.
   [[nodiscard]] std::string why() const;
 };
+
+/// As `span_text`, with the mark of a single sample if any of the figures has it.
+std::string marked_span_text(std::span<const Estimate> figures, bool ratios);
 
 /// The runs of findings that one statement made.
 std::vector<std::span<const Finding>> by_text(std::span<const Finding> findings);
@@ -141,6 +144,7 @@ struct Results {
   Strings notices;
   Rows rows;
   std::vector<Finding> claims;
+  std::vector<Finding> reference_claims;  ///< the same in the reference run, if there is no GPU here; not saved
   std::vector<Finding> targets;
   std::vector<Finding> context;
   std::vector<PaperTable> tables;

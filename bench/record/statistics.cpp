@@ -38,18 +38,20 @@ double mean(std::span<const double> samples) {
 
 Estimate estimate(std::span<const double> samples) {
   const std::size_t rank = outer_rank(samples.size());
-  if (rank == 0) return {median(samples)};
+  if (rank == 0) return {.value = median(samples), .single_sample = samples.size() == 1};
   const std::vector<double> order = sorted(samples);
   return {median(samples), order[rank - 1], order[order.size() - rank]};
 }
 
 Estimate ratio(const Estimate& top, const Estimate& bottom) {
-  if (!top.low || !top.high || !bottom.low || !bottom.high || *bottom.low <= 0) return {top.value / bottom.value};
+  if (!top.low || !top.high || !bottom.low || !bottom.high || *bottom.low <= 0)
+    return {.value = top.value / bottom.value, .single_sample = top.single_sample || bottom.single_sample};
   return {top.value / bottom.value, *top.low / *bottom.high, *top.high / *bottom.low};
 }
 
 Estimate scaled(const Estimate& estimate, double factor) {
-  if (!estimate.low || !estimate.high) return {estimate.value * factor};
+  if (!estimate.low || !estimate.high)
+    return {.value = estimate.value * factor, .single_sample = estimate.single_sample};
   return {estimate.value * factor, *estimate.low * factor, *estimate.high * factor};
 }
 

@@ -12,7 +12,13 @@ struct Estimate {
   double value = 0;
   std::optional<double> low;
   std::optional<double> high;
+  bool single_sample = false;  ///< of a ratio: on either side
+
+  /// What follows the figure in print.
+  [[nodiscard]] const char* mark() const { return single_sample ? "*" : ""; }
 };
+
+inline constexpr const char* single_sample_note = "* From a single sample.";
 
 /// Of one or more samples.
 double median(std::span<const double> samples);

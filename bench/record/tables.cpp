@@ -25,6 +25,7 @@ std::string remarks_on(const Row& row) {
     remarks.push_back(
         fmt::format("a round is {} reads of the data", figure_text(row.time_per_round("solve").value / read)));
   }
+  if (row.time("total").single_sample) remarks.emplace_back("a single sample");
   if (row.self_timed) remarks.emplace_back("self-timed");
   if (row.is_approximate()) {
     const std::optional<double> ratio = row.judgement->inertia_ratio;
@@ -99,8 +100,10 @@ std::string group_text(std::span<const Finding> group, std::string_view kind, co
     if (finding.published_high) published += " to " + amount_text(finding, *finding.published_high);
     lines.push_back({"  " + fields_text(other_fields(finding.job, common)), published,
                      amount_text(finding, finding.measured->value),
-                     finding.is_ratio() ? interval_text(*finding.measured) : "", finding.over, finding.rule,
-                     finding.verdict});
+                     finding.measured->single_sample ? "(a single sample)"
+                     : finding.is_ratio()            ? interval_text(*finding.measured)
+                                                     : "",
+                     finding.over, finding.rule, finding.verdict});
   }
   if (lines.empty()) return {};
   return '\n' + printable(fmt::format("  {}: {}", kind, group.front().text)) + '\n' +

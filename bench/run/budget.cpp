@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/record/paper_tables.hpp"
 #include "bench/record/skips.hpp"
 #include "bench/run/task.hpp"
 
@@ -15,6 +16,23 @@ Forecast::Size forecast_size(const Case& job, const AdmittedWorker& admitted, in
 
 }  // namespace
 
+Budget::Budget(const Plan& plan, const RunOptions& options) : experiment_(plan.experiment), options_(options) {
+  std::set<Fields> included;
+  for (const auto& [job, left_out] : plan.cases) {
+    if (left_out.empty()) included.insert(fields_of(job));
+  }
+  for (const TableLayout& table : experiment_.tables) {
+    for (const Subject& job :
+         table_cases(table, experiment_, [&](const Fields& one) { return included.contains(one); })) {
+      for (const TableColumn& column : table.columns) {
+        if (!column.measured) continue;
+        in_tables_.emplace(label_for(column.measured->impl, column.measured->ranks), job.fields);
+        for (const std::string& other : column.measured->over) in_tables_.emplace(other, job.fields);
+      }
+    }
+  }
+}
+
 void Budget::learn(const Case& job, const AdmittedWorker& admitted, const Row& row) {
   if (row.has("total"))
     forecasts_[admitted.worker].add(forecast_size(job, admitted, row.iterations.value_or(0)), row.time("total").value);
@@ -25,8 +43,10 @@ double Budget::predicted_seconds(const Case& job, const AdmittedWorker& admitted
   return known == forecasts_.end() ? 0 : known->second.seconds_for(forecast_size(job, admitted, rounds)).value_or(0);
 }
 
-std::string Budget::objection(const Case& job, const std::string& name, double seconds) const {
-  const bool exempt = contains(experiment_.exempt, name) || contains(job.exempt, name);
+std::string Budget::objection(const Case& job, const Contender& contender, double seconds) const {
+  const std::string& name = contender.name;
+  const bool exempt = contains(experiment_.exempt, name) || contains(job.exempt, name) ||
+                      in_tables_.contains({contender.label(), fields_of(job)});
   const double allowed = allowance_of(options_, experiment_).seconds;
   if (exempt || contains(options_.required, name) || seconds <= allowed) return {};
   return fmt::format("{}: a run is predicted to take more than {:.3g} s; --require {} runs it", skip::over_budget,

@@ -31,7 +31,7 @@ class Supervisor {
         progress_(progress),
         prober_(janitor.scratch()),
         workers_(workers_for(plan, options, janitor)),
-        budget_(plan.experiment, options) {}
+        budget_(plan, options) {}
 
   void leave_out(const PlannedCase& planned) {
     for (const Worker& worker : workers_) {
@@ -206,7 +206,7 @@ class Supervisor {
   /// Skips the row, and returns true, if one run is predicted to overrun.
   bool skip_over_budget(Turn& turn, const AdmittedWorker& admitted) {
     const double predicted = budget_.predicted_seconds(turn.job, admitted, turn.task->rounds());
-    const std::string reason = budget_.objection(turn.job, admitted.worker->contender().name, predicted);
+    const std::string reason = budget_.objection(turn.job, admitted.worker->contender(), predicted);
     if (reason.empty()) return false;
     refuse(turn, *admitted.worker, Reply::of(Status::skipped, reason), {{"predicted_seconds", predicted}});
     return true;

@@ -10,7 +10,7 @@ import termios
 import pytest
 from conftest import ROOT, external
 
-PAPERS = {"fakhi": [5], "mohammadi": [7], "polotsk": [13], "shalom": [6, 6], "toscano": [16]}
+ROWS_IN_QUICK = {"fakhi": [1], "mohammadi": [2], "polotsk": [5], "shalom": [2, 2], "toscano": [2]}
 COLUMNS = [
     {"title": "Points", "field": "n"},
     {"title": "Theirs", "published": "ms"},
@@ -34,14 +34,86 @@ def test_a_table_has_the_papers_rows_in_one_unit(kmbench):
     assert table["columns"] == ["Points", "Theirs", "Range", "Ours (ms)", "Mean (ms)", "Gain"]
     assert table["rows"] == [
         [3000, 14862.64, "2 to 3", pytest.approx(1e3 * time["median"]), pytest.approx(1e3 * time["mean"]), gain],
-        [4000, 7, "2 to 3", None, None, None],
     ]
+    assert "This run has 1 of the table's 2 rows." in table["note"]
     assert " ".join(table["text"][0]) in " ".join(done.stdout.split())
 
 
 def test_smaller_cases_stand_in_when_none_of_the_papers_ran(kmbench):
     kmbench(*paper(kmbench, [{"n": 500}, {"n": 3000, "published": {"ms": 1}, "profile": "full"}]))
-    assert [row[:2] for row in kmbench.results()["tables"][0]["rows"]] == [[3000, 1], [500, None]]
+    [table] = kmbench.results()["tables"]
+    assert [row[:2] for row in table["text"]] == [["500", "n/a"]] and "others stand in" in table["note"]
+
+
+def test_fixed_values_keep_to_their_cases_and_published_figures_divide(kmbench):
+    cases = [{"n": 500, "published": {"cpu": 9, "gpu": 2}, "profile": "full"}]
+    cases += [{"n": 600, "published": {"cpu": 9, "gpu": 4}}, {"n": 700, "published": {"cpu": 9}}]
+    columns = [{"title": "Name", "values": ["a", "b", "c"]}, {"title": "Gain", "published": "cpu", "per": ["gpu"]}]
+    kmbench(*kmbench.experiment(cases=cases, tables=[{"title": "T", "columns": columns}]))
+    assert kmbench.results()["tables"][0]["rows"] == [["b", 2.25], ["c", None]]
+
+
+def test_no_cell_is_skipped_as_over_budget(kmbench):
+    cases = [{"n": 50000, "published": {"ms": 1}}, {"n": 60000, "published": {"ms": 2}}, {"n": 70000}]
+    tables = [{"title": "T", "columns": [{"title": "Gain", "impl": "serial", "over": ["serial-onepass"]}]}]
+    names = ["serial", "threads"]
+    kmbench(*kmbench.experiment(cases=cases, tables=tables, implementations=names, exempt=[], budget={"quick": 1e-9}))
+    for name in ("serial", "serial-onepass"):
+        assert [row["status"] for row in kmbench.rows(name)] == ["ok", "ok", "skipped"]
+    assert all(row[0] > 0 for row in kmbench.results()["tables"][0]["rows"])
+
+
+@pytest.mark.parametrize("name", ROWS_IN_QUICK)
+def test_a_paper_drops_nothing_and_each_table_has_a_speedup(name):
+    text = (ROOT / f"bench/experiments/{name}.json").read_text()
+    assert '"dropped"' not in text
+    for table in json.loads(text)["tables"]:
+        assert any("impl" in one and one["title"].startswith("Speedup") for one in table["columns"])
+
+
+@pytest.mark.parametrize("samples", [1, 2])
+def test_a_figure_from_a_single_sample_is_marked(kmbench, samples):
+    claims = [{"text": "t", "impl": "tuned-cpu", "rule": {"at_least": 0}}]
+    done = kmbench(*paper(kmbench, [{"n": 3000, "published": {"ms": 1}}], claims=claims)[:-1], samples)
+    results, single = kmbench.results(), samples == 1
+    [table] = results["tables"]
+    assert ["*" in cell for cell in table["text"][0]] == [False] * 3 + [single] * 3
+    assert ("* From a single sample." in table["note"]) == single
+    assert ("from a single sample" in results["claims"][0]["why"]) == single
+    assert ("×*" in done.stdout[done.stdout.index("Found on") :]) == single
+
+
+def test_a_figure_can_be_the_best_of_its_cases(kmbench):
+    same = {"impl": "tuned-cpu", "over": ["tuned-cpu"], "per": ["gain"]}
+    claim = {"text": "t", "impl": "tuned-cpu", "rule": {"at_least": 0}, "why": {"reproduced": "{best} of {all}"}}
+    cases = [{"n": 300, "published": {"gain": 2}}, {"n": 400, "published": {"gain": 4}}]
+    kmbench(*kmbench.experiment(cases=cases, figures={"all": same, "best": same | {"reduce": "max"}}, claims=[claim]))
+    assert kmbench.results()["claims"][0]["why"] == "0.500× of 0.250× to 0.500×"
+
+
+def test_a_profile_is_the_remedy_only_for_what_can_run_here(kmbench):
+    kmbench.env["CUDA_VISIBLE_DEVICES"] = ""
+    claim = {"text": "t", "case": {"n": 400}, "rule": {"at_least": 0}}
+    claims = [claim | {"impl": "tuned-cpu"}, claim | {"impl": "tuned-cuda"}, claim | {"impl": "tuned-cpu", "gpus": 4}]
+    cases = [{"n": 300}, {"n": 400, "profile": "full"}]
+    kmbench(*kmbench.experiment(cases=cases, implementations=["tuned-cpu", "tuned-cuda"], claims=claims))
+    runs_here, no_card, too_few = (one["reason"] for one in kmbench.results()["claims"])
+    assert runs_here.endswith("--profile full runs it")
+    assert no_card == "tuned-cuda: " + kmbench.rows("tuned-cuda")[0]["reason"]
+    assert too_few == "the claim is about 4 GPUs, and 0 took part"
+
+
+def test_with_no_gpu_the_reference_run_stands_beside_the_gaps(kmbench):
+    kmbench.env["CUDA_VISIBLE_DEVICES"] = ""
+    done = kmbench("run", "mohammadi", "--n", 3000, "--impl", "serial,cuda-global,cuda-tiled", "--repetitions", 2)
+    committed = json.loads((ROOT / "results/h100/mohammadi.json").read_text())["claims"][2]["measured"]
+    results = kmbench.results("mohammadi")
+    cells = dict(zip(results["tables"][0]["columns"], results["tables"][0]["rows"][0], strict=True))
+    # The column and the claim are one computation, so the table has the figure of the committed claim.
+    assert cells["Shared over global (H100 reference run)"] == pytest.approx(committed)
+    assert cells["Shared over global"] is None and results["claims"][2]["verdict"] == "not measured"
+    beside = f"global memory: not measured here. In the H100 reference run: reproduced ({committed:.2f}×)"
+    assert beside in " ".join(done.stdout.split())
 
 
 def test_a_table_with_nothing_of_ours_is_not_printed(kmbench):
@@ -64,9 +136,9 @@ def test_a_wide_table_is_cut_to_the_terminal(kmbench):
     text = b""
     while b"Saved in" not in text:
         text += os.read(reader, 1 << 16)
-    rows = [line for line in text.decode().splitlines() if line.split()[:2] == ["I5", "400000000"]]
+    rows = [line for line in text.decode().splitlines() if line.split()[:2] == ["n/a", "100000"]]
     assert len(rows) > 1 and max(map(len, rows)) <= 80
-    assert sum(len(row.split()) - 2 for row in rows) == 11
+    assert sum(len(row.split()) - 2 for row in rows) == len(kmbench.results("fakhi")["tables"][0]["columns"]) - 2
 
 
 def test_every_verdict_says_why(kmbench):
@@ -94,6 +166,13 @@ def test_every_verdict_says_why(kmbench):
     [
         ({"tables": [{"title": "T", "columns": [{"title": "c"}]}]}, "needs one of"),
         ({"tables": [{"title": "T", "columns": [{"title": "c", "field": "m"}]}]}, "case field"),
+        (
+            {
+                "cases": [{"n": 9, "published": {"a": 1}}],
+                "tables": [{"title": "T", "columns": [{"title": "c", "published": "a", "per": ["b"]}]}],
+            },
+            "published figure",
+        ),
         ({"tables": [{"title": "T", "unit": "hours", "columns": COLUMNS[:1]}]}, "s, ms, us"),
         ({"claims": [{"text": "t", "impl": "tuned-cpu", "why": {"reproduced": "{x}"}}]}, "figure"),
     ],
@@ -104,18 +183,19 @@ def test_a_bad_table_or_reason_is_named(kmbench, changes, message):
 
 def test_a_run_of_the_papers_ends_in_their_tables_and_one_screen(kmbench):
     kmbench.env["CUDA_VISIBLE_DEVICES"] = ""
-    out = kmbench("run", *PAPERS, "--profile", "quick", "--impl", "tuned-cpu,tuned-cuda", "--repetitions", 1).stdout
-    for name, lengths in PAPERS.items():
+    narrowed = ["--profile", "quick", "--impl", "tuned-cpu,tuned-cuda", "--repetitions", 1]
+    out = kmbench("run", *ROWS_IN_QUICK, *narrowed).stdout
+    for name, lengths in ROWS_IN_QUICK.items():
         results = kmbench.results(name)
         cases = json.loads((ROOT / f"bench/experiments/{name}.json").read_text())["cases"]
-        assert [len(table["rows"]) - (name == "fakhi") for table in results["tables"]] == lengths
+        assert [len(table["rows"]) for table in results["tables"]] == lengths
         assert all(claim["why"] for claim in results["claims"])
         for table in results["tables"]:
             assert table["title"] in out
             tuned = [column.split()[0] for column in table["columns"]].index("tuned-cpu")
-            assert any(row[tuned] for row in table["rows"])
-            if name != "shalom":
-                published = {figure for case in cases for figure in case.get("published", {}).values()}
-                assert published <= {cell for row in table["rows"] for cell in row}
+            assert all(row[tuned] for row in table["rows"])
+            quick = [case for case in cases if case.get("profile") == "quick"]
+            published = {figure for case in quick for figure in case.get("published", {}).values()}
+            assert published <= {cell for row in table["rows"] for cell in row}
     assert " ".join(out.split()).count(kmbench.rows("tuned-cuda", "polotsk")[0]["reason"]) == 1
     assert len(out[out.index("Found on") :].splitlines()) <= 24
