@@ -17,6 +17,7 @@ declare -A packages=(
   [perf]="python3 valgrind"
   [peers]="python3-venv python3-dev"
   [browser]="chromium"
+  [latex]="texlive-latex-base texlive-latex-recommended"
   [torch]="python3-torch"
   [lint]="clang-format-19 clang-tidy-$llvm libomp-$llvm-dev python3-venv shellcheck git"
 )

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import folder
+from . import folder, reference
 from .history import History, histories
 from .load import InputError, load_runs
 from .model import Machine
@@ -50,6 +50,7 @@ def main() -> int:
         past = histories(labelled)
         if len(labelled) > SIDE_BY_SIDE:
             machines = without_superseded(machines, labelled)
+        reference.attach(machines)
         notice = "" if draw(machines, past) else NO_FIGURES
         folder.write(out, folder.report_files(machines, notice, past))
     except (InputError, OSError) as error:

@@ -63,13 +63,21 @@ def pen(impl: str, hollow: bool = False, line: str = "none") -> Pen:
 
 
 def frame(
-    title: str, subtitle: str, height: float, left: float, legend: dict[str, Pen], width: float = WIDTH
+    title: str,
+    subtitle: str,
+    height: float,
+    left: float,
+    legend: dict[str, Pen],
+    width: float = WIDTH,
+    key_length: int = 2,
 ) -> tuple[Figure, Axes]:
     """Axes `height` high, between a wrapped title and a legend."""
     titles = textwrap.wrap(title, int((width - 0.2) / 0.083), max_lines=4)
     subtitles = textwrap.wrap(subtitle, int((width - 0.2) / LETTER), max_lines=4)
     labels = [" " + words.clipped(label, 66) for label in legend]  # matplotlib drops one that begins with _
-    columns = max(1, min(4, int((width - 0.1) / (0.45 + LETTER * max(map(len, labels), default=0)))))
+    columns = max(
+        1, min(4, int((width - 0.1) / (0.21 + 0.12 * key_length + LETTER * max(map(len, labels), default=0))))
+    )
     top = 0.22 + 0.18 * len(titles) + 0.145 * len(subtitles)
     bottom = FOOT + 0.48 + 0.168 * math.ceil(len(labels) / columns)
     whole = top + height + bottom
@@ -87,16 +95,30 @@ def frame(
             bbox_to_anchor=(0.5, FOOT / whole),
             ncol=columns,
             frameon=False,
+            handlelength=key_length,
             **spacing,
         )
     return figure, figure.add_axes((left / width, bottom / whole, (width - left - 0.25) / width, height / whole))
 
 
+def halves(axes: Axes) -> tuple[Axes, Axes]:
+    """Two axes in its place, one above the other, that share their x."""
+    left, bottom, width, height = axes.get_position().bounds
+    axes.set_position((left, bottom, width, 0.48 * height))
+    above = axes.figure.add_axes((left, bottom + 0.52 * height, width, 0.48 * height), sharex=axes)
+    above.tick_params(labelbottom=False)
+    return above, axes
+
+
 def sign(figure: Figure, hardware: str) -> None:
     """A figure travels without its page, so each says where it was measured."""
     width, height = figure.get_size_inches()
-    text = words.clipped(f"Measured on {hardware}", int(width / 0.052))
-    figure.text(0.1 / width, 0.06 / height, text, size=6.5, color=style.SLATE)
+    marked = any(words.SINGLE in text.get_text() for axes in figure.axes for text in axes.texts)
+    key = f"{words.SINGLE} a single sample" * marked
+    small = {"y": 0.06 / height, "size": 6.5, "color": style.SLATE}
+    figure.text(0.1 / width, s=words.clipped(f"Measured on {hardware}", int(width / 0.052) - len(key)), **small)
+    if key:
+        figure.text(1 - 0.1 / width, s=key, ha="right", **small)
 
 
 def list_frame(
@@ -137,6 +159,17 @@ def log_axis(axes: Axes, which: str, values: Sequence[float], form: words.Format
     axis.grid(True)
 
 
+def size_axis(axes: Axes, places: Sequence[float], name: str) -> None:
+    """A log axis of x, whose ticks stand at the measured sizes, as many as fit. `places` are in rising order."""
+    ticks = [places[-1]]
+    for x in reversed(places[:-1]):
+        if math.log(ticks[-1] / x) > math.log(places[-1] / places[0]) / 8.5:
+            ticks.append(x)
+    axes.set(xscale="log", xlabel=f"{name} (log scale)")
+    axes.set_xticks(ticks, [words.count(x) for x in ticks])
+    axes.set_xticks([], minor=True)
+
+
 def marks(axes: Axes, places: Sequence[float], estimates: Sequence[Estimate], look: Pen, along: str = "x") -> None:
     """A mark for each estimate, with its interval as a bar along the axis `along`."""
     order = 1 if along == "x" else -1
@@ -146,8 +179,13 @@ def marks(axes: Axes, places: Sequence[float], estimates: Sequence[Estimate], lo
         if one.low and one.high:
             bars += [one.low, one.high, math.nan]
             at += [place] * 3
+        if one.single:
+            where = (one.value, place)[::order]
+            axes.annotate(words.SINGLE, where, (2, 0.5), textcoords="offset points", color=look["color"], size=8)
     if bars:
-        axes.plot(*(bars, at)[::order], color=look["color"], linewidth=1, solid_capstyle="butt")
+        axes.plot(
+            *(bars, at)[::order], color=look["color"], linewidth=1, solid_capstyle="butt", alpha=look.get("alpha")
+        )
     axes.plot(*([one.value for one in estimates], places)[::order], **look)
 
 

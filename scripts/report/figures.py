@@ -7,35 +7,45 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from . import canvas, cases
+from . import canvas, cases, reference
 from .history import History, Track
 from .model import Machine, Picture, Results
 from .plot_cases import phases_figure, ranking_figure, reads_figure, strip_figure
 from .plot_headline import headline_figure
 from .plot_history import history_figure
+from .plot_papers import paper_figures
 from .plot_published import comparisons, published_figure
 from .plot_quality import contests, quality_figure
 from .plot_sweeps import ranks_figure, sweep_figure
 
 Plan = list[tuple[str, Callable[[], Figure | None]]]
-FEW_SWEEPS = 4  # up to here each is also drawn as a speedup
-FEW_CASES = 8  # up to here each case outside the sweeps has a figure of its own
+FEW_CASES = 2  # up to here each case outside the sweeps has a figure of its own
 CASES_IN_A_STRIP = 14
 CASES_IN_A_HISTORY = 12
 
 
+def fullest_of_each_axis(sweeps: Sequence[cases.Sweep]) -> list[cases.Sweep]:
+    def merit(sweep: cases.Sweep) -> tuple[bool, int, float]:
+        return not sweep.suffix, sum(len(case.times()) for case in sweep.cases), cases.work(sweep.cases[-1])
+
+    return list({sweep.axis: sweep for sweep in sorted(sweeps, key=merit)}.values())
+
+
 def plan_for(results: Results) -> Plan:
+    plan: Plan = [("paper", draw) for draw in paper_figures(results)]
     timed = [case for case in results.cases if case.times(results.metric)]
     if not timed:
-        return []
+        return plan
     if results.ladder:
         return [("quality", partial(quality_figure, results, *contest)) for contest in contests(results)]
     sweeps, rest = cases.sweeps(timed)
     largest = cases.largest(timed)
-    plan: Plan = [("published", partial(published_figure, results, groups)) for groups in comparisons(results)]
-    plan += [(f"time-by-{one.axis}{one.suffix}", partial(sweep_figure, results, one, False)) for one in sweeps]
-    if len(leading := [sweep for sweep in sweeps if not sweep.suffix]) <= FEW_SWEEPS:
-        plan += [(f"speedup-by-{sweep.axis}", partial(sweep_figure, results, sweep, True)) for sweep in leading]
+    if not plan:
+        plan = [("published", partial(published_figure, results, groups)) for groups in comparisons(results)]
+    elif sweeps:
+        # The paper's figure has the cases. What is left to ask is how the other implementations compare.
+        sweeps, rest = fullest_of_each_axis(sweeps), []
+    plan += [(f"time-by-{one.axis}{one.suffix}", partial(sweep_figure, results, one)) for one in sweeps]
     if len(rest) <= FEW_CASES:
         plan += [("case", partial(ranking_figure, results, case)) for case in rest]
     else:
@@ -53,7 +63,8 @@ def picture(hardware: str, name: str, draw: Callable[[], Figure | None]) -> Pict
     figure = draw()
     if figure is None:
         return None
-    canvas.sign(figure, hardware)
+    borrowed = any(reference.NAME in text.get_text() for legend in figure.legends for text in legend.get_texts())
+    canvas.sign(figure, hardware + f", except the {reference.NAME}" * borrowed)
     description = ". ".join(text.get_text().replace("\n", " ") for text in figure.texts)
     return Picture(name, description, *canvas.save(figure))
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from . import cases, style, words
+from . import cases, reference, style, words
 from .model import Finding, Machine, Results, Row, Scalar
-from .row_tables import provenance
+from .row_tables import provenance, with_footnotes
 from .table import Table
 
 HELD = ("reproduced", "met")
@@ -56,8 +56,30 @@ class Group:
 
     @property
     def measured(self) -> str:
-        text = words.span(self.values, form_of(self.first))
+        single = any(one.measured and one.measured.single for one in self.findings)
+        text = words.span(self.values, form_of(self.first)) + words.SINGLE * single
         return f"{text} ({words.LAUNCH})" if self.values and self.first.phase == "launch" else text
+
+    @property
+    def companions(self) -> list["Group"]:
+        """Context that is the same figure for another implementation, such as the same design on another interface."""
+
+        def shape(group: Group) -> list[object]:
+            return [(one.case, one.measure, one.reduce, one.phase) for one in group.findings]
+
+        others = groups(self.results, self.results.context)
+        return [one for one in others if one.values and one.first.impl != self.first.impl and shape(one) == shape(self)]
+
+    @property
+    def measured_with_companions(self) -> str:
+        return "; ".join([self.measured, *(f"{one.measured} as {one.first.impl}" for one in self.companions)])
+
+    @property
+    def in_reference(self) -> "Group | None":
+        """The same claim in the reference run, if that measured it and this run did not."""
+        other = self.results.reference
+        found = groups(other, other.claims) if other and not self.values else []
+        return next((one for one in found if one.values and key_of(one.first) == key_of(self.first)), None)
 
     @property
     def verdicts(self) -> Counter[str]:
@@ -141,10 +163,16 @@ def scorecard(machines: Sequence[Machine]) -> Table:
         differs = group.values and (group.results.hardware != usual or group.without_gpu)
         hardware = group.hardware if differs else ""
         text = group.first.text + ("" if group.first.impl in group.first.text else f" ({group.first.impl})")
-        lines.append([group.results.name, text, group.published, group.measured, group.verdict, group.why, hardware])
+        other = group.in_reference
+        elsewhere = f"{other.measured_with_companions}: {other.verdict}" if other else ""
+        outcome = [group.measured_with_companions, group.verdict, elsewhere]
+        lines.append([group.results.name, text, group.published, *outcome, group.why, hardware])
     exception = ", except where a line names its hardware" if any(line[-1] for line in lines) else ""
     caption = f"Measured on {usual}{exception}." if used else ""
-    head = ["Experiment", "Claim", "Published", "Measured", "Verdict", "Why", "Hardware"]
+    others = dict.fromkeys(provenance(other.results) for group in claims if (other := group.in_reference))
+    caption += "".join(f" The {reference.NAME} is the committed one, on {one}" for one in others)
+    caption = with_footnotes(caption.strip(), [line[3:6] for line in lines])
+    head = ["Experiment", "Claim", "Published", "Measured", "Verdict", reference.NAME, "Why", "Hardware"]
     return Table(head, lines, caption, range(2, 4)).without_empty_columns()
 
 
@@ -155,7 +183,7 @@ def is_over_a_library(finding: Finding) -> bool:
 
 def publishable(results: Results, finding: Finding) -> Finding:
     """Without its figure, if that is a ratio to a library that has too few samples."""
-    rows = [row for row in results.rows if row.series.name == finding.over and finding.case.items() <= row.case.items()]
+    rows = [row for row in results.rows_behind(finding) if row.series.name == finding.over]
     if finding.over in style.PEERS and any(0 < len(row.samples) < SAMPLES_TO_PUBLISH for row in rows):
         return replace(finding, measured=None, verdict="not measured")
     return finding
@@ -176,6 +204,7 @@ def targets(experiments: Sequence[Results]) -> Table:
         if group.values
     ]
     caption = f"Measured on {' and '.join(dict.fromkeys(results.hardware for results in experiments))}."
+    caption = with_footnotes(caption, [line[2:3] for line in lines])
     return Table(["Experiment", "Target", "Measured", "Verdict"], lines, caption, range(2, 3)).without_empty_columns()
 
 
@@ -198,6 +227,7 @@ def listing(group: Group) -> Table:
     head = ["case", "published", measured, "95% interval", "over", "rule", "verdict", "why not"]
     caption = f"{group.first.text}. Figures: {quantity(group.first)}, from medians. {provenance(group.results)}"
     caption += f" Why: {group.why}" if group.values and group.why else ""
+    caption = with_footnotes(caption, [line[2:3] for line in lines])
     return Table(head, lines, caption, range(1, 4)).without_empty_columns()
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from . import findings, history, paper_tables, row_tables, words
 from .history import History
+from .latex import as_latex
 from .load import InputError
 from .model import Machine, Picture, Results
 from .page import page
-from .table import Table, as_csv, as_latex, as_markdown, rows_as_csv
+from .table import Table, as_csv, as_markdown, rows_as_csv
 
 Files = dict[str, str | bytes]
 MANIFEST = ".report-files"
@@ -20,31 +21,38 @@ def picture_files(stem: str, picture: Picture) -> Files:
 
 def table_files(stem: str, tables: Sequence[Table]) -> Files:
     tables = [table for table in tables if table.rows]
-    formats = {"md": as_markdown, "tex": as_latex} if tables else {}
-    return {f"{stem}.{suffix}": "\n".join(map(write, tables)) for suffix, write in formats.items()}
+    label = "tab:" + stem.replace("/", ":")
+    latex = [as_latex(table, label + (f"-{i}" if i > 1 else "")) for i, table in enumerate(tables, 1)]
+    return {f"{stem}.md": "\n".join(map(as_markdown, tables)), f"{stem}.tex": "\n".join(latex)} if tables else {}
 
 
-def experiment_files(results: Results) -> Files:
-    files = table_files("times", [row_tables.summary(results)]) | {"times.csv": as_csv(row_tables.records(results))}
+def experiment_files(folder: str, results: Results) -> Files:
+    files = table_files(f"{folder}/times", [row_tables.summary(results)])
+    files[f"{folder}/times.csv"] = as_csv(row_tables.records(results))
     if groups := findings.groups(results, results.claims + results.targets + results.context):
-        files |= table_files("findings", [findings.listing(group) for group in groups])
-        files["findings.csv"] = as_csv(findings.records(results))
-    files |= table_files("paper", paper_tables.all_of(results))
-    taken: set[str] = set()
+        files |= table_files(f"{folder}/findings", [findings.listing(group) for group in groups])
+        files[f"{folder}/findings.csv"] = as_csv(findings.records(results))
+    files |= table_files(f"{folder}/paper", paper_tables.all_of(results))
+    tables: set[str] = set()
     for table in results.tables:
-        files[words.slug("paper", taken) + ".csv"] = rows_as_csv([table.columns, *table.rows])
+        files[f"{folder}/{words.slug('paper', tables)}.csv"] = rows_as_csv([table.columns, *table.rows])
+    pictures: set[str] = set()
     for picture in results.pictures:
-        files |= picture_files(words.slug(picture.name, taken), picture)
+        files |= picture_files(f"{folder}/{words.slug(picture.name, pictures)}", picture)
     return files
 
 
 def report_files(machines: Sequence[Machine], notice: str, past: Sequence[History] = ()) -> Files:
     """The first machine's files lie at the top, so that links to them hold when others are added."""
-    files = table_files("scorecard", [findings.scorecard(machines)])
+    scorecard = findings.scorecard(machines)
+    files = table_files("scorecard", [scorecard])
+    if scorecard.rows:
+        files["scorecard.csv"] = rows_as_csv([scorecard.head, *scorecard.rows])
     files["index.html"] = page(machines, notice, past)
     names: set[str] = set()
     for one in past:
-        files |= table_files("history/" + words.slug(one.experiment, names), [history.table(one)])
+        stem = "history/" + words.slug(one.experiment, names)
+        files |= table_files(stem, [history.table(one)]) | {f"{stem}.csv": as_csv(history.records(one))}
         for picture in one.pictures:
             files |= picture_files("history/" + words.slug(one.experiment + "-case", names), picture)
     taken = {"history"} if past else set()
@@ -54,8 +62,7 @@ def report_files(machines: Sequence[Machine], notice: str, past: Sequence[Histor
         if machine.headline:
             files |= picture_files(prefix + "headline", machine.headline)
         for results in machine.experiments:
-            folder = prefix + words.slug(results.name, own)
-            files |= {f"{folder}/{name}": content for name, content in experiment_files(results).items()}
+            files |= experiment_files(prefix + words.slug(results.name, own), results)
     return files
 
 

@@ -11,12 +11,12 @@ from statistics import quantiles
 
 from . import cases, words
 from .load import InputError, load_runs
-from .model import Estimate, Fields, Machine, Picture, Results, Row, Series
+from .model import Estimate, Fields, Machine, Picture, Results, Row, Scalar, Series
+from .row_tables import with_footnotes
 from .steps import find_steps
 from .table import Table
 
 THRESHOLD = 10.0  # per cent
-BARS = "▁▂▃▄▅▆▇█"
 
 
 @dataclass
@@ -91,20 +91,32 @@ def sparkline(track: Track, runs: int) -> str:
     low = min(logs.values())
     span = max(max(logs.values()) - low, math.log(1.5))
     shown = range(max(0, runs - 40), runs)
-    return "".join(BARS[round(7 * (logs[place] - low) / span)] if place in logs else "·" for place in shown)
+    return "".join(words.BARS[round(7 * (logs[place] - low) / span)] if place in logs else "·" for place in shown)
 
 
 def table(history: History) -> Table:
     lines = []
     for track in history.tracks:
-        times = [words.seconds(time.value) for time in track.times.values()]
+        times = [words.value(time, words.seconds) for time in track.times.values()]
         steps = "; ".join(f"{words.times(step.ratio)} from {step.label}" for step in track.steps)
         lines.append(
             [track.name, track.series.label, times[0], times[-1], sparkline(track, len(history.labels)), steps]
         )
     caption = f"{history.experiment}: total time in {len(history.labels)} runs, from {history.labels[0]} to "
     caption += f"{history.labels[-1]}, on {history.hardware}."
+    caption = with_footnotes(caption, [line[2:4] for line in lines])
     return Table(["case", "implementation", "first", "last", "runs", "steps"], lines, caption, range(2, 4))
+
+
+def records(history: History) -> list[dict[str, Scalar | None]]:
+    """Every time in plain numbers, for CSV."""
+    found: list[dict[str, Scalar | None]] = []
+    for track in history.tracks:
+        steps = {step.place: step.ratio for step in track.steps}
+        for place, time in track.times.items():
+            run: dict[str, Scalar | None] = {"impl": track.series.name, "run": history.labels[place]}
+            found.append({**track.case, **run, "total_seconds": time.value, "step": steps.get(place)})
+    return found
 
 
 def as_text(shown: Table) -> str:

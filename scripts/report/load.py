@@ -5,6 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +38,11 @@ def fields(source: Any) -> Fields:
 
 
 def estimate(source: Any, value: str, low: str = "low", high: str = "high") -> Estimate | None:
-    middle = figure(source.get(value))
-    return None if middle is None else Estimate(middle, figure(source.get(low)), figure(source.get(high)))
+    middle, single = figure(source.get(value)), len(source.get("samples", [])) == 1
+    return None if middle is None else Estimate(middle, figure(source.get(low)), figure(source.get(high)), single)
 
 
-def read_row(source: Any, on_cpu: dict[str, str], self_timed: set[str]) -> Row:
+def read_row(source: Any, on_cpu: dict[str, str], self_timed: set[str], shared_gpus: int) -> Row:
     phases = source["seconds"]
     total = phases.get("total", {})
     return Row(
@@ -51,6 +52,7 @@ def read_row(source: Any, on_cpu: dict[str, str], self_timed: set[str]) -> Row:
             int(source["ranks"]) if "ranks" in source else None,
             on_cpu.get(source["impl"], ""),
             source["impl"] in self_timed,
+            shared_gpus,
         ),
         status=text(source["status"]),
         reason=text(source.get("reason")),
@@ -81,9 +83,14 @@ def read_cases(rows: Any) -> list[Case]:
         elif row.get("hardware") == "cpu" and row["impl"] == "mpi-agents":
             on_cpu[row["impl"]] = "no GPU"
     self_timed = {row["impl"] for row in rows if row.get("self_timed")}
+    shared_gpus = {
+        (row["impl"], row["ranks"]): int(gpus)
+        for row in rows
+        if 0 < (gpus := row.get("details", {}).get("gpus", 0) if "ranks" in row else 0) < row["ranks"]
+    }
     cases: dict[frozenset[Any], Case] = {}
     for source in rows:
-        row = read_row(source, on_cpu, self_timed)
+        row = read_row(source, on_cpu, self_timed, shared_gpus.get((source["impl"], source.get("ranks")), 0))
         cases.setdefault(frozenset(row.case.items()), Case(row.case, {})).rows[row.series] = row
     return list(cases.values())
 
@@ -118,6 +125,19 @@ def read_table(source: Any) -> PaperTable:
     if {*map(len, table.rows), *map(len, table.text)} - {len(table.columns)}:
         raise ValueError(f'a row of the table "{table.title}" does not have {len(table.columns)} cells')
     return table
+
+
+def mark_single_samples(results: Results) -> Results:
+    """A speedup or a finding with no interval rests on a single sample if one of the rows behind it has no more."""
+    for case in results.cases:
+        single = {row.series.name for row in case.rows.values() if len(row.samples) == 1}
+        for row in case.rows.values():
+            if row.speedup and row.series.name != results.baseline and {row.series.name, results.baseline} & single:
+                row.speedup = replace(row.speedup, single=True)
+    for one in results.claims + results.targets + results.context:
+        if one.measured and one.measured.low is None and any(len(row.samples) == 1 for row in results.rows_behind(one)):
+            one.measured = replace(one.measured, single=True)
+    return results
 
 
 def read_results(source: Any) -> Results:
@@ -155,7 +175,7 @@ def load_file(path: Path) -> Results | None:
         if not isinstance(source, dict) or not {"rows", "experiment"} & source.keys():
             print(f"report: passing over {path}, which is not a results file", file=sys.stderr)
             return None
-        return read_results(source)
+        return mark_single_samples(read_results(source))
     except KeyError as error:
         raise InputError(f"{path}: the field {error} is missing; see docs/results.schema.json") from error
     except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:

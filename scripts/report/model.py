@@ -12,17 +12,18 @@ class Estimate:
     value: float
     low: float | None = None
     high: float | None = None
+    single: bool = False  # it rests on a single sample
 
     def scaled(self, factor: float) -> "Estimate":
         if self.low is None or self.high is None:
-            return Estimate(self.value * factor)
+            return Estimate(self.value * factor, single=self.single)
         return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
     def over(self, other: "Estimate") -> "Estimate":
         """The ratio, with the harness's interval: the worst pairing of the two intervals' ends."""
         if self.low and self.high and other.low and other.high:
             return Estimate(self.value / other.value, self.low / other.high, self.high / other.low)
-        return Estimate(self.value / other.value)
+        return Estimate(self.value / other.value, single=self.single or other.single)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Series:
     ranks: int | None = None
     on_cpu: str = ""  # says so where a design for GPUs ran without one
     self_timed: bool = False
+    shared_gpus: int = 0  # how many GPUs the ranks had, where that was fewer than one each
 
     @property
     def name(self) -> str:
@@ -53,10 +55,14 @@ class Series:
         return self.impl if self.ranks is None else f"{self.impl}@{self.ranks}"
 
     @property
+    def notes(self) -> str:
+        sharing = f"sharing {self.shared_gpus} GPU{'s' * (self.shared_gpus > 1)}" if self.shared_gpus else ""
+        return "; ".join(filter(None, [self.on_cpu, sharing, "self-timed" * self.self_timed]))
+
+    @property
     def label(self) -> str:
         ranks = "" if self.ranks is None else f", {self.ranks} rank{'' if self.ranks == 1 else 's'}"
-        notes = "; ".join(filter(None, [self.on_cpu, "self-timed" * self.self_timed]))
-        return self.impl + ranks + (notes and f" ({notes})")
+        return self.impl + ranks + (self.notes and f" ({self.notes})")
 
 
 @dataclass
@@ -106,13 +112,17 @@ class Row:
 
     @property
     def flags(self) -> str:
-        return "†" * self.drifted + "§" * self.approximate + "‡" * bool(self.disturbed)
+        return "*" * (len(self.samples) == 1) + "†" * self.drifted + "§" * self.approximate + "‡" * bool(self.disturbed)
 
 
 @dataclass
 class Case:
     fields: Fields
     rows: dict[Series, Row]
+
+    @property
+    def published(self) -> Fields:
+        return {name: value for row in self.rows.values() for name, value in row.published.items()}
 
     def ranking(self, metric: Metric = TOTAL) -> list[tuple[Row, Estimate]]:
         """Fastest first. Approximate rows do another job, so they come after all the others."""
@@ -203,6 +213,7 @@ class Results:
     context: list[Finding]
     tables: list[PaperTable]
     pictures: list[Picture] = field(default_factory=list)
+    reference: "Results | None" = None  # the same experiment on the H100, if this run had no GPU
 
     @property
     def date(self) -> str:
@@ -211,6 +222,10 @@ class Results:
     @cached_property
     def rows(self) -> list[Row]:
         return [row for case in self.cases for row in case.rows.values()]
+
+    def rows_behind(self, finding: Finding) -> list[Row]:
+        names = (finding.impl, finding.over)
+        return [row for row in self.rows if row.series.name in names and finding.case.items() <= row.case.items()]
 
     @cached_property
     def series(self) -> list[Series]:

@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from . import findings, history, paper_tables, row_tables, words
+from . import findings, history, paper_tables, reference, row_tables, words
 from .findings import Group
 from .history import History
 from .model import Machine, Picture, Results
@@ -43,6 +43,15 @@ def folded(summary: str, body: str, is_open: bool = False) -> str:
     return f"<details{' open' * is_open}><summary>{summary}</summary>{body}</details>\n"
 
 
+def outcome(heading: str, group: Group, where: str) -> str:
+    measured = f"<b>{escape(group.measured)}</b> " if group.values else ""
+    beside = "".join(
+        f"<p class=why>{escape(one.first.text)}: <b>{escape(one.measured)}</b>" for one in group.companions
+    )
+    why = group.why and f"<p class=why>{escape(group.why)}"
+    return f"<div class=found><small>{heading}</small>{measured}{badges(group)}{beside}{why}<p>{escape(where)}</div>"
+
+
 def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
     cards = []
     for claim in findings.claims_across(machines):
@@ -52,11 +61,9 @@ def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
         outcomes = ""
         for machine, group in claim:
             where = group.hardware if group.values else "" if group.why else group.first.reason
-            measured = f"<b>{escape(group.measured)}</b> " if group.values else ""
-            name = f"{machine.name}: " if len(machines) > 1 else ""
-            why = group.why and f"<p class=why>{escape(group.why)}"
-            outcomes += f"<div class=found><small>measured</small>{measured}{badges(group)}{why}"
-            outcomes += f"<p>{escape(name + where)}</div>"
+            outcomes += outcome("measured", group, (f"{machine.name}: " if len(machines) > 1 else "") + where)
+        if other := lead.in_reference:
+            outcomes += outcome(f"{reference.NAME}, not this machine", other, other.hardware)
         cards.append(
             f'<div class=claim><div><small><a href="#{anchors[lead.results.name]}">{escape(lead.results.name)}</a>'
             f"</small>{escape(lead.first.text)}<p>{escape(findings.quantity(lead.first) + needs)}</div>"
@@ -66,7 +73,8 @@ def scorecard(machines: Sequence[Machine], anchors: dict[str, str]) -> str:
     if not cards:
         return "<p>These experiments test no published claims."
     caveat = "The authors had other hardware, so “not reproduced” means only that it did not hold here."
-    return f"<p class=note>{caveat} Ranges and counts are over a claim's cases.</p>{''.join(cards)}"
+    caveat += f" Ranges and counts are over a claim's cases. {words.SINGLE} marks a figure from a single sample."
+    return f"<p class=note>{caveat}</p>{''.join(cards)}"
 
 
 def statements(results: Results) -> str:
@@ -82,11 +90,14 @@ def statements(results: Results) -> str:
 
 def experiment(results: Results) -> str:
     notices = results.notices + ([] if results.complete else ["The run was interrupted, so rows are missing."])
-    parts = [f"<p class=notice>{escape(notice)}</p>" for notice in notices]
+    own = [picture for picture in results.pictures if picture.name == "paper"]
+    others = [picture for picture in results.pictures if picture.name != "paper"]
+    parts = [f'<div class="figures paper">{"".join(map(image, own))}</div>'] if own else []
+    parts += [f"<p class=notice>{escape(notice)}</p>" for notice in notices]
     for source, table in zip(results.tables, paper_tables.all_of(results), strict=True):
         parts.append(f"<h4>{escape(source.title)}</h4>{as_html(table)}")
-    if results.pictures:
-        parts.append(gallery(results.pictures))
+    if others:
+        parts.append(gallery(others))
         parts.append("<p class=note>Marks are medians. Bars are 95% intervals, from six samples up.</p>")
     summary, detail, omitted = row_tables.summary(results), row_tables.detail(results), row_tables.omissions(results)
     parts.append(f"<h4>Median {escape(results.metric.name)}</h4>")

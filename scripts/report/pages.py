@@ -5,7 +5,7 @@ import sys
 from html import escape
 from pathlib import Path
 
-from . import folder, words
+from . import folder, reference, words
 from .__main__ import NO_FIGURES, draw
 from .load import InputError, load_runs, parts_of
 from .page import about, document
@@ -24,6 +24,7 @@ def write(results: Path, out: Path) -> None:
     taken: set[str] = set()
     for run in runs_in(results):
         title, machines = run.relative_to(results).as_posix(), load_runs([run])
+        reference.attach(machines)
         if not draw(machines):
             raise InputError(NO_FIGURES)
         name = words.slug(title, taken)

@@ -11,7 +11,7 @@ def captioned(results: Results, table: PaperTable) -> Table:
     if results.paper:
         parts.append(f"Published by {results.paper} (hardware: {results.paper_hardware or 'not stated'}).")
     if any(words.NOTHING in row for row in table.text):
-        parts.append(f"{words.NOTHING} marks what was not measured or not published.")
+        parts.append(f"{words.NOTHING} marks a cell with no figure.")
     parts += results.notices
     parts.append(f"Measured on {provenance(results)}")
     return Table(table.columns, table.text, " ".join(filter(None, parts)), range(len(table.columns)))

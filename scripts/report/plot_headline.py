@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from . import canvas, cases, findings, style, words
 from .model import Case, Estimate, Machine, Results, Row
+from .plot_papers import over_one_node
 
 Bar = tuple[str, Row, Estimate]
 YOURS = "yours: "
@@ -70,7 +71,10 @@ def headline_figure(machine: Machine) -> Figure | None:
             axes.barh(y, speedup.value - 1, 0.78, left=1, color=style.look(row.series.impl)[0])
             if speedup.low and speedup.high:
                 axes.plot([speedup.low, speedup.high], [y, y], color=style.INK, lw=0.8)
-            label = f"{words.times(speedup.value)}  {role}{words.clipped(row.label, 40)}"
+            label = f"{words.value(speedup, words.times)}  {role}{words.clipped(row.label, 40)}"
+            # Over the baseline, ranks that share a card would pass for a gain from several.
+            if row.series.shared_gpus and (alike := over_one_node(row.series.name, case)):
+                label += f"; {words.value(alike, words.times)} one node"
             end = max(speedup.high or speedup.value, 1)
             canvas.note(axes, end, y, label)
             # Leave as much of the axis free as the labels need.

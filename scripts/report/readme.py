@@ -9,7 +9,7 @@ from pathlib import Path
 from . import findings, paper_tables, row_tables, tuned_tables
 from .load import InputError, load_file, load_machine
 from .model import Machine, Results
-from .table import Table, as_markdown
+from .table import Table, as_markdown, markdown_text
 
 MACHINES = ("h100", "cpu-2core")  # the scorecard prefers the first
 BLOCKS = (
@@ -24,6 +24,7 @@ BLOCKS = (
 TUNED = {"gpu": "tuned-cuda", "cpu": "tuned-cpu"}
 OPENING = re.compile(r"<!-- generated:(.*?)-->")
 CLOSING = "<!-- /generated -->"
+FIGURE = re.compile(r"(?<=<!-- measured:)(\S+) (\S+) (.*?) -->.*?(?=<!-- /measured -->)")
 
 
 @cache
@@ -63,8 +64,23 @@ def tables_for(root: Path, name: str) -> list[Table]:
     raise InputError(f'"{name}" is no block; use one of: {", ".join(BLOCKS)}')
 
 
+def with_figures(root: Path, line: str) -> str:
+    """Fills in each figure of a sentence, from the one claim or piece of context whose text begins as it says."""
+
+    def filled(marker: re.Match[str]) -> str:
+        machine, experiment, opening = marker.groups()
+        results = experiment_named(machine_named(root, machine), experiment)
+        stated = findings.groups(results, results.claims + results.context)
+        found = [group for group in stated if group.values and group.first.text.startswith(opening)]
+        if len(found) != 1:
+            raise InputError(f'{len(found)} measured statements of {experiment} begin with "{opening}", and one must')
+        return f"{machine} {experiment} {opening} -->{markdown_text(found[0].measured)}"
+
+    return FIGURE.sub(filled, line)
+
+
 def regenerated(root: Path, path: Path) -> str:
-    """A marker counts only on a line of its own and outside fenced code, so that the docs can show one."""
+    """No marker counts in fenced code, so that the docs can show one. A block's must have a line to itself."""
     out = []
     fenced = False
     opened = 0  # the line of the block that is open
@@ -77,16 +93,16 @@ def regenerated(root: Path, path: Path) -> str:
         if opened:
             continue
         fenced ^= line.startswith("```")
-        out.append(line)
-        if opening:
-            opened = number
-            try:
+        try:
+            out.append(line if fenced else with_figures(root, line))
+            if opening:
+                opened = number
                 tables = [table for table in tables_for(root, opening[1].strip()) if table.rows]
                 if not tables:
                     raise InputError("the results hold nothing for this block")
-            except InputError as error:
-                raise InputError(f"{path}:{number}: {error}") from error
-            out += [*(f"\n{as_markdown(table)}" for table in tables), "\n"]
+                out += [*(f"\n{as_markdown(table)}" for table in tables), "\n"]
+        except InputError as error:
+            raise InputError(f"{path}:{number}: {error}") from error
     if opened:
         raise InputError(f"{path}:{opened}: this block has no {CLOSING}")
     return "".join(out)

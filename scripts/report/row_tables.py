@@ -1,5 +1,7 @@
 """The tables of an experiment's rows."""
 
+from collections.abc import Iterable
+
 from . import cases, words
 from .model import Case, Metric, Results, Row, Scalar, Series
 from .table import Table
@@ -7,6 +9,7 @@ from .table import Table
 PHASES = ("load", "solve", "fetch")
 LAUNCH = Metric("launch")
 FOOTNOTES = {
+    words.SINGLE: "From a single sample.",
     "†": "Its inertia is more than 1% from the reference's, or its distances more than 1e-5.",
     "§": "Approximate: it is not held to the contract, and has no speedup of its own.",
     "‡": "The machine was disturbed.",
@@ -16,6 +19,11 @@ FOOTNOTES = {
 def footnotes(text: str) -> list[str]:
     """For the flags that occur in `text`."""
     return [f"{flag} {meaning}" for flag, meaning in FOOTNOTES.items() if flag in text]
+
+
+def with_footnotes(caption: str, lines: Iterable[Iterable[str]]) -> str:
+    """For the flags in these cells."""
+    return " ".join(filter(None, [caption, *footnotes("".join(cell for line in lines for cell in line))]))
 
 
 def provenance(results: Results) -> str:
@@ -70,7 +78,7 @@ def time_cell(results: Results, case: Case, series: Series) -> str:
         return text
     speedup = case.speedup(row, results.baseline, results.metric)
     if speedup and speedup.value != 1:
-        text += f" ({words.times(speedup.value)})"
+        text += f" ({words.value(speedup, words.times)})"
     return text + (f", mean {words.seconds(row.mean)}" if results.problem == "nearest" and row.mean else "")
 
 
@@ -84,11 +92,10 @@ def summary(results: Results) -> Table:
     lines = []
     for case in shown:
         own = cases.own_fields(case.fields)
-        figures = {name: value for row in case.rows.values() for name, value in row.published.items()}
         launches = {row.series: time for row, time in case.times(LAUNCH)}
         lines.append(
             [words.scalar(own.get(name, "")) for name in names]
-            + [words.scalar(figures.get(name, words.NOTHING)) for name in published]
+            + [words.scalar(case.published.get(name, words.NOTHING)) for name in published]
             + [time_cell(results, case, series) for series in tried]
             + [words.value(launches.get(series), words.seconds) for series in launched]
         )
@@ -117,7 +124,7 @@ def detail(results: Results) -> Table:
         [
             cases.label(row.case, names),
             row.series.label,
-            words.seconds(time.value),
+            words.value(time, words.seconds),
             words.interval(time, words.seconds),
             words.seconds(row.mean) if row.mean else "",
             *(words.value(row.seconds.get(phase), words.seconds) for phase in PHASES),
@@ -135,6 +142,7 @@ def detail(results: Results) -> Table:
     head = ["case", "implementation", "total", "95% interval", "mean", *PHASES, "rounds", "solve per round"]
     head += ["speedup", "95% interval", "answer", "ran on", "remarks"]
     caption = "Medians. An interval needs six samples. Speedups are of total time."
+    caption = with_footnotes(caption, [line[2:3] for line in lines])
     return Table(head, lines, caption, range(2, 12)).without_empty_columns()
 
 

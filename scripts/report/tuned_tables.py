@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from . import cases, words
 from .findings import is_over_a_library, publishable
 from .model import TOTAL, Finding, Metric, Results, Row, Series
-from .row_tables import footnotes, provenance, time_text
+from .row_tables import provenance, time_text, with_footnotes
 from .table import Table
 
 TUNED_CPU = Series("tuned-cpu")
@@ -47,14 +47,13 @@ def ratios(results: Results, impl: str) -> Table:
             cases.without_hash(cases.label(race.own.case, [*names, "batch", "queries"])),
             time_text(race.own, race.metric),
             f"{race.peer.series.label}, {time_text(race.peer, race.metric)}",
-            words.times(race.target.measured.value) if race.target.measured else "too few samples",
+            words.value(race.target.measured, words.times) if race.target.measured else "too few samples",
             f"{race.target.rule}: {race.target.verdict}",
         ]
         for race in found
     ]
     measures = " or ".join(dict.fromkeys(race.metric.name for race in found))
-    notes = footnotes("".join(cell for line in lines for cell in line))
-    caption = " ".join([f"Median {measures}.", *notes, f"Measured on {provenance(results)}"])
+    caption = f"{with_footnotes(f'Median {measures}.', lines)} Measured on {provenance(results)}"
     return Table(["Case", impl, "Fastest library", "Ratio", "Target"], lines, caption, range(1, 4))
 
 
@@ -71,6 +70,6 @@ def threads(runs: Sequence[Results]) -> Table:
                 lines.setdefault(label, [label] + [words.NOTHING] * len(runs))[column] = cell
     head = ["Case", *(str(run.threads) for run in runs)]
     caption = "Median total time of tuned-cpu in milliseconds, by number of threads."
-    notes = footnotes("".join(cell for line in lines.values() for cell in line))
+    caption = with_footnotes(caption, lines.values())
     machine = f"Measured on {' and '.join(dict.fromkeys(run.processor for run in runs))}."
-    return Table(head, list(lines.values()), " ".join([caption, *notes, machine]), range(1, len(head)))
+    return Table(head, list(lines.values()), f"{caption} {machine}", range(1, len(head)))

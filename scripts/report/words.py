@@ -7,6 +7,8 @@ from .model import Estimate, Scalar
 
 Format = Callable[[float], str]
 NOTHING = "–"
+SINGLE = "*"  # follows a figure that rests on a single sample
+BARS = "▁▂▃▄▅▆▇█"
 LAUNCH = "launch calls only, not a speedup a user can get"
 
 
@@ -55,7 +57,7 @@ def interval(estimate: Estimate | None, form: Format) -> str:
 
 
 def value(estimate: Estimate | None, form: Format) -> str:
-    return form(estimate.value) if estimate else NOTHING
+    return form(estimate.value) + SINGLE * estimate.single if estimate else NOTHING
 
 
 def clipped(text: str, length: int) -> str:

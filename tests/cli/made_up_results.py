@@ -4,6 +4,7 @@ import json
 import zlib
 
 GPU = ("cuda", "glsl", "torch", "flash", "cupy", "mpi")
+HOSTILE = "=1+1</td></style><img src=x id=planted onerror=alert(1)>\"'&$\\frac{$ %_|[a](b)\n\0" + "W" * 200
 
 
 def phase(seconds):
@@ -109,6 +110,17 @@ def unrelated(count=2):
         rows += [row(one, "torch", verdict="drifted"), row(one, "tuned-cuda", details={"read_seconds": 1e-6})]
         rows += [row(one, "cheat", 1.23e-9, status="failed", verdict="wrong", reason="its labels are all zero")]
     return results("unrelated", rows)
+
+
+def hostile():
+    one = case(100, dataset=HOSTILE)
+    rows = [row(one, HOSTILE, details={HOSTILE: HOSTILE}, device=HOSTILE), row(one, "_mine")]
+    rows += [row(one, "other", status="failed", reason=HOSTILE)]
+    claims = [finding(HOSTILE, HOSTILE, one, 2, 3, "reproduced", over=HOSTILE, rule=HOSTILE)]
+    claims[0]["why"] = HOSTILE
+    table = {"title": HOSTILE, "columns": [HOSTILE], "rows": [[HOSTILE]], "text": [[HOSTILE]], "note": HOSTILE}
+    texts = {"tables": [table], "title": HOSTILE, "paper": HOSTILE, "paper_hardware": HOSTILE, "notices": [HOSTILE]}
+    return results("../" + HOSTILE, rows, gpu=HOSTILE, claims=claims, **texts)
 
 
 def write(folder, *files):

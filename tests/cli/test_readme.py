@@ -140,3 +140,16 @@ def test_generated_blocks(tmp_path):
         page.write_text(bad)
         error = update(status=2).stderr
         assert message in error and "page.md:1" in error and page.read_text() == bad
+
+
+def test_a_figure_in_a_sentence(tmp_path):
+    made.write(tmp_path / "results/host", made.two_sweeps())
+    readme = tmp_path / "README.md"
+    sentence = "They give <!-- measured:host sweeps {} -->{}<!-- /measured --> here.\n"
+    readme.write_text(sentence.format("Textures", "9×"))
+    report("--root", tmp_path, "--check", status=1, module="report.readme")
+    report("--root", tmp_path, module="report.readme")
+    assert readme.read_text() == sentence.format("Textures", "2× to 7×")
+    readme.write_text(sentence.format("Nothing", ""))
+    error = report("--root", tmp_path, status=2, module="report.readme").stderr
+    assert 'README.md:1: 0 measured statements of sweeps begin with "Nothing"' in error

@@ -5,17 +5,15 @@ import re
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
-from xml.etree import ElementTree
 
 import jsonschema
 import made_up_results as made
 import pytest
 from conftest import KMBENCH, ROOT, SANITIZED, SCHEMA
-from reporting import report, run
+from reporting import report, run, words_in
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the report is Python, and the ordinary build tests it")
 needs_matplotlib = pytest.mark.skipif(not find_spec("matplotlib"), reason="matplotlib is not installed")
-HOSTILE = "=1+1</td></style><img src=x id=planted onerror=alert(1)>\"'&$\\frac{$ %_|[a](b)\n\0" + "W" * 200
 
 # Opens the page in frames of two widths, since headless Chromium's own window is never as narrow as a phone.
 PROBE = """<pre id=found></pre><iframe width=360 src=index.html></iframe><iframe width=1400 src=index.html></iframe>
@@ -30,25 +28,10 @@ PROBE = """<pre id=found></pre><iframe width=360 src=index.html></iframe><iframe
 }))</script>"""
 
 
-def words_in(svg):
-    return " ".join(" ".join(ElementTree.parse(svg).getroot().itertext()).split())
-
-
-def hostile():
-    case = made.case(100, dataset=HOSTILE)
-    rows = [made.row(case, HOSTILE, details={HOSTILE: HOSTILE}, device=HOSTILE), made.row(case, "_mine")]
-    rows += [made.row(case, "other", status="failed", reason=HOSTILE)]
-    claims = [made.finding(HOSTILE, HOSTILE, case, 2, 3, "reproduced", over=HOSTILE, rule=HOSTILE)]
-    claims[0]["why"] = HOSTILE
-    table = {"title": HOSTILE, "columns": [HOSTILE], "rows": [[HOSTILE]], "text": [[HOSTILE]], "note": HOSTILE}
-    texts = {"tables": [table], "title": HOSTILE, "paper": HOSTILE, "paper_hardware": HOSTILE, "notices": [HOSTILE]}
-    return made.results("../" + HOSTILE, rows, gpu=HOSTILE, claims=claims, **texts)
-
-
 @pytest.fixture(scope="module")
 def drawn(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    files = [made.two_sweeps(), made.ranks(), made.nearest(), made.unrelated(), hostile()]
+    files = [made.two_sweeps(), made.ranks(), made.nearest(), made.unrelated(), made.hostile()]
     for one in files:
         jsonschema.validate(one, SCHEMA)
     other = made.results("sweeps", [made.row(made.case(1000), "serial")], gpu="")
@@ -64,8 +47,8 @@ def test_figures_follow_the_shape_of_the_results(drawn):
         assert png == svg == pdf
         return png
 
-    assert figures("sweeps") == {"published", "time-by-n", "time-by-k", "speedup-by-n", "speedup-by-k", "phases"}
-    assert figures("ranks") == {"time-by-n", "speedup-by-n", "time-by-ranks", "phases"}
+    assert figures("sweeps") == {"published", "time-by-n", "time-by-k", "phases"}
+    assert figures("ranks") == {"time-by-n", "time-by-ranks", "phases"}
     assert figures("unrelated") == {"case", "case-2", "reads", "phases"}
     assert figures("small/sweeps") == {"case"}
     assert "total time per round (log scale)" in words_in(drawn / "sweeps/time-by-k.svg")
@@ -177,7 +160,7 @@ def test_page_on_a_phone_and_a_desktop(drawn, tmp_path):
         assert (view["overflow"], view["broken"], view["planted"], view["lost"]) == (0, 0, 0, 0)
         assert view["images"] == len(list(drawn.rglob("*.svg")))
         assert view["first"] == "Scorecard"
-        assert HOSTILE[:60] in view["text"] and "its labels are all zero" in view["text"]
+        assert made.HOSTILE[:60] in view["text"] and "its labels are all zero" in view["text"]
     assert (phone["columns"], desktop["columns"]) == (1, 2)
 
 
