@@ -80,6 +80,12 @@ std::string verdicts_text(const Results& results) {
   return paragraph(text, 2) + (lead != nullptr ? paragraph(lead->why(), 6) : "");
 }
 
+std::string reference_verdicts_text(const Results& results) {
+  const std::vector<Finding> elsewhere = beside_the_gaps(results);
+  if (elsewhere.empty()) return {};
+  return paragraph(fmt::format("In the {}: {}", reference_run_name, decision_text(elsewhere)), 6);
+}
+
 std::string column_heading(const std::string& name, std::span<const Results* const> run) {
   const bool self_timed = std::ranges::any_of(run, [&](const Results* results) {
     return std::ranges::any_of(results->rows, [&](const Row& row) { return row.self_timed && row.impl == name; });
@@ -146,9 +152,7 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
   std::size_t disturbed = 0;
   std::size_t on_sample = 0;
   for (const Results* results : run) {
-    if (!results->claims.empty()) text += verdicts_text(*results);
-    if (const std::vector<Finding> elsewhere = beside_the_gaps(*results); !elsewhere.empty())
-      text += paragraph(fmt::format("In the {}: {}", reference_run_name, decision_text(elsewhere)), 6);
+    if (!results->claims.empty()) text += verdicts_text(*results) + reference_verdicts_text(*results);
     for (const std::string& notice : results->notices) add_once(notices, notice);
     if (Strings line = speedups_line(*results, shown); !line.empty()) lines.push_back(std::move(line));
     for (const Row& row : results->rows) {
