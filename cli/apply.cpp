@@ -33,6 +33,11 @@ bool is_first_of(const std::string& word, std::string_view option, std::string_v
   throw InputError(fmt::format(R"({} is "{}"; it must be "{}" or "{}")", option, word, first, second));
 }
 
+void add_yes_or_no(CLI::App& command, const std::string& name, std::optional<bool>& value, const std::string& help) {
+  add_word(command, name, "yes|no", help,
+           [name, &value](const std::string& word) { value = is_first_of(word, name, "yes", "no"); });
+}
+
 data::ImageSize image_size_of(const std::string& word) {
   data::ImageSize size;
   const char* end = word.data() + word.size();
@@ -100,14 +105,10 @@ void add_read_options(CLI::App& command, data::ReadOptions& options) {
   add_word(
       command, "--decimal", "C", "The decimal mark, . or , (default: found from the text)",
       [&options](const std::string& word) { options.decimal = is_first_of(word, "--decimal", ".", ",") ? '.' : ','; });
-  const auto add_yes_or_no = [&](const std::string& name, std::optional<bool>& value, const std::string& help) {
-    add_word(command, name, "yes|no", help,
-             [name, &value](const std::string& word) { value = is_first_of(word, name, "yes", "no"); });
-  };
-  add_yes_or_no("--header", options.header, "Whether a line names the columns (default: found from the text)");
-  add_yes_or_no("--comments", options.comments,
+  add_yes_or_no(command, "--header", options.header, "Whether a line names the columns (default: found from the text)");
+  add_yes_or_no(command, "--comments", options.comments,
                 "Whether lines that start with #, % or // are comments (default: unless they read as rows)");
-  add_yes_or_no("--totals", options.totals,
+  add_yes_or_no(command, "--totals", options.totals,
                 "Whether rows that look like totals are, and are dropped (default: refuse them)");
 }
 
@@ -162,6 +163,10 @@ Action add_nearest(CLI::App& command) {
   add_threads(command, request->threads);
   command.add_flag("--json", request->json, "Print the summary as JSON");
   add_read_options(command, request->read);
+  data::ReadOptions& own = request->read_queries;
+  as_list(command.add_option("--query-columns", own.columns, "--columns for the queries alone"), "A,B");
+  as_list(command.add_option("--query-skip-lines", own.skip_lines, "--skip-lines for the queries alone"), "L,..");
+  add_yes_or_no(command, "--query-header", own.header, "--header for the queries alone");
   return [=] {
     nearest_command(*request);
     return exit_status::fine;

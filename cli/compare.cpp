@@ -10,10 +10,11 @@
 namespace kmbench::bench {
 
 int compare_command(const CompareOptions& options) {
-  if (options.markdown.extension() == ".json") {
+  require_apart({options.before, options.after}, {options.markdown});
+  // Results are kept as NAME.json and NAME.json.previous.
+  if (options.markdown.filename().string().find(".json") != std::string::npos) {
     throw InputError(fmt::format("--markdown would write over {}; name a .md file", options.markdown.string()));
   }
-  require_apart({options.before, options.after}, {options.markdown});
   const Comparison comparison = compare(options);
   for (const std::string& notice : comparison.notices) fmt::print(stderr, "Note: {}\n", printable(notice));
   fmt::print("{}", comparison_text(comparison, options));

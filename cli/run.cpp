@@ -114,7 +114,10 @@ int run_command(const RunOptions& options) {
   progress.clear();
   fmt::print("{}", outcome_text(plans, files, options));
   static_cast<void>(std::fflush(stdout));
-  for (const Export& wanted : exports) write_export(wanted, files);
+  const bool ran = std::ranges::any_of(files, has_outcomes, &ResultsFile::results);
+  for (const Export& wanted : exports) {
+    if (ran || !data::fs::is_regular_file(wanted.path)) write_export(wanted, files);
+  }
 
   const Strings faults = faults_in(files, options);
   print_notices(faults);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <unordered_set>
 
 #include "datasets/gaps.hpp"
 #include "datasets/text/encoding.hpp"
@@ -39,6 +40,14 @@ bool holds_whole_numbers(const NamedTable& table, const double* column) {
   return true;
 }
 
+bool holds_distinct_values(const NamedTable& table, const double* column) {
+  std::unordered_set<double> seen;
+  for (std::size_t i = 0; i < table.n; ++i) {
+    if (!seen.insert(column[i * table.d]).second) return false;
+  }
+  return true;
+}
+
 /// A dropped row may have had a number or not.
 bool counts_by_one(const NamedTable& table, const double* column) {
   for (std::size_t i = 1; i < table.n; ++i) {
@@ -53,11 +62,14 @@ bool counts_by_one(const NamedTable& table, const double* column) {
 bool is_counter(const NamedTable& table, const double* column, const std::string& name, bool leads,
                 const InputFile& source) {
   const bool named = names_a_counter(name);
-  // A first column with such a name is a counter on any number of rows. Another must show it on a few.
-  const bool may_be = named || name.empty() || lower_case(name).ends_with("id");
-  if (!may_be || !holds_whole_numbers(table, column)) return false;
-  if (((leads && (named || name.empty())) || table.n > 3) && counts_by_one(table, column)) return true;
-  if (!source.options.takes_flags || !named || (!leads && last_word_of(name) != "id")) return false;
+  const bool named_id = last_word_of(name) == "id";
+  // CUSTOMERID ends as "paid" does.
+  if (!(named || name.empty() || lower_case(name).ends_with("id")) || !holds_whole_numbers(table, column)) return false;
+  // The less that its name and place say, the more rows must show it.
+  const std::size_t doubts = (named || name.empty() ? 0 : 1) + (leads || named_id ? 0 : 1);
+  if (table.n > doubts * doubts * 3 && counts_by_one(table, column)) return true;
+  if (!source.options.takes_flags || !(named_id || (named && leads && holds_distinct_values(table, column))))
+    return false;
   source.fail(
       fmt::format("the column {} may only name the rows; leave it out with --exclude, or choose it and the "
                   "others with --columns",

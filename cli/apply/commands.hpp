@@ -31,6 +31,7 @@ struct NearestRequest {
   std::string file;
   std::string queries;
   data::ReadOptions read;
+  data::ReadOptions read_queries;  ///< its columns, lines to skip and header, if given, replace those of `read`
   std::size_t k = 1;
   Metric metric = Metric::euclidean;
   std::string out;

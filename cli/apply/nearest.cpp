@@ -18,9 +18,13 @@ namespace kmbench::bench {
 namespace {
 
 /// With their columns in the points' order.
-data::NamedTable read_queries(const NearestRequest& request, const data::NamedTable& points) {
+data::NamedTable read_queries(const NearestRequest& request, const data::NamedTable& points) try {
   if (request.queries.empty()) return {};
   data::ReadOptions options = request.read;
+  const data::ReadOptions& own = request.read_queries;
+  if (!own.columns.empty()) options.columns = own.columns;
+  if (!own.skip_lines.empty()) options.skip_lines = own.skip_lines;
+  if (own.header) options.header = own.header;
   options.wanted_names = data::saved_names(points.names);
   options.wanted_width = points.d;
   data::NamedTable queries = read_input(request.queries, options);
@@ -28,6 +32,9 @@ data::NamedTable read_queries(const NearestRequest& request, const data::NamedTa
       {"the points", points.d, points.names}, {"the queries", queries.d, queries.names}, !options.columns.empty());
   if (!std::ranges::is_sorted(order)) static_cast<data::Table&>(queries) = data::take_columns(queries, order);
   return queries;
+} catch (const InputError& error) {
+  throw InputError(fmt::format(
+      "{}. For the queries alone there are --query-columns, --query-skip-lines and --query-header", error.what()));
 }
 
 NearestResult search(const Implementation& implementation, const NearestJob& job, const data::NamedTable& points,

@@ -165,7 +165,7 @@ class HeadFinder {
 
   /// A row of data would have a label like the others', or words that are not units. Single letters may be grades.
   [[nodiscard]] bool holds_units(const Aligned& row) const {
-    if (!row.is_words() || row.figures > 0) return false;
+    if (!row.is_words() || row.figures > 0 || row.resembles_data()) return false;
     if (row.has_label) return row.units == row.words && row.letters < row.words;
     return aligned_[full_].has_label || 2 * row.units >= row.words;
   }

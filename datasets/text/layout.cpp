@@ -52,7 +52,18 @@ std::size_t score_of(const Rows& rows) {
              : 0;
 }
 
-char find_delimiter(std::string_view text, const ReadOptions& options) {
+/// "Store 1,25" is a label and a number, or a word and a decimal. A header of two cells decides for the first.
+char settle_one_comma(const Rows& by_commas, const InputFile& source) {
+  if (source.options.decimal) return source.options.decimal == ',' ? blanks : ',';
+  if (std::ranges::any_of(by_commas, [](const Row& row) { return row.words == 2; })) return ',';
+  source.fail(by_commas.back().start.line(),
+              "its comma may part two columns or mark decimals; say which with --delimiter , or --decimal ,");
+}
+
+char find_delimiter(const InputFile& source) {
+  // The head alone, so that one endless quote costs no more than this for each delimiter tried.
+  const std::string_view text = source.file.bytes.substr(0, max_line_bytes);
+  const ReadOptions& options = source.options;
   const bool has_comments = options.comments.value_or(true);
   char best = blanks;
   std::size_t most = 0;
@@ -69,7 +80,12 @@ char find_delimiter(std::string_view text, const ReadOptions& options) {
     return cell.find(',') == std::string_view::npos || number_in(cell);
   });
   if (best == ',' && explained && last.cells.size() == 1 && options.decimal == ',') return blanks;
-  return explained && score_of(spaced) > most ? blanks : best;
+  if (!explained || score_of(spaced) <= most) return best;
+  if (best == '\t' || last.words == 0) return blanks;
+  const Rows by_commas = first_rows(text, ',', has_comments);
+  const bool two_columns = std::ranges::all_of(
+      by_commas, [&](const Row& row) { return row.numbers == 0 || (row.cells.size() == 2 && row.words == 1); });
+  return two_columns ? settle_one_comma(by_commas, source) : blanks;
 }
 
 /// The first row with as many numbers and cells as most rows have. Titles and the header are above it.
@@ -128,9 +144,7 @@ void require_title(const Row& title, const Row& data, char delimiter, const Inpu
 
 Layout find_layout(const InputFile& text) {
   const std::string_view bytes = text.file.bytes;
-  // The head alone, so that one endless quote costs no more than this for each delimiter tried.
-  char delimiter =
-      text.options.delimiter ? *text.options.delimiter : find_delimiter(bytes.substr(0, max_line_bytes), text.options);
+  char delimiter = text.options.delimiter ? *text.options.delimiter : find_delimiter(text);
   const bool has_comments = text.options.comments.value_or(true);
   Rows rows = first_rows(bytes, delimiter, has_comments);
   if (delimiter == blanks && !text.options.delimiter && !rows.empty() && rows[first_full_row(rows)].cells.size() == 1) {

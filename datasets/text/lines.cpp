@@ -22,7 +22,7 @@ std::optional<std::string_view> Lines::next() {
   if (rest_.empty()) return std::nullopt;
   const std::string_view line(rest_.begin(), std::ranges::find_if(rest_, is_line_end));
   rest_.remove_prefix(line.size());
-  if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+  if (!rest_.empty()) rest_.remove_prefix(line_end_size(rest_));
   ++number_;
   return line;
 }

@@ -13,6 +13,11 @@ namespace kmbench::data {
 /// A line that holds only this is neither a row nor a blank line. DOS programs end a file with it.
 inline constexpr char no_line = '\x1a';
 
+/// Of the line end that the text starts with. Python's csv module can write CR CR LF on Windows.
+inline std::size_t line_end_size(std::string_view text) {
+  return text.starts_with("\r\r\n") ? 3 : 1 + static_cast<std::size_t>(text.starts_with("\r\n"));
+}
+
 class Lines {
  public:
   explicit Lines(std::string_view text) : rest_(text) {}

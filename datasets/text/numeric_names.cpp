@@ -64,6 +64,14 @@ bool stands_apart(const Row& row, std::span<const Row> others) {
   return true;
 }
 
+/// Whether each of its numbers is over ten times any of theirs.
+bool dwarfs(const Values& own, std::span<const Row> others) {
+  const double least = std::ranges::min(own);
+  return std::ranges::all_of(others, [&](const Row& row) {
+    return std::ranges::all_of(numbers_of(row), [&](double value) { return 10 * std::abs(value) < least; });
+  });
+}
+
 /// Whether all its numbers are in quotes that they do not need.
 bool quotes_numbers(const Row& row) {
   return std::ranges::all_of(row.cells, [&](std::string_view cell) {
@@ -101,12 +109,13 @@ Likelihood numbers_as_names(const Rows& rows, std::size_t r) {
            std::ranges::none_of(others, [&](const Row& row) { return row.numbers > 1 && is(numbers_of(row)); });
   };
   if (alone_in(are_years)) return apart ? Likelihood::high : Likelihood::some;
-  const bool from_zero = own[0] == 0 && alone_in(counts_up);
+  const bool counts = alone_in(counts_up) && (own[0] == 0 || (own[0] == 1 && (own.size() > 3 || others.size() >= 20)));
   const bool ordered = own.size() >= 3 && is_monotone(own);
   // Any row stands apart from one or two others.
-  if (others.size() < 3) return some_if(only_whole && (from_zero || (ordered && apart)));
+  if (others.size() < 3) return some_if(only_whole && (counts || (ordered && apart) || dwarfs(own, others)));
   if (apart && alone_in(is_series)) return Likelihood::high;
-  return some_if(only_whole || from_zero || (apart && (whole || ordered)) || (own.size() >= 6 && alone_in(is_series)));
+  return some_if(counts || (only_whole && (own.size() > 2 || others.size() >= 20)) || (apart && (whole || ordered)) ||
+                 (own.size() >= 6 && alone_in(is_series)));
 }
 
 }  // namespace kmbench::data

@@ -41,7 +41,7 @@ struct Column {
     if (words == most_words || is_missing(cell)) return;
     if (!word) word = {cell, line};
     ++words;
-    figures += is_figure(cell) ? 1 : 0;
+    figures += is_figure(cell) || (cell != word->first && have_one_unit(cell, word->first)) ? 1 : 0;
   }
 };
 
@@ -187,16 +187,16 @@ class Reader {
         if (!options_.drop_missing) refuse_blank_line(scanner.first_blank_line());
         drop();
       }
-      const Scanner start = scanner;
+      const std::size_t line = scanner.line();
       has_gap_ = is_called_total_ = false;
       read_row(scanner, x + n * d_);
       if (has_gap_) {
         drop();
         continue;
       }
-      if (is_called_total_) called_total_.push_back({n, start.line()});
-      if (n++ == 0) first_line_ = start.line();
-      last_ = start;
+      if (is_called_total_) called_total_.push_back({n, line});
+      if (n++ == 0) first_line_ = line;
+      last_line_ = line;
     }
     // A spreadsheet leaves empty rows under a table.
     for (; options_.drop_missing && empty_rows < scanner.empty_rows(); ++empty_rows) drop();
@@ -244,7 +244,7 @@ class Reader {
     Column& column = columns_[c];
     const std::string_view cell = scanner.take_cell();
     if (scanner.unclosed()) fail(line, fmt::format("{} opens a quote that is never closed", title_of(c)));
-    if (c == 0 && column.role != Role::number) is_called_total_ = says_total(cell);
+    is_called_total_ = is_called_total_ || (column.role != Role::number && says_total(cell));
     if (column.role == Role::unused) return;
     const std::optional<Number> number = number_in(cell);
     if (column.role == Role::text) {
@@ -289,24 +289,25 @@ class Reader {
     as_row.next_row();
     const Row row{as_row, as_row.take_row()};
     if (row.filled() > columns_.size()) return;
-    bool has_number = false;
+    bool has_value = false;
     for (const std::size_t c : choice_.columns) {
       if (c >= row.cells.size()) return;
-      if (number_in(row.cells[c])) {
-        has_number = true;
+      if (number_in(row.cells[c]) || is_stand_in(row.cells[c])) {
+        has_value = true;
         continue;
       }
       // Blanks part the words of any comment, so they prove less than another delimiter does.
       const bool missing = is_missing(row.cells[c]);
       if (layout_.delimiter == blanks ? c == 0 || !missing : c == 0 && !missing) return;
     }
-    if (has_number) fail(scanner.line(), "this is either a comment or a row; say --comments yes, or --comments no");
+    if (has_value) fail(scanner.line(), "this is either a comment or a row; say --comments yes, or --comments no");
   }
 
   /// A column of formatted numbers is not text, and must not be left out as such.
   void refuse_figures() const {
     std::vector<std::size_t> found = choice_.unexplained;
-    std::erase_if(found, [&](std::size_t c) { return 2 * columns_[c].figures <= columns_[c].words; });
+    std::erase_if(
+        found, [&](std::size_t c) { return columns_[c].figures == 0 || 2 * columns_[c].figures < columns_[c].words; });
     if (found.empty()) return;
     const auto [cell, line] = columns_[found.front()].word.value_or(std::pair("", 0));
     std::string numbers;
@@ -319,16 +320,12 @@ class Reader {
   /// The rows that are called totals; or else the first or the last, if it adds up the others.
   [[nodiscard]] std::vector<PointLine> totals_of(const NamedTable& table) const {
     if (table.n < 2) return {};
-    std::vector<PointLine> totals = called_total_;
-    const PointLine last{table.n - 1, last_.line()};
-    if ((totals.empty() || totals.back().point != last.point) &&
-        std::ranges::any_of(Scanner(last_).take_row(), says_total))
-      totals.push_back(last);
+    if (!called_total_.empty()) return called_total_;
     const bool has_labels = std::ranges::any_of(columns_, [](const Column& column) { return column.words > 0; });
-    for (const PointLine& row : {last, {0, first_line_}}) {
-      if (totals.empty() && adds_up(table, row.point, has_labels)) totals.push_back(row);
+    for (const PointLine& row : {PointLine{table.n - 1, last_line_}, {0, first_line_}}) {
+      if (adds_up(table, row.point, has_labels)) return {row};
     }
-    return totals;
+    return {};
   }
 
   void describe(NamedTable& table) {
@@ -356,10 +353,10 @@ class Reader {
   bool has_gap_ = false;           ///< in the row being read
   bool is_called_total_ = false;   ///< the same
   std::vector<PointLine> called_total_;
-  std::size_t first_line_ = 0;   ///< of the first point
-  Scanner last_ = layout_.body;  ///< at the last point
-  std::size_t short_line_ = 0;   ///< the first that lacks only text
-  char mark_;                    ///< 0 until a number shows it, which the next two place
+  std::size_t first_line_ = 0;  ///< of the first point
+  std::size_t last_line_ = 0;   ///< of the last
+  std::size_t short_line_ = 0;  ///< the first that lacks only text
+  char mark_;                   ///< 0 until a number shows it, which the next two place
   std::size_t mark_line_ = 0;
   std::string_view mark_cell_;
   bool comma_is_decimal_;

@@ -26,7 +26,7 @@ bool Scanner::next_row() {
     }
     after_text = false;
     if (at == end_) return false;
-    at_ = at + (*at == '\r' && at + 1 != end_ && at[1] == '\n' ? 2 : 1);
+    at_ = at + line_end_size({at, end_});
     ++line_;
   }
   at_ = after_padding(at_);

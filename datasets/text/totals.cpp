@@ -11,35 +11,61 @@
 
 namespace kmbench::data {
 
+namespace {
+
+constexpr std::array<std::string_view, 4> total_words{"total", "totals", "total:", "sum"};
+
+/// One column, less the row that may be its total.
+struct Terms {
+  double sum = 0;
+  double largest = 0;     ///< in magnitude
+  std::size_t count = 0;  ///< of those that are not 0
+
+  [[nodiscard]] bool add_up_to(double total) const {
+    const bool whole = sum == std::trunc(sum) && total == std::trunc(total);
+    constexpr double printed_rounding = 1e-3;
+    // Two terms may be the start of a series, such as 1, 2, 3.
+    const bool is_series = count == 2 && 2 * std::abs(total) == 3 * largest;
+    return count >= 2 && total != 0 && !is_series &&
+           std::abs(sum - total) <= (whole ? 0 : printed_rounding * std::abs(total));
+  }
+};
+
+}  // namespace
+
 bool says_total(std::string_view cell) {
-  constexpr std::array<std::string_view, 5> words{"total", "totals", "total:", "grand total", "sum"};
-  return cell.size() <= words[3].size() && std::ranges::count(words, lower_case(cell)) > 0;
+  // A subtotal is called "North Total".
+  const std::string_view last_word = cell.substr(cell.rfind(' ') + 1);
+  if (last_word.size() > total_words[1].size()) return false;
+  const std::string word = lower_case(last_word);
+  return std::ranges::count(total_words, word) > 0 && (word != "sum" || last_word == cell);
 }
 
 bool adds_up(const Table& table, std::size_t point, bool has_labels) {
-  constexpr double printed_rounding = 1e-3;
   const auto* x = static_cast<const double*>(table.data);
+  std::vector<Terms> others(table.d);
+  for (std::size_t i = 0; i < table.n; ++i) {
+    for (std::size_t c = 0; c < table.d && i != point; ++c) {
+      const double value = x[i * table.d + c];
+      others[c] = {others[c].sum + value, std::max(others[c].largest, std::abs(value)),
+                   others[c].count + (value != 0 ? 1 : 0)};
+    }
+  }
   std::size_t columns = 0;  // that are not all zeros
   std::size_t sums = 0;
   std::size_t terms = 0;
   for (std::size_t c = 0; c < table.d; ++c) {
     const double total = x[point * table.d + c];
-    double sum = 0;
-    std::size_t count = 0;
-    std::size_t i = 0;
-    // Values of both signs can add up to one of their own size by chance, so a total must be the largest.
-    for (; i < table.n && (i == point || std::abs(x[i * table.d + c]) <= std::abs(total)); ++i) {
-      if (i == point) continue;
-      sum += x[i * table.d + c];
-      count += x[i * table.d + c] != 0 ? 1 : 0;
-    }
-    columns += total != 0 || i < table.n ? 1 : 0;
-    if (i < table.n || count < 3 || std::abs(sum - total) > printed_rounding * std::abs(total)) continue;
+    columns += others[c].count > 0 ? 1 : 0;
+    if (!others[c].add_up_to(total)) continue;
     ++sums;
-    terms += count;
+    // Values of both signs can add up to one of their own size by chance, so they count for little.
+    const bool is_largest = std::abs(total) > others[c].largest;
+    terms += is_largest ? others[c].count : 2;
+    // The other columns may hold means or shares.
+    if (has_labels && is_largest && others[c].count >= std::max<std::size_t>(4, table.n - 1)) return true;
   }
-  // The other columns may hold means or shares.
-  return sums > 0 && ((terms >= 6 && 2 * sums >= columns) || (has_labels && sums == columns));
+  return (terms >= 6 && 2 * sums >= columns) || (has_labels && terms >= 3 && sums == columns);
 }
 
 void settle_totals(NamedTable& table, double* values, const std::vector<PointLine>& totals, const InputFile& source) {

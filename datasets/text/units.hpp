@@ -15,4 +15,7 @@ bool is_rule(std::string_view word);
 /// 3rd are not.
 bool is_figure(std::string_view word);
 
+/// Whether both are a number and the same letters after it, as 8GB and 16GB are.
+bool have_one_unit(std::string_view word, std::string_view other);
+
 }  // namespace kmbench::data

@@ -1,4 +1,4 @@
-"""Comments, totals, formatted numbers and other names: each is either certain, or refused with the flag that decides."""
+"""Comments, totals, formatted numbers and other names: each is certain, or refused with the flag that decides."""
 
 import json
 import re
@@ -30,6 +30,7 @@ def test_a_label_may_start_with_a_comment_mark(kmbench):
         (f"{SALES}# last,1,oops\n", 4),
         ("a 1 2\n#b 3 4\n", 2),
         ("1,2\n%,4\n", 2),
+        (f"{SALES}% rural,NA,NA\n", 4),
     ],
     ids=short,
 )
@@ -88,7 +89,26 @@ def test_totals_among_missing_values_and_means(kmbench):
     assert "the last is 7" in refusal(kmbench, text, "--skip-lines", "2,9")
 
 
-@pytest.mark.parametrize("text", ["a,1,1\nb,2,2\nc,3,3\n", "1\n2\n3\n6\n", "a,5\nb,-7\nc,4\nd,2\n"], ids=short)
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("N,x,1,2\nN,Total,1,2\nS,x,2,2\nS,Total,2,2\n", "2,4"),
+        ("x,1\nN Total,1\ny,2\nS Total,2\nGrand Total,3\n", "2,4,5"),
+        ("A,1,2\nB,3,5\nAll,4,7\n", "3"),
+        ("A,10,2.5,0.1\nB,30,1.5,0.3\nC,20,3.5,0.2\nD,5,1,0.4\nAll,65,2.1,0.25\n", "5"),
+        ("A,10,-2\nB,-3,5\nC,4,-7\nD,1,1\nSumme,12,-3\n", "5"),
+    ],
+    ids=short,
+)
+def test_other_kinds_of_total(kmbench, text, lines):
+    assert f"--skip-lines {lines} " in refusal(kmbench, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["".join(f"{2**i}\n" for i in range(12)), "a,1,1\nb,2,2\nc,3,3\n", "1\n2\n3\n6\n", "a,5\nb,-7\nc,4\nd,2\n"],
+    ids=short,
+)
 def test_a_small_coincidence_is_no_total(kmbench, text):
     assert mean(kmbench, text)[0] == text.count("\n")
 
@@ -99,24 +119,65 @@ def test_formatted_numbers_are_not_left_out_as_text(kmbench):
     assert mean(kmbench, text, "--exclude", "2,3") == mean(kmbench, text, "--columns", "units") == (3, [4])
 
 
-def with_column(cell):
-    return f'x,other\n1,"{cell}"\n2,\n3,"{cell}"\n'
+def with_column(first, last):
+    return f'x,other\n1,"{first}"\n2,\n3,"{last}"\n'
 
 
-def test_every_way_of_formatting_one(kmbench):
-    for (
-        cell
-    ) in "1.234,5|1 234|12,34,567|1'234.5|€5|5 €|R$ 5|CHF 5.50|(4.92)|4.92-|<0.1|12 kg|12kg|1.5M|5 ± 1|20°C|１２".split(
-        "|"
-    ):
-        assert "formatted numbers" in refusal(kmbench, with_column(cell)), cell
-    assert "formatted numbers" in refusal(kmbench, with_column("£5").encode("cp1252"))
+@pytest.mark.parametrize(
+    "form",
+    [
+        *["{}.234,5", "{} 234", "{},34,567", "{}'234.5", "€{}", "{} €", "R$ {}", "CHF {}.50", "USD {}00", "${}M"],
+        *["({}.92)", "{}.92-", "<0.{}", "{} kg", "{}kg", "{}.5M", "{}K", "{}GB", "{} sq ft", "{} ± 1", "{}°C"],
+    ],
+    ids=ascii,
+)
+def test_every_way_of_formatting_one(kmbench, form):
+    text = with_column(form.format(1), form.format(2))
+    for encoding in ("utf-8", "cp1252"):
+        assert "formatted numbers" in refusal(kmbench, text.encode(encoding))
 
 
-def test_labels_with_digits_are_text(kmbench):
-    labels = "A1|Room 101|样本1|3rd|12A|#7|[1,]|2024-01-05|05.01.2024|1/5/24|12:30|2024Q3|5-Jan|1.jpg|12 Main Street|555 123 4567"
-    for cell in labels.split("|"):
-        assert mean(kmbench, with_column(cell)) == (3, [2]), cell
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *[
+            "A1;A2",
+            "Room 101;Room 102",
+            "样本1;样本2",
+            "LOT 12;LOT 13",
+            "1st;2nd",
+            "1st;1st",
+            "12A;12B",
+            "#7;#8",
+            "[1,];[2,]",
+        ],
+        *[
+            "2024-01-05;2024-01-06",
+            "05.01.2024;06.01.2024",
+            "1/5/24;1/6/24",
+            "12:30;13:30",
+            "2024Q2;2024Q3",
+            "1 Jan;1 Feb",
+        ],
+        *[
+            "1.jpg;2.jpg",
+            "01 Alabama;02 Alaska",
+            "2.1 Crops;2.2 Cattle",
+            "555 123 4567;555 123 4568",
+            "(0,100];(100,200]",
+        ],
+    ],
+    ids=ascii,
+)
+def test_labels_with_digits_are_text(kmbench, cells):
+    assert mean(kmbench, with_column(*cells.split(";"))) == (3, [2])
+
+
+def test_a_label_that_ends_in_a_digit_is_not_the_start_of_a_decimal(kmbench):
+    rows = "Store 1,25\nStore 2,41\n"
+    assert mean(kmbench, "store,sales\n" + rows) == mean(kmbench, rows, "--delimiter", ",") == (2, [33])
+    assert re.search("t.csv:2: .*--delimiter , or --decimal ,", refusal(kmbench, rows))
+    assert mean(kmbench, rows, "--decimal", ",") == (2, [pytest.approx(1.83)])
 
 
 @pytest.fixture(params=["queries", "centres"])
@@ -148,6 +209,18 @@ def test_other_names_are_refused_unless_the_columns_are_chosen(match):
     assert match(other, "--columns", "1-2") == 5
     assert '"weight"' in match("weight,body_height\n63,174\n", "--columns", "1-2", status=2)
     assert "not in UTF-8" in match("body_height,größe\n174,63\n".encode("cp1252"), status=2)
+
+
+def test_the_queries_have_flags_of_their_own(kmbench):
+    save(kmbench, "p.csv", "x,y\n0,0\n")
+    for text, flags in [
+        ("0,1\n5,5\n6,5\n9,1\n", ["--query-header", "no"]),
+        ("name,a,b\nq,0,1\n", ["--query-columns", "a,b"]),
+        ("x,y\n0,1\nSource: us\n", ["--query-skip-lines", 3]),
+    ]:
+        save(kmbench, "q.csv", text)
+        assert flags[0] in kmbench("nearest", "p.csv", "--queries", "q.csv", status=2).stderr
+        assert "least 1," in kmbench("nearest", "p.csv", "--queries", "q.csv", *flags).stdout
 
 
 def test_the_json_has_the_notices(kmbench):

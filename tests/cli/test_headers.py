@@ -35,7 +35,7 @@ def test_nor_is_it_a_header_where_there_is_none(kmbench):
 
 
 @pytest.mark.parametrize("between", ["", "\n"])
-@pytest.mark.parametrize("words", ["Anna,absent,withdrawn", "Anna,A,C", "Anna,absent,", "Anna,---,---"])
+@pytest.mark.parametrize("words", ["Anna,absent,withdrawn", "Anna,A,C", "Anna,absent,", "Anna,---,---", ",ill,ill"])
 def test_a_row_of_words_does_not_become_the_header(kmbench, words, between):
     text = f"name,mass,height\n{words}\n{BODY}".replace("\n", "\n" + between)
     line = 2 + len(between)
@@ -133,6 +133,7 @@ def test_numbers_that_may_be_names_are_refused_with_flags_that_work(kmbench, nam
     [
         "1,2,3\n4,5,6\n7,8,9\n10,11,12\n",
         "0,1\n2,3\n4,5\n6,7\n",
+        "1,2\n1.5,1.8\n1.2,2.1\n8.5,8.1\n",
         "1990,1995\n1980,2001\n1975,1999\n1985,1986\n",
         "0,0\n1.5,2\n3,4.5\n5.5,6\n",
     ],
@@ -142,7 +143,13 @@ def test_ordinary_first_rows_are_data(kmbench, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["name,2023\na,1.5\nb,2.5\nc,4.5\n", ",1,2\na,1,4\nb,2,1\n", '"","10","20"\n1,11,25\n2,9,27\n']
+    "text",
+    [
+        "Sample,450,550\nA,0.1,0.2\nB,0.3,0.1\n",
+        "name,2023\na,1.5\nb,2.5\nc,4.5\n",
+        ",1,2\na,1,4\nb,2,1\n",
+        '"","10","20"\n1,11,25\n2,9,27\n',
+    ],
 )
 def test_other_signs_of_numbers_as_names(kmbench, text):
     assert "--header yes" in refusal(kmbench, text)
@@ -152,6 +159,7 @@ def test_other_signs_of_numbers_as_names(kmbench, text):
     "text",
     [
         "0\n1.5\n2.5\n3.5\n",
+        "subject,1,2,3,4\na,2,2,5,1\nb,1,3,3,4\nc,5,1,2,4\n",
         "7731,1204\n1.5,2\n3,4.5\n5.5,6\n",
         "leaf,443,490,560,665\nA1,0.12,0.18,0.31,0.09\nA2,0.14,0.20,0.35,0.11\nB1,0.10,0.16,0.27,0.07\n",
     ],
@@ -190,13 +198,15 @@ def test_only_a_counter_is_left_out(kmbench):
         assert read(kmbench, f"{name},y\n1,5\n2,7\n") == ([[1, 5], [2, 7]], [name, "y"], "")
     assert read(kmbench, "id\n1\n2\n")[0] == [[1], [2]]
     assert read(kmbench, "index,y\n1.5,5\n2.5,7\n")[1] == ["index", "y"]
+    assert read(kmbench, "age,paid\n30,1\n40,2\n35,3\n50,4\n", "-k", 4)[1] == ["age", "paid"]
+    assert read(kmbench, "NO,NO2\n5,1\n5,2\n")[1] == ["NO", "NO2"]
     assert read(kmbench, "y,number\n1.5,5\n2.5,6\n")[1] == ["y", "number"]
 
 
 @pytest.mark.parametrize("name", ["id", "CUSTOMERID", "Row", ""])
 def test_a_counter_is_left_out_wherever_it_is(kmbench, name):
-    text = f"x,{name},y\n" + "".join(f"{i * i},{i + 1},{9 - i}\n" for i in range(4))
-    assert read(kmbench, text, "-k", 4)[:2] == ([[0, 9], [1, 8], [4, 7], [9, 6]], ["x", "y"])
+    text = f"x,{name},y\n" + "".join(f"{i * i},{i + 1},{9 - i}\n" for i in range(13))
+    assert read(kmbench, text, "-k", 13)[:2] == ([[i * i, 9 - i] for i in range(13)], ["x", "y"])
 
 
 @pytest.mark.parametrize("text", ["id,y\n1,5\n3,7\n", "y,user_id\n5,3\n7,3\n"])
@@ -233,6 +243,7 @@ def test_a_blank_line_in_one_column_is_a_missing_value(kmbench):
     assert labels(kmbench) == [0, -1, 1, 2, 3]
     read(kmbench, text, "--skip-lines", "3-4", "--labels", "labels.txt", "-k", 3)
     assert labels(kmbench) == [0, 1, 2]
+    assert read(kmbench, "age\r\r\n30\r\r\n32\r\r\n") == ([[30], [32]], ["age"], "")
     assert "t.csv:2:" in refusal(kmbench, "age\n\n30\n32\n")
     assert read(kmbench, "\n# ages\n\n30\n32\n") == ([[30], [32]], ["ages"], "")
 

@@ -64,11 +64,13 @@ def contents(folder):
 
 def test_a_run_that_measures_nothing_leaves_the_results(kmbench):
     kmbench.env["CUDA_VISIBLE_DEVICES"] = ""
+    run = [*kmbench.experiment(), "--export", "google-benchmark=results/export.json"]
     for _ in range(2):
-        kmbench(*kmbench.experiment())
+        kmbench(*run)
     before = contents(kmbench.path / "results")
     for _ in range(2):
-        assert "still holds an earlier run" in kmbench(*kmbench.experiment(), "--impl", "cuda-block", status=3).stdout
+        assert "still holds an earlier run" in kmbench(*run, "--impl", "cuda-block", status=3).stdout
+    kmbench("compare", "results/local", "results/local", "--markdown", "results/local/mine.json.previous", status=2)
     assert contents(kmbench.path / "results") == before
 
 

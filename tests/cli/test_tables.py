@@ -37,6 +37,7 @@ ROWS = [[1.5, -2], [30, 4.25]]
         (",0,1\n0,1.5,-2\n1,30,4.25\n", ["0", "1"], "index"),
         ('"x" "y"\n"1" 1.5 -2\n"2" 30 4.25\n', ["x", "y"], "index"),
         ("größe;€\n1,5;-2\n30;4,25\n".encode("cp1252"), ["gr\ufffd\ufffde", "\ufffd"], ""),
+        ("x,y\n°C,µm\n1.5,-2\n30,4.25\n".encode("cp1252"), ["x", "y"], "units"),
         ("größe\t😀\n1.5\t−2\n30\t4.25\n".encode("utf-16"), ["größe", "😀"], ""),
         (gzip.compress(b"1.5,-2\n") + gzip.compress(b"30,4.25\n"), [], ""),
         (gzip.compress(npy(ROWS)), [], ""),
