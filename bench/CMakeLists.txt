@@ -1,7 +1,3 @@
-find_package(benchmark 1.7 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-
 set(build_info ${CMAKE_CURRENT_BINARY_DIR}/build_info.cpp)
 add_custom_target(kmbench_build_info BYPRODUCTS ${build_info} VERBATIM
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${build_info}

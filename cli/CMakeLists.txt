@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # `fit`, `quantize` and `nearest`, of which kmbench-mpi needs the first.
 add_library(kmbench_apply STATIC)
 kmbench_sources(kmbench_apply apply apply)
@@ -9,6 +6,12 @@ target_link_libraries(kmbench_apply PUBLIC kmbench_harness)
 add_executable(kmbench)
 kmbench_sources(kmbench cli .)
 target_link_libraries(kmbench PRIVATE kmbench_apply kmbench_engine kmbench_registry kmbench_ports CLI11::CLI11)
+if(PROJECT_IS_TOP_LEVEL)
+  install(TARGETS kmbench)
+  # The samples are inside the program, so their licences go with it.
+  file(GLOB credits ${PROJECT_SOURCE_DIR}/datasets/samples/LICENSE* ${PROJECT_SOURCE_DIR}/datasets/samples/README*)
+  install(FILES ${credits} DESTINATION ${CMAKE_INSTALL_DOCDIR}/samples)
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/report.cmake)
 

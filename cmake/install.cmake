@@ -8,12 +8,9 @@ install(EXPORT kmbench NAMESPACE kmbench:: FILE kmbenchConfig.cmake DESTINATION 
 write_basic_package_version_file(kmbenchConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/kmbenchConfigVersion.cmake DESTINATION ${package_folder})
 install(FILES LICENSE TYPE DOC)
-# The samples are inside the program, so their licences go with it.
-file(GLOB credits datasets/samples/LICENSE* datasets/samples/README*)
-install(FILES ${credits} DESTINATION ${CMAKE_INSTALL_DOCDIR}/samples)
+install(FILES docs/results.schema.json TYPE DOC)
 
 if(KMBENCH_PROGRAMS)
-  install(TARGETS kmbench)
   # `make` builds only the programs, and what it leaves should be ready to install.
   add_dependencies(kmbench kmbench_library)
 endif()

@@ -70,7 +70,7 @@ const std::vector<std::int16_t>& all_values() {
     try {
       text = verified_text(read_file(path).bytes, path.string());
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}; delete the file and run `make fetch`", error.what()));
+      throw InputError(fmt::format("{}; delete the file and run `kmbench fetch`", error.what()));
     }
     std::vector<std::int16_t> parsed(rows * features);
     const char* next = text.data();
@@ -106,7 +106,7 @@ std::string resolve_covtype(Recipe& recipe, bool may_download) {
   if (recipe.dataset != "covtype" || why_missing(may_download).empty()) return {};
   recipe.dataset = "covtype-synthetic";
   return why_missing(may_download) +
-         ". SYNTHETIC data of the same shape takes its place; `make fetch` gets the real table.";
+         ". SYNTHETIC data of the same shape takes its place; `kmbench fetch` gets the real table.";
 }
 
 Table read_covtype(const Recipe& recipe, int threads) {

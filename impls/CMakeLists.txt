@@ -12,7 +12,7 @@ target_link_libraries(kmbench_neighbour PUBLIC kmbench_options)
 
 # The reference and the papers' designs.
 add_library(kmbench_ports OBJECT)
-target_link_libraries(kmbench_ports PUBLIC kmbench_options PkgConfig::highway)
+target_link_libraries(kmbench_ports PUBLIC kmbench_options ${highway_target})
 
 file(GLOB reference CONFIGURE_DEPENDS reference/*.cpp)
 set_property(SOURCE ${reference} PROPERTY COMPILE_OPTIONS ${hot_code_flags})
@@ -29,7 +29,7 @@ if(KMBENCH_OPENGL)
   find_package(OpenGL QUIET COMPONENTS OpenGL EGL)
 endif()
 add_worker_library(kmbench_gl kmbench-gl "${OpenGL_EGL_FOUND}"
-                   "built without OpenGL, so install libegl-dev, libopengl-dev and libgl-dev and run `make`")
+                   "built without OpenGL, so install libegl-dev, libopengl-dev and libgl-dev and ${build_again}")
 if(TARGET kmbench_gl)
   file(GLOB shaders CONFIGURE_DEPENDS shalom/shaders/*.glsl)
   kmbench_embed(kmbench_gl shader_files ${shaders})
@@ -48,7 +48,7 @@ if(KMBENCH_MPI AND MPI_FOUND AND lz4_FOUND)
   set(with_mpi ON)
 endif()
 add_worker_library(kmbench_mpi kmbench-mpi "${with_mpi}"
-                   "built without MPI, so install libopenmpi-dev, openmpi-bin and liblz4-dev and run `make`")
+                   "built without MPI, so install libopenmpi-dev, openmpi-bin and liblz4-dev and ${build_again}")
 if(TARGET kmbench_mpi)
   target_sources(kmbench_mpi PRIVATE support/mpi.cpp)
   target_link_libraries(kmbench_mpi PUBLIC MPI::MPI_CXX PkgConfig::lz4)

@@ -10,7 +10,8 @@ fail() {
 scripts=$here/../share/kmbench/scripts
 [ ! -e "$here/scripts/report/__main__.py" ] || scripts=$here/scripts
 [ -e "$scripts/report/__main__.py" ] || fail "the report's code is not in $scripts; install kmbench again"
-python=$("$scripts/find-python.sh" matplotlib)
+# The Python package's command names its own Python.
+python=${KMBENCH_PACKAGE_PYTHON:-$("$scripts/find-python.sh" matplotlib)}
 command -v "$python" >/dev/null || fail "the report needs python3, and matplotlib for its figures"
 module=__main__
 if [ "${1:-}" = --history ]; then

@@ -39,6 +39,6 @@ if(KMBENCH_NANOFLANN)
   add_implementation(nearest nanoflann nanoflann.cpp)
 else()
   set_property(GLOBAL PROPERTY kmbench_nanoflann_missing
-               "built without nanoflann, so install libnanoflann-dev and run `make`")
+               "built without nanoflann, so install libnanoflann-dev and ${build_again}")
   add_implementation(nearest nanoflann nanoflann.cpp IN kmbench_nanoflann)
 endif()

@@ -13,7 +13,8 @@ adapters=$here/peers
 
 python=$here/peers-venv/bin/python
 [ -x "$python" ] || python=python3
-python=${KMBENCH_PYTHON:-$python}
+# The Python package's command names its own Python.
+python=${KMBENCH_PYTHON:-${KMBENCH_PACKAGE_PYTHON:-$python}}
 if [ ! -x "$(command -v "$python")" ]; then
   [ -z "${KMBENCH_PYTHON:-}" ] || skip "KMBENCH_PYTHON names no program"
   skip "there is no python3: install it, then run \`make peers\`"

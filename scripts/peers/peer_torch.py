@@ -12,7 +12,7 @@ SCORES_AT_ONCE = 1 << 28
 
 def require_card_with(needed: int) -> None:
     if not torch.cuda.is_available():
-        raise Declined(f"PyTorch {torch.__version__} cannot use this GPU or its driver; run `make peers`")
+        raise Declined(f"PyTorch {torch.__version__} cannot use this GPU or its driver; install a build that can")
     require_device_memory(needed, torch.cuda.mem_get_info()[0])
 
 

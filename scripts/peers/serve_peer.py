@@ -85,6 +85,8 @@ def obstacles(peer: Peer) -> list[str]:
     packages = {"numpy": "numpy"} | peer.packages
     if missing := [package for module, package in packages.items() if not importlib.util.find_spec(module)]:
         remedy = "it is not installed: run `make peers`, or" if peer.pinned else "`make peers` leaves it out: run"
+        if "KMBENCH_PACKAGE_PYTHON" in os.environ:  # pip installed kmbench, so there may be no checkout
+            remedy = "this Python lacks it: run"
         found.append(f"{remedy} `pip install {' '.join(missing)}`")
     if sys.version_info < (3, 10):  # noqa: UP036 (the launcher may find any python3)
         found.append("it needs Python 3.10 or later: set KMBENCH_PYTHON")
@@ -112,7 +114,8 @@ def main() -> None:
     try:
         solver = getattr(importlib.import_module(peer.module), peer.solver)
     except (ImportError, OSError) as error:
-        refuse(f"it is installed but does not load ({error}): run `make peers`")
+        remedy = f"pip install --upgrade {' '.join(peer.packages.values())}"
+        refuse(f"it is installed but does not load ({error}): run `{remedy}`, or in a checkout `make peers`")
         return
     importlib.import_module("kmbench_worker").serve(solver)
 

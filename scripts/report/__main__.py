@@ -12,8 +12,8 @@ from .model import Machine
 
 SIDE_BY_SIDE = 3  # of more labelled runs than this, only the last is shown in full
 NO_FIGURES = (
-    "This report has no figures: they need matplotlib 3.6 or later. Install it (apt-get install python3-matplotlib, "
-    "or pip install matplotlib), then write the report again."
+    "This report has no figures: they need matplotlib 3.6 or later. Install it (pip install matplotlib, or for "
+    "the system's Python apt-get install python3-matplotlib), then write the report again."
 )
 
 

@@ -177,7 +177,7 @@ def load_file(path: Path) -> Results | None:
             return None
         return mark_single_samples(read_results(source))
     except KeyError as error:
-        raise InputError(f"{path}: the field {error} is missing; see docs/results.schema.json") from error
+        raise InputError(f"{path}: the field {error} is missing; see results.schema.json") from error
     except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as results: {error}") from error
 
@@ -187,7 +187,7 @@ def load_machine(folder: Path) -> Machine:
         raise InputError(f"{folder} is not a folder; name one that `kmbench run --out` wrote")
     experiments = [results for path in sorted(folder.glob("*.json")) if (results := load_file(path))]
     if not experiments:
-        raise InputError(f"{folder} holds no results; `make bench` writes some")
+        raise InputError(f"{folder} holds no results; `kmbench run --out` writes some")
     experiments.sort(key=lambda results: not results.paper)
     return Machine(text(folder.resolve().name), experiments)
 
