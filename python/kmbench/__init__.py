@@ -1,17 +1,20 @@
 """Fast k-means and nearest neighbours, on the CPU or a GPU, with the exact float64 answer.
 
 `KMeans` and `NearestNeighbors` stand in for scikit-learn's. `kmeans` needs only NumPy, and also solves batches.
-`kmbench.worker` is the kit for racing your own code in the benchmark harness.
+`race` times your own functions in the benchmark harness, `results` reads what the `kmbench` command measured, and
+`kmbench.worker` is the kit for writing a worker.
 """
 
 import importlib.util
 from typing import TYPE_CHECKING
 
 from . import _engine
+from . import results as results
 from ._kmeans import KMeansResult, kmeans
 from ._options import why_no_gpu
+from ._race import race
 
-__all__ = ["KMeans", "KMeansResult", "NearestNeighbors", "built_with_cuda", "kmeans", "why_no_gpu"]
+__all__ = ["KMeans", "KMeansResult", "NearestNeighbors", "built_with_cuda", "kmeans", "race", "why_no_gpu"]
 __version__: str = _engine.version
 built_with_cuda: bool = _engine.built_with_cuda
 

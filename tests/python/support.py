@@ -1,5 +1,6 @@
 """What the package's tests share."""
 
+import re
 import subprocess
 import sys
 import textwrap
@@ -24,6 +25,19 @@ def assert_same(found, expected):
     np.testing.assert_array_equal(found.centroids, expected.centroids)
     np.testing.assert_array_equal(found.labels, expected.labels)
     assert (found.inertia, found.iterations) == (expected.inertia, expected.iterations)
+
+
+def example(page, heading, language):
+    """The first block of that language under a heading of the docs."""
+    text = (ROOT / "docs" / page).read_text()
+    return re.search(rf"# {heading}\n.*?^```{language}\n(.*?)^```", text, re.M | re.S)[1]
+
+
+def command(*arguments, status=0, program=(sys.executable, "-m", "kmbench"), **options):
+    """Runs the `kmbench` command, which must end with that status."""
+    done = subprocess.run([*program, *arguments], capture_output=True, text=True, timeout=300, check=False, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
 
 
 def run_python(code, python=sys.executable, **options):

@@ -10,10 +10,12 @@ from support import ROOT, run_python
 EXAMPLES = re.findall(
     r"^## ([^\n]*)\n(?:(?!^## ).)*?^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S
 )
+# test_results.py runs the plot, which needs a folder of results.
+EXAMPLES = [example for example in EXAMPLES if example[0] != "Results in pandas"]
 
 
 def test_no_example_is_passed_over():
-    assert len(EXAMPLES) == (ROOT / "docs/python.md").read_text().count("```python") >= 3
+    assert len(EXAMPLES) + 1 == (ROOT / "docs/python.md").read_text().count("```python") >= 3
 
 
 @pytest.mark.parametrize(("title", "code"), EXAMPLES, ids=[title for title, _ in EXAMPLES])
