@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -93,12 +92,12 @@ def test_the_command_names_the_packages_that_the_build_lacked(venv, tmp_path):
 
 
 def test_the_harness_works_from_the_package_in_its_python(venv, tmp_path):
-    # The same rules put the harness into a wheel, so the build folder's saves compiling it again.
+    # The same rules put the harness into a wheel, so the build folder serves, and nothing is compiled again.
     build = (Path(kmbench.__file__).parent / "bin/kmbench").resolve().parent
     subprocess.run(["cmake", "--install", build, "--prefix", packages_of(venv) / "kmbench"], check=True)
     here = {"program": [venv / "bin/kmbench"], "cwd": tmp_path, "env": CLEAN}
-    shutil.copy(ROOT / "tests/stored/points.csv", tmp_path)
-    assert json.loads(command("fit", "points.csv", "-k", "2", "--json", **here).stdout)["centroids"]
+    (tmp_path / "points.csv").write_text("1\n2\n")
+    assert json.loads(command("fit", "points.csv", "-k", "1", "--json", **here).stdout)["centroids"] == [[1.5]]
 
     run = ["run", "polotsk", "--profile", "quick", "--k", "4", "--impl", "tuned-cpu,faiss", "--out", "new"]
     said = " ".join(command(*run, **here).stdout.split())
