@@ -53,6 +53,7 @@ fetch: all
 peers:
 	@scripts/setup.sh peers
 	@GPU="$(GPU)" scripts/peers/install.sh "$(BUILD)" "$(VENV)"
+	@$(MAKE) all FIRST_FLAGS="-DKMBENCH_PYTHON_PACKAGE=ON -DPython_EXECUTABLE=$(abspath $(BUILD))/peers-venv/bin/python"
 
 test:
 	@scripts/setup.sh build test report perf

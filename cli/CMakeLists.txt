@@ -27,3 +27,8 @@ endforeach()
 foreach(target kmbench kmbench_apply)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
+
+# The experiment `calls` races the package, which must be of the same source.
+if(TARGET _engine)
+  add_dependencies(kmbench _engine)
+endif()

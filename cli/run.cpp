@@ -23,7 +23,8 @@ Strings faults_in(const std::vector<ResultsFile>& files, const RunOptions& optio
     for (const Row& row : file.results().rows) {
       measured += row.status == Status::ok ? 1 : 0;
       failed += row.status > Status::skipped ? 1 : 0;
-      if (row.status == Status::skipped && !row.left_out && contains(options.required, row.impl)) {
+      const bool was_due = !row.left_out && row.reason != skip::other_kind;
+      if (row.status == Status::skipped && was_due && contains(options.required, row.impl)) {
         add_once(faults, fmt::format("{} is required, and was skipped: {}", row.impl, row.reason));
       }
     }

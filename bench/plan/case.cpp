@@ -16,13 +16,17 @@ namespace {
 /// Calls `f(name, member, always)` for each field. `always` is false for one that results name only when it is set.
 template <class C, class F>
 void for_each_field(C& job, const F& f) {
+  f("call", job.settings.call, job.settings.call != Call::none);
+  f("on", job.on, false);
   f("dataset", job.data.dataset, true);
   f("n", job.data.n, true);
   f("d", job.data.d, true);
   const bool rounds = descriptor_of(job.problem).has_rounds;
   f("k", job.k, rounds);
   f("type", job.data.type, true);
-  if (rounds) {
+  if (applies_centres(job.settings.call)) {
+    f("queries", job.queries, false);
+  } else if (rounds) {
     f("start", job.start, job.centres.empty());
     for_each_option([&](const OptionEntry& option,
                         auto& member) { f(option.name, member, option.name == std::string_view("max_iter")); },
@@ -84,6 +88,8 @@ void set_field(Case& job, std::string_view name, const Scalar& value) {
     if (field == name) store(name, value, member);
   });
   index_of(name, known, "case field");
+  if (name == "call" && job.settings.call != Call::none)
+    job.problem = job.settings.call == Call::kneighbors ? Problem::nearest : Problem::kmeans;
   if (name == "dataset") index_of(job.data.dataset, data::dataset_names(), "data set");
 }
 
@@ -94,7 +100,7 @@ void make_users_own(Case& job, const std::string& baseline) {
 }
 
 Fields fields_of(const Case& job) {
-  const Case blank{.problem = job.problem};
+  const Case blank{.problem = job.problem, .settings = {.call = job.settings.call}};
   Fields defaults;
   for_each_field(blank, [&](std::string_view name, const auto& member, bool /*always*/) {
     defaults.emplace_back(name, scalar_from(member));
@@ -121,6 +127,12 @@ std::string resolve(Case& job, bool may_download) {
     throw InputError(fmt::format("d = {} is above the limit of {}", job.data.d, data::max_columns));
   if ((job.data.dataset == "blobs" || job.data.dataset == "offset") && job.data.clusters == 0)
     job.data.clusters = descriptor_of(job.problem).has_rounds ? std::max<std::size_t>(job.k, 1) : 1;
+  if (applies_centres(job.settings.call)) {
+    // Such a case has none of a fit's fields, whatever the experiment's defaults gave it.
+    job.options = {.max_iter = 0};
+    job.settings = {.call = job.settings.call};
+    job.weights = Weights::none;
+  }
   descriptor_of(job.problem).check(job);
   return notice;
 }
@@ -132,13 +144,14 @@ data::Recipe recipe_of(const Case& job) {
 }
 
 Shape shape_of(const Case& job, int threads) {
-  return {.n = job.data.n,
+  const bool queries_alone = applies_centres(job.settings.call) && job.queries > 0;
+  return {.n = queries_alone ? job.queries : job.data.n,
           .d = job.data.d,
           .k = job.k,
           .type = job.data.type,
           .threads = threads,
           .weighted = job.weights != Weights::none,
-          .queries = job.queries};
+          .queries = queries_alone ? 0 : job.queries};
 }
 
 double work_of(const Case& job) { return work_in(fields_of(job)); }

@@ -22,18 +22,24 @@ enum class Weights : std::uint8_t {
 template <>
 inline constexpr Words<3> words<Weights>{"none", "whole", "real"};
 
+/// Which implementations a case is for.
+enum class RunsOn : std::uint8_t { any, cpu, gpu };
+template <>
+inline constexpr Words<3> words<RunsOn>{"any", "cpu", "gpu"};
+
 /// One job of an experiment, before its data exists.
 struct Case {
   Problem problem = Problem::kmeans;
   data::Recipe data;
 
   std::size_t k = 0;        ///< of a search: 0 is one neighbour
-  std::size_t queries = 0;  ///< of a search: so many more rows of the data set
+  std::size_t queries = 0;  ///< of a search, `predict` or `transform`: so many more rows of the data set
   engine::StartMethod start = engine::StartMethod::first;
   std::vector<double> centres;  ///< when given, these are the start
   KMeansOptions options;
   Weights weights = Weights::none;
   FitSettings settings;
+  RunsOn on = RunsOn::any;
   /// Where n, d, k and the most assignments multiply to more than this, answers are judged on a sample.
   double reference_limit = 4e12;
   bool on_ladder = false;  ///< only the inertia counts, so every answer is judged as approximate
@@ -61,7 +67,7 @@ std::string resolve(Case& job, bool may_download);
 /// Of the points, and then any queries.
 data::Recipe recipe_of(const Case& job);
 
-/// Without the options, but for whether it has weights.
+/// Of the job that a worker is given. Without the options, but for whether it has weights.
 Shape shape_of(const Case& job, int threads);
 
 /// The steps of one round of the plainest algorithm.

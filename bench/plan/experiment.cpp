@@ -67,7 +67,11 @@ std::vector<Case> read_cases(const Json& json, Problem problem) {
 void read_ladder(const Json& json, Experiment& experiment) {
   read_key(json, "ladder", experiment.ladder);
   if (experiment.ladder.empty()) return;
-  if (experiment.problem != Problem::kmeans) throw InputError(R"("ladder" is for k-means, which has an inertia)");
+  const auto has_inertia = [](const Case& job) {
+    return job.problem == Problem::kmeans && !applies_centres(job.settings.call);
+  };
+  if (!std::ranges::all_of(experiment.cases, has_inertia))
+    throw InputError(R"("ladder" is for k-means, which has an inertia)");
   for (const std::string& field : experiment.ladder)
     index_of(field, Strings{"start", "max_iter", "fit", "tol", "empty"}, "field of a ladder");
   for (Case& job : experiment.cases) job.on_ladder = true;

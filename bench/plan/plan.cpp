@@ -31,7 +31,9 @@ std::vector<Contender> choose_contenders(const Experiment& experiment, const Run
   }
   std::vector<Contender> chosen;
   for (const std::string& name : names) {
-    const auto is_it = [&](const Contender& c) { return c.name == name && c.problem == experiment.problem; };
+    const auto is_it = [&](const Contender& c) {
+      return c.name == name && std::ranges::count(experiment.cases, c.problem, &Case::problem) > 0;
+    };
     if (std::ranges::none_of(chosen, is_it)) std::ranges::copy_if(known, std::back_inserter(chosen), is_it);
   }
   return chosen;
@@ -122,7 +124,7 @@ void choose_cases(Plan& plan, const RunOptions& options) {
       throw InputError(fmt::format("\"{}\" is {}, so --type {} does not apply", job.data.dataset,
                                    name_of(job.data.type), name_of(asked_type)));
     }
-    if (options.max_iter && job.options.max_iter != *options.max_iter) {
+    if (options.max_iter && job.options.max_iter != *options.max_iter && !applies_centres(job.settings.call)) {
       job.options.max_iter = *options.max_iter;
       job.published.clear();
     }

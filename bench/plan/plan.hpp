@@ -66,6 +66,14 @@ struct Plan {
   std::string baseline;
   Strings notices;
 
+  /// Where cases pose both problems, a name that solves both is two contenders. A case has a row for one of them.
+  [[nodiscard]] bool has_row(const Case& job, const Contender& contender) const {
+    const auto solves_it = [&](const Contender& twin) {
+      return twin.name == contender.name && twin.problem == job.problem;
+    };
+    return contender.problem == job.problem || std::ranges::none_of(contenders, solves_it);
+  }
+
   [[nodiscard]] std::vector<Fields> all_fields() const {
     std::vector<Fields> all(cases.size());
     std::ranges::transform(cases, all.begin(), [](const PlannedCase& planned) { return fields_of(planned.job); });

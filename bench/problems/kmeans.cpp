@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
+#include "bench/problems/assignment_task.hpp"
 #include "bench/problems/batch_task.hpp"
 #include "bench/problems/kmeans_probe.hpp"
 #include "bench/problems/kmeans_task.hpp"
 #include "datasets/photograph.hpp"
+#include "kmbench/engine.hpp"
 #include "kmbench/error.hpp"
 #include "library/core/random.hpp"
 
@@ -16,6 +18,9 @@ void check_fit_settings(const Case& job) {
     throw InputError(R"("batch" and "memory_limit" are for whole fits; set "fit" to "seeded")");
   if (settings.is_whole_fit() && !job.centres.empty())
     throw InputError(R"(a whole fit chooses its own start; leave out "centres" or "fit")");
+  if (settings.call == Call::fit && job.options.max_iter == 0 &&
+      (settings.is_whole_fit() || job.weights != Weights::none || job.options.metric != Metric::euclidean))
+    throw InputError(R"(a "call" of no rounds takes a given start, no weights and the Euclidean metric)");
   if (settings.batch == 0 || job.data.n % settings.batch != 0 || job.data.n / settings.batch < job.k) {
     throw InputError(fmt::format(R"("batch" is {}; it must divide the n = {} points into problems of k = {} or more)",
                                  settings.batch, job.data.n, job.k));
@@ -47,21 +52,46 @@ void check_kmeans(const Case& job) {
   check_fit_settings(job);
 }
 
+/// What `predict` and `transform` apply: centres after a few rounds on the first rows, in float32 as models keep them.
+std::vector<double> fitted_centres(const Case& job, data::Table table, int threads) {
+  constexpr std::size_t rows_a_centre = 64;
+  table.n = std::min(job.data.n, rows_a_centre * job.k);
+  const PreparedData data(Context({.backend = Backend::cpu, .threads = threads}), view_of(table));
+  const Fit fitted = fit(data, {.k = job.k, .init = "random", .seed = job.data.seed, .max_iter = 5});
+  std::vector<double> centres(fitted.centres.begin(), fitted.centres.end());
+  for (double& value : centres) value = static_cast<float>(value);
+  return centres;
+}
+
 std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& points, int threads,
                                        const data::fs::path& scratch) {
   KMeansInput input{points, job.centres, job.options, threads, weights_for(job)};
+  const Call call = job.settings.call;
+  if (applies_centres(call)) {
+    if (input.start.empty()) input.start = fitted_centres(job, points, threads);
+    if (job.queries > 0) {
+      input.points.n = job.data.n;
+      input.points.data = static_cast<const std::byte*>(points.data) + input.points.bytes();
+      input.points.n = job.queries;
+    }
+    return std::make_unique<AssignmentTask>(std::move(input), call, scratch);
+  }
+  // An estimator draws a seed of its own.
+  const bool only_inertia = job.on_ladder || (call == Call::fit && job.settings.is_whole_fit());
   Request whole{.settings = job.settings, .seed = job.data.seed};
   if (job.settings.is_whole_fit()) whole.init = engine::start_names.at(static_cast<std::size_t>(job.start));
   if (job.settings.batch > 1) return std::make_unique<BatchTask>(std::move(input), job.k, whole, scratch);
   if (input.start.empty()) {
     // With no reference to run, nobody reads a whole fit's start.
-    const auto method = job.on_ladder && job.settings.is_whole_fit() ? engine::StartMethod::first : job.start;
+    const auto method = only_inertia && job.settings.is_whole_fit() ? engine::StartMethod::first : job.start;
     input.start =
         engine::choose_start(input.points, job.k, method, job.data.seed, threads, input.weights, job.options.metric)
             .centres;
   }
+  if (call == Call::fit && job.options.max_iter == 0)
+    return std::make_unique<AssignmentTask>(std::move(input), call, scratch);
   const Standard standard = is_judged_on_sample(job) ? Standard::sample : Standard::reference;
-  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, job.on_ladder ? Standard::none : standard, whole);
+  auto task = std::make_unique<KMeansTask>(std::move(input), scratch, only_inertia ? Standard::none : standard, whole);
   if (points.type == Element::uint8 && points.d <= 3)
     task->add_fact("distinct_colours", static_cast<double>(data::distinct_colours(points)));
   return task;

@@ -20,7 +20,7 @@ std::unique_ptr<Task> make_nearest_task(const Case& job, const data::Table& tabl
   input.points.n = job.data.n;
   input.queries.n = job.queries;
   input.queries.data = static_cast<const std::byte*>(table.data) + input.points.bytes();
-  auto task = std::make_unique<NearestTask>(std::move(input), scratch);
+  auto task = std::make_unique<NearestTask>(std::move(input), scratch, job.settings.call);
   task->force_strategy(job.options.strategy);
   return task;
 }

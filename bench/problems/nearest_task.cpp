@@ -6,8 +6,12 @@
 
 namespace kmbench::bench {
 
-NearestTask::NearestTask(NearestInput input, const data::fs::path& scratch)
-    : Task({.problem = Problem::nearest, .shape = shape_of(input.job()), .options = {.metric = input.metric}}, scratch),
+NearestTask::NearestTask(NearestInput input, const data::fs::path& scratch, Call call)
+    : Task({.problem = Problem::nearest,
+            .shape = shape_of(input.job()),
+            .options = {.metric = input.metric},
+            .settings = {.call = call}},
+           scratch),
       input_(std::move(input)),
       judge_(input_.job()),
       answer_(input_.job()) {
@@ -22,14 +26,14 @@ NearestTask::NearestTask(NearestInput input, const data::fs::path& scratch)
   }
 }
 
-Judgement NearestTask::judge(const Reply& /*reply*/, Worker& /*worker*/, std::size_t shift) {
+Judgement NearestTask::judge(const Reply& /*reply*/, Worker& worker, std::size_t shift) {
   const std::size_t n = input_.points.n;
   const std::size_t places = input_.queries.n == 0 ? shift * input_.k : 0;
   read_indices("neighbours", n, {answer_.neighbours.data(), sizeof(std::uint32_t), answer_.neighbours.size()}, places);
   read_values("distances", answer_.distances, places);
   for (std::uint32_t& neighbour : answer_.neighbours)
     neighbour = static_cast<std::uint32_t>(neighbour + shift - (neighbour + shift < n ? 0 : n));
-  return judge_.judge(answer_, shift);
+  return judge_.judge(answer_, shift, worker.description().float16);
 }
 
 }  // namespace kmbench::bench

@@ -19,7 +19,7 @@ struct NearestInput {
 
 class NearestTask final : public Task {
  public:
-  NearestTask(NearestInput input, const data::fs::path& scratch);
+  NearestTask(NearestInput input, const data::fs::path& scratch, Call call = Call::none);
 
   [[nodiscard]] bool can_shift(const Reply& /*described*/) const override { return true; }
   /// The last one that was judged.

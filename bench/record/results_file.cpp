@@ -8,6 +8,7 @@
 #include <array>
 #include <ctime>
 
+#include "bench/record/calls.hpp"
 #include "bench/record/findings.hpp"
 #include "bench/record/paper_tables.hpp"
 #include "bench/record/quality.hpp"
@@ -120,9 +121,11 @@ void ResultsFile::finish() {
 
 void ResultsFile::write(bool durable) {
   put_in_order();
+  add_ceiling_shares(results_);
   add_findings(plan_->experiment, results_);
   results_.tables = paper_tables(plan_->experiment, results_);
   std::ranges::move(quality_tables(results_), std::back_inserter(results_.tables));
+  std::ranges::move(call_tables(results_), std::back_inserter(results_.tables));
   if (earlier_ && !has_outcomes(results_)) return;
   const std::string text = results_text(results_);
   if (earlier_) set_aside(path_, *earlier_);

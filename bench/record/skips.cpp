@@ -40,6 +40,7 @@ std::string skips_text(std::span<const Results* const> run) {
     std::set<Fields> left_out;
     for (const Row& row : results->rows) {
       if (row.status != Status::skipped || (row.left_out && left_out.contains(row.job))) continue;
+      if (row.reason == skip::other_kind) continue;
       auto cause = std::ranges::find(causes, cause_of(row), &Cause::text);
       if (cause == causes.end()) cause = causes.insert(cause, {cause_of(row)});
       if (row.left_out) {

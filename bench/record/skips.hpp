@@ -14,6 +14,8 @@ namespace skip {
 inline constexpr std::string_view dropped = "dropped for time";
 inline constexpr std::string_view over_budget = "over budget";
 inline constexpr std::string_view gpu_memory = "it does not fit on the GPU";
+/// Of the other problem, or for other hardware. Nothing is missing, so no summary lists it.
+inline constexpr std::string_view other_kind = "the case is not of its kind";
 }  // namespace skip
 
 /// Each cause of a skip once, with its remedy.

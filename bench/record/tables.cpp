@@ -25,6 +25,11 @@ std::string remarks_on(const Row& row) {
     remarks.push_back(
         fmt::format("a round is {} reads of the data", figure_text(row.time_per_round("solve").value / read)));
   }
+  if (const Scalar* bound = find_field(row.details, "ceiling_bound")) {
+    remarks.push_back(fmt::format("{}% of the ceiling on {}",
+                                  figure_text(100 * number_in(row.details, "ceiling_share")), scalar_text(*bound)));
+  }
+  if (row.has("build")) remarks.push_back("built in " + seconds_text(row.time("build").value));
   if (row.time("total").single_sample) remarks.emplace_back("a single sample");
   if (row.self_timed) remarks.emplace_back("self-timed");
   if (row.is_approximate()) {

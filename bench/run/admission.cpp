@@ -8,11 +8,23 @@
 
 namespace kmbench::bench {
 
+namespace {
+
+/// A worker that cannot run here does not say what its hardware is.
+bool is_of_other_kind(Worker& worker, const Case& job) {
+  if (worker.contender().problem != job.problem) return true;
+  if (job.on == RunsOn::any || worker.description().status != Status::ok) return false;
+  return (worker.description().hardware == Hardware::gpu) != (job.on == RunsOn::gpu);
+}
+
+}  // namespace
+
 Reply admit(Worker& worker, const Case& job, int threads, std::size_t free) {
   if (is_dropped(job, worker.contender())) {
     return Reply::of(Status::skipped, fmt::format("{}; --require {} runs it, if it can run here", skip::dropped,
                                                   worker.contender().name));
   }
+  if (is_of_other_kind(worker, job)) return Reply::of(Status::skipped, std::string(skip::other_kind));
   const std::size_t cold_bytes = job.cold ? cache_sweep_bytes() : 0;
   Reply reply = worker.offer(
       {.shape = shape_of(job, threads), .options = job.options, .settings = job.settings, .cold_bytes = cold_bytes});
@@ -46,9 +58,10 @@ std::string preview(const Plan& plan, const RunOptions& options, const Janitor& 
     for (std::size_t at = 0; at < plan.cases.size(); ++at) {
       const auto& [job, left_out] = plan.cases[at];
       if (!left_out.empty() || measured_row(so_far, job, contender) != nullptr) continue;
+      if (contender.problem != job.problem) continue;
       const Reply reply = contender.external ? Reply() : admit(worker, job, options.threads, free);
       if (reply.status == Status::ok) accepted[at].push_back(contender.label());
-      if (reply.status != Status::ok)
+      if (reply.status != Status::ok && reply.reason != skip::other_kind)
         add_once(skips, printable(fmt::format("  skips {}: {}", contender.label(), reply.reason)) + '\n');
     }
     worker.stop();

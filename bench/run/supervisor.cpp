@@ -49,7 +49,9 @@ class Supervisor {
     Turn turn{job, usable_bytes()};
     std::vector<Worker*> together;
     std::vector<Worker*> apart;
-    for (Worker& worker : workers_) (runs_apart(worker) ? apart : together).push_back(&worker);
+    for (Worker& worker : workers_) {
+      if (plan_.has_row(job, worker.contender())) (runs_apart(worker) ? apart : together).push_back(&worker);
+    }
     measure(turn, together);
     for (Worker* worker : apart) measure_alone(turn, *worker);
     for (Worker* worker : std::exchange(turn.crowded_out, {})) {
@@ -151,7 +153,10 @@ class Supervisor {
   Reply probe_for(const Turn& turn, Worker& worker, std::size_t rows) {
     Shape shape = turn.task->request().shape;
     shape.n = rows;
-    return turn.job.on_ladder ? Reply() : prober_.probe(worker, shape, turn.job.options.max_iter);
+    // A probe shows that rounds are made as they are claimed.
+    const bool needless =
+        turn.job.on_ladder || (turn.job.settings.call != Call::none && turn.job.options.max_iter == 0);
+    return needless ? Reply() : prober_.probe(worker, shape, turn.job.options.max_iter);
   }
 
   [[nodiscard]] Shifting shifting_for(const Turn& turn, Worker& worker) const {
@@ -216,7 +221,9 @@ class Supervisor {
   std::vector<AdmittedWorker> admit_all(Turn& turn, const std::vector<Worker*>& workers) {
     for (Worker* worker : workers) {
       // The libraries take seconds to import. A user's command or a launcher may want the machine to itself.
-      if (worker->contender().peer && !is_dropped(turn.job, worker->contender())) worker->start_early();
+      const Contender& contender = worker->contender();
+      if (contender.peer && contender.problem == turn.job.problem && !is_dropped(turn.job, contender))
+        worker->start_early();
     }
     std::vector<AdmittedWorker> accepted;
     for (Worker* worker : workers) {

@@ -12,17 +12,9 @@
 namespace kmbench::bench {
 namespace {
 
-data::Table read_output(const Request& request, const std::string& name, std::size_t values) {
-  const std::string& path = request.files.at(name);
-  if (!data::fs::exists(path)) throw InputError(fmt::format("it wrote no {}", name));
-  data::Table table = data::parse_npy(data::read_file(path), "its " + name);
-  if (table.n * table.d != values)
-    throw InputError(fmt::format("its {} hold {} values, not {}", name, table.n * table.d, values));
-  return table;
-}
-
 /// Empty if the times could be true. The rates are beyond any core's first-level cache, and any card's memory.
-std::string why_impossible(const Outcome& outcome, const Shape& shape, Hardware hardware) {
+std::string why_impossible(const Outcome& outcome, const Request& request, Hardware hardware) {
+  const Shape& shape = request.shape;
   const std::vector<double>& totals = outcome.reply.seconds.at("total");
   const double sum = std::accumulate(totals.begin(), totals.end(), 0.0);
   // A coarse clock may round each run up.
@@ -32,6 +24,7 @@ std::string why_impossible(const Outcome& outcome, const Shape& shape, Hardware 
   }
   const double rate = hardware == Hardware::gpu ? 30e12 : 700e9 * shape.threads;
   const double least = std::ranges::min(totals);
+  if (request.settings.call == Call::kneighbors) return {};  // the points were read when the index was built
   if (least >= static_cast<double>(shape.point_bytes()) / rate) return {};
   return fmt::format("it reports {:.3g} s for a run, in which its {} of points cannot be read once", least,
                      bytes_text(shape.point_bytes()));
@@ -66,14 +59,23 @@ data::fs::path Task::add_input(const std::string& name) { return request_.files[
 
 void Task::add_output(const std::string& name) { outputs_.push_back(add_input(name)); }
 
+data::Table Task::read_table(const std::string& name, std::size_t values) const {
+  const std::string& path = request_.files.at(name);
+  if (!data::fs::exists(path)) throw InputError(fmt::format("it wrote no {}", name));
+  data::Table table = data::parse_npy(data::read_file(path), "its " + name);
+  if (table.n * table.d != values)
+    throw InputError(fmt::format("its {} hold {} values, not {}", name, table.n * table.d, values));
+  return table;
+}
+
 void Task::read_values(const std::string& name, std::span<double> values, std::size_t shift) const {
-  read_output(request_, name, values.size()).visit_any([&](const auto* x) {
+  read_table(name, values.size()).visit_any([&](const auto* x) {
     std::rotate_copy(x, x + (values.size() - shift), x + values.size(), values.begin());
   });
 }
 
 void Task::read_indices(const std::string& name, std::size_t limit, const Labels& indices, std::size_t shift) const {
-  read_output(request_, name, indices.n).visit_any([&](const auto* values) {
+  read_table(name, indices.n).visit_any([&](const auto* values) {
     indices.visit([&](auto* index) {
       std::size_t bad = indices.n;
 #pragma omp parallel for num_threads(request_.shape.threads) reduction(min : bad) if (indices.n > 1'000'000)
@@ -125,13 +127,13 @@ Outcome Task::ask_timed(Worker& worker, const Request& request) const {
   outcome.contention = {before, worker.core_use(), outcome.wall_seconds};
   outcome.throttled = throttled() - throttled_before;
   if (outcome.reply.status != Status::ok) return outcome;
-  if (const std::string why = why_impossible(outcome, request.shape, hardware); !why.empty())
+  if (const std::string why = why_impossible(outcome, request, hardware); !why.empty())
     outcome.reply = Reply::of(Status::failed, "an impossible time: " + why);
   return outcome;
 }
 
 Judgement Task::verdict_on(const Reply& reply, Worker& worker, std::size_t shift, Verdict most) try {
-  const Verdict promise = std::min(worker.description().promise, most);
+  const Verdict promise = std::min({worker.description().promise, most, best_verdict()});
   Judgement judgement = judge(reply, worker, shift);
   if (judgement.verdict == Verdict::exact && promise == Verdict::exact && reply.distinct_answers > 1)
     return Judgement::wrong(fmt::format("its runs gave {} different answers", reply.distinct_answers));
@@ -212,7 +214,8 @@ data::fs::path Task::save(const data::fs::path& folder) const {
 
 std::size_t task_bytes(const Case& job, bool external) {
   const Shape shape = shape_of(job, 1);
-  return (external ? 3 : 2) * (shape.n + shape.queries) * shape.d * size_of(shape.type) +
+  const std::size_t distances = job.settings.call == Call::transform ? shape.n * shape.k * sizeof(double) : 0;
+  return 2 * distances + (external ? 3 : 2) * (shape.n + shape.queries) * shape.d * size_of(shape.type) +
          4 * output_bytes(job.problem, shape);
 }
 

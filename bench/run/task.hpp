@@ -73,6 +73,8 @@ class Task : Immovable {
   data::fs::path add_input(const std::string& name);
   void add_output(const std::string& name);
 
+  /// Throws InputError unless the output file holds so many values.
+  [[nodiscard]] data::Table read_table(const std::string& name, std::size_t values) const;
   /// Both read an output file, and throw InputError unless it has the right size, and indices are below `limit`.
   /// The file's value i goes to place (i + shift) mod size, which undoes a run's shift.
   void read_values(const std::string& name, std::span<double> values, std::size_t shift = 0) const;
@@ -82,6 +84,8 @@ class Task : Immovable {
   Reply run_with_limit(Worker& worker, int max_iter) const;
   Reply run_on(Worker& worker, data::Table points) const;
 
+  /// No promise counts for more.
+  [[nodiscard]] virtual Verdict best_verdict() const { return Verdict::exact; }
   /// Reads the output files of a run with this shift. Throws InputError if they do not hold an answer.
   virtual Judgement judge(const Reply& reply, Worker& worker, std::size_t shift) = 0;
 

@@ -1,4 +1,4 @@
-// What a case adds to a job when a whole fit is timed: from host memory to labels, the start included.
+// What a case adds to a job when it times a whole fit, with its start, or a whole call of a library.
 #pragma once
 
 #include <cstddef>
@@ -16,12 +16,22 @@ enum class FitScope : std::uint8_t {
 template <>
 inline constexpr Words<3> words<FitScope>{"rounds", "seeded", "defaults"};
 
+/// A whole call of a library, timed alone, on data that is already where the library wants it.
+enum class Call : std::uint8_t { none, fit, predict, transform, kneighbors };
+template <>
+inline constexpr Words<5> words<Call>{"none", "fit", "predict", "transform", "kneighbors"};
+
+/// Whether it applies centres that a model already has.
+inline bool applies_centres(Call call) { return call == Call::predict || call == Call::transform; }
+
 struct FitSettings {
   FitScope fit = FitScope::rounds;
   /// The points are so many problems of n / batch rows each, one after another.
   std::size_t batch = 1;
   /// Of the worker's device, in MiB; 0 is none.
   std::size_t memory_limit = 0;
+  /// A search has this setting too, so `for_each_fit_setting` leaves it out.
+  Call call = Call::none;
 
   [[nodiscard]] bool is_whole_fit() const { return fit != FitScope::rounds; }
 };

@@ -66,8 +66,12 @@ double KMeansSample::scaled_inertia(std::span<const double> centres, const Label
          static_cast<double>(size());
 }
 
+KMeansResult KMeansSample::nearest_labels_for(std::span<const double> centres) const {
+  return nearest_labels(sampled_job(), centres);
+}
+
 double KMeansSample::nearest_inertia(std::span<const double> centres) const {
-  return scaled_inertia(centres, nearest_labels(sampled_job(), centres).labels);
+  return scaled_inertia(centres, nearest_labels_for(centres).labels);
 }
 
 double KMeansSample::excess_inertia(const KMeansAnswer& answer) const {
@@ -77,7 +81,7 @@ double KMeansSample::excess_inertia(const KMeansAnswer& answer) const {
 }
 
 std::string KMeansSample::wrong_label(const KMeansAnswer& answer) const {
-  const KMeansResult right = nearest_labels(sampled_job(), answer.centres);
+  const KMeansResult right = nearest_labels_for(answer.centres);
   for (std::size_t s = 0; s < size(); ++s) {
     if (answer.labels.at(rows_[s]) == right.labels.at(s)) continue;
     return fmt::format("after {} rounds point {} has the label {}, and its nearest centre is {}", answer.iterations,

@@ -17,7 +17,10 @@ class KMeansSample {
   KMeansSample(const KMeansJob& job, std::uint64_t seed, std::size_t most_rows = SIZE_MAX);
 
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
+  [[nodiscard]] const std::vector<std::size_t>& rows() const { return rows_; }
 
+  /// The contract's label for each of `rows`.
+  [[nodiscard]] KMeansResult nearest_labels_for(std::span<const double> centres) const;
   /// An estimate of the whole job's inertia under these centres, each point with its nearest.
   [[nodiscard]] double nearest_inertia(std::span<const double> centres) const;
   /// An estimate of how far the answer's inertia would fall if each point took its nearest centre.

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "bench/support/hash.hpp"
+#include "bench/verify/tolerances.hpp"
 #include "library/core/random.hpp"
 
 namespace kmbench::bench {
@@ -18,11 +19,8 @@ using reference::Found;
 constexpr std::size_t affordable = 3'000'000'000;
 constexpr std::size_t most_ties = 32;
 
-/// What working in float32 can do to a distance.
-constexpr double tolerance = 1e-5;
-/// What a float32 matrix product can do to a squared distance, as a share of it and the query's squared norm.
-constexpr double product_tolerance = 0x1p-17;
-/// Far from the origin that would excuse anything, so it is capped at this share of a typical squared distance.
+/// Far from the origin a product's tolerance would excuse anything, so it is capped at this share of a typical squared
+/// distance.
 constexpr double spread_tolerance = 0x1p-7;
 
 NearestJob validated(const NearestJob& job) {
@@ -79,8 +77,10 @@ NearestJudge::NearestJudge(const NearestJob& job) : search_(validated(job)), job
   });
 }
 
-const Judgement& NearestJudge::judge(const NearestAnswer& answer, std::size_t shift) {
+const Judgement& NearestJudge::judge(const NearestAnswer& answer, std::size_t shift, bool float16) {
+  float16_ = float16;
   Hash hash;
+  hash.add(float16 ? 1U : 0U);
   hash.add(answer.neighbours.data(), answer.neighbours.size_bytes()).add(answer.distances);
   if (has_ties_) hash.add(shift);
   if (!judged_.contains(hash.value())) judged_[hash.value()] = weigh(answer, shift);
@@ -111,13 +111,13 @@ std::vector<Found> NearestJudge::right_for(const Known& known, std::size_t shift
 Verdict NearestJudge::agreement(double given, double squared, const std::vector<double>& query) const {
   const double right = search_.reported(squared);
   if (given == right) return Verdict::exact;
-  if (std::abs(given - right) <= tolerance * right) return Verdict::close;
+  if (std::abs(given - right) <= distance_tolerance * right) return Verdict::close;
   const bool cosine = job_.metric == Metric::cosine;
   // One Euclidean neighbour of each point gets only the tolerance.
-  if (job_.k == 1 && !job_.has_queries() && !cosine) return Verdict::wrong;
+  if (job_.k == 1 && !job_.has_queries() && !cosine && !float16_) return Verdict::wrong;
   const double norm = std::inner_product(query.begin(), query.end(), query.begin(), 0.0);
   const double off = std::abs((cosine ? 2 * given : given * std::abs(given)) - squared);
-  return off <= std::min(product_tolerance * (norm + squared), most_off_) ? Verdict::drifted : Verdict::wrong;
+  return off <= std::min(product_tolerance(float16_) * (norm + squared), most_off_) ? Verdict::drifted : Verdict::wrong;
 }
 
 Judgement NearestJudge::weigh_row(const NearestAnswer& answer, std::size_t row, std::size_t shift) const {
@@ -140,7 +140,7 @@ Judgement NearestJudge::weigh_row(const NearestAnswer& answer, std::size_t row, 
     before = found;
     // Distance is symmetric, so a point's one neighbour has one that is no farther.
     if (k > 1 || job_.has_queries() || answer.distances[j] <= right) continue;
-    if (answer.distances[j] > right * (1 + 3 * tolerance))
+    if (answer.distances[j] > right * (1 + 3 * distance_tolerance))
       verdict = std::min(verdict, agreement(answer.distances[j], found.squared, query));
     if (verdict == Verdict::wrong)
       return Judgement::wrong(fmt::format("point {} is nearer to {} than to its neighbour", j, row));
@@ -181,7 +181,8 @@ Judgement NearestJudge::weigh(const NearestAnswer& answer, std::size_t shift) co
   judgement.verdict = std::min(judgement.verdict, rows.verdict);
   const double differing = std::round(judgement.labels_differ.value_or(0) * static_cast<double>(sample_.size()));
   if (judgement.verdict == Verdict::drifted) {
-    judgement.reason = "its distances are only as near as a float32 matrix product gives";
+    judgement.reason =
+        fmt::format("its distances are only as near as a {} matrix product gives", float16_ ? "float16" : "float32");
   } else if (judgement.verdict == Verdict::close) {
     judgement.reason = differing > 0 ? fmt::format("{} ties or near-ties fall otherwise", differing)
                                      : "its distances are rounded otherwise";

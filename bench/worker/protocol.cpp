@@ -52,6 +52,7 @@ std::string why_unsupported(const Request& request, std::span<const std::string>
   for_each_fit_setting(check, request.settings, plain);
   if (reason.empty() && !descriptor_of(request.problem).has_rounds)
     reason = unsupported_search(request.shape, supported);
+  check("call", request.settings.call, Call::none);
   check("cold", request.cold_bytes > 0, false);
   return reason.empty() ? unsupported_type(request.shape.type, supported) : reason;
 }
@@ -64,6 +65,7 @@ std::string line_of(const Request& request) {
     const auto write = [&](const OptionEntry& option, const auto& value, const auto& usual) {
       if (option.universal || value != usual) json[option.name] = json_from(value);
     };
+    write({"call", false}, request.settings.call, Call::none);
     if (descriptor_of(request.problem).has_rounds) {
       json["k"] = shape.k;
       const KMeansOptions defaults;
@@ -103,6 +105,7 @@ Request parse_request(std::string_view line) {
     for_each_option([&](const OptionEntry& option, auto& value) { read_key(json, option.name, value); },
                     request.options);
     for_each_fit_setting([&](const char* name, auto& value) { read_key(json, name, value); }, request.settings);
+    read_key(json, "call", request.settings.call);
     read_key(json, "weighted", request.shape.weighted);
     read_key(json, "init", request.init);
     read_key(json, "seed", request.seed);

@@ -53,6 +53,7 @@ class Shape:
     batch: int = 1  # the points are so many problems, one after another
     seed: int = 1
     n_queries: int = 0  # of a search; with none, the points are the queries
+    call: str = "none"  # or a library's whole call: "fit", "predict", "transform" or "kneighbors"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -83,8 +84,20 @@ class Neighbours(NamedTuple):
     distances: Array
 
 
+class Distances(NamedTuple):
+    """The answer to the call "transform": a row for each point, and a column for each centre."""
+
+    distances: Array
+
+
+Answer: TypeAlias = Clusters | Neighbours | Distances
+
+
 class Solver(ABC):
-    """One run of one job. Each run gets a new solver. Making it is timed with load, and dropping it with fetch."""
+    """One run of one job. Each run gets a new solver. Making it is timed with load, and dropping it with fetch.
+
+    A whole call is different: one solver loads and builds, and then solve() alone is timed, again and again.
+    """
 
     problem: ClassVar[str]
     source: ClassVar[str] = ""
@@ -114,12 +127,15 @@ class Solver(ABC):
     def load(self) -> None:  # noqa: B027 (code for the CPU has nothing to load)
         """Allocates, and copies the input to the device. Nothing else."""
 
+    def build(self) -> None:  # noqa: B027 (a fit has nothing to build)
+        """Only before a whole call: makes the index, or the model that has the job's start as its centres."""
+
     @abstractmethod
     def solve(self) -> None:
         """All work on the data, conversions included."""
 
     @abstractmethod
-    def fetch(self) -> Clusters | Neighbours:
+    def fetch(self) -> Answer:
         """The answer, as NumPy arrays."""
 
 
@@ -220,37 +236,66 @@ def _sweep_gpu(size: int) -> None:
 
 
 class _Run(NamedTuple):
-    answer: Clusters | Neighbours
+    answer: Answer
     seconds: dict[str, float]
     counters: dict[str, float]
+
+
+def _fetched(solver: Solver) -> Answer:
+    answer = solver.fetch()
+    wanted = Neighbours if solver.problem == "nearest" else Distances if solver.job.call == "transform" else Clusters
+    # Converting anything else afterwards would be a transfer outside the timers.
+    if not isinstance(answer, wanted) or not all(isinstance(array, np.ndarray) for array in answer[:2]):
+        raise TypeError(f"fetch() must return {wanted.__name__} of NumPy arrays")
+    return answer
 
 
 def _run_once(kind: type[Solver], job: Job, after_load: Callable[[], None] | None = None) -> _Run:
     began = _clock()
     solver = kind(job)
     solver.load()
+    if job.call != "none":
+        solver.build()
     loaded = resumed = _clock()
     if after_load:
         after_load()
         resumed = _clock()
     solver.solve()
     solved = _clock()
-    answer = solver.fetch()
+    answer = _fetched(solver)
     counters = getattr(solver, "_counters_reported", {})
     del solver
     fetched = _clock()
-    wanted = Clusters if kind.problem == "kmeans" else Neighbours
-    # Converting anything else afterwards would be a transfer outside the timers.
-    if not isinstance(answer, wanted) or not all(isinstance(array, np.ndarray) for array in answer[:2]):
-        raise TypeError(f"fetch() must return {wanted.__name__} of NumPy arrays")
     phases = {"load": loaded - began, "solve": solved - resumed, "fetch": fetched - solved}
     return _Run(answer, {phase: taken / 1e9 for phase, taken in phases.items()}, counters)
 
 
-def _deliver(answer: Clusters | Neighbours, files: dict[str, str]) -> Message:
+def _deliver(answer: Answer, files: dict[str, str]) -> Message:
     for name in answer._fields[:2]:
         np.save(files[name], getattr(answer, name))
-    return {"iterations": int(answer.iterations)} if isinstance(answer, Clusters) else {}
+    return {} if isinstance(answer, Neighbours) else {"iterations": int(getattr(answer, "iterations", 0))}
+
+
+def _seconds_of(step: Callable[[], None]) -> float:
+    began = _clock()
+    step()
+    return (_clock() - began) / 1e9
+
+
+def _make_calls(solver: Solver, request: Message, before_each: Callable[[], None]) -> Message:
+    """Times the call alone, as a program would make it in a loop. The data and the answer stay where they are."""
+    runs = request["runs"]
+    solver.load()
+    solver.build()
+    reply: Message = {"seconds": {"solve": []}}
+    if solver.job.call == "kneighbors":  # the first build also filled the library's memory pool
+        reply["seconds"]["build"] = [_seconds_of(solver.build)] * runs
+    for number in range(runs):
+        before_each()
+        reply["seconds"]["solve"].append(_seconds_of(solver.solve))
+        if number == request.get("judged", runs - 1):
+            reply |= _deliver(_fetched(solver), request["files"])
+    return reply
 
 
 def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
@@ -280,7 +325,12 @@ def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
         elif request["warm_up"]:
             short = fresh_job(min(shape.max_iter, 1), 0)
             _run_once(kind, dataclasses.replace(short, fit="seeded") if shape.fit == "defaults" else short)
-        for number, shift in enumerate(request.get("shifts", [0] * runs)):
+        shifts = request.get("shifts", [0] * runs)
+        if shape.call != "none":
+            solver = kind(fresh_job(shape.max_iter, shifts[request.get("judged", -1)]))
+            sweep = after_load or (lambda: _sweep_host(others, shape.threads))
+            return _make_calls(solver, request, sweep) | {"details": kind.details}
+        for number, shift in enumerate(shifts):
             job = fresh_job(shape.max_iter, shift)
             _sweep_host(others, shape.threads)
             run = _run_once(kind, job, after_load)
@@ -293,7 +343,8 @@ def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
     return reply | {"details": kind.details}
 
 
-def _answer(kind: type[Solver], request: Message) -> Message:
+def _answer(kinds: tuple[type[Solver], ...], request: Message) -> Message:
+    kind = next((kind for kind in kinds if kind.problem == request["problem"]), kinds[0])
     if request["problem"] != kind.problem:
         raise Declined(f"it solves {kind.problem}, not {request['problem']}")
     if request["op"] == "describe":
@@ -316,8 +367,8 @@ def _answer(kind: type[Solver], request: Message) -> Message:
     return reply
 
 
-def serve(kind: type[Solver]) -> None:
-    """Answers kmbench's requests until standard input ends."""
+def serve(kind: type[Solver], *others: type[Solver]) -> None:
+    """Answers kmbench's requests until standard input ends. Another solver may take the other problem."""
     # Whatever a library prints goes to standard error, and cannot be taken for a reply.
     sys.stdout.flush()
     replies = os.fdopen(os.dup(1), "w")
@@ -325,7 +376,7 @@ def serve(kind: type[Solver]) -> None:
     gc.freeze()  # a collection inside a timer then need not walk the imported libraries
     for line in sys.stdin:
         try:
-            reply = {"status": "ok"} | _answer(kind, json.loads(line))
+            reply = {"status": "ok"} | _answer((kind, *others), json.loads(line))
         except Declined as reason:
             reply = {"status": "skipped", "reason": str(reason)}
         except Exception as error:

@@ -1,45 +1,112 @@
-"""NVIDIA cuVS's k-means. Written from the source of cuVS 26.10, and not yet run on a GPU."""
+"""NVIDIA cuVS's k-means and brute-force search."""
 
 from importlib.metadata import version
+from typing import Any
 
 import cupy
 import numpy as np
+import rmm
 from cuvs.cluster import kmeans
 from cuvs.common import Resources
-from kmbench_worker import Clusters, KMeans, Shape
-from peer_support import require_device_memory, require_rounds
+from cuvs.distance import pairwise_distance
+from cuvs.neighbors import brute_force
+from kmbench_worker import Array, Clusters, Declined, Neighbours, Shape
+from peer_support import FEWEST_WIDE_COLUMNS, Index, Model, all_pairs, answer_bytes, require_device_memory, without_self
 
-RESOURCES = Resources()  # its stream and library handles; like a context, it is made outside the timers
+# Its manual asks for a pool. This one gives back all but 2 GiB, since other workers share the card.
+rmm.mr.set_current_device_resource(rmm.mr.CudaAsyncMemoryResource(release_threshold=2 << 30))
+# Its library handles, on CuPy's stream. Like a context, they are made outside the timers.
+STREAM = cupy.cuda.Stream().use()
+RESOURCES = Resources(stream=STREAM.ptr)
 
 
-class CuVS(KMeans):
+def require_room(shape: Shape) -> None:
+    item = np.dtype(shape.type).itemsize
+    require_device_memory(shape.n * (shape.d * (item + max(item, 4)) + 48), cupy.cuda.Device().mem_info[0])
+
+
+class CuVS(Model):
     source = f"cuVS {version('cuvs-cu13')}"
-    summary = "kmeans.fit, then predict for the labels (untested)"
+    summary = "kmeans.fit, then predict for the labels"
     hardware = "gpu"
+    supports = ("fit", "call")
+    calls = ("fit", "predict", "transform")
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
-        require_rounds(shape)
-        item = np.dtype(shape.type).itemsize
-        require_device_memory(shape.n * (shape.d * (item + max(item, 4)) + 48), cupy.cuda.Device().mem_info[0])
-        return 4 * shape.n
+        require_room(shape)
+        return super().offer(shape) + 4 * shape.n
 
     def load(self) -> None:
+        self.real = cupy.float64 if self.job.type == "float64" else cupy.float32
         self.points = cupy.asarray(self.job.points)
         self.start = cupy.asarray(self.job.start)
 
-    def solve(self) -> None:
+    def train(self) -> None:
         job = self.job
-        real = cupy.float64 if job.type == "float64" else cupy.float32
-        points = self.points.astype(real, copy=False)
-        self.centres = self.start.astype(real)
-        self.labels = cupy.empty(job.n, cupy.int32)
-        cupy.cuda.Device().synchronize()  # cuVS works on a stream of its own
+        points = self.points.astype(self.real, copy=False)
         # It refuses a tolerance of 0.
-        params = kmeans.KMeansParams(n_clusters=job.k, init_method="Array", max_iter=job.max_iter, tol=1e-30, n_init=1)
-        rounds = kmeans.fit(params, points, self.centres, resources=RESOURCES)[2]
+        stopping = {} if job.fit == "defaults" else {"max_iter": job.max_iter, "tol": 1e-30}
+        start = {"init_method": "Array", "n_init": 1} if job.fit == "rounds" else {}
+        self.centres = self.start.astype(self.real) if start else cupy.empty((job.k, job.d), self.real)
+        self.params = kmeans.KMeansParams(n_clusters=job.k, **start, **stopping)
+        rounds = kmeans.fit(self.params, points, self.centres, resources=RESOURCES)[2]
         self.iterations = min(int(rounds), job.max_iter)  # its counter may end one past the limit
-        kmeans.predict(params, points, self.centres, labels=self.labels, resources=RESOURCES)
+        self.labels = self.labels_of(points)
 
-    def fetch(self) -> Clusters:
+    def labels_of(self, points: Any) -> Any:
+        labels = cupy.empty(self.job.n, cupy.int32)
+        kmeans.predict(self.params, points, self.centres, labels=labels, resources=RESOURCES)
+        return labels
+
+    def trained(self) -> Clusters:
         return Clusters(self.centres.get(), self.labels.get(), self.iterations)
+
+    def hold(self, centres: Array) -> None:
+        self.centres, self.params = cupy.asarray(centres), kmeans.KMeansParams(n_clusters=self.job.k)
+
+    def predict(self) -> Any:
+        return self.labels_of(self.points.astype(self.real, copy=False))
+
+    def transform(self) -> Any:
+        distances = cupy.empty((self.job.n, self.job.k), self.real)
+        pairwise_distance(self.points.astype(self.real, copy=False), self.centres, distances, resources=RESOURCES)
+        return distances
+
+    def on_host(self, array: Any) -> Array:
+        return np.asarray(array.get())
+
+
+class Knn(Index):
+    source = CuVS.source
+    summary = "brute_force, from float16 in 16 columns or more, converted in load"
+    hardware = "gpu"
+    precision = "float16"
+    work_of = staticmethod(all_pairs)
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        require_room(shape)
+        return answer_bytes(shape)
+
+    def load(self) -> None:
+        job = self.job
+        real = cupy.float16 if job.d >= FEWEST_WIDE_COLUMNS else cupy.float32
+        self.points = cupy.asarray(job.points).astype(real)
+        self.queries = self.points if job.queries is None else cupy.asarray(job.queries).astype(real)
+        if not (cupy.isfinite(self.points).all() and cupy.isfinite(self.queries).all()):
+            raise Declined("the values are too large for its arithmetic")
+
+    def build(self) -> None:
+        self.index = brute_force.build(self.points, resources=RESOURCES)
+
+    def search(self) -> None:
+        job = self.job
+        size = len(self.queries), job.k + (job.queries is None)
+        indices, squares = cupy.empty(size, cupy.int64), cupy.empty(size, cupy.float32)
+        brute_force.search(self.index, self.queries, size[1], indices, squares, resources=RESOURCES)
+        self.distances = cupy.sqrt(squares[:, -job.k :].clip(0))
+        self.indices = indices if job.queries is not None else without_self(indices, cupy.arange(job.n), cupy)
+
+    def fetch(self) -> Neighbours:
+        return Neighbours(self.indices.get(), self.distances.get())

@@ -1,21 +1,30 @@
 """FAISS's k-means, e-means and flat search on the CPU."""
 
+from typing import Any, ClassVar
+
 import faiss
 import numpy as np
 from faiss.contrib.e_means import NumpyEmeans
-from kmbench_worker import Array, Clusters, Declined, KMeans, Nearest, Neighbours, Shape
-from peer_support import all_pairs, answer_bytes, float32_copy_bytes, require_rounds, without_self
+from kmbench_worker import Array, Clusters, Declined, Neighbours, Shape
+from peer_support import Index, Model, all_pairs, answer_bytes, e_means_settings, float32_copy_bytes, without_self
 
 
-class Faiss(KMeans):
+def flat_index(rows: Array) -> Any:
+    index = faiss.IndexFlatL2(rows.shape[1])
+    index.add(rows)
+    return index
+
+
+class Faiss(Model):
     source = f"FAISS {faiss.__version__}"
     summary = "Kmeans on every point, in float32"
-    supports = ("fit", "batch")
+    supports = ("fit", "batch", "call")
+    calls: ClassVar[tuple[str, ...]] = ("fit", "predict", "transform")
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
-        require_rounds(shape)
-        if shape.n == shape.k * shape.batch:
+        super().offer(shape)
+        if shape.max_iter > 0 and shape.n == shape.k * shape.batch:
             raise Declined("with as many clusters as points it ignores the start")
         return float32_copy_bytes(shape) + 32 * shape.n
 
@@ -29,23 +38,36 @@ class Faiss(KMeans):
         model.train(points, init_centroids=job.start.astype(np.float32) if job.fit == "rounds" else None)
         return Clusters(model.centroids, model.assign(points)[1], len(model.obj))
 
-    def solve(self) -> None:
+    def load(self) -> None:
+        faiss.omp_set_num_threads(self.job.threads)
+
+    def train(self) -> None:
         job = self.job
-        faiss.omp_set_num_threads(job.threads)
         points = job.points.astype(np.float32, copy=False)
         # One after another, as its product quantiser trains them.
         self.answers = [self.cluster(problem) for problem in np.split(points, job.batch)]
 
-    def fetch(self) -> Clusters:
+    def trained(self) -> Clusters:
         if len(self.answers) == 1:
             return self.answers[0]
         centres, labels, rounds = zip(*self.answers, strict=True)
         return Clusters(np.concatenate(centres), np.concatenate(labels), max(rounds))
 
+    def hold(self, centres: Array) -> None:
+        self.centres, self.index = centres, flat_index(centres)
+
+    def predict(self) -> Any:
+        return self.index.assign(self.job.points, 1).ravel()
+
+    def transform(self) -> Any:
+        squares = faiss.pairwise_distances(self.job.points, self.centres)
+        return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
 
 class Defaults(Faiss):
     summary = "Kmeans on its default sample of 256 points a centre, in float32"
     promise = "approximate"
+    calls = ("defaults",)
 
     def sampling(self, rows: int) -> dict[str, int]:
         return {}
@@ -54,35 +76,40 @@ class Defaults(Faiss):
 class EMeans(Faiss):
     summary = "NumpyEmeans, on mini-batches from a start of its own; a round is a pass over the points"
     promise = "approximate"
+    calls = ("defaults",)
+    law: ClassVar[str] = "throughput"
 
     def cluster(self, points: Array) -> Clusters:
         job = self.job
-        model = NumpyEmeans(job.d, job.k, **({} if job.fit == "defaults" else {"nepochs": job.max_iter}))
+        model = NumpyEmeans(job.d, job.k, **e_means_settings(job, self.law))
         # The labels of its last pass come free, and the centres are their means.
         centres, labels = model.train(points)
         return Clusters(centres, labels, len(model.obj))
 
 
-class Flat(Nearest):
+class EMeansQuality(EMeans):
+    summary = "NumpyEmeans with the smaller batches of its quality law"
+    law = "quality"
+
+
+class Flat(Index):
     source = Faiss.source
     summary = "the flat index's search, through knn, which does not copy the points"
-    supports = ("k", "queries")
     work_of = staticmethod(all_pairs)
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
         return float32_copy_bytes(shape) + answer_bytes(shape)
 
-    def solve(self) -> None:
-        job = self.job
-        faiss.omp_set_num_threads(job.threads)
-        points = job.points.astype(np.float32, copy=False)
+    def build(self) -> None:
+        faiss.omp_set_num_threads(self.job.threads)
+        self.points = self.job.points.astype(np.float32, copy=False)
+
+    def search(self) -> None:
+        job, points = self.job, self.points
         if job.queries is None:
             squares, indices = faiss.knn(points, points, job.k + 1)
             squares, indices = squares[:, 1:], without_self(indices, np.arange(job.n))
         else:
             squares, indices = faiss.knn(job.queries.astype(np.float32, copy=False), points, job.k)
         self.answer = Neighbours(indices, np.sqrt(squares))
-
-    def fetch(self) -> Neighbours:
-        return self.answer

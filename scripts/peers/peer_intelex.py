@@ -1,10 +1,11 @@
-"""Intel's extension of scikit-learn, which runs KMeans in oneDAL."""
+"""Intel's extension of scikit-learn, which runs KMeans and NearestNeighbors in oneDAL."""
 
 from importlib.metadata import version
 from typing import Any
 
 import sklearnex.cluster
-from peer_sklearn import Lloyd
+import sklearnex.neighbors
+from peer_sklearn import Knn, Lloyd
 
 
 class Intelex(Lloyd):
@@ -15,3 +16,11 @@ class Intelex(Lloyd):
         model = sklearnex.cluster.KMeans(**settings)
         model.n_jobs = self.job.threads  # its threads are TBB's, which OMP_NUM_THREADS does not reach
         return model
+
+
+class IntelexKnn(Knn):
+    source = Intelex.source
+    summary = "NearestNeighbors in oneDAL"
+
+    def estimator(self, **settings: Any) -> Any:
+        return sklearnex.neighbors.NearestNeighbors(**settings)

@@ -6,8 +6,8 @@ import numpy as np
 import sklearn
 import sklearn.cluster
 import sklearn.neighbors
-from kmbench_worker import Array, Clusters, Declined, KMeans, Nearest, Neighbours, Shape
-from peer_support import all_pairs, answer_bytes, require_rounds
+from kmbench_worker import Array, Clusters, Declined, Neighbours, Shape
+from peer_support import FEW_QUERIES, Index, Model, all_pairs, answer_bytes
 
 # kmbench has checked the input, and no other implementation checks it again.
 sklearn.set_config(assume_finite=True)
@@ -17,16 +17,16 @@ def real_bytes(shape: Shape) -> int:
     return 4 if shape.type == "float32" else 8
 
 
-class Lloyd(KMeans):
+class Lloyd(Model):
     source = f"scikit-learn {sklearn.__version__}"
     summary = "KMeans, Lloyd's algorithm"
-    supports: ClassVar[tuple[str, ...]] = ("fit", "weights")
+    supports: ClassVar[tuple[str, ...]] = ("fit", "weights", "call")
+    calls: ClassVar[tuple[str, ...]] = ("fit", "predict", "transform")
     algorithm: ClassVar[str] = "lloyd"
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
-        require_rounds(shape)
-        return shape.n * (2 * shape.d * real_bytes(shape) + 32)
+        return super().offer(shape) + shape.n * (2 * shape.d * real_bytes(shape) + 32)
 
     def estimator(self, **settings: Any) -> Any:
         return sklearn.cluster.KMeans(**settings)
@@ -39,17 +39,28 @@ class Lloyd(KMeans):
         model.fit(points, sample_weight=weights)
         return Clusters(model.cluster_centers_, model.labels_, model.n_iter_)
 
-    def solve(self) -> None:
+    def train(self) -> None:
         # Whole numbers go in as they are, and it makes them float64. In float32 its sums of many pixels go wrong.
         self.answer = self.fit(self.job.points, self.job.weights)
 
-    def fetch(self) -> Clusters:
+    def trained(self) -> Clusters:
         return self.answer
+
+    def hold(self, centres: Array) -> None:
+        self.model = self.estimator(n_clusters=len(centres), init=centres, n_init=1, max_iter=1).fit(centres)
+        self.model.cluster_centers_ = centres
+
+    def predict(self) -> Any:
+        return self.model.predict(self.job.points)
+
+    def transform(self) -> Any:
+        return self.model.transform(self.job.points)
 
 
 class Elkan(Lloyd):
     summary = "KMeans, Elkan's algorithm"
     algorithm = "elkan"
+    calls = ("fit",)  # the rest is Lloyd's
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
@@ -59,6 +70,7 @@ class Elkan(Lloyd):
 class MiniBatch(Lloyd):
     summary = "MiniBatchKMeans; a round is a pass over the points"
     promise = "approximate"
+    calls = ("defaults",)
 
     def fit(self, points: Array, weights: Array | None = None) -> Clusters:
         job = self.job
@@ -94,7 +106,7 @@ class Histogram(Lloyd):
             raise Declined("it takes only uint8 data of at most 8 columns")
         return super().offer(shape) + 64 * shape.n
 
-    def solve(self) -> None:
+    def train(self) -> None:
         job = self.job
         keys = packed(job.points)
         possible = 256**job.d
@@ -106,7 +118,7 @@ class Histogram(Lloyd):
         else:
             distinct, keys, counts = np.unique(keys, return_inverse=True, return_counts=True)
         if len(distinct) < job.k:  # it refuses fewer rows than clusters
-            super().solve()
+            super().train()
             return
         found = self.fit(distinct.astype("<i8").view(np.uint8).reshape(-1, 8)[:, : job.d], counts)
         table = np.empty(possible if tabulate else len(distinct), np.min_scalar_type(job.k - 1))
@@ -114,10 +126,9 @@ class Histogram(Lloyd):
         self.answer = found._replace(labels=table.take(keys))
 
 
-class Knn(Nearest):
+class Knn(Index):
     source = Lloyd.source
     summary = "NearestNeighbors: a k-d tree up to 15 columns, and a matrix product beyond"
-    supports = ("k", "queries")
 
     @staticmethod
     def work_of(shape: Shape) -> float:
@@ -127,10 +138,13 @@ class Knn(Nearest):
     def offer(cls, shape: Shape) -> int:
         return 16 * shape.n * (shape.d + 2) + 2 * answer_bytes(shape)
 
-    def solve(self) -> None:
-        job = self.job
-        model = sklearn.neighbors.NearestNeighbors(n_neighbors=job.k, n_jobs=job.threads).fit(job.points)
-        self.answer = Neighbours(*reversed(model.kneighbors(job.queries)))
+    def estimator(self, **settings: Any) -> Any:
+        return sklearn.neighbors.NearestNeighbors(**settings)
 
-    def fetch(self) -> Neighbours:
-        return self.answer
+    def build(self) -> None:
+        job = self.job
+        threads = job.threads if job.d > 15 or (job.n_queries or job.n) > FEW_QUERIES else 1
+        self.model = self.estimator(n_neighbors=job.k, n_jobs=threads).fit(job.points)
+
+    def search(self) -> None:
+        self.answer = Neighbours(*reversed(self.model.kneighbors(self.job.queries)))

@@ -4,20 +4,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 import superkmeans
-from kmbench_worker import Clusters, Declined, KMeans, Shape
-from peer_support import float32_copy_bytes, require_rounds
+from kmbench_worker import Array, Clusters, Declined, Shape
+from peer_support import Model, float32_copy_bytes
 
 
-class SuperKMeans(KMeans):
+class SuperKMeans(Model):
     source = f"SuperKMeans {superkmeans.__version__}"
     summary = "every round on every point, in float32, from a start of its own"
     promise = "approximate"
-    supports = ("fit",)
+    supports = ("fit", "call")
+    calls: ClassVar[tuple[str, ...]] = ("fit", "predict")
     quantizer: ClassVar[str] = "f32"
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
-        require_rounds(shape)
+        super().offer(shape)
         return float32_copy_bytes(shape) + shape.n * (5 * shape.d + 32)  # a rotated copy, and its codes
 
     def settings(self) -> dict[str, Any]:
@@ -33,19 +34,27 @@ class SuperKMeans(KMeans):
     def rounds_of(self, model: Any) -> int:
         return self.job.max_iter if self.job.fit != "defaults" else len(model.iteration_stats)
 
-    def solve(self) -> None:
+    def train(self) -> None:
         job = self.job
         points = job.points.astype(np.float32, copy=False)
         model = superkmeans.SuperKMeans(job.k, job.d, n_threads=job.threads, **self.settings())
         centres = model.train(points)
         self.answer = Clusters(centres, model.assign(points, centres), self.rounds_of(model))
 
-    def fetch(self) -> Clusters:
+    def trained(self) -> Clusters:
         return self.answer
+
+    def hold(self, centres: Array) -> None:
+        self.centres = centres.astype(np.float32)
+        self.model = superkmeans.SuperKMeans(self.job.k, self.job.d, n_threads=self.job.threads)
+
+    def predict(self) -> Any:
+        return self.model.assign(self.job.points.astype(np.float32, copy=False), self.centres)
 
 
 class Defaults(SuperKMeans):
     summary = "with its default sample and hierarchy, in float32, from a start of its own"
+    calls = ("defaults",)
 
     def settings(self) -> dict[str, Any]:
         rounds = self.job.max_iter
@@ -55,6 +64,7 @@ class Defaults(SuperKMeans):
 class RaBitQ(SuperKMeans):
     summary = "every round on every point, on codes of one bit a column, from a start of its own"
     quantizer = "rabitq"
+    calls = ("fit",)
 
     @classmethod
     def offer(cls, shape: Shape) -> int:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 class Peer(NamedTuple):
     module: str
-    solver: str
+    solver: str  # a class, or a tuple with one for each problem
     packages: dict[str, str]  # what pip calls each module that it needs
     gpu: bool = False
     pinned: bool = True  # whether `make peers` installs it
@@ -26,16 +26,23 @@ FLASH_KMEANS = TORCH | {"flash_kmeans": "flash-kmeans"}
 FLASHLIB = TORCH | {"flashlib": "flashlib"}
 MLPACK = {"mlpack": "mlpack"}
 SUPERKMEANS = {"superkmeans": "superkmeans"}
+INTELEX = {"sklearnex": "scikit-learn-intelex"}
+CUVS = {"cupy": "cupy-cuda13x", "cuvs": "cuvs-cu13"}
+PACKAGE = SKLEARN | {"kmbench": "."}
 PEERS = {
+    "kmbench-cpu": Peer("peer_kmbench", "SOLVERS", PACKAGE),
+    "kmbench-cuda": Peer("peer_kmbench_cuda", "SOLVERS", PACKAGE | TORCH, gpu=True),
     "sklearn": Peer("peer_sklearn", "Lloyd", SKLEARN),
     "sklearn-elkan": Peer("peer_sklearn", "Elkan", SKLEARN),
     "sklearn-histogram": Peer("peer_sklearn", "Histogram", SKLEARN),
     "sklearn-minibatch": Peer("peer_sklearn", "MiniBatch", SKLEARN),
-    "sklearn-intelex": Peer("peer_intelex", "Intelex", {"sklearnex": "scikit-learn-intelex"}),
+    "sklearn-intelex": Peer("peer_intelex", "Intelex", INTELEX),
     "faiss": Peer("peer_faiss", "Faiss", FAISS, old_openblas=True),
     "faiss-defaults": Peer("peer_faiss", "Defaults", FAISS, old_openblas=True),
     "e-means": Peer("peer_faiss", "EMeans", FAISS, old_openblas=True),
+    "e-means-quality": Peer("peer_faiss", "EMeansQuality", FAISS, old_openblas=True),
     "e-means-gpu": Peer("peer_emeans_gpu", "EMeans", FAISS | TORCH, gpu=True),
+    "e-means-gpu-quality": Peer("peer_emeans_gpu", "EMeansQuality", FAISS | TORCH, gpu=True),
     "opencv": Peer("peer_opencv", "OpenCV", {"cv2": "opencv-python-headless"}),
     "mlpack": Peer("peer_mlpack", "Hamerly", MLPACK),
     "mlpack-elkan": Peer("peer_mlpack", "Elkan", MLPACK),
@@ -45,17 +52,22 @@ PEERS = {
     "superkmeans-defaults": Peer("peer_superkmeans", "Defaults", SUPERKMEANS),
     "superkmeans-rabitq": Peer("peer_superkmeans", "RaBitQ", SUPERKMEANS),
     "torch": Peer("peer_torch", "Torch", TORCH, gpu=True),
+    "torch-float16": Peer("peer_torch", "TorchFloat16", TORCH, gpu=True),
     "flash-kmeans": Peer("peer_flash_kmeans", "FlashKMeans", FLASH_KMEANS, gpu=True),
     "flash-kmeans-float16": Peer("peer_flash_kmeans", "FlashKMeansFloat16", FLASH_KMEANS, gpu=True),
     "flashlib": Peer("peer_flashlib", "Flashlib", FLASHLIB, gpu=True),
     "flashlib-float16": Peer("peer_flashlib", "FlashlibFloat16", FLASHLIB, gpu=True),
-    "cuvs": Peer("peer_cuvs", "CuVS", {"cupy": "cupy-cuda13x", "cuvs": "cuvs-cu13"}, gpu=True, pinned=False),
+    "flashlib-cute": Peer("peer_flashlib_cute", "Cute", FLASHLIB | {"cutlass": "nvidia-cutlass-dsl"}, gpu=True),
+    "cuvs": Peer("peer_cuvs", "CuVS", CUVS, gpu=True, pinned=False),
     "scipy": Peer("peer_scipy", "SciPy", {"scipy": "scipy"}),
     "pykdtree": Peer("peer_pykdtree", "PyKDTree", {"pykdtree": "pykdtree"}),
     "cupy": Peer("peer_cupy", "CuPy", {"cupy": "cupy-cuda13x"}, gpu=True),
     "faiss-flat": Peer("peer_faiss", "Flat", FAISS, old_openblas=True),
     "sklearn-knn": Peer("peer_sklearn", "Knn", SKLEARN),
+    "sklearn-intelex-knn": Peer("peer_intelex", "IntelexKnn", INTELEX),
     "torch-knn": Peer("peer_torch", "Knn", TORCH, gpu=True),
+    "flashlib-knn": Peer("peer_flashlib", "Knn", FLASHLIB, gpu=True),
+    "cuvs-knn": Peer("peer_cuvs", "Knn", CUVS, gpu=True, pinned=False),
     "jztree": Peer(
         "peer_jztree", "JzTree", {"jax": "'jax[cuda13]'", "jztree": "'jztree[cuda13]'"}, gpu=True, pinned=False
     ),
@@ -101,6 +113,8 @@ def main() -> None:
         print(f"usage: kmbench-peer NAME, where NAME is one of {', '.join(PEERS)}", file=sys.stderr)
         sys.exit(2)
     peer = PEERS[sys.argv[1]]
+    # A build folder's package has the engine of the harness beside it.
+    sys.path.insert(1, str(Path(__file__).parents[1] / "python"))
     if found := obstacles(peer):
         refuse("; ".join(found))
         return
@@ -114,7 +128,7 @@ def main() -> None:
     except (ImportError, OSError) as error:
         refuse(f"it is installed but does not load ({error}): run `make peers`")
         return
-    importlib.import_module("kmbench_worker").serve(solver)
+    importlib.import_module("kmbench_worker").serve(*solver if isinstance(solver, tuple) else [solver])
 
 
 if __name__ == "__main__":

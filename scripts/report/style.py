@@ -19,7 +19,9 @@ PEERS = {
     "faiss": (INDIGO, ">"),
     "faiss-defaults": (INDIGO, "<"),
     "e-means": (PINK, "p"),
+    "e-means-quality": (PINK, "s"),
     "e-means-gpu": (PURPLE, "h"),
+    "e-means-gpu-quality": (PURPLE, "s"),
     "opencv": (FOREST, "p"),
     "mlpack": (WINE, "p"),
     "mlpack-elkan": (WINE, "^"),
@@ -29,10 +31,12 @@ PEERS = {
     "superkmeans-defaults": (SKY, "d"),
     "superkmeans-rabitq": (OLIVE, "s"),
     "torch": (PINK, "h"),
+    "torch-float16": (PINK, "P"),
     "flash-kmeans": (PURPLE, "P"),
     "flashlib": (BLUE, "X"),
     "flash-kmeans-float16": (PURPLE, "d"),
     "flashlib-float16": (BLUE, "s"),
+    "flashlib-cute": (BLUE, "^"),
     "cuvs": (FOREST, "h"),
     "nanoflann": (GREEN, "<"),
     "scipy": (INDIGO, "p"),
@@ -40,7 +44,10 @@ PEERS = {
     "cupy": (PURPLE, "X"),
     "faiss-flat": (INDIGO, "^"),
     "sklearn-knn": (GREEN, "s"),
+    "sklearn-intelex-knn": (SKY, ">"),
     "torch-knn": (PINK, "d"),
+    "flashlib-knn": (BLUE, "d"),
+    "cuvs-knn": (FOREST, "d"),
     "jztree": (TEAL, "P"),
 }
 LOOKS = PEERS | {
@@ -60,6 +67,8 @@ LOOKS = PEERS | {
     "tuned-cpu-avx2": (ORANGE, "8"),
     "tuned-cuda": (VERMILION, "D"),
     "tuned-mpi": (WINE, "s"),
+    "kmbench-cpu": (ORANGE, "s"),
+    "kmbench-cuda": (VERMILION, "s"),
 }
 GUEST_COLOURS = (BLUE, GREEN, PINK, INDIGO, OLIVE, WINE, PURPLE)
 GUEST_MARKERS = ("*", "x", "+", "1", "2")

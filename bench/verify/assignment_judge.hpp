@@ -1,0 +1,34 @@
+// The verdicts on labels and distances for given centres. docs/calls.md has the rules.
+#pragma once
+
+#include <vector>
+
+#include "bench/verify/judgement.hpp"
+#include "kmbench/kmeans.hpp"
+
+namespace kmbench::bench {
+
+/// Checks a seeded sample of the points against the job's start. The sample of a small job is all of it.
+class AssignmentJudge {
+ public:
+  /// The job is Euclidean, and its arrays must outlive the judge.
+  explicit AssignmentJudge(const KMeansJob& job);
+
+  /// Every label must be below k.
+  [[nodiscard]] Judgement judge_labels(const Labels& labels) const;
+  /// Row i of `distances` has those of point (i + shift) mod n from each centre.
+  [[nodiscard]] Judgement judge_distances(const Points& distances, std::size_t shift, bool float16) const;
+
+  /// How many points are checked; 0 if all are.
+  [[nodiscard]] std::size_t sampled() const { return rows_.size() < job_.points.n ? rows_.size() : 0; }
+
+ private:
+  /// From point `row` to a centre.
+  [[nodiscard]] double squared(std::size_t row, std::size_t centre) const;
+
+  KMeansJob job_;
+  std::vector<std::size_t> rows_;
+  std::vector<std::size_t> nearest_;  ///< the reference's label for each of `rows_`
+};
+
+}  // namespace kmbench::bench

@@ -1,0 +1,13 @@
+// What rounding can do to a distance that a worker returns.
+#pragma once
+
+namespace kmbench::bench {
+
+/// Of working in float32, as a share of the distance.
+inline constexpr double distance_tolerance = 1e-5;
+
+/// Of a matrix product, on a squared distance, as a share of the squared norms that it adds up. With `float16` the
+/// rows were rounded to that type first, each value by up to 2^-11 of itself.
+constexpr double product_tolerance(bool float16) { return float16 ? 0x1p-9 : 0x1p-17; }
+
+}  // namespace kmbench::bench

@@ -1,0 +1,96 @@
+"""kmbench's own Python package on NumPy arrays, called as its manual shows."""
+
+from functools import cache
+from typing import Any, ClassVar
+
+import kmbench
+import numpy as np
+from kmbench_worker import Array, Clusters, Declined, Neighbours, Shape, Solver
+from peer_ceilings import host_ceilings
+from peer_support import Index, Model, answer_bytes
+
+ceilings_for = cache(host_ceilings)
+
+
+class Package(Solver):
+    source = f"kmbench {kmbench.__version__}"
+    precision = "exact"
+    promise = "exact"
+    device: ClassVar[str] = "cpu"
+    details: ClassVar[dict[str, str | float | bool]] = {}
+
+    def placed(self, array: Array) -> Any:
+        return array
+
+    def on_host(self, array: Any) -> Array:
+        return np.asarray(array)
+
+    def ceilings(self) -> dict[str, float]:
+        return ceilings_for(self.job.threads)
+
+    def load(self) -> None:
+        job = self.job
+        self.points, self.start = self.placed(job.points), self.placed(job.start)
+        self.queries = None if job.queries is None else self.placed(job.queries)
+        self.where: dict[str, Any] = {"device": self.device, "n_threads": job.threads}
+        if job.call != "none":  # nothing times its `load`
+            self.details.update(self.ceilings())
+
+
+class Clustering(Package, Model):
+    summary = "the Python package on NumPy arrays: kmeans from a given start, and otherwise KMeans"
+    supports = ("fit", "call")
+    calls = ("fit", "predict", "transform")
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        if shape.fit != "rounds" and (shape.call, shape.fit) != ("fit", "defaults"):
+            raise Declined("of whole fits it makes only the call of KMeans with its defaults")
+        return 2 * shape.n * (shape.d + 16)
+
+    def train(self) -> None:
+        job = self.job
+        if job.fit == "defaults":
+            model = kmbench.KMeans(job.k, random_state=job.seed, **self.where).fit(self.points)
+            self.found = model.cluster_centers_, model.labels_, model.n_iter_
+        else:
+            result = kmbench.kmeans(self.points, job.k, init=self.start, max_iter=job.max_iter, **self.where)
+            self.found = result.centroids, result.labels, result.iterations
+
+    def trained(self) -> Clusters:
+        centres, labels, rounds = self.found
+        return Clusters(self.on_host(centres), self.on_host(labels), rounds)
+
+    def hold(self, centres: Array) -> None:
+        if self.job.call != "fit":  # each centre is the mean of itself
+            rows = self.placed(centres)
+            self.model = kmbench.KMeans(self.job.k, init=rows, max_iter=1, empty="keep", **self.where).fit(rows)
+
+    def predict(self) -> Any:
+        if self.job.call == "predict":
+            return self.model.predict(self.points)
+        self.train()
+        return self.found[1]
+
+    def transform(self) -> Any:
+        return self.model.transform(self.points)
+
+
+class Search(Package, Index):
+    summary = "the Python package on NumPy arrays: NearestNeighbors"
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        return shape.n * (10 * shape.d + 32) + answer_bytes(shape)
+
+    def build(self) -> None:
+        self.model = kmbench.NearestNeighbors(self.job.k, **self.where).fit(self.points)
+
+    def search(self) -> None:
+        self.distances, self.indices = self.model.kneighbors(self.queries)
+
+    def fetch(self) -> Neighbours:
+        return Neighbours(self.on_host(self.indices), self.on_host(self.distances))
+
+
+SOLVERS = Clustering, Search
