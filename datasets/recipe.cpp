@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 #include <string_view>
+#include <utility>
 
 #include "datasets/columns.hpp"
 #include "datasets/covtype.hpp"
@@ -55,37 +56,66 @@ std::string resolve_scan(Recipe& recipe, bool /*may_download*/) {
   return {};
 }
 
+/// What a data set has after the rows that a recipe takes.
+enum class Spare : std::uint8_t {
+  endless,
+  rest,  ///< of a table of a fixed size
+  none,  ///< its rows depend on how many there are
+};
+
 struct Source {
   std::string_view name;
   std::string (*resolve)(Recipe&, bool may_download);
   Table (*make)(const Recipe&, int threads);
+  Spare spare = Spare::endless;
 };
 
 constexpr std::array sources{
     Source{"uniform", resolve_generated, uniform},
     Source{"blobs", resolve_generated, blobs},
     Source{"offset", resolve_generated, offset_blobs},
-    Source{"sorted", resolve_generated, sorted_rows},
-    Source{"duplicates", resolve_generated, duplicates},
+    Source{"sorted", resolve_generated, sorted_rows, Spare::none},
+    Source{"duplicates", resolve_generated, duplicates, Spare::none},
     Source{"clumps", resolve_generated, clumps},
     Source{"diagonal", resolve_generated, diagonal},
-    Source{"outlier", resolve_generated, with_outlier},
-    Source{"fill", resolve_generated, with_fill_value},
+    Source{"outlier", resolve_generated, with_outlier, Spare::none},
+    Source{"fill", resolve_generated, with_fill_value, Spare::none},
     Source{"normal", resolve_unscaled, normal_noise},
     Source{"embeddings", resolve_unscaled, embeddings},
-    Source{"gpt2", resolve_gpt2, read_gpt2},
-    Source{"room-scan", resolve_scan, read_scan},
-    Source{"covtype", resolve_covtype, read_covtype},
-    Source{"covtype-synthetic", resolve_covtype, synthetic_covtype},
-    Source{"coffee", resolve_photograph, photograph},
-    Source{"retina", resolve_photograph, photograph},
-    Source{"brain", resolve_photograph, photograph},
+    Source{"gpt2", resolve_gpt2, read_gpt2, Spare::rest},
+    Source{"room-scan", resolve_scan, read_scan, Spare::rest},
+    Source{"covtype", resolve_covtype, read_covtype, Spare::rest},
+    Source{"covtype-synthetic", resolve_covtype, synthetic_covtype, Spare::rest},
+    Source{"coffee", resolve_photograph, photograph, Spare::none},
+    Source{"retina", resolve_photograph, photograph, Spare::none},
+    Source{"brain", resolve_photograph, photograph, Spare::none},
 };
 
 const Source& source_of(const Recipe& recipe) {
   const auto* found = std::ranges::find(sources, recipe.dataset, &Source::name);
   if (found == sources.end()) throw InputError(fmt::format("there is no data set \"{}\"", recipe.dataset));
   return *found;
+}
+
+/// The rows that the recipe's are cut from.
+Recipe uncut(Recipe recipe) {
+  recipe.n = (recipe.n + recipe.pieces - 1) / recipe.pieces;
+  recipe.d *= std::exchange(recipe.pieces, 1);
+  return recipe;
+}
+
+std::string resolve_pieces(Recipe& recipe, bool may_download) {
+  const std::size_t pieces = recipe.pieces;
+  if (pieces == 0) throw InputError("\"pieces\" must be 1 or more");
+  Recipe whole = uncut(recipe);
+  std::string notice = resolve(whole, may_download);
+  if (whole.d % pieces != 0)
+    throw InputError(fmt::format("{} columns cannot be cut into {} equal pieces", whole.d, pieces));
+  whole.n = recipe.n > 0 ? recipe.n : whole.n * pieces;
+  whole.d /= pieces;
+  whole.pieces = pieces;
+  recipe = whole;
+  return notice;
 }
 
 }  // namespace
@@ -99,6 +129,7 @@ std::vector<std::string> dataset_names() {
 bool is_large_download(const Recipe& recipe) { return recipe.dataset == "gpt2"; }
 
 std::string resolve(Recipe& recipe, bool may_download) {
+  if (recipe.pieces != 1) return resolve_pieces(recipe, may_download);
   if (!recipe.table) return source_of(recipe).resolve(recipe, may_download);
   if (recipe.n > recipe.table->n)
     throw InputError(fmt::format("n = {} is more than the table's {} rows", recipe.n, recipe.table->n));
@@ -109,7 +140,23 @@ std::string resolve(Recipe& recipe, bool may_download) {
   return {};
 }
 
+std::size_t spare_rows(const Recipe& recipe) {
+  if (recipe.table) return recipe.table->n * recipe.pieces - recipe.n;
+  const Spare spare = source_of(recipe).spare;
+  if (spare != Spare::rest) return spare == Spare::endless ? SIZE_MAX : 0;
+  Recipe all = recipe;
+  all.n = 0;
+  resolve(all, false);
+  return all.n - recipe.n;
+}
+
 Table make(const Recipe& recipe, int threads) {
+  if (recipe.pieces != 1) {
+    Table table = make(uncut(recipe), threads);
+    table.n = recipe.n;
+    table.d = recipe.d;
+    return table;
+  }
   if (!recipe.table) return source_of(recipe).make(recipe, threads);
   Table first_rows = *recipe.table;
   first_rows.n = recipe.n;

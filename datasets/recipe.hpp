@@ -17,6 +17,7 @@ struct Recipe {
   std::size_t d = 0;  ///< 0 takes all its columns
   Element type = Element::float32;
   std::uint64_t seed = 1;
+  std::size_t pieces = 1;  ///< each row of the data set is cut into so many rows; n and d are of those
 
   double low = 0;  ///< generated values, or their blobs' centres, lie between these two
   double high = 255;
@@ -38,6 +39,9 @@ bool is_large_download(const Recipe& recipe);
 /// Fills in the sizes that the data decides, and renames a data set whose real data cannot be had. Allocates nothing
 /// large. Returns what the user should be told, if anything. Throws InputError if the recipe cannot be made.
 std::string resolve(Recipe& recipe, bool may_download);
+
+/// How many more rows a resolved recipe could have without a change to its first n.
+std::size_t spare_rows(const Recipe& recipe);
 
 /// For a resolved recipe.
 Table make(const Recipe& recipe, int threads);

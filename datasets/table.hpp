@@ -31,6 +31,15 @@ Table table_of(std::vector<T> values, std::size_t d) {
   return {{owner->data(), ElementOf<T>::value, owner->size() / d, d}, owner};
 }
 
+/// The first n rows, and the others. Both share the table's memory.
+inline std::pair<Table, Table> split_at(const Table& table, std::size_t n) {
+  std::pair parts(table, table);
+  parts.first.n = n;
+  parts.second.n -= n;
+  parts.second.data = static_cast<const std::byte*>(table.data) + parts.first.bytes();
+  return parts;
+}
+
 inline std::vector<double> doubles_of(const Points& points) {
   return points.visit_any([&](const auto* x) { return std::vector<double>(x, x + points.n * points.d); });
 }

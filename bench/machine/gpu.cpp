@@ -92,7 +92,7 @@ std::optional<GpuState> gpu_state(std::size_t workers) {
   unsigned count = 0;
   if (nvml("nvmlDeviceGetComputeRunningProcesses_v3", card(), &count, static_cast<void*>(nullptr)) ==
       insufficient_size) {
-    const std::size_t own = workers + (cuda_in_use() ? 1 : 0);
+    const std::size_t own = workers + (cuda::started_cards().empty() ? 0 : 1);
     state.other_processes = count > own ? count - own : 0;
   }
   return state;

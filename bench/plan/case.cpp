@@ -13,6 +13,8 @@
 namespace kmbench::bench {
 namespace {
 
+constexpr std::size_t most_held_out = 65'536;
+
 /// Calls `f(name, member, always)` for each field. `always` is false for one that results name only when it is set.
 template <class C, class F>
 void for_each_field(C& job, const F& f) {
@@ -35,6 +37,7 @@ void for_each_field(C& job, const F& f) {
     f("strategy", job.options.strategy, false);
   }
   f("seed", job.data.seed, false);
+  f("pieces", job.data.pieces, false);
   f("low", job.data.low, false);
   f("high", job.data.high, false);
   f("whole", job.data.whole, false);
@@ -111,6 +114,7 @@ Fields fields_of(const Case& job) {
 
 std::string resolve(Case& job, bool may_download) {
   if (job.data.dataset.empty()) throw InputError("a case names no \"dataset\"");
+  job.held_out = 0;
   data::Recipe whole = recipe_of(job);
   std::string notice = data::resolve(whole, may_download);
   whole.n -= std::min(whole.n, job.queries);
@@ -122,12 +126,14 @@ std::string resolve(Case& job, bool may_download) {
   if ((job.data.dataset == "blobs" || job.data.dataset == "offset") && job.data.clusters == 0)
     job.data.clusters = descriptor_of(job.problem).has_rounds ? std::max<std::size_t>(job.k, 1) : 1;
   descriptor_of(job.problem).check(job);
+  if (job.on_ladder && job.settings.batch == 1)
+    job.held_out = std::min({most_held_out, job.data.n, data::spare_rows(job.data)});
   return notice;
 }
 
 data::Recipe recipe_of(const Case& job) {
   data::Recipe recipe = job.data;
-  if (recipe.n > 0) recipe.n += job.queries;
+  if (recipe.n > 0) recipe.n += job.queries + job.held_out;
   return recipe;
 }
 

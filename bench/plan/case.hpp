@@ -39,6 +39,9 @@ struct Case {
   bool on_ladder = false;  ///< only the inertia counts, so every answer is judged as approximate
   bool cold = false;       ///< each run begins with empty caches
 
+  std::size_t held_out = 0;  ///< set by `resolve` on a ladder: so many more rows of the data set, for the judge
+  bool gpu_only = false;     ///< implementations that run on the CPU skip it
+
   Profile profile = Profile::standard;  ///< the least that runs it
   Strings exempt;                       ///< never skipped as over budget here, besides the experiment's own
   Strings dropped;                      ///< skipped here to save time, unless the command line names them
@@ -58,7 +61,7 @@ Fields fields_of(const Case& job);
 /// Has the data set fill in its sizes, and checks them. Returns what the user should be told, if anything.
 std::string resolve(Case& job, bool may_download);
 
-/// Of the points, and then any queries.
+/// Of the points, and then any queries or held-out rows.
 data::Recipe recipe_of(const Case& job);
 
 /// Without the options, but for whether it has weights.

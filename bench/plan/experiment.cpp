@@ -14,7 +14,7 @@ std::span<const EmbeddedFile> experiment_files();
 namespace kmbench::bench {
 namespace {
 
-/// Returns false unless the key is one whose value is a list or an object in itself.
+/// Returns false unless the key is one that no case can sweep over.
 bool set_compound(Case& job, const std::string& key, const Json& value) {
   if (key == "centres") {
     job.centres = converted<std::vector<double>>(value, key);
@@ -22,6 +22,8 @@ bool set_compound(Case& job, const std::string& key, const Json& value) {
     job.exempt = converted<Strings>(value, key);
   } else if (key == "dropped") {
     job.dropped = converted<Strings>(value, key);
+  } else if (key == "gpu_only") {
+    job.gpu_only = converted<bool>(value, key);
   } else if (key == "published") {
     job.published = fields_of(value);
   } else {

@@ -68,21 +68,27 @@ Experiment race(const data::Recipe& recipe, const RunOptions& options) {
   return experiment;
 }
 
-/// The queries come out of the table, and take at most a tenth of it.
-void make_room_for_queries(Case& job) {
-  job.queries = std::min(job.queries, job.data.n / 10);
-  job.data.n -= job.queries;
+/// Gives the case all of the table but a search's queries or a ladder's held-out rows, which take at most a tenth.
+void give_table(Case& job, const data::Recipe& recipe, std::size_t pieces) {
+  constexpr std::size_t enough_held_out = 32'768;
+  job.data = recipe;
+  job.data.pieces = std::min(pieces, recipe.d);
+  job.data.n *= job.data.pieces;
+  job.data.d /= job.data.pieces;
+  const std::size_t tenth = job.data.n / 10;
+  job.queries = std::min(job.queries, tenth);
+  job.data.n -= job.on_ladder && job.settings.batch == 1 ? std::min(enough_held_out, tenth) : job.queries;
 }
 
 /// Each of the stand-in's cases gets as many of the table's first rows and columns as it had.
 void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
   for (Case& job : experiment.cases) {
     if (job.data.dataset != experiment.stand_in) continue;
-    const data::Recipe generated = std::exchange(job.data, recipe);
+    const data::Recipe generated = job.data;
+    give_table(job, recipe, std::max<std::size_t>(generated.pieces, 1));
     job.data.first_columns = true;
-    make_room_for_queries(job);
     if (generated.n > 0) job.data.n = std::min(generated.n, job.data.n);
-    if (generated.d > 0) job.data.d = std::min(generated.d, recipe.d);
+    if (generated.d > 0) job.data.d = std::min(generated.d, job.data.d);
     if (job.data.n < generated.n || job.data.d < generated.d) job.dropped.clear();
     job.k = std::min(job.k, job.data.n);
     job.centres.clear();
@@ -114,9 +120,8 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
     }
     experiment.targets = experiment.context = {};
     for (Case& job : experiment.cases) {
-      job.data = recipe;
-      make_room_for_queries(job);
-      job.k = std::min(job.k, recipe.n);
+      give_table(job, recipe, 1);
+      job.k = std::min(job.k, job.data.n);
       make_users_own(job, experiment.baseline);
       if (job.centres.size() != job.k * recipe.d) job.centres.clear();
       job.options.integer_centroids = job.options.integer_centroids && is_whole(recipe.type);

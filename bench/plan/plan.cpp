@@ -142,6 +142,8 @@ void choose_cases(Plan& plan, const RunOptions& options) {
   }
   for (PlannedCase& planned : plan.cases) {
     planned.left_out = planned.job.data.missing;
+    if (planned.job.on_ladder && planned.job.data.table && planned.job.k == planned.job.data.n)
+      planned.left_out = "the table has too few rows for its k";
     if (planned.job.profile <= options.profile) continue;
     planned.left_out = fmt::format("left out of the {} profile; --profile {} runs it", word_for(options.profile),
                                    word_for(planned.job.profile));

@@ -47,9 +47,11 @@ void check_kmeans(const Case& job) {
   check_fit_settings(job);
 }
 
-std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& points, int threads,
+/// The held-out rows are the table's last.
+std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& table, int threads,
                                        const data::fs::path& scratch) {
-  KMeansInput input{points, job.centres, job.options, threads, weights_for(job)};
+  const auto [points, held_out] = data::split_at(table, job.data.n);
+  KMeansInput input{points, job.centres, job.options, threads, weights_for(job), held_out};
   Request whole{.settings = job.settings, .seed = job.data.seed};
   if (job.settings.is_whole_fit()) whole.init = engine::start_names.at(static_cast<std::size_t>(job.start));
   if (job.settings.batch > 1) return std::make_unique<BatchTask>(std::move(input), job.k, whole, scratch);

@@ -23,7 +23,7 @@ Leeway leeway_for(const Reply& described, const FitSettings& settings) {
 KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, Standard standard, const Request& whole)
     : Task(request_for(input, whole), scratch),
       input_(std::move(input)),
-      judge_(input_.job(), standard),
+      judge_(input_.job(), standard, input_.held_out),
       answer_(input_.job()) {
   const Shape& shape = request().shape;
   data::write_npy(add_input("points"), input_.points, false);

@@ -16,10 +16,8 @@ void check_nearest(const Case& job) {
 /// The queries are the table's last rows.
 std::unique_ptr<Task> make_nearest_task(const Case& job, const data::Table& table, int threads,
                                         const data::fs::path& scratch) {
-  NearestInput input{table, threads, std::max<std::size_t>(job.k, 1), table, job.options.metric};
-  input.points.n = job.data.n;
-  input.queries.n = job.queries;
-  input.queries.data = static_cast<const std::byte*>(table.data) + input.points.bytes();
+  const auto [points, queries] = data::split_at(table, job.data.n);
+  NearestInput input{points, threads, std::max<std::size_t>(job.k, 1), queries, job.options.metric};
   auto task = std::make_unique<NearestTask>(std::move(input), scratch);
   task->force_strategy(job.options.strategy);
   return task;

@@ -14,6 +14,8 @@ constexpr std::array margins{0.01, 0.001};
 struct Rung {
   double seconds;
   double inertia;
+  std::optional<HeldOutLoss> held_out;
+  std::optional<Balance> balance;
 };
 
 /// One implementation's rows on one problem.
@@ -49,13 +51,46 @@ std::vector<Contest> contests_in(const Results& results) {
     std::erase_if(problem, [&](const auto& field) { return contains(results.ladder, field.first); });
     Contest& contest = found_or_added(contests, &Contest::problem, problem);
     found_or_added(contest.ladders, &Ladder::name, row.label() + (row.self_timed ? " (self-timed)" : ""))
-        .rungs.push_back({row.time("total").value, *row.judgement->inertia});
+        .rungs.push_back(
+            {row.time("total").value, *row.judgement->inertia, row.judgement->held_out, row.judgement->balance});
   }
   return contests;
 }
 
 TableCell seconds_cell(double seconds) {
   return std::isinf(seconds) ? TableCell{.text = "not reached"} : TableCell{seconds, seconds_text(seconds)};
+}
+
+TableCell cell_over_best(double value, double best) {
+  const double ratio = value == best ? 1 : value / best;
+  return std::isinf(ratio) ? TableCell() : TableCell{ratio, fmt::format("{:.4f}", ratio)};
+}
+
+/// Like the balance, it is that of each implementation's effort with the least inertia.
+void add_held_out(PaperTable& table, const Contest& contest) {
+  std::optional<HeldOutLoss> best;
+  for (const Ladder& ladder : contest.ladders) {
+    for (const Rung& rung : ladder.rungs) {
+      if (rung.held_out && (!best || rung.held_out->loss < best->loss)) best = rung.held_out;
+    }
+  }
+  if (!best) return;
+  table.columns.emplace_back("its held-out loss, over the best");
+  table.note += fmt::format(" The best loss on the {} held-out rows is {:.7g} a row.", best->rows, best->loss);
+  for (std::size_t at = 0; at < contest.ladders.size(); ++at) {
+    const std::optional<HeldOutLoss> own = contest.ladders[at].best().held_out;
+    table.rows[at].push_back(own ? cell_over_best(own->loss, best->loss) : TableCell());
+  }
+}
+
+void add_balance(PaperTable& table, const Contest& contest) {
+  table.columns.insert(table.columns.end(), {"its imbalance", "its largest cluster, over the mean"});
+  for (std::size_t at = 0; at < contest.ladders.size(); ++at) {
+    const std::optional<Balance> own = contest.ladders[at].best().balance;
+    table.rows[at].push_back(own ? TableCell{own->imbalance, fmt::format("{:.3f}", own->imbalance)} : TableCell());
+    table.rows[at].push_back(own ? TableCell{own->largest_over_mean, figure_text(own->largest_over_mean)}
+                                 : TableCell());
+  }
 }
 
 PaperTable table_for(Contest contest) {
@@ -76,10 +111,11 @@ PaperTable table_for(Contest contest) {
     std::vector<TableCell>& cells = table.rows.emplace_back(1, TableCell{ladder.name, ladder.name});
     for (const double margin : margins) cells.push_back(seconds_cell(ladder.seconds_to_reach((1 + margin) * best)));
     const double least = ladder.best().inertia;
-    const double ratio = least == best ? 1 : least / best;
-    cells.push_back(std::isinf(ratio) ? TableCell() : TableCell{ratio, fmt::format("{:.4f}", ratio)});
+    cells.push_back(cell_over_best(least, best));
     cells.push_back(seconds_cell(ladder.seconds_to_reach(least)));
   }
+  add_held_out(table, contest);
+  add_balance(table, contest);
   return table;
 }
 

@@ -55,6 +55,11 @@ Json row_json(const Row& row, const Results& results) {
   if (judgement.inertia) json["inertia"] = *judgement.inertia;
   if (!row.inertias.empty()) json["inertias"] = row.inertias;
   if (judgement.inertia_ratio) json["inertia_ratio"] = *judgement.inertia_ratio;
+  if (judgement.held_out) json["held_out"] = {{"rows", judgement.held_out->rows}, {"loss", judgement.held_out->loss}};
+  if (judgement.balance) {
+    json["imbalance"] = judgement.balance->imbalance;
+    json["largest_over_mean"] = judgement.balance->largest_over_mean;
+  }
   if (judgement.labels_differ) json["labels_differ"] = *judgement.labels_differ;
   if (judgement.sampled > 0) json["judged_on_sample"] = judgement.sampled;
   if (row.hardware) json["hardware"] = word_for(*row.hardware);
@@ -137,6 +142,11 @@ Row read_row(const Json& json) {
     read_key(json, "inertia_ratio", judgement.inertia_ratio);
     read_key(json, "labels_differ", judgement.labels_differ);
     read_key(json, "judged_on_sample", judgement.sampled);
+    if (json.contains("held_out"))
+      judgement.held_out = {required<std::size_t>(json["held_out"], "rows"),
+                            required<double>(json["held_out"], "loss")};
+    if (json.contains("imbalance"))
+      judgement.balance = {required<double>(json, "imbalance"), required<double>(json, "largest_over_mean")};
   }
   read_key(json, "inertias", row.inertias);
   read_key(json, "iterations", row.iterations);

@@ -31,6 +31,12 @@ std::string remarks_on(const Row& row) {
     const std::optional<double> ratio = row.judgement->inertia_ratio;
     remarks.push_back(ratio ? fmt::format("{:.4f} of the reference's inertia", *ratio)
                             : fmt::format("inertia {:.6g}", row.judgement->inertia.value_or(0)));
+    if (const auto& held_out = row.judgement->held_out)
+      remarks.push_back(fmt::format("held-out loss {:.6g}", held_out->loss));
+    if (const auto& balance = row.judgement->balance) {
+      remarks.push_back(fmt::format("imbalance {:.3f}, largest cluster {}× the mean", balance->imbalance,
+                                    figure_text(balance->largest_over_mean)));
+    }
   }
   for (const auto& [name, samples] : row.counters) remarks.push_back(fmt::format("{} {:.10g}", name, median(samples)));
   if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");

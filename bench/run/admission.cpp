@@ -13,6 +13,8 @@ Reply admit(Worker& worker, const Case& job, int threads, std::size_t free) {
     return Reply::of(Status::skipped, fmt::format("{}; --require {} runs it, if it can run here", skip::dropped,
                                                   worker.contender().name));
   }
+  if (job.gpu_only && worker.description().status == Status::ok && worker.description().hardware != Hardware::gpu)
+    return Reply::of(Status::skipped, "the case is only for implementations that run on a GPU");
   const std::size_t cold_bytes = job.cold ? cache_sweep_bytes() : 0;
   Reply reply = worker.offer(
       {.shape = shape_of(job, threads), .options = job.options, .settings = job.settings, .cold_bytes = cold_bytes});

@@ -22,7 +22,8 @@ const Row* measured_row(const Results& results, const Case& job, const Contender
 
 inline bool is_dropped(const Case& job, const Contender& contender) { return contains(job.dropped, contender.name); }
 
-/// Skipped if the case drops the worker, the worker declines it, or it needs more than `free` bytes of host memory.
+/// Skipped if the case drops the worker or is for other hardware, the worker declines it, or it needs more than `free`
+/// bytes of host memory.
 Reply admit(Worker& worker, const Case& job, int threads, std::size_t free);
 
 /// For `--dry-run`: who would run each case. It makes no data, and starts none of the user's commands.

@@ -212,7 +212,7 @@ data::fs::path Task::save(const data::fs::path& folder) const {
 
 std::size_t task_bytes(const Case& job, bool external) {
   const Shape shape = shape_of(job, 1);
-  return (external ? 3 : 2) * (shape.n + shape.queries) * shape.d * size_of(shape.type) +
+  return (external ? 3 : 2) * (shape.n + shape.queries + job.held_out) * shape.d * size_of(shape.type) +
          4 * output_bytes(job.problem, shape);
 }
 

@@ -7,6 +7,17 @@
 
 namespace kmbench::bench {
 
+/// How even the sizes of the clusters are. Both figures are 1 when all are equal.
+struct Balance {
+  double imbalance = 1;  ///< FAISS's imbalance factor: k times the sum of the squared sizes, over n squared
+  double largest_over_mean = 1;
+};
+
+struct HeldOutLoss {
+  std::size_t rows = 0;
+  double loss = 0;  ///< the mean squared distance from a row to its nearest centre
+};
+
 /// How one answer compares with the reference's.
 struct Judgement {
   Verdict verdict = Verdict::wrong;
@@ -19,6 +30,8 @@ struct Judgement {
 
   /// It is not held to the contract, and only its inertia counts. The verdict is then `drifted`, which no claim reads.
   bool approximate = false;
+  std::optional<Balance> balance;       ///< on a ladder
+  std::optional<HeldOutLoss> held_out;  ///< on a ladder, if the data has rows to spare
 
   [[nodiscard]] std::string word() const { return approximate ? "approximate" : word_for(verdict); }
 

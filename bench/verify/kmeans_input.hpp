@@ -14,6 +14,7 @@ struct KMeansInput {
   KMeansOptions options;
   int threads = 1;
   std::vector<double> weights;
+  data::Table held_out;  ///< rows for the judge alone, which no worker is given
 
   /// As the reference takes it: no answer depends on the strategy.
   [[nodiscard]] KMeansJob job() const {

@@ -8,6 +8,7 @@
 
 #include "bench/support/hash.hpp"
 #include "bench/support/text.hpp"
+#include "bench/verify/cluster_quality.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -86,7 +87,7 @@ std::string fault_in_form(const KMeansJob& job, const KMeansAnswer& answer) {
   return {};
 }
 
-KMeansJudge::KMeansJudge(const KMeansJob& job, Standard standard)
+KMeansJudge::KMeansJudge(const KMeansJob& job, Standard standard, const Points& held_out)
     : standard_(standard), scaled_(job), job_(scaled_.job()) {
   if (standard == Standard::reference) {
     reference_ = reference_answer(job, job_);
@@ -94,6 +95,15 @@ KMeansJudge::KMeansJudge(const KMeansJob& job, Standard standard)
   }
   validate(job);
   if (standard == Standard::sample) sample_.emplace(job_, 1);
+  if (held_out.n == 0) return;
+  const KMeansJob unseen{
+      .points = held_out, .start = job.start, .max_iter = 0, .threads = job.threads, .metric = job.metric};
+  try {
+    validate(unseen);
+    held_out_.emplace(unseen);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("among the {} held-out rows: {}", held_out.n, error.what()));
+  }
 }
 
 void KMeansJudge::adopt(const KMeansAnswer& answer) {
@@ -135,6 +145,8 @@ Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, bool float1
   if (!own_near(nearest) && !are_stale()) return Judgement::wrong(mismatched);
   Judgement judgement{.verdict = Verdict::drifted, .inertia = nearest, .approximate = true};
   if (reference_ && reference_->inertia > 0) judgement.inertia_ratio = nearest / reference_->inertia;
+  if (standard_ == Standard::none) judgement.balance = balance_of(right.labels, job_.k());
+  if (held_out_) judgement.held_out = held_out_loss(held_out_->job(), answer.centres);
   return judgement;
 }
 

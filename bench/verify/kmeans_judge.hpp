@@ -32,8 +32,9 @@ struct Leeway {
 /// Judges answers to one job, each distinct answer once. It knows nothing of the probe, or of what was promised.
 class KMeansJudge {
  public:
-  /// The job's arrays must outlive the judge. Throws InputError if the job is not within the contract.
-  explicit KMeansJudge(const KMeansJob& job, Standard standard = Standard::reference);
+  /// The job's arrays, and any held-out rows, must outlive the judge. Throws InputError if they are not within the
+  /// contract.
+  explicit KMeansJudge(const KMeansJob& job, Standard standard = Standard::reference, const Points& held_out = {});
 
   /// Every label must be below k.
   const Judgement& judge(const KMeansAnswer& answer, Leeway leeway = {});
@@ -60,6 +61,7 @@ class KMeansJudge {
   Standard standard_;
   reference::ScaledJob scaled_;
   KMeansJob job_;
+  std::optional<reference::ScaledJob> held_out_;
   std::optional<KMeansSample> sample_;
   std::optional<ReferenceAnswer> reference_;
   std::optional<KMeansResult> reference_labels_;

@@ -35,6 +35,13 @@ std::vector<double> exact_means(const KMeansJob& job, const KMeansAnswer& answer
   return means;
 }
 
+/// On the GPU if that is quicker, and the workers have left room there. Both backends give the same labels, and the
+/// context takes its memory with it.
+std::vector<std::uint32_t> engine_labels(const KMeansJob& job, std::span<const double> centres) {
+  const Context context({.backend = fastest_kmeans_backend(shape_of(job), 0), .threads = job.threads});
+  return predict(PreparedData(context, view_of(job.points)), centres);
+}
+
 }  // namespace
 
 KMeansSample::KMeansSample(const KMeansJob& job, std::uint64_t seed, std::size_t most_rows)
@@ -87,9 +94,8 @@ std::string KMeansSample::wrong_label(const KMeansAnswer& answer) const {
 }
 
 KMeansResult quickly_nearest_labels(const KMeansJob& job, std::span<const double> centres) {
-  constexpr std::size_t checked_rows = 256;
-  const PreparedData data(Context({.backend = Backend::cpu, .threads = job.threads}), view_of(job.points));
-  const std::vector<std::uint32_t> labels = predict(data, centres);
+  const std::size_t checked_rows = std::clamp<std::size_t>(steps_for_a_sample / 10 / centres.size(), 16, 256);
+  const std::vector<std::uint32_t> labels = engine_labels(job, centres);
   KMeansResult result(job);
   std::ranges::copy(centres, result.centres.begin());
   for (std::size_t i = 0; i < labels.size(); ++i) result.labels.set(i, labels[i]);

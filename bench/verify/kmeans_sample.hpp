@@ -35,7 +35,7 @@ class KMeansSample {
   std::vector<double> weights_;
 };
 
-/// The labels that `nearest_labels` gives, found by the engine and checked by the reference on a few hundred points.
+/// The labels that `nearest_labels` gives, found by the engine and checked by the reference on 16 to 256 points.
 KMeansResult quickly_nearest_labels(const KMeansJob& job, std::span<const double> centres);
 
 /// Why `after` is not, by the contract, one round on from `before`; empty if no fault was found. Every centre is

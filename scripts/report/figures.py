@@ -15,7 +15,7 @@ from .plot_headline import headline_figure
 from .plot_history import history_figure
 from .plot_papers import paper_figures
 from .plot_published import comparisons, published_figure
-from .plot_quality import contests, quality_figure
+from .plot_quality import LOSSES, contests, quality_figure
 from .plot_sweeps import ranks_figure, sweep_figure
 
 Plan = list[tuple[str, Callable[[], Figure | None]]]
@@ -37,7 +37,7 @@ def plan_for(results: Results) -> Plan:
     if not timed:
         return plan
     if results.ladder:
-        return [("quality", partial(quality_figure, results, *contest)) for contest in contests(results)]
+        return [(name, partial(quality_figure, results, *one, name)) for one in contests(results) for name in LOSSES]
     sweeps, rest = cases.sweeps(timed)
     largest = cases.largest(timed)
     if not plan:

@@ -83,6 +83,9 @@ class Row:
     device: str
     inertia: float | None
     inertia_ratio: float | None
+    held_out_loss: float | None
+    imbalance: float | None
+    largest_over_mean: float | None
     counters: dict[str, float]
     disturbed: list[str]
     details: Fields

@@ -115,6 +115,10 @@ def remarks(row: Row) -> str:
     if row.approximate and row.inertia is not None:
         ratio = row.inertia_ratio
         differ.append(f"{ratio:.4f} of the reference's inertia" if ratio else f"inertia {row.inertia:.6g}")
+    if row.held_out_loss is not None:
+        differ.append(f"held-out loss {row.held_out_loss:.6g}")
+    if row.imbalance and row.largest_over_mean:
+        differ.append(f"imbalance {row.imbalance:.3f}, largest cluster {words.times(row.largest_over_mean)} the mean")
     return "; ".join(differ + details + row.disturbed)
 
 
@@ -181,6 +185,8 @@ def records(results: Results) -> list[dict[str, Scalar | None]]:
             record["total_seconds_mean"] = row.mean
             record |= {f"{phase}_seconds_per_round": time for phase, time in row.per_round.items()}
         record |= {"inertia": row.inertia, "inertia_ratio": row.inertia_ratio, "self_timed": row.series.self_timed}
+        if results.ladder:
+            record |= {name: getattr(row, name) for name in ("held_out_loss", "imbalance", "largest_over_mean")}
         record |= {f"counter_{name}": value for name, value in row.counters.items()}
         record |= {f"published_{name}": value for name, value in row.published.items()}
         found.append(record | {f"details_{name}": value for name, value in row.details.items()})

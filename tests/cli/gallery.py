@@ -21,6 +21,16 @@ class Slow(Lloyd):
         self.report_counter("distances", (self.rounds + 1) * self.job.n * self.job.k)
 
 
+class Recording(Lloyd):
+    """Returns the start as it is, and saves what it was given."""
+
+    promise = "approximate"
+
+    def solve(self):
+        np.savez("given.npz", points=self.job.points, start=self.job.start)
+        self.centres, self.labels, self.rounds = self.job.start, nearest(self.job.points, self.job.start), 0
+
+
 class CacheByShape(Slow):
     def key(self):
         return self.job.points.shape, self.job.k, self.job.max_iter
