@@ -55,7 +55,7 @@ void check_kmeans(const Case& job) {
 /// What `predict` and `transform` apply: centres after a few rounds on the first rows, in float32 as models keep them.
 std::vector<double> fitted_centres(const Case& job, data::Table table, int threads) {
   constexpr std::size_t rows_a_centre = 64;
-  table.n = std::min(job.data.n, rows_a_centre * job.k);
+  table.n = std::min(table.n, rows_a_centre * job.k);
   const PreparedData data(Context({.backend = Backend::cpu, .threads = threads}), view_of(table));
   const Fit fitted = fit(data, {.k = job.k, .init = "random", .seed = job.data.seed, .max_iter = 5});
   std::vector<double> centres(fitted.centres.begin(), fitted.centres.end());
@@ -63,19 +63,17 @@ std::vector<double> fitted_centres(const Case& job, data::Table table, int threa
   return centres;
 }
 
-std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& points, int threads,
+/// Any queries or held-out rows are the table's last.
+std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& table, int threads,
                                        const data::fs::path& scratch) {
-  KMeansInput input{points, job.centres, job.options, threads, weights_for(job)};
+  const auto [points, others] = data::split_at(table, job.data.n);
   const Call call = job.settings.call;
   if (applies_centres(call)) {
-    if (input.start.empty()) input.start = fitted_centres(job, points, threads);
-    if (job.queries > 0) {
-      input.points.n = job.data.n;
-      input.points.data = static_cast<const std::byte*>(points.data) + input.points.bytes();
-      input.points.n = job.queries;
-    }
-    return std::make_unique<AssignmentTask>(std::move(input), call, scratch);
+    std::vector<double> centres = job.centres.empty() ? fitted_centres(job, points, threads) : job.centres;
+    return std::make_unique<AssignmentTask>(
+        KMeansInput{job.queries > 0 ? others : points, std::move(centres), job.options, threads}, call, scratch);
   }
+  KMeansInput input{points, job.centres, job.options, threads, weights_for(job), others};
   // An estimator draws a seed of its own.
   const bool only_inertia = job.on_ladder || (call == Call::fit && job.settings.is_whole_fit());
   Request whole{.settings = job.settings, .seed = job.data.seed};
