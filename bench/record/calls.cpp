@@ -85,6 +85,8 @@ std::string call_text(const Fields& job) {
   if (call == Call::fit)
     return word_in<FitScope>(job, "fit") == FitScope::defaults ? "fit, defaults"
                                                                : "fit, " + counted(count("max_iter"), "round");
+  if (call == Call::kneighbors && count("queries") > 0)
+    return fmt::format("kneighbors, {} {}", count("queries"), count("queries") == 1 ? "query" : "queries");
   return fmt::format("{}, {}", word_for(call), count("queries") > 0 ? counted(count("queries"), "row") : "all rows");
 }
 

@@ -6,6 +6,7 @@ from typing import Any
 import sklearnex.cluster
 import sklearnex.neighbors
 from peer_sklearn import Knn, Lloyd
+from peer_support import all_pairs
 
 
 class Intelex(Lloyd):
@@ -20,7 +21,9 @@ class Intelex(Lloyd):
 
 class IntelexKnn(Knn):
     source = Intelex.source
-    summary = "NearestNeighbors in oneDAL"
+    summary = "NearestNeighbors in oneDAL, by brute force"
+    work_of = staticmethod(all_pairs)
 
     def estimator(self, **settings: Any) -> Any:
-        return sklearnex.neighbors.NearestNeighbors(**settings)
+        # Its k-d tree misses a neighbour of about one query in 300.
+        return sklearnex.neighbors.NearestNeighbors(**settings | {"algorithm": "brute", "n_jobs": self.job.threads})

@@ -50,8 +50,8 @@ class Clustering(Package, Model):
 
     def train(self) -> None:
         job = self.job
-        if job.fit == "defaults":
-            model = kmbench.KMeans(job.k, random_state=job.seed, **self.where).fit(self.points)
+        if job.fit != "rounds":
+            model = kmbench.KMeans(job.k, max_iter=job.max_iter, random_state=job.seed, **self.where).fit(self.points)
             self.found = model.cluster_centers_, model.labels_, model.n_iter_
         else:
             result = kmbench.kmeans(self.points, job.k, init=self.start, max_iter=job.max_iter, **self.where)

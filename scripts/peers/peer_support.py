@@ -14,7 +14,7 @@ class Model(KMeans):
     """A library's k-means, which may also apply its centres. For a fit of no rounds it predicts from the start."""
 
     supports: ClassVar[tuple[str, ...]] = ("call",)
-    calls: ClassVar[tuple[str, ...]] = ("fit",)  # "predict" and "transform", if it has those methods
+    calls: ClassVar[tuple[str, ...]] = ("fit",)  # "defaults" is a default fit alone; "predict" and "transform" are methods
     applied: Any
 
     @classmethod
@@ -24,7 +24,7 @@ class Model(KMeans):
             return 0
         call = "predict" if shape.call == "fit" and shape.max_iter == 0 else shape.call
         if call not in cls.calls and not (call == "fit" and shape.fit == "defaults" and "defaults" in cls.calls):
-            raise Declined(f"of whole calls it is raced in: {', '.join(cls.calls)}")
+            raise Declined("it has no such call, or another peer of its library makes it")
         return 0
 
     @abstractmethod
