@@ -23,7 +23,12 @@ THRESHOLD = 10.0  # per cent
 class Step:
     place: int
     label: str
-    ratio: float
+    ratio: float | None  # of the times; None where the outcome changed
+    outcome: str = "ok"  # from this run on: or wrong, failed or timeout
+
+    @property
+    def change(self) -> str:
+        return words.times(self.ratio) if self.ratio else "right again" if self.outcome == "ok" else self.outcome
 
 
 @dataclass
@@ -33,7 +38,7 @@ class Track:
     case: Fields
     name: str  # of the case
     series: Series
-    rows: dict[int, Row] = field(default_factory=dict)  # by the run's place, where it was timed
+    rows: dict[int, Row] = field(default_factory=dict)  # by the run's place, where it was not skipped
     steps: list[Step] = field(default_factory=list)
 
     @property
@@ -58,20 +63,32 @@ def quiet_time(row: Row) -> float:
     return quantiles(samples, method="inclusive")[0] if len(samples) > 1 else row.seconds["total"].value
 
 
+def steps_in(rows: dict[int, Row], labels: Sequence[str], threshold: float) -> list[Step]:
+    """A time needs several runs at its new level, but one wrong answer or crash is a step."""
+    times = {place: quiet_time(row) for place, row in rows.items() if row.time()}
+    places = list(times)
+    found = find_steps(list(times.values()), threshold / 100)
+    steps = [Step(places[at], labels[places[at]], ratio) for at, ratio in found]
+    before = "ok"
+    for place, row in rows.items():
+        if row.outcome != before:
+            steps.append(Step(place, labels[place], None, row.outcome))
+        before = row.outcome
+    return sorted(steps, key=lambda step: step.place)
+
+
 def history_of(runs: Sequence[tuple[str, Results]], threshold: float) -> History:
     labels = [label for label, _ in runs]
     tracks: dict[tuple[frozenset[object], str], Track] = {}
     for place, (_, results) in enumerate(runs):
         for row in results.rows:
-            if row.time():
+            if row.status != "skipped":
                 key = frozenset(row.case.items()), row.series.name
                 if key not in tracks:
                     tracks[key] = Track(row.case, cases.full_label(results, row.case), row.series)
                 tracks[key].series, tracks[key].rows[place] = row.series, row
     for track in tracks.values():
-        places = list(track.rows)
-        found = find_steps([quiet_time(row) for row in track.rows.values()], threshold / 100)
-        track.steps = [Step(places[at], labels[places[at]], ratio) for at, ratio in found]
+        track.steps = steps_in(track.rows, labels, threshold)
     return History(runs[0][1].name, runs[0][1].hardware, labels, list(tracks.values()))
 
 
@@ -86,19 +103,19 @@ def histories(machines: Sequence[Machine], threshold: float = THRESHOLD) -> list
 
 
 def sparkline(track: Track, runs: int) -> str:
-    """Of the last 40 runs, on a log scale that spans at least a factor of 1.5."""
+    """Of the last 40 runs, on a log scale that spans at least a factor of 1.5. A failed run is a cross."""
     logs = {place: math.log(time.value) for place, time in track.times.items()}
-    low = min(logs.values())
-    span = max(max(logs.values()) - low, math.log(1.5))
-    shown = range(max(0, runs - 40), runs)
-    return "".join(words.BARS[round(7 * (logs[place] - low) / span)] if place in logs else "·" for place in shown)
+    low = min(logs.values(), default=0)
+    span = max(max(logs.values(), default=0) - low, math.log(1.5))
+    marks = dict.fromkeys(track.rows, "×") | {at: words.BARS[round(7 * (log - low) / span)] for at, log in logs.items()}
+    return "".join(marks.get(place, "·") for place in range(max(0, runs - 40), runs))
 
 
 def table(history: History) -> Table:
     lines = []
     for track in history.tracks:
-        times = [words.value(time, words.seconds) for time in track.times.values()]
-        steps = "; ".join(f"{words.times(step.ratio)} from {step.label}" for step in track.steps)
+        times = [words.value(row.time(), words.seconds) if row.time() else row.outcome for row in track.rows.values()]
+        steps = "; ".join(f"{step.change} from {step.label}" for step in track.steps)
         lines.append(
             [track.name, track.series.label, times[0], times[-1], sparkline(track, len(history.labels)), steps]
         )
@@ -109,13 +126,16 @@ def table(history: History) -> Table:
 
 
 def records(history: History) -> list[dict[str, Scalar | None]]:
-    """Every time in plain numbers, for CSV."""
+    """Every run in plain numbers, for CSV."""
     found: list[dict[str, Scalar | None]] = []
     for track in history.tracks:
-        steps = {step.place: step.ratio for step in track.steps}
-        for place, time in track.times.items():
+        steps = {step.place: step.ratio for step in track.steps if step.ratio}
+        for place, row in track.rows.items():
+            seconds = time.value if (time := row.time()) else None
             run: dict[str, Scalar | None] = {"impl": track.series.name, "run": history.labels[place]}
-            found.append({**track.case, **run, "total_seconds": time.value, "step": steps.get(place)})
+            found.append(
+                {**track.case, **run, "total_seconds": seconds, "step": steps.get(place), "outcome": row.outcome}
+            )
     return found
 
 
@@ -130,7 +150,9 @@ def as_json(found: Sequence[History]) -> str:
     for history in found:
         for track in history.tracks:
             place = {"experiment": history.experiment, "case": track.case, "impl": track.series.name}
-            steps += [{**place, "label": step.label, "ratio": step.ratio} for step in track.steps]
+            steps += [
+                {**place, "label": step.label, "ratio": step.ratio, "outcome": step.outcome} for step in track.steps
+            ]
             runs = [{"label": history.labels[at], "seconds": time.value} for at, time in track.times.items()]
             rows.append({**place, "hardware": history.hardware, "self_timed": track.series.self_timed, "runs": runs})
     return json.dumps({"steps": steps, "rows": rows})
@@ -152,7 +174,7 @@ def main() -> int:
         if len(kinds) > 1:
             print(f"history: the runs are from {len(kinds)} kinds of machine, which are kept apart", file=sys.stderr)
         if short := [history.experiment for history in found if len(history.labels) < 6]:
-            print(f"history: it takes six runs to find a step, and {short[0]} has fewer", file=sys.stderr)
+            print(f"history: it takes six runs to find a step in time, and {short[0]} has fewer", file=sys.stderr)
         print(as_json(found) if options.json else "\n".join(as_text(table(one)) for one in found), flush=True)
     except (InputError, OSError) as error:
         print(f"history: {error}", file=sys.stderr)

@@ -102,6 +102,11 @@ class Row:
         return time.scaled(per_round / time.value) if per_round else None
 
     @property
+    def outcome(self) -> str:
+        """Its status, with a wrong answer told from other failures."""
+        return "wrong" if self.verdict == "wrong" else self.status
+
+    @property
     def drifted(self) -> bool:
         return self.verdict == "drifted"
 

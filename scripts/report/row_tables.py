@@ -68,7 +68,7 @@ def time_text(row: Row | None, metric: Metric) -> str:
         return words.NOTHING
     if time := row.time(metric):
         return words.seconds(time.value) + row.flags
-    return "wrong" if row.verdict == "wrong" else words.NOTHING if row.status == "ok" else row.status
+    return words.NOTHING if row.outcome == "ok" else row.outcome
 
 
 def time_cell(results: Results, case: Case, series: Series) -> str:
@@ -156,7 +156,7 @@ def omissions(results: Results) -> Table:
     groups: dict[tuple[str, str], list[Row]] = {}
     for row in sorted(results.rows, key=lambda row: row.status == "skipped"):
         if row.status != "ok":
-            groups.setdefault(("wrong" if row.verdict == "wrong" else row.status, row.reason), []).append(row)
+            groups.setdefault((row.outcome, row.reason), []).append(row)
     lines = []
     for (status, reason), rows in groups.items():
         where = dict.fromkeys(cases.label(row.case, names) for row in rows)

@@ -8,7 +8,7 @@ import sys
 
 import made_up_results as made
 import pytest
-from conftest import ROOT
+from conftest import ROOT, external
 
 sys.path.insert(0, str(ROOT / "scripts"))
 from report.steps import find_steps
@@ -59,10 +59,30 @@ def runs(kmbench):
 
 def test_history_names_the_run_at_which_a_step_began(kmbench, runs):
     step = {"experiment": "trial", "case": CASE, "impl": "mine", "label": "<v12>", "ratio": pytest.approx(1.2)}
+    step["outcome"] = "ok"
     for folders in (runs, ["runs"]):
         assert json.loads(kmbench("history", *folders, "--json").stdout)["steps"] == [step]
     assert "1.2× from <v12>" in kmbench("history", "runs").stdout
     assert json.loads(kmbench("history", "runs", "--json", "--threshold", "25%").stdout)["steps"] == []
+
+
+def test_a_wrong_answer_is_a_step_at_once(kmbench):
+    for label, fault in (("v1", "none"), ("v2", "nothing"), ("v3", "none"), ("v4", "nothing")):
+        workers = [*external(fault), *external("nothing", "never")]
+        kmbench(*kmbench.experiment(), *workers, "--label", label, "--out", f"runs/{label}", status=3)
+    steps = json.loads(kmbench("history", "runs", "--json").stdout)["steps"]
+    assert [(step["impl"], step["label"], step["outcome"], step["ratio"]) for step in steps] == [
+        ("mine", "v2", "wrong", None),
+        ("mine", "v3", "ok", None),
+        ("mine", "v4", "wrong", None),
+        ("never", "v1", "wrong", None),
+    ]
+    shown = "wrong from v2; right again from v3; wrong from v4"
+    assert re.search(f"s +wrong +.×.× +{shown}", kmbench("history", "runs").stdout)
+    kmbench("report", "runs", "--out", "out")
+    assert shown in (kmbench.path / "out/history/mine.md").read_text()
+    assert "mine,v4,,,wrong" in (kmbench.path / "out/history/mine.csv").read_text()
+    assert "wrong from v4" in (kmbench.path / "out/history/mine-case.svg").read_text()
 
 
 def test_another_machine_is_no_step(kmbench, runs):
