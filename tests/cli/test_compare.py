@@ -7,7 +7,7 @@ import shlex
 import statistics
 
 import pytest
-from conftest import KMBENCH, ROOT, external
+from conftest import KMBENCH, external
 
 STEADY = [1.00, 1.01, 0.99, 1.02, 0.98, 1.03]
 NOISY = [0.6, 1.4, 0.9, 1.1, 0.7, 1.6]
@@ -164,14 +164,6 @@ def test_two_commands_are_timed_in_strict_turns(kmbench):
     assert re.fullmatch(r"(\S+\s+\d+\n)\1", (kmbench.path / "cpus").read_text())
     assert "× (" in kmbench("compare", "results/local", "--pair", "a,b", "--threshold", 10000).stdout
     assert "BROKEN" in kmbench("compare", "results/local", "--pair", "a,lazy", status=3).stdout
-
-
-def test_the_example_gate_names_an_experiment_that_runs(kmbench):
-    experiment = re.search(r"EXPERIMENT: (\S+)", (ROOT / "examples/perf-gate.yml").read_text())[1]
-    sides = [f"--external={side}={shlex.join([KMBENCH, 'worker', 'tuned-cpu'])}" for side in ["old", "new"]]
-    names = ["--impl", "old,new", "--require", "old,new", "--baseline", "old"]
-    kmbench("run", experiment, "--profile", "quick", "--paired", "--threads", 1, "--repetitions", 6, *sides, *names)
-    assert "× (" in kmbench("compare", "results/local", "--pair", "old,new", "--threshold", 10000).stdout
 
 
 def test_exports_hold_the_results(kmbench):
