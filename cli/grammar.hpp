@@ -9,20 +9,21 @@
 
 #include "bench/machine/host.hpp"
 #include "cli/thread_limit.hpp"
+#include "cli/whole_number.hpp"
 
 namespace kmbench::bench {
 
 /// Runs a subcommand once its options are parsed, and returns the exit status.
 using Action = std::function<int()>;
 
-/// CLI11 would read "-1" as a huge unsigned number, and "010" as octal.
+/// CLI11 would read "-1" as a huge unsigned number, and "010" as octal, and would refuse "1e6".
 inline CLI::Validator whole(long long low, long long high = 0x7fffffff) {
   const auto check = [=](std::string& text) {
-    const bool digits = !text.empty() && text.size() < 19 && text.find_first_not_of("0123456789") == std::string::npos;
-    if (!digits || std::stoll(text) < low || std::stoll(text) > high) {
+    const std::optional<long long> number = whole_number(text);
+    if (!number || *number < low || *number > high) {
       return fmt::format("\"{}\" is not a whole number from {} to {}", text, low, high);
     }
-    text = std::to_string(std::stoll(text));
+    text = std::to_string(*number);
     return std::string();
   };
   return {check, ""};

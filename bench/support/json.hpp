@@ -57,7 +57,9 @@ T converted(const Json& json, std::string_view key) {
     return named<T>(converted<std::string>(json, key), key);
   } else {
     if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
-      if (!json.is_number_unsigned()) {
+      // JSON's 1e3 is a floating-point number. Up to 2^53 it is exact.
+      const double real = json.is_number_float() ? json.get<double>() : -1;
+      if (!json.is_number_unsigned() && (real < 0 || real > 0x1p53 || real != std::trunc(real))) {
         throw InputError(fmt::format("\"{}\" is {}; it must be a whole number, 0 or more", key, text_of(json)));
       }
       if (constexpr std::uint64_t most = std::numeric_limits<T>::max(); json.get<std::uint64_t>() > most) {
