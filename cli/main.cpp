@@ -58,7 +58,8 @@ Action add_run(CLI::App& command) {
     for (const std::string& name : names) options->types.push_back(named<Element>(name, "element type"));
   };
   as_list(command.add_option_function<Strings>("--type", take_types, "These element types, such as float16"), "T,..");
-  command.add_option("--data", options->data, "Race the implementations on your own table")->type_name("FILE");
+  command.add_option("--data", options->data, "Race whole fits on your own table, or give it to the experiments")
+      ->type_name("FILE");
   command
       .add_option("--embeddings", options->embeddings,
                   "Your own in place of the generated ones, beside the other cases")

@@ -2,9 +2,11 @@
 
 #include "bench/compare/cores.hpp"
 #include "bench/compare/exports.hpp"
+#include "bench/plan/own_data.hpp"
 #include "bench/record/conclusion.hpp"
 #include "bench/record/skips.hpp"
 #include "bench/record/tables.hpp"
+#include "bench/record/winners.hpp"
 #include "bench/run/admission.hpp"
 #include "bench/run/supervisor.hpp"
 #include "bench/support/console.hpp"
@@ -23,7 +25,9 @@ Strings faults_in(const std::vector<ResultsFile>& files, const RunOptions& optio
     for (const Row& row : file.results().rows) {
       measured += row.status == Status::ok ? 1 : 0;
       failed += row.status > Status::skipped ? 1 : 0;
-      if (row.status == Status::skipped && !row.left_out && contains(options.required, row.impl)) {
+      // One that cannot choose its own start has the race from a given one.
+      const bool excused = row.left_out || (is_own_race(options) && row.reason.ends_with("the option fit"));
+      if (row.status == Status::skipped && !excused && contains(options.required, row.impl)) {
         add_once(faults, fmt::format("{} is required, and was skipped: {}", row.impl, row.reason));
       }
     }
@@ -61,6 +65,17 @@ std::string saved_text(const std::vector<ResultsFile>& files, const RunOptions& 
   return saved == 0 ? text : text + "  Saved in " + printable(where) + '\n';
 }
 
+/// Without the trials on the table's first rows.
+std::string own_race_text(const Plan& plan, const Results& results, const RunOptions& options) {
+  std::size_t most_rows = 0;
+  for (const PlannedCase& planned : plan.cases) most_rows = std::max(most_rows, planned.job.data.n);
+  std::string text;
+  for (const PlannedCase& planned : plan.cases) {
+    if (planned.job.data.n == most_rows || !options.n.empty()) text += winners_text(results, fields_of(planned.job));
+  }
+  return text;
+}
+
 std::string outcome_text(const std::vector<Plan>& plans, const std::vector<ResultsFile>& files,
                          const RunOptions& options) {
   Strings own;
@@ -82,7 +97,8 @@ std::string outcome_text(const std::vector<Plan>& plans, const std::vector<Resul
     papers += paper_text(file.results());
     failures += failures_text(file.results());
   }
-  return rows + papers + skips_text(run) + conclusion_text(run, own) + failures + saved_text(files, options);
+  const std::string winners = is_own_race(options) ? own_race_text(plans.front(), *run.front(), options) : "";
+  return rows + papers + skips_text(run) + conclusion_text(run, own) + failures + saved_text(files, options) + winners;
 }
 
 }  // namespace

@@ -44,27 +44,46 @@ data::Recipe recipe_for(const std::string& file, const RunOptions& options) {
           .table = table};
 }
 
+/// Whole fits by the engine and the libraries. An implementation that the user names may be unable to choose a start,
+/// so then all also race from a given one.
 Experiment race(const data::Recipe& recipe, const RunOptions& options) {
-  Experiment experiment{.name = "data",
-                        .title = "Every implementation on " + options.data,
-                        .baseline = "serial-onepass",
-                        .exempt = {"tuned-cpu", "tuned-cuda"},
-                        .budget = {5, 5, 5}};
+  Experiment experiment{
+      .name = "data",
+      .title = "k-means on " + options.data,
+      .implementations = {"tuned-cpu", "tuned-cuda"},
+      .baseline = contains(options.implementations, "serial-onepass") ? "serial-onepass" : "tuned-cpu",
+      .exempt = {"tuned-cpu", "tuned-cuda"},
+      .budget = {5, 5, 5}};
   for (const Contender& contender : known_contenders({})) {
-    if (contender.problem == Problem::kmeans && contender.name != "reference")
+    if (contender.problem == Problem::kmeans && (contender.peer || contains(options.required, contender.name)))
       add_once(experiment.implementations, contender.name);
   }
-  const Case whole{.data = recipe,
-                   .k = std::min<std::size_t>(8, recipe.n),
-                   .start = engine::StartMethod::sampled_plus_plus,
-                   .options = {.max_iter = 20},
-                   .profile = Profile::quick};
-  // On a large table the first rows go first, to find out which designs would take too long.
-  const std::size_t most_k = options.k.empty() ? whole.k : std::ranges::max(options.k);
-  Case sample = whole;
-  sample.data.n = std::max(4 * most_k, 4'000'000 / (recipe.d * most_k));
-  if (4 * sample.data.n < recipe.n) experiment.cases.push_back(sample);
-  experiment.cases.push_back(whole);
+  const Case rounds{.data = recipe,
+                    .k = std::min<std::size_t>(8, recipe.n),
+                    .start = engine::StartMethod::sampled_plus_plus,
+                    .options = {.max_iter = 20},
+                    .profile = Profile::quick};
+  Case fit = rounds;
+  set_field(fit, "start", std::string("full-kmeans++"));
+  fit.options.max_iter = 300;
+  fit.settings.fit = FitScope::defaults;
+  // A fit's hundreds of rounds would keep the reference busy for far longer than the race.
+  fit.reference_limit = 2e10;
+
+  const std::size_t most_k = options.k.empty() ? fit.k : std::ranges::max(options.k);
+  const auto add = [&](const Case& whole, std::size_t trial_work) {
+    // On a large table the first rows go first, to find out who would take too long.
+    Case sample = whole;
+    sample.data.n = std::max(4 * most_k, trial_work / (recipe.d * most_k));
+    if (4 * sample.data.n < recipe.n) experiment.cases.push_back(sample);
+    experiment.cases.push_back(whole);
+  };
+  if (!options.implementations.empty() || !options.externals.empty() || !options.required.empty() ||
+      !options.baseline.empty()) {
+    add(rounds, 4'000'000);
+  }
+  // In a short trial a library's fixed costs would pass for slowness.
+  add(fit, 400'000'000);
   return experiment;
 }
 
@@ -107,7 +126,7 @@ void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
 
 std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const RunOptions& options) {
   const data::Recipe recipe = recipe_for(options.data, options);
-  if (experiments.empty()) return {race(recipe, options)};
+  if (is_own_race(options)) return {race(recipe, options)};
   for (Experiment& experiment : experiments) {
     experiment.claims = {};
     experiment.tables = {};

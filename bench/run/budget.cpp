@@ -11,6 +11,9 @@ namespace {
 
 Forecast::Size forecast_size(const Case& job, const AdmittedWorker& admitted, int rounds) {
   const bool by_worker = !descriptor_of(job.problem).has_rounds && admitted.work > 0;
+  // Each library's own rule ends such a fit, usually long before the limit.
+  constexpr int usual_rounds = 25;
+  if (job.settings.fit == FitScope::defaults) rounds = std::min(job.options.max_iter, usual_rounds);
   return {by_worker ? admitted.work : work_of(job) * (rounds + 1), job.data.d, job.k};
 }
 

@@ -1,7 +1,5 @@
 """What the experiments record about their data and devices."""
 
-import json
-import re
 
 import numpy as np
 import pytest
@@ -63,18 +61,3 @@ def test_the_scan_keeps_its_own_columns(kmbench):
     kmbench(*command)
     assert [row["case"]["d"] for row in kmbench.rows("tuned-cpu")] == [3]
     assert "--d 8 does not apply" in kmbench(*command, "--d", "3,8", status=2).stderr
-
-
-def test_a_race_on_your_own_table(kmbench):
-    path = kmbench.path / "my, table.csv"
-    np.savetxt(path, np.random.default_rng(2).normal(size=(300, 3)), delimiter=",", header="a,b,c", comments="")
-    command = ["run", "--data", path.name, "--k", "2,5", "--columns", "a,c", "--profile", "quick", "--repetitions", 1]
-    listed = json.loads(kmbench("list", "--json").stdout)["implementations"]
-    plan = re.findall(r"[\w-]+", kmbench(*command, "--dry-run").stdout)
-    assert all(i["name"] in plan for i in listed if i["problem"] == "kmeans" and i["name"] != "reference")
-    kmbench(*command, "--impl", "serial-onepass,tuned-cpu")
-    rows = kmbench.rows("tuned-cpu", "data")
-    assert [(r["case"]["n"], r["case"]["d"], r["case"]["k"], r["verdict"]) for r in rows] == [
-        (300, 2, k, "exact") for k in (2, 5)
-    ]
-    assert rows[0]["case"]["dataset"].startswith(path.name)

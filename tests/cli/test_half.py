@@ -83,11 +83,12 @@ def test_own_data_is_raced_as_float32_unless_its_type_is_asked_for(kmbench, kind
     save(kmbench, kind)
     race = ["run", "--impl", "tuned-cpu,serial", "--profile", "quick", "--repetitions", 1, "--data"]
     assert f"--type {kind}" in kmbench(*race, "half.npy").stderr
-    assert verdicts(kmbench, "serial", "data")["float32"] in ("close", "exact")
-    [widened] = kmbench.rows("tuned-cpu", "data")
+    row, _ = kmbench.rows("serial", "data")
+    assert row["case"]["type"] == "float32" and row["verdict"] in ("close", "exact")
+    widened, _ = kmbench.rows("tuned-cpu", "data")
     for name in ("half.npy", "same.npy"):
         kmbench(*race, name, "--type", kind)
-        [row] = kmbench.rows("tuned-cpu", "data")
+        row, _ = kmbench.rows("tuned-cpu", "data")
         assert (row["case"]["type"], row["verdict"], row["inertia"]) == (kind, "exact", widened["inertia"])
 
 
