@@ -26,8 +26,9 @@ Strings faults_in(const std::vector<ResultsFile>& files, const RunOptions& optio
       measured += row.status == Status::ok ? 1 : 0;
       failed += row.status > Status::skipped ? 1 : 0;
       // One that cannot choose its own start has the race from a given one.
-      const bool excused = row.left_out || (is_own_race(options) && row.reason.ends_with("the option fit"));
-      if (row.status == Status::skipped && !excused && contains(options.required, row.impl)) {
+      const bool has_other_race = is_own_race(options) && row.reason.ends_with("the option fit");
+      const bool was_due = !row.left_out && row.reason != skip::other_kind && !has_other_race;
+      if (row.status == Status::skipped && was_due && contains(options.required, row.impl)) {
         add_once(faults, fmt::format("{} is required, and was skipped: {}", row.impl, row.reason));
       }
     }

@@ -18,7 +18,7 @@ std::unique_ptr<Task> make_nearest_task(const Case& job, const data::Table& tabl
                                         const data::fs::path& scratch) {
   const auto [points, queries] = data::split_at(table, job.data.n);
   NearestInput input{points, threads, std::max<std::size_t>(job.k, 1), queries, job.options.metric};
-  auto task = std::make_unique<NearestTask>(std::move(input), scratch);
+  auto task = std::make_unique<NearestTask>(std::move(input), scratch, job.settings.call);
   task->force_strategy(job.options.strategy);
   return task;
 }
