@@ -55,9 +55,13 @@ class Encoder:
         import transformers
 
         self.layers, self.tokens = layers, tokens
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
-        self.model = transformers.AutoModel.from_pretrained(model, trust_remote_code=False).requires_grad_(False)
-        self.model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        try:
+            self.model = transformers.AutoModel.from_pretrained(model, trust_remote_code=False).to(device)
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
+        except (AssertionError, RuntimeError, ValueError) as error:  # PyTorch without CUDA raises the first
+            raise InputError(f"cannot load {model} on the device {device}: {error}") from error
+        self.model.requires_grad_(False).eval()
         if layers > self.model.config.num_hidden_layers:
             raise InputError(f"--layers is {layers}, and {model} has {self.model.config.num_hidden_layers}")
         self.width = layers * self.model.config.hidden_size
