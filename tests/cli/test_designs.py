@@ -1,6 +1,5 @@
 """What the experiments record about their data and devices."""
 
-
 import numpy as np
 import pytest
 

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from conftest import external, from_gallery
+from conftest import from_gallery
 
 NAME = "my, table.csv"
 RACE = ["run", "--data", NAME, "--columns", "a,c", "--profile", "quick", "--repetitions", 1]
@@ -61,5 +61,5 @@ def test_the_fastest_need_not_have_the_lowest_inertia(kmbench):
 
 
 def test_it_names_those_that_were_too_slow_to_finish(kmbench):
-    printed = kmbench(*RACE, "--impl", "tuned-cpu", *external("hang"), "--timeout", 2, status=3).stdout
+    printed = kmbench(*RACE, "--impl", "tuned-cpu", "--external", "mine=sleep 60", "--timeout", 2, status=3).stdout
     assert "Left out as too slow for this profile: mine." in printed

@@ -144,6 +144,14 @@ def test_holding_rows_out_changes_neither_a_case_nor_its_data(kmbench, dataset, 
     assert "imbalance" in row and "imbalance" not in plain
 
 
+def test_a_generated_table_is_cut_into_pieces(kmbench):
+    tables = []
+    for case in ({"n": 100, "d": 16}, {"n": 199, "d": 8, "pieces": 2}):
+        kmbench(*ladder_of(kmbench, **case), *from_gallery("Recording"), "--trusted")
+        tables.append(np.load(kmbench.path / "given.npz")["points"])
+    assert np.array_equal(tables[0].reshape(200, 8)[:199], tables[1])
+
+
 def test_no_implementation_for_the_cpu_races_large_k(kmbench):
     command = ["quality", "--profile", "full", "--impl", "tuned-cpu"]
     assert "tuned-cpu" in kmbench.would_run(*command, "--k", "1024")
