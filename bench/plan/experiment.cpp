@@ -14,7 +14,7 @@ std::span<const EmbeddedFile> experiment_files();
 namespace kmbench::bench {
 namespace {
 
-/// Returns false unless the key is one whose value is a list or an object in itself.
+/// Returns false unless the key is one that no case can sweep over.
 bool set_compound(Case& job, const std::string& key, const Json& value) {
   if (key == "centres") {
     job.centres = converted<std::vector<double>>(value, key);
@@ -67,7 +67,11 @@ std::vector<Case> read_cases(const Json& json, Problem problem) {
 void read_ladder(const Json& json, Experiment& experiment) {
   read_key(json, "ladder", experiment.ladder);
   if (experiment.ladder.empty()) return;
-  if (experiment.problem != Problem::kmeans) throw InputError(R"("ladder" is for k-means, which has an inertia)");
+  const auto has_inertia = [](const Case& job) {
+    return job.problem == Problem::kmeans && !applies_centres(job.settings.call);
+  };
+  if (!std::ranges::all_of(experiment.cases, has_inertia))
+    throw InputError(R"("ladder" is for k-means, which has an inertia)");
   for (const std::string& field : experiment.ladder)
     index_of(field, Strings{"start", "max_iter", "fit", "tol", "empty"}, "field of a ladder");
   for (Case& job : experiment.cases) job.on_ladder = true;

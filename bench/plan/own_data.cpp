@@ -44,45 +44,70 @@ data::Recipe recipe_for(const std::string& file, const RunOptions& options) {
           .table = table};
 }
 
+/// Whole fits by the engine and the libraries. An implementation that the user names may be unable to choose a start,
+/// so then all also race from a given one.
 Experiment race(const data::Recipe& recipe, const RunOptions& options) {
-  Experiment experiment{.name = "data",
-                        .title = "Every implementation on " + options.data,
-                        .baseline = "serial-onepass",
-                        .exempt = {"tuned-cpu", "tuned-cuda"},
-                        .budget = {5, 5, 5}};
+  Experiment experiment{
+      .name = "data",
+      .title = "k-means on " + options.data,
+      .implementations = {"tuned-cpu", "tuned-cuda"},
+      .baseline = contains(options.implementations, "serial-onepass") ? "serial-onepass" : "tuned-cpu",
+      .exempt = {"tuned-cpu", "tuned-cuda"},
+      .budget = {5, 5, 5}};
   for (const Contender& contender : known_contenders({})) {
-    if (contender.problem == Problem::kmeans && contender.name != "reference")
+    if (contender.problem == Problem::kmeans && (contender.peer || contains(options.required, contender.name)))
       add_once(experiment.implementations, contender.name);
   }
-  const Case whole{.data = recipe,
-                   .k = std::min<std::size_t>(8, recipe.n),
-                   .start = engine::StartMethod::sampled_plus_plus,
-                   .options = {.max_iter = 20},
-                   .profile = Profile::quick};
-  // On a large table the first rows go first, to find out which designs would take too long.
-  const std::size_t most_k = options.k.empty() ? whole.k : std::ranges::max(options.k);
-  Case sample = whole;
-  sample.data.n = std::max(4 * most_k, 4'000'000 / (recipe.d * most_k));
-  if (4 * sample.data.n < recipe.n) experiment.cases.push_back(sample);
-  experiment.cases.push_back(whole);
+  const Case rounds{.data = recipe,
+                    .k = std::min<std::size_t>(8, recipe.n),
+                    .start = engine::StartMethod::sampled_plus_plus,
+                    .options = {.max_iter = 20},
+                    .profile = Profile::quick};
+  Case fit = rounds;
+  set_field(fit, "start", std::string("full-kmeans++"));
+  fit.options.max_iter = 300;
+  fit.settings.fit = FitScope::defaults;
+  // A fit's hundreds of rounds would keep the reference busy for far longer than the race.
+  fit.reference_limit = 2e10;
+
+  const std::size_t most_k = options.k.empty() ? fit.k : std::ranges::max(options.k);
+  const auto add = [&](const Case& whole, std::size_t trial_work) {
+    // On a large table the first rows go first, to find out who would take too long.
+    Case sample = whole;
+    sample.data.n = std::max(4 * most_k, trial_work / (recipe.d * most_k));
+    if (4 * sample.data.n < recipe.n) experiment.cases.push_back(sample);
+    experiment.cases.push_back(whole);
+  };
+  if (!options.implementations.empty() || !options.externals.empty() || !options.required.empty() ||
+      !options.baseline.empty()) {
+    add(rounds, 4'000'000);
+  }
+  // In a short trial a library's fixed costs would pass for slowness.
+  add(fit, 400'000'000);
   return experiment;
 }
 
-/// The queries come out of the table, and take at most a tenth of it.
-void make_room_for_queries(Case& job) {
-  job.queries = std::min(job.queries, job.data.n / 10);
-  job.data.n -= job.queries;
+/// Gives the case all of the table but a search's queries or a ladder's held-out rows, which take at most a tenth.
+void give_table(Case& job, const data::Recipe& recipe, std::size_t pieces) {
+  constexpr std::size_t enough_held_out = 32'768;
+  job.data = recipe;
+  job.data.pieces = std::min(pieces, recipe.d);
+  job.data.n *= job.data.pieces;
+  job.data.d /= job.data.pieces;
+  const std::size_t tenth = job.data.n / 10;
+  job.queries = std::min(job.queries, tenth);
+  job.data.n -= job.on_ladder && job.settings.batch == 1 ? std::min(enough_held_out, tenth) : job.queries;
 }
 
 /// Each of the stand-in's cases gets as many of the table's first rows and columns as it had.
 void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
   for (Case& job : experiment.cases) {
     if (job.data.dataset != experiment.stand_in) continue;
-    const data::Recipe generated = std::exchange(job.data, recipe);
+    const data::Recipe generated = job.data;
+    give_table(job, recipe, std::max<std::size_t>(generated.pieces, 1));
     job.data.first_columns = true;
-    make_room_for_queries(job);
     if (generated.n > 0) job.data.n = std::min(generated.n, job.data.n);
-    if (generated.d > 0) job.data.d = std::min(generated.d, recipe.d);
+    if (generated.d > 0) job.data.d = std::min(generated.d, job.data.d);
     if (job.data.n < generated.n || job.data.d < generated.d) job.dropped.clear();
     job.k = std::min(job.k, job.data.n);
     job.centres.clear();
@@ -101,7 +126,7 @@ void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
 
 std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const RunOptions& options) {
   const data::Recipe recipe = recipe_for(options.data, options);
-  if (experiments.empty()) return {race(recipe, options)};
+  if (is_own_race(options)) return {race(recipe, options)};
   for (Experiment& experiment : experiments) {
     experiment.claims = {};
     experiment.tables = {};
@@ -114,9 +139,8 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
     }
     experiment.targets = experiment.context = {};
     for (Case& job : experiment.cases) {
-      job.data = recipe;
-      make_room_for_queries(job);
-      job.k = std::min(job.k, recipe.n);
+      give_table(job, recipe, 1);
+      job.k = std::min(job.k, job.data.n);
       make_users_own(job, experiment.baseline);
       if (job.centres.size() != job.k * recipe.d) job.centres.clear();
       job.options.integer_centroids = job.options.integer_centroids && is_whole(recipe.type);

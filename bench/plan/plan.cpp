@@ -31,7 +31,9 @@ std::vector<Contender> choose_contenders(const Experiment& experiment, const Run
   }
   std::vector<Contender> chosen;
   for (const std::string& name : names) {
-    const auto is_it = [&](const Contender& c) { return c.name == name && c.problem == experiment.problem; };
+    const auto is_it = [&](const Contender& c) {
+      return c.name == name && std::ranges::count(experiment.cases, c.problem, &Case::problem) > 0;
+    };
     if (std::ranges::none_of(chosen, is_it)) std::ranges::copy_if(known, std::back_inserter(chosen), is_it);
   }
   return chosen;
@@ -122,7 +124,7 @@ void choose_cases(Plan& plan, const RunOptions& options) {
       throw InputError(fmt::format("\"{}\" is {}, so --type {} does not apply", job.data.dataset,
                                    name_of(job.data.type), name_of(asked_type)));
     }
-    if (options.max_iter && job.options.max_iter != *options.max_iter) {
+    if (options.max_iter && job.options.max_iter != *options.max_iter && !applies_centres(job.settings.call)) {
       job.options.max_iter = *options.max_iter;
       job.published.clear();
     }
@@ -142,6 +144,8 @@ void choose_cases(Plan& plan, const RunOptions& options) {
   }
   for (PlannedCase& planned : plan.cases) {
     planned.left_out = planned.job.data.missing;
+    if (planned.job.on_ladder && planned.job.data.table && planned.job.k == planned.job.data.n)
+      planned.left_out = "the table has too few rows for its k";
     if (planned.job.profile <= options.profile) continue;
     planned.left_out = fmt::format("left out of the {} profile; --profile {} runs it", word_for(options.profile),
                                    word_for(planned.job.profile));

@@ -25,12 +25,23 @@ std::string remarks_on(const Row& row) {
     remarks.push_back(
         fmt::format("a round is {} reads of the data", figure_text(row.time_per_round("solve").value / read)));
   }
+  if (const Scalar* bound = find_field(row.details, "ceiling_bound")) {
+    remarks.push_back(fmt::format("{}% of the ceiling on {}",
+                                  figure_text(100 * number_in(row.details, "ceiling_share")), scalar_text(*bound)));
+  }
+  if (row.has("build")) remarks.push_back("built in " + seconds_text(row.time("build").value));
   if (row.time("total").single_sample) remarks.emplace_back("a single sample");
   if (row.self_timed) remarks.emplace_back("self-timed");
   if (row.is_approximate()) {
     const std::optional<double> ratio = row.judgement->inertia_ratio;
     remarks.push_back(ratio ? fmt::format("{:.4f} of the reference's inertia", *ratio)
                             : fmt::format("inertia {:.6g}", row.judgement->inertia.value_or(0)));
+    if (const auto& held_out = row.judgement->held_out)
+      remarks.push_back(fmt::format("held-out loss {:.6g}", held_out->loss));
+    if (const auto& balance = row.judgement->balance) {
+      remarks.push_back(fmt::format("imbalance {:.3f}, largest cluster {}× the mean", balance->imbalance,
+                                    figure_text(balance->largest_over_mean)));
+    }
   }
   for (const auto& [name, samples] : row.counters) remarks.push_back(fmt::format("{} {:.10g}", name, median(samples)));
   if (row.hardware == Hardware::software) remarks.emplace_back("on the CPU, not a GPU");

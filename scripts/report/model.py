@@ -83,6 +83,9 @@ class Row:
     device: str
     inertia: float | None
     inertia_ratio: float | None
+    held_out_loss: float | None
+    imbalance: float | None
+    largest_over_mean: float | None
     counters: dict[str, float]
     disturbed: list[str]
     details: Fields
@@ -97,6 +100,11 @@ class Row:
             return time
         per_round = self.per_round.get(metric.phase)
         return time.scaled(per_round / time.value) if per_round else None
+
+    @property
+    def outcome(self) -> str:
+        """Its status, with a wrong answer told from other failures."""
+        return "wrong" if self.verdict == "wrong" else self.status
 
     @property
     def drifted(self) -> bool:

@@ -68,7 +68,7 @@ def time_text(row: Row | None, metric: Metric) -> str:
         return words.NOTHING
     if time := row.time(metric):
         return words.seconds(time.value) + row.flags
-    return "wrong" if row.verdict == "wrong" else words.NOTHING if row.status == "ok" else row.status
+    return words.NOTHING if row.outcome == "ok" else row.outcome
 
 
 def time_cell(results: Results, case: Case, series: Series) -> str:
@@ -115,6 +115,10 @@ def remarks(row: Row) -> str:
     if row.approximate and row.inertia is not None:
         ratio = row.inertia_ratio
         differ.append(f"{ratio:.4f} of the reference's inertia" if ratio else f"inertia {row.inertia:.6g}")
+    if row.held_out_loss is not None:
+        differ.append(f"held-out loss {row.held_out_loss:.6g}")
+    if row.imbalance and row.largest_over_mean:
+        differ.append(f"imbalance {row.imbalance:.3f}, largest cluster {words.times(row.largest_over_mean)} the mean")
     return "; ".join(differ + details + row.disturbed)
 
 
@@ -152,7 +156,7 @@ def omissions(results: Results) -> Table:
     groups: dict[tuple[str, str], list[Row]] = {}
     for row in sorted(results.rows, key=lambda row: row.status == "skipped"):
         if row.status != "ok":
-            groups.setdefault(("wrong" if row.verdict == "wrong" else row.status, row.reason), []).append(row)
+            groups.setdefault((row.outcome, row.reason), []).append(row)
     lines = []
     for (status, reason), rows in groups.items():
         where = dict.fromkeys(cases.label(row.case, names) for row in rows)
@@ -181,6 +185,8 @@ def records(results: Results) -> list[dict[str, Scalar | None]]:
             record["total_seconds_mean"] = row.mean
             record |= {f"{phase}_seconds_per_round": time for phase, time in row.per_round.items()}
         record |= {"inertia": row.inertia, "inertia_ratio": row.inertia_ratio, "self_timed": row.series.self_timed}
+        if results.ladder:
+            record |= {name: getattr(row, name) for name in ("held_out_loss", "imbalance", "largest_over_mean")}
         record |= {f"counter_{name}": value for name, value in row.counters.items()}
         record |= {f"published_{name}": value for name, value in row.published.items()}
         found.append(record | {f"details_{name}": value for name, value in row.details.items()})
