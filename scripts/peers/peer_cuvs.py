@@ -15,9 +15,8 @@ from peer_support import FEWEST_WIDE_COLUMNS, Index, Model, all_pairs, answer_by
 
 # Its manual asks for a pool. This one gives back all but 2 GiB, since other workers share the card.
 rmm.mr.set_current_device_resource(rmm.mr.CudaAsyncMemoryResource(release_threshold=2 << 30))
-# Its library handles, on CuPy's stream. Like a context, they are made outside the timers.
-STREAM = cupy.cuda.Stream().use()
-RESOURCES = Resources(stream=STREAM.ptr)
+RESOURCES = Resources()  # its library handles; like a context, they are made outside the timers
+cupy.cuda.Stream.ptds.use()  # the stream that cuVS works on
 
 
 def require_room(shape: Shape) -> None:

@@ -3,14 +3,14 @@
 from importlib.metadata import version
 from typing import Any
 
+import torch
 from flash_kmeans.assign_euclid_triton import euclid_assign_triton
 from flash_kmeans.kmeans_triton_impl import batch_kmeans_Euclid
 from peer_torch import Flash, FlashFloat16, has_finite_norms
 
 
 def assign(points: Any, centres: Any) -> Any:
-    """The points' squared norms change no label, so it is spared them."""
-    return euclid_assign_triton(points, centres, points.new_zeros(points.shape[:2]))
+    return euclid_assign_triton(points, centres, torch.linalg.vector_norm(points, dim=2).square())
 
 
 class FlashKMeans(Flash):
