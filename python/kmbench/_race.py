@@ -39,6 +39,7 @@ RIVALS = (
     "flash-kmeans",
     "flashlib",
     "flashlib-float16",
+    "flashlib-cute",
     "cuvs",
 )
 # Seconds for one request to a worker, which holds a warm-up and a whole fit of a table of any size.

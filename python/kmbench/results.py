@@ -33,6 +33,9 @@ COLUMNS: dict[str, Any] = {
     "dataset": str,
     "type": str,
     "iterations": float,
+    "held_out_loss": float,
+    "imbalance": float,
+    "largest_over_mean": float,
     "load": float,
     "solve": float,
     "fetch": float,
@@ -127,6 +130,7 @@ def _outcome(row: Any) -> _Record:
     total = row["seconds"]["total"]
     record |= {phase: float(row["seconds"][phase]["median"]) for phase in ("load", "solve", "fetch", "total")}
     record |= {"total_low": total["low"], "total_high": total["high"], "samples": len(total["samples"])}
-    record |= {name: row.get(name) for name in ("iterations", "inertia", "inertia_ratio")}
+    record |= {name: row.get(name) for name in ("iterations", "inertia", "inertia_ratio", "imbalance")}
+    record |= {"largest_over_mean": row.get("largest_over_mean"), "held_out_loss": row.get("held_out", {}).get("loss")}
     record |= {"speedup": (row["speedup"] or {}).get("total"), "disturbed": "; ".join(row.get("disturbed", []))}
     return record | {f"counter_{name}": counter["median"] for name, counter in row.get("counters", {}).items()}

@@ -56,6 +56,14 @@ def test_exports_and_earlier_runs_are_passed_over(tmp_path):
     assert set(load(tmp_path / "polotsk.json.previous").label) == {"old"}
 
 
+def test_the_measures_of_quality(tmp_path):
+    command("run", "quality", "--impl", "tuned-cpu", "--n", "4096", "--k", "32", "--d", "128", "--out", tmp_path)
+    rows, frame = json.loads((tmp_path / "quality.json").read_text())["rows"], load(tmp_path)
+    assert [*frame.held_out_loss] == [row["held_out"]["loss"] for row in rows] != []
+    for name in ("imbalance", "largest_over_mean"):
+        assert [*frame[name]] == [row[name] for row in rows]
+
+
 def test_a_folder_of_folders(tmp_path):
     for name in ("one", "two"):
         shutil.copytree(STORED.parent, tmp_path / name)
