@@ -55,7 +55,8 @@ Experiment race(const data::Recipe& recipe, const RunOptions& options) {
       .exempt = {"tuned-cpu", "tuned-cuda"},
       .budget = {5, 5, 5}};
   for (const Contender& contender : known_contenders({})) {
-    if (contender.problem == Problem::kmeans && (contender.peer || contains(options.required, contender.name)))
+    const bool library = contender.peer && !contender.name.starts_with("kmbench-");  // the tuned code stands for ours
+    if (contender.problem == Problem::kmeans && (library || contains(options.required, contender.name)))
       add_once(experiment.implementations, contender.name);
   }
   const Case rounds{.data = recipe,

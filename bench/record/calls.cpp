@@ -75,7 +75,7 @@ TableCell share_cell(const Row& row) {
   const Scalar* bound = find_field(row.details, "ceiling_bound");
   if (bound == nullptr) return {};
   const double share = number_in(row.details, "ceiling_share");
-  return {share, fmt::format("{}% of {}", figure_text(100 * share), scalar_text(*bound))};
+  return {share, fmt::format("{}% of {}", share < 0.001 ? "<0.1" : figure_text(100 * share), scalar_text(*bound))};
 }
 
 /// Such as "predict 256 rows", or "fit, 20 rounds".

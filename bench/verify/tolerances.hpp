@@ -7,7 +7,7 @@ namespace kmbench::bench {
 inline constexpr double distance_tolerance = 1e-5;
 
 /// Of a matrix product, on a squared distance, as a share of the squared norms that it adds up. With `float16` the
-/// rows were rounded to that type first, each value by up to 2^-11 of itself.
-constexpr double product_tolerance(bool float16) { return float16 ? 0x1p-9 : 0x1p-17; }
+/// rows were rounded to that type, and the norms may have been added up in it.
+constexpr double product_tolerance(bool float16) { return float16 ? 0x1p-6 : 0x1p-17; }
 
 }  // namespace kmbench::bench

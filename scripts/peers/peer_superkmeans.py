@@ -56,6 +56,12 @@ class Defaults(SuperKMeans):
     summary = "with its default sample and hierarchy, in float32, from a start of its own"
     calls = ("defaults",)
 
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        if shape.n * 3 // 10 < shape.k:
+            raise Declined("its sample of 30% of the points must have at least k")
+        return super().offer(shape)
+
     def settings(self) -> dict[str, Any]:
         rounds = self.job.max_iter
         return {} if self.job.fit == "defaults" else {"iters": rounds, "iters_fineclustering": rounds}

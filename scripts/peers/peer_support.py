@@ -14,7 +14,8 @@ class Model(KMeans):
     """A library's k-means, which may also apply its centres. For a fit of no rounds it predicts from the start."""
 
     supports: ClassVar[tuple[str, ...]] = ("call",)
-    calls: ClassVar[tuple[str, ...]] = ("fit",)  # "defaults" is a default fit alone; "predict" and "transform" are methods
+    # "defaults" is a default fit alone. "predict" and "transform" need methods of those names.
+    calls: ClassVar[tuple[str, ...]] = ("fit",)
     applied: Any
 
     @classmethod

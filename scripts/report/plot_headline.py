@@ -18,7 +18,7 @@ def bars_for(results: Results, case: Case) -> list[Bar]:
     best: dict[tuple[int, str], Bar] = {}
     for row, _ in case.times():
         impl = row.series.impl
-        if impl in ("tuned-cpu", "tuned-cuda"):
+        if impl in ("tuned-cpu", "tuned-cuda", "kmbench-cpu"):
             place, role = (2, impl), ""
         elif impl in style.PEERS:
             place, role = (1, ""), "best library (GPU): " if row.hardware == "gpu" else "best library: "
