@@ -37,6 +37,7 @@ RIVALS = (
     "superkmeans-defaults",
     "e-means-gpu",
     "flash-kmeans",
+    "flash-kmeans-float16",
     "flashlib",
     "flashlib-float16",
     "flashlib-cute",

@@ -17,6 +17,7 @@ BLOCKS = (
     "targets MACHINE [EXPERIMENT...]",
     "ratios MACHINE EXPERIMENT IMPL",
     "peers MACHINE [cpu|gpu]",
+    "calls MACHINE...",
     "table MACHINE EXPERIMENT",
     "paper MACHINE EXPERIMENT",
     "threads FOLDER",
@@ -54,6 +55,8 @@ def tables_for(root: Path, name: str) -> list[Table]:
         case ["peers", machine, *only] if only in ([], ["cpu"], ["gpu"]):
             peers = experiment_named(machine_named(root, machine), "peers")
             return [tuned_tables.ratios(peers, TUNED[device]) for device in only or TUNED]
+        case ["calls", *machines]:
+            return [tuned_tables.calls([experiment_named(machine_named(root, one), "calls") for one in machines])]
         case ["table", machine, experiment]:
             return [row_tables.summary(experiment_named(machine_named(root, machine), experiment))]
         case ["paper", machine, experiment]:

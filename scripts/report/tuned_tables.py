@@ -1,4 +1,4 @@
-"""The docs' tables of the tuned code: against its peers, and on more and more threads."""
+"""The docs' tables of the tuned code: against its peers, in whole calls, and on more and more threads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,6 +55,32 @@ def ratios(results: Results, impl: str) -> Table:
     measures = " or ".join(dict.fromkeys(race.metric.name for race in found))
     caption = f"{with_footnotes(f'Median {measures}.', lines)} Measured on {provenance(results)}"
     return Table(["Case", impl, "Fastest library", "Ratio", "Target"], lines, caption, range(1, 4))
+
+
+def calls(runs: Sequence[Results]) -> Table:
+    """A line for each call, and a column for each machine's CPU and GPU. A range covers every size that was run."""
+    columns: dict[str, dict[str, list[float]]] = {}
+    rivals: dict[str, None] = {}
+    for run in runs:
+        for table in run.tables:
+            if "fastest rival" not in table.columns:
+                continue
+            on_gpu = "kmbench-cuda" in table.columns
+            place = next(row.device for row in run.rows if row.hardware == "gpu") if on_gpu else run.processor
+            ratios = columns.setdefault(place if on_gpu else f"{place}, {run.threads} threads", {})
+            for cells in (dict(zip(table.columns, row, strict=True)) for row in table.rows):
+                if isinstance(ratio := cells["ratio"], int | float):
+                    ratios.setdefault(str(cells["call"]), []).append(ratio)
+                    rivals[str(cells["fastest rival"])] = None
+    lines = [
+        [call, *(words.span(ratios.get(call, []), words.times) for ratios in columns.values())]
+        for call in dict.fromkeys(call for ratios in columns.values() for call in ratios)
+    ]
+    caption = (
+        "The fastest rival's time over ours for a whole Python call, from the least to the greatest over all sizes. "
+        f"Below 1× we lose. The fastest rivals were {', '.join(rivals)}."
+    )
+    return Table(["Call", *columns], lines, caption, range(1, len(columns) + 1))
 
 
 def threads(runs: Sequence[Results]) -> Table:

@@ -14,11 +14,13 @@ KMEANS = ["sklearn", "sklearn-elkan", "sklearn-histogram", "sklearn-intelex", "f
 KMEANS += ["mlpack", "mlpack-elkan", "mlpack-pelleg-moore", "mlpack-dualtree", "superkmeans", "superkmeans-rabitq"]
 KMEANS += ["sklearn-minibatch", "faiss-defaults", "e-means", "superkmeans-defaults", "e-means-gpu"]
 KMEANS += ["torch", "flash-kmeans", "flash-kmeans-float16", "flashlib", "flashlib-float16", "cuvs"]
+KMEANS += ["e-means-quality", "e-means-gpu-quality", "flashlib-cute"]
 NEAREST = ["scipy", "pykdtree", "cupy", "faiss-flat", "sklearn-knn", "torch-knn", "jztree"]
+NEAREST += ["sklearn-intelex-knn", "flashlib-knn", "cuvs-knn"]
 # The environment that tests the Python package has these, so they run without `make peers`.
 TESTED_PYTHON = BUILD / "python-venv"
 WITH_THE_PACKAGE = ("sklearn", "sklearn-elkan", "sklearn-histogram", "sklearn-minibatch", "sklearn-knn", "scipy")
-WITH_THE_PACKAGE += ("faiss", "faiss-defaults", "faiss-flat", "e-means")
+WITH_THE_PACKAGE += ("faiss", "faiss-defaults", "faiss-flat", "e-means", "e-means-quality")
 
 
 def describe(launcher, name, env):
@@ -40,7 +42,9 @@ def test_every_missing_peer_is_listed_with_its_hint(bare):
     for name in KMEANS + NEAREST:
         assert listed[name]["problem"] == ("nearest" if name in NEAREST else "kmeans")
         assert not listed[name]["available"]
-        hint = "run `pip install numpy " if name in ("cuvs", "jztree") else "run `make peers`, or `pip install numpy "
+        hint = (
+            "run `pip install numpy " if name.startswith(("cuvs", "jz")) else "run `make peers`, or `pip install numpy "
+        )
         assert hint in listed[name]["reason"]
     assert listed["nanoflann"]["available"] or "libnanoflann-dev" in listed["nanoflann"]["reason"]
 
@@ -88,7 +92,7 @@ def test_an_installed_peer_is_never_wrong(kmbench, name):
         {"type": "float32", "d": 3},
         {"type": "float64", "d": 200 if name == "mlpack" else 20},  # where a freed start would show
     ]
-    if name.endswith(("float16", "rabitq")):  # these decline large values, and odd widths
+    if name.endswith(("float16", "rabitq", "cute", "flashlib-knn")):  # these decline large values, and odd widths
         cases = [{"dataset": "embeddings", "type": type, "d": d} for type in ("float32", "float64") for d in (24, 384)]
     if name in NEAREST:
         cases += [{"d": 3, "k": 9}, {"d": 3, "k": 9, "queries": 50}]
@@ -99,7 +103,7 @@ def test_an_installed_peer_is_never_wrong(kmbench, name):
     experiment = kmbench.experiment(
         problem=problem, implementations=[name], baseline=name, defaults=defaults, cases=cases
     )
-    declined = {"sklearn-histogram": 2, "cupy": 1, "jztree": 3}.get(name, 0)
+    declined = {"sklearn-histogram": 2, "cupy": 1, "flashlib-cute": 2, "flashlib-knn": 2, "jztree": 3}.get(name, 0)
     kmbench(*experiment, *([] if declined else ["--require", name]))
     verdicts = [row["verdict"] for row in kmbench.rows(name) if row["status"] == "ok"]
     assert len(verdicts) == len(cases) - declined
