@@ -58,9 +58,10 @@ class Defaults(SuperKMeans):
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
+        needed = super().offer(shape)
         if shape.n * 3 // 10 < shape.k:
             raise Declined("its sample of 30% of the points must have at least k")
-        return super().offer(shape)
+        return needed
 
     def settings(self) -> dict[str, Any]:
         rounds = self.job.max_iter
