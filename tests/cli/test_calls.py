@@ -97,7 +97,7 @@ def test_the_package_meets_the_fastest_rival_in_every_call(kmbench):
         assert cells[6] == pytest.approx(cells[5] / own["seconds"]["solve"]["median"])
 
     # 600 rows of 3 columns and 8 centres are read, and 600 labels written.
-    floor = (608 * 12 + 600 * 4) / ours[-1]["details"]["read_bytes_per_second"]
+    floor = (608 * 12 + 600 * 4) / max(row["details"]["read_bytes_per_second"] for row in ours)
     assert ours[-1]["details"]["ceiling_share"] * ours[-1]["seconds"]["solve"]["median"] == pytest.approx(floor)
     assert all(row["details"]["ceiling_share"] > 0 for row in timed)
 
