@@ -18,7 +18,7 @@ def bars_for(results: Results, case: Case) -> list[Bar]:
     best: dict[tuple[int, str], Bar] = {}
     for row, _ in case.times():
         impl = row.series.impl
-        if impl in ("tuned-cpu", "tuned-cuda", "kmbench-cpu"):
+        if impl in ("tuned-cpu", "tuned-cuda"):
             place, role = (2, impl), ""
         elif impl in style.PEERS:
             place, role = (1, ""), "best library (GPU): " if row.hardware == "gpu" else "best library: "
@@ -43,7 +43,9 @@ def fullest_then_largest(option: tuple[Results, Case, list[Bar]]) -> tuple[int, 
 def headline_figure(machine: Machine) -> Figure | None:
     blocks = []
     for results in machine.experiments:
-        options = [(results, case, bars) for case in results.cases if (bars := bars_for(results, case))]
+        # Whole calls leave out the copies, and no one of them could stand for the rest.
+        jobs = [case for case in results.cases if "call" not in case.fields]
+        options = [(results, case, bars) for case in jobs if (bars := bars_for(results, case))]
         if options:
             blocks.append(max(options, key=fullest_then_largest))
     # The tuned code alone says little, so such experiments appear only when there are no others.
