@@ -90,6 +90,8 @@ void set_field(Case& job, std::string_view name, const Scalar& value) {
     known.emplace_back(field);
     if (field == name) store(name, value, member);
   });
+  if (name == "queries" && !contains(known, "queries"))
+    throw InputError(R"("queries" is for a search, or for the "call" predict or transform)");
   index_of(name, known, "case field");
   if (name == "call" && job.settings.call != Call::none)
     job.problem = job.settings.call == Call::kneighbors ? Problem::nearest : Problem::kmeans;
@@ -132,7 +134,9 @@ std::string resolve(Case& job, bool may_download) {
   if ((job.data.dataset == "blobs" || job.data.dataset == "offset") && job.data.clusters == 0)
     job.data.clusters = descriptor_of(job.problem).has_rounds ? std::max<std::size_t>(job.k, 1) : 1;
   if (applies_centres(job.settings.call)) {
-    // Such a case has none of a fit's fields, whatever the experiment's defaults gave it.
+    if (job.options.metric != Metric::euclidean)
+      throw InputError(fmt::format("the call {} is only raced with the Euclidean metric", word_for(job.settings.call)));
+    // Nothing else that the experiment's defaults say of a fit changes its answer.
     job.options = {.max_iter = 0};
     job.settings = {.call = job.settings.call};
     job.weights = Weights::none;

@@ -33,7 +33,10 @@ bool set_compound(Case& job, const std::string& key, const Json& value) {
 /// A list in place of a value sweeps over it. The first list in the entry varies slowest.
 std::vector<Case> expand(const Json& entry, std::vector<Case> cases) {
   if (!entry.is_object()) throw InputError("a case must be a JSON object");
-  for (const auto& item : entry.items()) {
+  // The call decides which other fields a case has.
+  Json in_order = entry.contains("call") ? Json{{"call", entry["call"]}} : Json::object();
+  in_order.update(entry);
+  for (const auto& item : in_order.items()) {
     const std::string& key = item.key();
     std::vector<Case> next;
     for (Case job : cases) {

@@ -100,6 +100,11 @@ void give_table(Case& job, const data::Recipe& recipe, std::size_t pieces) {
   job.data.n -= job.on_ladder && job.settings.batch == 1 ? std::min(enough_held_out, tenth) : job.queries;
 }
 
+/// A point is not its own neighbour.
+std::size_t most_k(const Case& job) {
+  return job.data.n - (job.problem == Problem::nearest && job.queries == 0 ? 1 : 0);
+}
+
 /// Each of the stand-in's cases gets as many of the table's first rows and columns as it had.
 void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
   for (Case& job : experiment.cases) {
@@ -110,7 +115,7 @@ void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
     if (generated.n > 0) job.data.n = std::min(generated.n, job.data.n);
     if (generated.d > 0) job.data.d = std::min(generated.d, job.data.d);
     if (job.data.n < generated.n || job.data.d < generated.d) job.dropped.clear();
-    job.k = std::min(job.k, job.data.n);
+    job.k = std::min(job.k, most_k(job));
     job.centres.clear();
     job.published.clear();
   }
@@ -141,7 +146,7 @@ std::vector<Experiment> on_own_data(std::vector<Experiment> experiments, const R
     experiment.targets = experiment.context = {};
     for (Case& job : experiment.cases) {
       give_table(job, recipe, 1);
-      job.k = std::min(job.k, job.data.n);
+      job.k = std::min(job.k, most_k(job));
       make_users_own(job, experiment.baseline);
       if (job.centres.size() != job.k * recipe.d) job.centres.clear();
       job.options.integer_centroids = job.options.integer_centroids && is_whole(recipe.type);

@@ -113,8 +113,14 @@ void choose_cases(Plan& plan, const RunOptions& options) {
     resolve_case(job);
   }
 
+  std::vector<Case> grid = grid_of(plan.experiment, options);
+  const auto too_few_rows = [](const Case& job) { return job.data.n > 0 && job.k > job.data.n; };
+  if (!options.n.empty() && options.k.empty() && !std::ranges::all_of(grid, too_few_rows) &&
+      std::erase_if(grid, too_few_rows) > 0)
+    add_once(plan.notices, "the cases whose k is more than --n are left out");
+
   std::map<Fields, std::size_t> places;
-  for (Case& job : grid_of(plan.experiment, options)) {
+  for (Case& job : grid) {
     const std::size_t asked = job.data.d;
     const Element asked_type = job.data.type;
     resolve_case(job);

@@ -47,6 +47,7 @@ class Lloyd(Model):
         return self.answer
 
     def hold(self, centres: Array) -> None:
+        centres = centres if self.job.type == "float32" else centres.astype(np.float64)  # as it converts the points
         rows = centres.repeat(2, axis=0)  # Intel's extension leaves a fit of only k rows to scikit-learn
         self.model = self.estimator(n_clusters=len(centres), init=centres, n_init=1, max_iter=1).fit(rows)
         self.model.cluster_centers_ = centres

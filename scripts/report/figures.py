@@ -80,11 +80,12 @@ def history_plan(history: History) -> Plan:
 
 def draw_all(machines: Sequence[Machine], histories: Sequence[History]) -> None:
     """Fills in each machine's headline, and the pictures of each experiment and history."""
+    # Planning fills the results' cached properties, so it must end before the pool's thread starts to pickle them.
+    everything = [results for machine in machines for results in machine.experiments]
+    plans: list[tuple[Results | History, Plan]] = [(one, plan_for(one)) for one in everything]
+    plans += [(one, history_plan(one)) for one in histories]
     with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         headlines = [pool.submit(picture, one.hardware, "headline", partial(headline_figure, one)) for one in machines]
-        everything = [results for machine in machines for results in machine.experiments]
-        plans: list[tuple[Results | History, Plan]] = [(one, plan_for(one)) for one in everything]
-        plans += [(one, history_plan(one)) for one in histories]
         jobs = [(one, [pool.submit(picture, one.hardware, *figure) for figure in plan]) for one, plan in plans]
     for machine, headline in zip(machines, headlines, strict=True):
         machine.headline = headline.result()

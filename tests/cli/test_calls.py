@@ -13,7 +13,7 @@ BUILD = Path(KMBENCH).parent
 DATA = {"dataset": "embeddings", "type": "float32", "n": 600, "d": 32, "k": 8}
 PREDICT = [{"call": "predict", "queries": [0, 1, 40]}, {"call": "fit", "max_iter": 0}]
 TRANSFORM = [{"call": "transform", "queries": [0, 40]}]
-SEARCH = [{"call": "kneighbors", "queries": 40}]
+SEARCH = [{"queries": 40, "call": "kneighbors"}]
 
 
 def race(kmbench, cases, fault="none", precision="float32", status=0):
@@ -60,11 +60,19 @@ def test_a_case_for_other_hardware_is_no_gap(kmbench):
     [
         ({"cases": [{"call": "predict", "n": 50, "max_iter": 3}]}, "max_iter"),
         ({"cases": [{"call": "fit", "n": 50, "max_iter": 0, "metric": "cosine"}]}, "the Euclidean metric"),
+        ({"defaults": DATA | {"metric": "cosine"}, "cases": [{"call": "predict"}]}, "the Euclidean metric"),
+        ({"cases": [{"n": 50, "queries": 5}]}, "is for a search"),
         ({"cases": [{"call": "kneighbors", "n": 50}], "ladder": ["max_iter"]}, "has an inertia"),
     ],
 )
 def test_a_call_that_makes_no_sense_is_refused(kmbench, changes, message):
     assert message in kmbench(*kmbench.experiment(**changes), status=2).stderr
+
+
+def test_a_small_n_leaves_out_the_cases_of_a_larger_k(kmbench):
+    kmbench(*kmbench.experiment(cases=[{"n": 500, "k": [6, 200]}]), "--n", 100)
+    assert [row["case"]["k"] for row in kmbench.rows("tuned-cpu")] == [6]
+    assert "the cases whose k is more than --n are left out" in kmbench.results()["notices"]
 
 
 def test_the_package_meets_the_fastest_rival_in_every_call(kmbench):
@@ -73,7 +81,7 @@ def test_the_package_meets_the_fastest_rival_in_every_call(kmbench):
     kmbench.env |= {"KMBENCH_PYTHON": str(BUILD / "python-venv/bin/python")}
     names = ["kmbench-cpu", "sklearn", "faiss", "sklearn-knn", "faiss-flat", "scipy"]
     fits = [{"call": "fit", "max_iter": 3}, {"call": "fit", "fit": "defaults", "max_iter": 300}]
-    cases = [*PREDICT, *TRANSFORM, *SEARCH, *fits, {"call": "predict", "d": 3}]
+    cases = [*PREDICT, *TRANSFORM, *SEARCH, *fits, {"call": "predict", "dataset": "blobs", "type": "uint8", "d": 3}]
     experiment = kmbench.experiment(name="calls", implementations=names, baseline="sklearn", defaults=DATA, cases=cases)
     assert "Whole calls on the CPU" in kmbench(*experiment, "--require", ",".join(names)).stdout
 
@@ -97,7 +105,7 @@ def test_the_package_meets_the_fastest_rival_in_every_call(kmbench):
         assert cells[6] == pytest.approx(cells[5] / own["seconds"]["solve"]["median"])
 
     # 600 rows of 3 columns and 8 centres are read, and 600 labels written.
-    floor = (608 * 12 + 600 * 4) / max(row["details"]["read_bytes_per_second"] for row in ours)
+    floor = (608 * 3 + 600 * 4) / max(row["details"]["read_bytes_per_second"] for row in ours)
     assert ours[-1]["details"]["ceiling_share"] * ours[-1]["seconds"]["solve"]["median"] == pytest.approx(floor)
     assert all(row["details"]["ceiling_share"] > 0 for row in timed)
 
