@@ -45,7 +45,7 @@ def test_weights_come_from_a_column_or_a_file(kmbench, options):
         ("--weights zeros", ["every weight is zero"]),
         ("--weights w", ["both a column and a file", "./w"]),
         ("--weights x --columns x", ["nothing to cluster"]),
-        ("--weights zeros --labels zeros", ["would be lost"]),
+        ("--weights zeros --labels zeros", ["zeros is the input, and an output would replace it"]),
         ("--weights ./w --impl serial", ["does not support the option weights"]),
         ("--metric cosine --columns x", ["row 1", "all zeros"]),
         ("--metric manhattan", ["euclidean", "cosine"]),
