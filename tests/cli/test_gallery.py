@@ -95,7 +95,8 @@ def test_a_search_gains_nothing_from_its_warm_up(kmbench, shifts):
     flag, command = from_gallery("NeighboursByBytes")
     worker = [flag, f"{command} | sed -u s/shifts/{shifts}/"]
     defaults = {"dataset": "uniform", "d": 2, "profile": "quick"}
-    row = race(kmbench, worker, n=500, defaults=defaults, problem="nearest", baseline="serial")
+    # Shifts are drawn by lot, and among few rows one would now and then come twice.
+    row = race(kmbench, worker, n=4000, defaults=defaults, problem="nearest", baseline="serial")
     assert row["seconds"]["total"]["median"] >= 0.03
 
 

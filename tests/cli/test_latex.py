@@ -50,7 +50,7 @@ def test_a_history_with_its_sparklines(tmp_path):
     table = tmp_path / "report/history/trial.tex"
     assert list(compiled([table], tmp_path)) == ["tab:history:trial"]
     assert len(set(re.findall(r"\\rule\{.*?\}\{(.*?)\}", table.read_text()))) > 5
-    assert table.with_suffix(".csv").read_text().splitlines()[6].endswith(",mine,v5,2.0,2.0")
+    assert table.with_suffix(".csv").read_text().splitlines()[6].endswith(",mine,v5,2.0,2.0,ok")
 
 
 def test_any_name(tmp_path):
