@@ -96,6 +96,15 @@ std::vector<Case> grid_of(const Experiment& experiment, const RunOptions& option
   return cases;
 }
 
+/// The grid, less the cases whose own k is too large for the --n that was asked for, unless that is all of them.
+std::vector<Case> feasible_grid(Plan& plan, const RunOptions& options) {
+  std::vector<Case> grid = grid_of(plan.experiment, options);
+  const auto too_few_rows = [](const Case& job) { return job.data.n > 0 && job.k > job.data.n; };
+  if (options.n.empty() || !options.k.empty() || std::ranges::all_of(grid, too_few_rows)) return grid;
+  if (std::erase_if(grid, too_few_rows) > 0) add_once(plan.notices, "the cases whose k is more than --n are left out");
+  return grid;
+}
+
 bool is_named(const std::string& name, const RunOptions& options) {
   return contains(options.implementations, name) || contains(options.required, name) || baseline_name(options) == name;
 }
@@ -113,14 +122,8 @@ void choose_cases(Plan& plan, const RunOptions& options) {
     resolve_case(job);
   }
 
-  std::vector<Case> grid = grid_of(plan.experiment, options);
-  const auto too_few_rows = [](const Case& job) { return job.data.n > 0 && job.k > job.data.n; };
-  if (!options.n.empty() && options.k.empty() && !std::ranges::all_of(grid, too_few_rows) &&
-      std::erase_if(grid, too_few_rows) > 0)
-    add_once(plan.notices, "the cases whose k is more than --n are left out");
-
   std::map<Fields, std::size_t> places;
-  for (Case& job : grid) {
+  for (Case& job : feasible_grid(plan, options)) {
     const std::size_t asked = job.data.d;
     const Element asked_type = job.data.type;
     resolve_case(job);

@@ -87,6 +87,13 @@ bool is_set_off(const Row& row, std::span<const Row> others) {
          (quotes_numbers(row) && std::ranges::none_of(others, quotes_numbers));
 }
 
+/// For a row with one number, which has little to show.
+bool can_name_alone(const Row& row, std::span<const Row> others) {
+  const Values own = numbers_of(row);
+  const std::size_t enough = own[0] == 0 || are_years(own) ? 3 : 20;
+  return row.numbers >= others[0].numbers && others.size() >= enough;
+}
+
 }  // namespace
 
 Likelihood numbers_as_names(const Rows& rows, std::size_t r) {
@@ -99,11 +106,7 @@ Likelihood numbers_as_names(const Rows& rows, std::size_t r) {
   const bool apart = stands_apart(rows[r], others);
   const bool whole = !has_fraction(rows[r]);
   const bool only_whole = whole && std::ranges::all_of(others, has_fraction);
-  if (own.size() == 1) {
-    // One number has little to show.
-    const std::size_t enough = own[0] == 0 || are_years(own) ? 3 : 20;
-    return some_if(rows[r].numbers >= others[0].numbers && others.size() >= enough && (apart || only_whole));
-  }
+  if (own.size() == 1) return some_if((apart || only_whole) && can_name_alone(rows[r], others));
   const auto alone_in = [&](bool (*is)(const Values&)) {
     return is(own) &&
            std::ranges::none_of(others, [&](const Row& row) { return row.numbers > 1 && is(numbers_of(row)); });
