@@ -87,6 +87,11 @@ bool is_set_off(const Row& row, std::span<const Row> others) {
          (quotes_numbers(row) && std::ranges::none_of(others, quotes_numbers));
 }
 
+/// A short count from 1 is also a likely row of a small table.
+bool starts_a_count(const Values& own, std::size_t other_rows) {
+  return own[0] == 0 || (own[0] == 1 && (own.size() > 3 || other_rows >= 20));
+}
+
 /// For a row with one number, which has little to show.
 bool can_name_alone(const Row& row, std::span<const Row> others) {
   const Values own = numbers_of(row);
@@ -112,7 +117,7 @@ Likelihood numbers_as_names(const Rows& rows, std::size_t r) {
            std::ranges::none_of(others, [&](const Row& row) { return row.numbers > 1 && is(numbers_of(row)); });
   };
   if (alone_in(are_years)) return apart ? Likelihood::high : Likelihood::some;
-  const bool counts = alone_in(counts_up) && (own[0] == 0 || (own[0] == 1 && (own.size() > 3 || others.size() >= 20)));
+  const bool counts = alone_in(counts_up) && starts_a_count(own, others.size());
   const bool ordered = own.size() >= 3 && is_monotone(own);
   // Any row stands apart from one or two others.
   if (others.size() < 3) return some_if(only_whole && (counts || (ordered && apart) || dwarfs(own, others)));
