@@ -126,4 +126,5 @@ def test_intels_extension_runs_wherever_scikit_learn_does(path):
     assert ("sklearn" in experiment["implementations"]) == ("sklearn-intelex" in experiment["implementations"])
     for case in experiment["cases"]:
         dropped = (experiment.get("defaults", {}) | case).get("dropped", [])
-        assert "sklearn" in dropped or "sklearn-intelex" not in dropped
+        answers_wrongly = path.stem == "cliffs" and (case["dataset"] == "offset" or (case["d"], case["k"]) == (1, 1024))
+        assert answers_wrongly or "sklearn" in dropped or "sklearn-intelex" not in dropped
