@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kmbench)
 
 install(TARGETS kmbench_library EXPORT kmbench INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/kmbench TYPE INCLUDE PATTERN embedded.hpp EXCLUDE)
+install(DIRECTORY include/kmbench TYPE INCLUDE REGEX "(embedded|registry|solver)\\.hpp" EXCLUDE)
 install(EXPORT kmbench NAMESPACE kmbench:: FILE kmbenchConfig.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(kmbenchConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/kmbenchConfigVersion.cmake DESTINATION ${package_folder})

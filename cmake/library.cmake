@@ -1,8 +1,7 @@
-# libkmbench: the engine, and the registry with the engine's implementations in it. It is shared, so that those register
-# themselves, and its users need no CUDA Toolkit, fmt or Highway headers.
+# libkmbench: the engine. It is shared, so that its users need no CUDA Toolkit, fmt or Highway headers.
 add_library(kmbench_library SHARED)
 add_library(kmbench::kmbench ALIAS kmbench_library)
-target_link_libraries(kmbench_library PRIVATE kmbench_engine kmbench_registry)
+target_link_libraries(kmbench_library PRIVATE kmbench_engine)
 target_include_directories(kmbench_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(kmbench_library INTERFACE cxx_std_20)
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)

@@ -41,7 +41,7 @@ std::size_t row_of_point(std::size_t point, std::span<const std::size_t> dropped
 void settle_gaps(NamedTable& table, const InputFile& source, std::span<const std::size_t> columns) {
   if (is_whole(table.type)) return;
   std::vector<std::size_t> gaps(table.header.size());
-  table.visit_any([&](const auto* x) {
+  table.visit([&](const auto* x) {
     for (std::size_t at = 0; at < table.n * table.d; ++at) {
       const auto value = static_cast<double>(x[at]);
       if (std::isfinite(value)) continue;

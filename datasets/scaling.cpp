@@ -26,7 +26,7 @@ Scaling moments(const Points& points, std::span<const double> weights, std::size
   std::vector<Sum> means(d);
   std::vector<Sum> squares(d);
   Sum total = 0;
-  points.visit_any([&](const auto* x) {
+  points.visit([&](const auto* x) {
     const auto value = [&](std::size_t i, std::size_t c) { return Sum{static_cast<double>(x[i * d + c])}; };
     for (std::size_t i = 0; i < points.n; i += step) {
       total += weight(i);

@@ -17,7 +17,7 @@ struct Table : Points {
 /// Allocates a table, and calls `fill` with a pointer of the right element type to write all of it.
 template <class Fill>
 Table make_table(Element type, std::size_t n, std::size_t d, const Fill& fill) {
-  return Points{nullptr, type}.visit_any([&](const auto* typed) {
+  return Points{nullptr, type}.visit([&](const auto* typed) {
     using T = Pointee<decltype(typed)>;
     const std::shared_ptr<T[]> memory(new T[n * d]);  // NOLINT(*-avoid-c-arrays): a vector would clear it first
     fill(memory.get());
@@ -41,7 +41,7 @@ inline std::pair<Table, Table> split_at(const Table& table, std::size_t n) {
 }
 
 inline std::vector<double> doubles_of(const Points& points) {
-  return points.visit_any([&](const auto* x) { return std::vector<double>(x, x + points.n * points.d); });
+  return points.visit([&](const auto* x) { return std::vector<double>(x, x + points.n * points.d); });
 }
 
 }  // namespace kmbench::data

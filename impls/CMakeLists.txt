@@ -1,10 +1,9 @@
 # Object libraries, because a static archive would drop the implementations' self-registering objects.
-# What libkmbench holds besides the engine.
+# The registry, with the engine's implementations in it. Every program links it.
 add_library(kmbench_registry OBJECT)
-kmbench_unity(kmbench_registry registry registry.cpp front_door.cpp support/cpu_device.cpp support/host_ceilings.cpp
+kmbench_unity(kmbench_registry registry registry.cpp fit.cpp support/cpu_device.cpp support/host_ceilings.cpp
               tuned/solvers.cpp)
 target_link_libraries(kmbench_registry PUBLIC kmbench_engine)
-kmbench_library_code(kmbench_registry)
 
 # The part of the reference that the judge calls, and so every program links.
 add_library(kmbench_neighbour STATIC reference/neighbour.cpp)

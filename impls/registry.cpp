@@ -4,8 +4,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "impls/options.hpp"
 #include "kmbench/error.hpp"
-#include "library/kmeans/options.hpp"
+#include "library/kmeans/fit.hpp"
 
 namespace kmbench {
 namespace {
@@ -53,6 +54,27 @@ const Implementation* find_implementation(Problem problem, std::string_view name
     if (implementation.problem() == problem && implementation.name == name) return &implementation;
   }
   return nullptr;
+}
+
+void validate(const NearestJob& job) {
+  engine::validate_request(job);
+  for (const auto& [rows, input] : {std::pair{job.points, Input::points}, {job.queries, Input::queries}}) {
+    engine::require_values(rows, engine::ValueRule::finite, 0, input);
+    if (job.metric == Metric::cosine) engine::require_no_zero_row(rows, 0, input);
+  }
+}
+
+void validate(const KMeansJob& job) { validate_shard(job, 0, job.points.n); }
+
+void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n) {
+  if (job.start.empty()) throw InputError("the start holds 0 values, which is not one or more centres");
+  engine::validate_fit(job.points, with_options(FitOptions{.start = job.start, .weights = job.weights}, job),
+                       job.threads, first_row, n);
+  engine::require_values(job.points, engine::ValueRule::finite, first_row);
+  if (job.integer_centroids) engine::require_values(job.points, engine::ValueRule::whole, first_row);
+  if (job.metric == Metric::cosine) engine::require_no_zero_row(job.points, first_row, Input::points);
+  if (job.points.n == n && !job.weights.empty() && std::ranges::max(job.weights) == 0)
+    throw DataError({Fault::Kind::no_weight});
 }
 
 std::string run_validated(const Implementation& implementation, const KMeansJob& job, KMeansAnswer& answer) {

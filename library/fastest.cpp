@@ -5,8 +5,8 @@
 
 #include "kmbench/engine.hpp"
 #include "library/core/cuda/card.hpp"
+#include "library/kmeans/coreset.hpp"
 #include "library/kmeans/strategy.hpp"
-#include "library/kmeans/summary.hpp"
 #include "library/neighbors/search.hpp"
 
 namespace kmbench {
@@ -32,7 +32,7 @@ double thread_seconds_of(const Workload& work, double passes) {
   const auto d = static_cast<double>(shape.d);
   const auto k = static_cast<double>(shape.k);
   const double seeding =
-      work.seeded ? 3e-10 * static_cast<double>(summary_rows(shape.n, shape.k)) * (k + 32) * (d + 64) : 0;
+      work.seeded ? 3e-10 * static_cast<double>(coreset_rows(shape.n, shape.k)) * (k + 32) * (d + 64) : 0;
   // One column is counted or sorted once, and its rounds then cost next to nothing.
   if (shape.d == 1) return seeding + n * (is_whole(shape.type) ? 1.5e-9 : 2e-8);
   // Few columns go box by box, and many columns and centres are scored in int8.

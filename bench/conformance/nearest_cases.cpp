@@ -44,7 +44,7 @@ ConformanceCase question_case(std::uint64_t seed, bool large) {
   const Awkward asked = random.below(3) > 0 ? kind : static_cast<Awkward>(random.below(words<Awkward>.size()));
   const auto type_for = [&](Awkward values) {
     if (!suits_whole(values)) return one_of(random, {Element::float32, Element::float64});
-    return static_cast<Element>(random.below(all_element_names.size()));
+    return static_cast<Element>(random.below(element_names.size()));
   };
   Shape shape{.n = large ? one_of<std::size_t>(random, {4100, 9001, 20'000})
                          : one_of<std::size_t>(random, {2, 3, 9, 33, 130, 700, 1100}),

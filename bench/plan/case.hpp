@@ -9,7 +9,7 @@
 #include "bench/support/problem.hpp"
 #include "bench/support/text.hpp"
 #include "datasets/recipe.hpp"
-#include "library/kmeans/options.hpp"
+#include "impls/options.hpp"
 
 namespace kmbench::bench {
 

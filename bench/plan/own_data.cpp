@@ -13,7 +13,7 @@ namespace {
 
 /// Rounding to a type is what the user asked for, but clamping to its range would race another table.
 void require_room_in(Element type, const Points& points, const std::string& file) {
-  const auto [low, high] = Points{nullptr, type}.visit_any([](const auto* typed) {
+  const auto [low, high] = Points{nullptr, type}.visit([](const auto* typed) {
     using Limits = std::numeric_limits<Pointee<decltype(typed)>>;
     return std::pair<double, double>(Limits::lowest(), Limits::max());
   });

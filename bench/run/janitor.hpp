@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "datasets/temporary.hpp"
-#include "kmbench/solver.hpp"
+#include "library/core/immovable.hpp"
 
 namespace kmbench::bench {
 

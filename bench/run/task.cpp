@@ -69,13 +69,13 @@ data::Table Task::read_table(const std::string& name, std::size_t values) const 
 }
 
 void Task::read_values(const std::string& name, std::span<double> values, std::size_t shift) const {
-  read_table(name, values.size()).visit_any([&](const auto* x) {
+  read_table(name, values.size()).visit([&](const auto* x) {
     std::rotate_copy(x, x + (values.size() - shift), x + values.size(), values.begin());
   });
 }
 
 void Task::read_indices(const std::string& name, std::size_t limit, const Labels& indices, std::size_t shift) const {
-  read_table(name, indices.n).visit_any([&](const auto* values) {
+  read_table(name, indices.n).visit([&](const auto* values) {
     indices.visit([&](auto* index) {
       std::size_t bad = indices.n;
 #pragma omp parallel for num_threads(request_.shape.threads) reduction(min : bad) if (indices.n > 1'000'000)

@@ -34,7 +34,7 @@ inline constexpr Words<4> words<Verdict>{"wrong", "drifted", "close", "exact"};
 template <>
 inline constexpr Words<3> words<Hardware>{"cpu", "gpu", "software"};
 template <>
-inline constexpr auto words<Element> = all_element_names;
+inline constexpr auto words<Element> = element_names;
 template <>
 inline constexpr Words<2> words<Metric>{"euclidean", "cosine"};
 template <>

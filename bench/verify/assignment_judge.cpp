@@ -33,7 +33,7 @@ AssignmentJudge::AssignmentJudge(const KMeansJob& job) : job_(job) {
 
 double AssignmentJudge::squared(std::size_t row, std::size_t centre) const {
   const std::size_t d = job_.points.d;
-  return job_.points.visit_any([&](const auto* x) {
+  return job_.points.visit([&](const auto* x) {
     double sum = 0;
     for (std::size_t c = 0; c < d; ++c) {
       const double gap = x[row * d + c] - job_.start[centre * d + c];
@@ -73,10 +73,9 @@ Judgement AssignmentJudge::judge_distances(const Points& distances, std::size_t 
 #pragma omp parallel for num_threads(job_.threads)
   for (std::size_t s = 0; s < rows_.size(); ++s) {
     const std::size_t row = rows_[s];
-    const double norm = job_.points.visit_any([&](const auto* x) { return squared_norm(x + row * d, d); });
+    const double norm = job_.points.visit([&](const auto* x) { return squared_norm(x + row * d, d); });
     for (std::size_t j = 0; j < k && verdicts[s].verdict != Verdict::wrong; ++j) {
-      const double given =
-          distances.visit_any([&](const auto* x) -> double { return x[(row + n - shift) % n * k + j]; });
+      const double given = distances.visit([&](const auto* x) -> double { return x[(row + n - shift) % n * k + j]; });
       const double right = std::sqrt(squared(row, j));
       if (std::abs(given - right) <= distance_tolerance * right) continue;
       const double allowed = product_tolerance(float16) * (norm + squared_norm(&job_.start[j * d], d));

@@ -19,7 +19,7 @@ Balance balance_of(const Labels& labels, std::size_t k) {
 
 HeldOutLoss held_out_loss(const KMeansJob& held_out, std::span<const double> centres) {
   const KMeansResult nearest = quickly_nearest_labels(held_out, centres);
-  const double inertia = weighted_inertia(held_out.points, {}, centres, nearest.labels, held_out.threads);
+  const double inertia = kmbench::inertia(held_out.points, {}, centres, nearest.labels, held_out.threads);
   return {held_out.points.n, inertia / static_cast<double>(held_out.points.n)};
 }
 

@@ -29,7 +29,7 @@ data::Table decoy_for(const Points& points) {
 bool keeps_centres(const KMeansJob& job, const KMeansAnswer& answer, std::span<const double> on_decoy) {
   const std::size_t d = job.points.d;
   std::vector<double> first_row(d);
-  job.points.visit_any([&](const auto* x) { std::copy_n(x, d, first_row.begin()); });
+  job.points.visit([&](const auto* x) { std::copy_n(x, d, first_row.begin()); });
   std::vector<bool> has_points(job.k());
   for (std::size_t i = 0; i < job.points.n; ++i) has_points[answer.labels.at(i)] = true;
   std::size_t telling = 0;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "datasets/table.hpp"
-#include "library/kmeans/options.hpp"
+#include "impls/options.hpp"
 
 namespace kmbench::bench {
 

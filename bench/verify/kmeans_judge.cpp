@@ -24,7 +24,7 @@ std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& an
   // The slices do not depend on the threads, so a verdict does not. Their sums take at most half a byte a value.
   const std::size_t slices = std::clamp<std::size_t>(job.points.n / (16 * job.k()), 1, 16);
   std::vector<std::vector<double>> parts(slices);
-  job.points.visit_any([&](const auto* x) {
+  job.points.visit([&](const auto* x) {
 #pragma omp parallel for num_threads(job.threads) if (slices > 1)
     for (std::size_t slice = 0; slice < slices; ++slice) {
       std::vector<double> sums(means.size());
@@ -52,7 +52,7 @@ std::vector<double> means_of_labels(const KMeansJob& job, const KMeansAnswer& an
 double sum_of_squares(const KMeansJob& job) {
   const std::vector<double> origin(job.points.d);
   std::vector<std::uint8_t> labels(job.points.n);
-  return weighted_inertia(job.points, job.weights, origin, {labels.data(), 1, labels.size()}, job.threads);
+  return inertia(job.points, job.weights, origin, {labels.data(), 1, labels.size()}, job.threads);
 }
 
 /// Where the right inertia is 0 no relative tolerance helps. This share of the points' sum of squares is what rounding
@@ -151,7 +151,7 @@ Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, bool float1
 }
 
 double KMeansJudge::inertia_of(std::span<const double> centres, const Labels& labels) const {
-  return weighted_inertia(job_.points, job_.weights, centres, labels, job_.threads);
+  return inertia(job_.points, job_.weights, centres, labels, job_.threads);
 }
 
 double KMeansJudge::share_differing(const Labels& labels) {

@@ -27,7 +27,7 @@ std::vector<double> exact_means(const KMeansJob& job, const KMeansAnswer& answer
 #pragma omp parallel for num_threads(job.threads) schedule(dynamic)
   for (std::size_t j = 0; j < members.size(); ++j) {
     reference::ClusterTotal total(job);
-    job.points.visit_any([&](const auto* x) {
+    job.points.visit([&](const auto* x) {
       for (const std::size_t i : members[j]) total.add(x, i);
     });
     total.move(std::span(means).subspan(j * d, d));
@@ -69,7 +69,7 @@ KMeansJob KMeansSample::sampled_job() const {
 }
 
 double KMeansSample::scaled_inertia(std::span<const double> centres, const Labels& labels) const {
-  return weighted_inertia(points_, weights_, centres, labels, job_.threads) * static_cast<double>(job_.points.n) /
+  return inertia(points_, weights_, centres, labels, job_.threads) * static_cast<double>(job_.points.n) /
          static_cast<double>(size());
 }
 

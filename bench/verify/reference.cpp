@@ -8,9 +8,9 @@
 #include "bench/machine/build_info.hpp"
 #include "bench/support/hash.hpp"
 #include "datasets/files.hpp"
+#include "impls/options.hpp"
 #include "kmbench/error.hpp"
 #include "kmbench/registry.hpp"
-#include "library/kmeans/options.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -86,7 +86,7 @@ ReferenceAnswer summary_of_answer(const KMeansJob& job, const KMeansAnswer& answ
           answer.iterations,
           answer.converged,
           hash_of(answer.labels),
-          weighted_inertia(job.points, job.weights, answer.centres, answer.labels, job.threads)};
+          inertia(job.points, job.weights, answer.centres, answer.labels, job.threads)};
 }
 
 ReferenceAnswer reference_answer(const KMeansJob& job, const KMeansJob& scaled) {

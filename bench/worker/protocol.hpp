@@ -12,7 +12,7 @@
 #include "bench/support/fields.hpp"
 #include "bench/support/fit_settings.hpp"
 #include "bench/support/problem.hpp"
-#include "library/kmeans/options.hpp"
+#include "impls/options.hpp"
 
 namespace kmbench::bench {
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "bench/plan/contender.hpp"
@@ -13,10 +14,10 @@
 #include "datasets/generate.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/resources.hpp"
-#include "datasets/text/lines.hpp"
-#include "library/kmeans/fit.hpp"
-#include "library/kmeans/options.hpp"
-#include "library/kmeans/strategy.hpp"
+#include "impls/options.hpp"
+#include "impls/registry.hpp"
+#include "kmbench/engine.hpp"
+#include "library/kmeans/start.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -33,13 +34,13 @@ Fit fit_on_cpu(const Points& points, const FitOptions& options, const Shape& sha
   Shape piece = shape;
   piece.n = std::min<std::size_t>(shape.n, 4096);
   const std::size_t answers = answer_bytes(shape, options);
-  const Needs least = engine::kmeans_needs(Backend::cpu, piece);
+  const Needs least = kmeans_needs(Backend::cpu, piece);
   data::require_memory(static_cast<double>(answers + least.least_host_bytes.value_or(0)), job);
   const std::jthread progress = show_progress(job);
   // Asking how much is free costs more than a small job does.
   const std::size_t free = points.bytes() + answers > (std::size_t{4} << 20) ? data::usable_bytes() : 0;
   const Context context({.threads = options.threads, .memory_limit = (free - std::min(free / 2, answers)) / 8 * 7});
-  engine::validate_fit(points, options, options.threads);
+  check_fit(points, options);
   return fit(PreparedData(context, view_of(points)), options);
 }
 
@@ -68,16 +69,12 @@ data::Table readable_by(Problem problem, const std::string& name, const data::Ta
   return data::converted(table, Element::float32, threads);
 }
 
-std::string in_terms_of_file(const InputError& error, const data::NamedTable& table) {
-  std::string message = error.what();
-  const auto has = [&](std::string_view words) { return message.find(words) != std::string::npos; };
-  if (!has("row ") || has("the start")) return message;
-  const std::size_t at = message.find("row ") + 4;
-  const std::size_t digits = message.find_first_not_of("0123456789", at) - at;
-  if (const std::size_t row = data::count_in(message.substr(at, digits)).value_or(0); row > 0)
-    message.replace(at, digits, std::to_string(data::row_of_point(row - 1, table.dropped) + 1));
-  if (has(" holds ") && (has("nan;") || has("inf;"))) message += "; leave such rows out with --drop-missing";
-  return message;
+std::string in_terms_of_file(const DataError& error, const data::NamedTable& table) {
+  Fault fault = error.fault();
+  if (fault.input == Input::start) return error.what();
+  fault.row = data::row_of_point(fault.row, table.dropped);
+  const bool is_missing = fault.kind == Fault::Kind::not_finite && !std::isfinite(fault.value);
+  return fault.describe() + (is_missing ? "; leave such rows out with --drop-missing" : "");
 }
 
 Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start) {
@@ -95,13 +92,13 @@ Fit cluster(const Points& points, const FitOptions& asked, const std::vector<dou
   }
   const std::string job =
       fmt::format("clustering {} points with k = {} on {}", points.n, options.k, options.implementation);
-  if (options.implementation == engine::implementation_name(Backend::cpu))
-    return fit_on_cpu(points, options, shape, job);
-  const Needs needs = find_implementation(Problem::kmeans, options.implementation)->needs(shape);
+  if (options.implementation == "tuned-cpu") return fit_on_cpu(points, options, shape, job);
+  const Implementation& implementation = *find_implementation(Problem::kmeans, options.implementation);
+  const Needs needs = implementation.needs(shape);
   data::require_memory(
       static_cast<double>(answer_bytes(shape, options) + needs.least_host_bytes.value_or(needs.host_bytes)), job);
   const std::jthread progress = show_progress(job);
-  return fit(points, options);
+  return options.implementation == "tuned-cuda" ? fit(points, options) : fit_by(implementation, points, options);
 }
 
 Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vector<double>& start,

@@ -7,6 +7,7 @@
 #include "bench/support/text.hpp"
 #include "datasets/scaling.hpp"
 #include "kmbench/kmbench.hpp"
+#include "kmbench/registry.hpp"
 
 namespace kmbench::bench {
 
@@ -18,7 +19,7 @@ data::Table readable_by(Problem problem, const std::string& name, const data::Ta
 
 /// The engine's complaint about the table's values, with the row as the file counts it, and the flag for a missing
 /// value.
-std::string in_terms_of_file(const InputError& error, const data::NamedTable& table);
+std::string in_terms_of_file(const DataError& error, const data::NamedTable& table);
 
 /// `start` is empty, or the centres that --init gave. Refuses a job that memory cannot hold, and shows progress.
 Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start);

@@ -10,7 +10,7 @@
 #include "cli/apply/summary.hpp"
 #include "cli/apply/weights.hpp"
 #include "datasets/write.hpp"
-#include "library/kmeans/fit.hpp"
+#include "kmbench/engine.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -31,11 +31,11 @@ Fit cluster_table(const data::NamedTable& table, const FitOptions& options, cons
     return cluster(readable_by(Problem::kmeans, options.implementation, table, options.threads), options, start);
   require_finite(table);
   if (scaling.empty()) {
-    engine::validate_fit(table, {.k = 1, .weights = options.weights}, options.threads);
+    check_fit(table, {.k = 1, .threads = options.threads, .weights = options.weights});
     scaling = data::scaling_of(table, options.weights);
   }
   return cluster_scaled(table, options, start, scaling);
-} catch (const InputError& error) {
+} catch (const DataError& error) {
   throw InputError(in_terms_of_file(error, table));
 }
 

@@ -4,7 +4,7 @@
 
 #include "bench/plan/contender.hpp"
 #include "bench/support/json.hpp"
-#include "library/kmeans/options.hpp"
+#include "impls/options.hpp"
 
 namespace kmbench::bench {
 namespace {

@@ -45,9 +45,8 @@ NearestResult search(const Implementation& implementation, const NearestJob& job
   data::require_memory(answer + static_cast<double>(implementation.needs(shape_of(job)).host_bytes), doing);
   const std::jthread progress = show_progress(doing);
   return run(implementation, job);
-} catch (const InputError& error) {
-  const bool of_queries = std::string_view(error.what()).find(engine::queries_name) != std::string_view::npos;
-  throw InputError(in_terms_of_file(error, of_queries ? queries : points));
+} catch (const DataError& error) {
+  throw InputError(in_terms_of_file(error, error.fault().input == Input::queries ? queries : points));
 }
 
 /// Of each query's distance to its neighbour of one rank.
@@ -112,9 +111,8 @@ void nearest_command(const NearestRequest& request) {
   const data::Table asked = readable_by(Problem::nearest, request.implementation, queries, request.threads);
   const NearestJob job{table, request.threads, request.k, asked, request.metric, request.strategy};
   engine::validate_request(job);
-  const Implementation& implementation = request.implementation.empty()
-                                             ? fastest_nearest(shape_of(job))
-                                             : *find_implementation(Problem::nearest, request.implementation);
+  const Implementation& implementation = *find_implementation(
+      Problem::nearest, request.implementation.empty() ? fastest_nearest(shape_of(job)).name : request.implementation);
   const NearestResult result = search(implementation, job, points, queries);
 
   const data::NeighbourTable found{result, job.k, points.dropped, job.has_queries() ? queries.dropped : points.dropped};

@@ -10,6 +10,7 @@
 #include "cli/apply/summary.hpp"
 #include "datasets/columns.hpp"
 #include "datasets/limits.hpp"
+#include "library/core/native_types.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -20,7 +21,7 @@ data::Table visible_pixels(const data::Image& image) {
   const data::Table& all = image.pixels;
   if (image.alpha.n == 0) return all;
   const auto hidden =
-      static_cast<std::size_t>(image.alpha.visit([&](const auto* a) { return std::count(a, a + all.n, 0); }));
+      static_cast<std::size_t>(visit_native(image.alpha, [&](const auto* a) { return std::count(a, a + all.n, 0); }));
   if (hidden == 0) return all;
   if (hidden == all.n) throw InputError("every pixel is fully transparent: nothing to cluster");
   data::require_memory(static_cast<double>(all.bytes()), "setting the visible pixels apart");
@@ -37,7 +38,7 @@ data::Table visible_pixels(const data::Image& image) {
 std::vector<double> opacities(const data::Image& image) {
   if (image.alpha.n == 0) return {};
   const double opaque = brightest(image.alpha.type);
-  return image.alpha.visit([&](const auto* alpha) {
+  return visit_native(image.alpha, [&](const auto* alpha) {
     const std::span all(alpha, image.alpha.n);
     std::vector<double> weights;
     if (std::ranges::all_of(all, [&](double a) { return a == 0 || a == opaque; })) return weights;
@@ -102,7 +103,7 @@ Segmentation segment(const data::Image& image, FitOptions options, const std::op
   if (visible.d == 1 && !start) sort_by_brightness(fit);
 
   const data::Table palette = rounded(centres_of(fit), visible.type);
-  const double error = weighted_inertia(visible, weights, data::doubles_of(palette), fit.labels, options.threads);
+  const double error = inertia(visible, weights, data::doubles_of(palette), fit.labels, options.threads);
   const double peak = brightest(visible.type);
   const double pixels =
       weights.empty() ? static_cast<double>(visible.n) : std::accumulate(weights.begin(), weights.end(), 0.0);

@@ -37,7 +37,7 @@ std::vector<double> weights_in_file(const FitRequest& request, const data::Named
                                  data::display_name(word), counted(weights.n + weights.dropped.size(), "row"),
                                  counted(weights.d, "column"), rows, rows == n ? "points" : "rows, dropped or not"));
   }
-  return weights.visit_any([&](const auto* x) {
+  return weights.visit([&](const auto* x) {
     if (!by_row) return std::vector<double>(x + first_row, x + first_row + table.n);
     // A missing weight is refused later, unless its row is dropped.
     std::vector<double> all;

@@ -22,9 +22,11 @@ data::NamedTable read_rows(const data::Blob& file, const FitRequest& request, st
 }
 
 /// Its labels are this rank's; all else is of the whole table.
-Fit fit_own_rows(const Points& shard, const FitOptions& options, engine::Ranks* ranks) {
+Fit fit_own_rows(const Points& shard, std::size_t n, const FitOptions& options, engine::Communicator* ranks) {
   const Context context({.backend = tuned::rank_backend(), .gpu = cuda_card_ordinal(), .threads = options.threads});
-  Fit fit = engine::fit_shard(PreparedData(context, view_of(shard)), options, ranks);
+  Fit fit(shard.n, shard.d, std::min(options.k, std::max(n, options.start.size() / shard.d)));
+  static_cast<FitSummary&>(fit) =
+      engine::fit_shard(PreparedData(context, view_of(shard)), options, fit.output(), ranks);
   fit.implementation = "tuned-mpi";
   return fit;
 }
@@ -61,7 +63,7 @@ void fit_across_ranks(const FitRequest& request) {
   const std::jthread progress =
       rank == 0 ? show_progress(fmt::format("clustering {} points on {} ranks", n, mpi::world().size)) : std::jthread();
   std::optional<Fit> fit;
-  if (shard.n > 0) fit = fit_own_rows(shard, options, ranks.unless_alone());
+  if (shard.n > 0) fit = fit_own_rows(shard, n, options, ranks.unless_alone());
   const std::size_t width = label_width(options.k);
   std::vector<std::byte> labels(rank == 0 && !request.labels.empty() ? n * width : 0);
   if (!request.labels.empty()) tuned::Deal(n).gather(fit ? fit->labels.data : nullptr, labels.data(), width);

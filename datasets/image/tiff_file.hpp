@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "datasets/files.hpp"
-#include "kmbench/solver.hpp"
+#include "library/core/immovable.hpp"
 
 namespace kmbench::data {
 

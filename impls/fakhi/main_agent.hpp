@@ -6,6 +6,7 @@
 
 #include "impls/fakhi/team_leader.hpp"
 #include "impls/support/rounds.hpp"
+#include "library/core/native_types.hpp"
 
 namespace kmbench::fakhi {
 
@@ -17,7 +18,7 @@ inline std::size_t tile_points(const Shape& shape, std::size_t leaders) {
 /// Algorithm 2, for the tile that starts at point `first`.
 inline void rearrange(const KMeansJob& job, std::size_t first, std::span<const float> membership, Totals& totals) {
   const std::size_t d = job.points.d;
-  job.points.visit([&](const auto* x) {
+  visit_native(job.points, [&](const auto* x) {
     for (std::size_t i = 0; i < membership.size(); ++i) {
       const auto j = static_cast<std::size_t>(static_cast<int>(membership[i]));
       for (std::size_t c = 0; c < d; ++c) totals.sums[j * d + c] += x[(first + i) * d + c];

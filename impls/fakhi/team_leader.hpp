@@ -7,8 +7,9 @@
 #include <span>
 #include <vector>
 
+#include "impls/support/mean.hpp"
 #include "kmbench/registry.hpp"
-#include "library/core/mean.hpp"
+#include "library/core/native_types.hpp"
 
 namespace kmbench::fakhi {
 
@@ -59,7 +60,7 @@ KMBENCH_HOST_DEVICE inline float label_of(const float* point, const float* centr
 }
 
 inline void widen(const Points& tile, float* values) {
-  tile.visit([&](const auto* x) {
+  visit_native(tile, [&](const auto* x) {
     for (std::size_t at = 0; at < tile.n * tile.d; ++at) values[at] = static_cast<float>(x[at]);
   });
 }

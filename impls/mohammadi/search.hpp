@@ -7,6 +7,7 @@
 
 #include "kmbench/nearest.hpp"
 #include "library/core/host_device.hpp"
+#include "library/core/native_types.hpp"
 
 namespace kmbench::mohammadi {
 
@@ -48,7 +49,7 @@ struct Search {
 /// Calls f(x, columns) with the typed points and, as a compile-time constant, the `Columns` that suits them.
 template <class F>
 void with_columns(const Points& points, const F& f) {
-  points.visit([&](const auto* x) {
+  visit_native(points, [&](const auto* x) {
     if (points.d == 3) return f(x, std::integral_constant<std::size_t, 3>());
     return f(x, std::integral_constant<std::size_t, 0>());
   });

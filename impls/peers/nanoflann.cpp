@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kmbench/registry.hpp"
+#include "library/core/native_types.hpp"
 
 namespace kmbench {
 namespace {
@@ -89,7 +90,7 @@ void search_in(const Real* x, const NearestJob& job, NearestAnswer& answer) {
 #endif
   if (job.has_queries()) {
     const auto queries =
-        job.queries.visit([&](const auto* q) { return std::vector<Real>(q, q + job.queries.n * cloud.d); });
+        visit_native(job.queries, [&](const auto* q) { return std::vector<Real>(q, q + job.queries.n * cloud.d); });
     return search_k(tree, queries.data(), order, job, answer);
   }
   if (job.k > 1) return search_k(tree, x, order, job, answer);
@@ -112,7 +113,7 @@ void search_reals(const Real* x, const NearestJob& job, NearestAnswer& answer) {
 }
 
 void search(const NearestJob& job, NearestAnswer& answer) {
-  job.points.visit([&](const auto* x) {
+  visit_native(job.points, [&](const auto* x) {
     if constexpr (std::is_floating_point_v<Pointee<decltype(x)>>) {
       search_reals(x, job, answer);
     } else {

@@ -2,11 +2,12 @@
 #include <chrono>
 #include <string>
 
+#include "impls/support/mean.hpp"
 #include "impls/support/plain_cuda_solver.cuh"
 #include "impls/support/rounds.hpp"
 #include "kmbench/registry.hpp"
 #include "library/core/cuda/device_arrays.cuh"
-#include "library/core/mean.hpp"
+#include "library/core/native_types.hpp"
 
 namespace kmbench::polotsk {
 namespace {
@@ -100,7 +101,7 @@ class CudaBlock final : public cuda::PlainKMeansSolver {
   [[nodiscard]] unsigned k() const { return static_cast<unsigned>(job().k()); }
 
   void launch_metrics() {
-    points().visit([&](const auto* x) {
+    visit_native(points(), [&](const auto* x) {
       metrics_kernel<<<static_cast<unsigned>(job().points.n), k(), k() * sizeof(double)>>>(
           x, job().points.d, centres().get(), units_.get());
     });
@@ -111,7 +112,7 @@ class CudaBlock final : public cuda::PlainKMeansSolver {
     const std::size_t d = job().points.d;
     const auto before = std::chrono::steady_clock::now();
     launch_metrics();
-    points().visit([&](const auto* x) {
+    visit_native(points(), [&](const auto* x) {
       centroids_kernel<<<dim3(k(), static_cast<unsigned>(d)), 1>>>(x, job().points.n, units_.get(),
                                                                    job().integer_centroids, centres().get());
     });

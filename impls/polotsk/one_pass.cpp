@@ -1,4 +1,5 @@
 #include "impls/polotsk/one_pass.hpp"
+#include "library/core/native_types.hpp"
 
 #include <limits>
 
@@ -38,7 +39,7 @@ ClusterSums pass(const T* x, const KMeansJob& job, const KMeansAnswer& answer, s
 }  // namespace
 
 ClusterSums assign_and_sum(const KMeansJob& job, const KMeansAnswer& answer, std::size_t first, std::size_t last) {
-  return job.points.visit([&](const auto* x) {
+  return visit_native(job.points, [&](const auto* x) {
     switch (job.points.d) {
       case 1: return pass<1>(x, job, answer, first, last);
       case 2: return pass<2>(x, job, answer, first, last);

@@ -4,9 +4,10 @@
 #include <limits>
 #include <vector>
 
+#include "impls/support/mean.hpp"
 #include "impls/support/rounds.hpp"
 #include "kmbench/registry.hpp"
-#include "library/core/mean.hpp"
+#include "library/core/native_types.hpp"
 
 namespace kmbench::polotsk {
 namespace {
@@ -66,7 +67,8 @@ void iterate(const T* x, const KMeansJob& job, KMeansAnswer& answer) {
 }
 
 void cluster(const KMeansJob& job, KMeansAnswer& answer) {
-  job.points.visit([&](const auto* x) { job.points.d == 1 ? iterate<1>(x, job, answer) : iterate<0>(x, job, answer); });
+  visit_native(job.points,
+               [&](const auto* x) { job.points.d == 1 ? iterate<1>(x, job, answer) : iterate<0>(x, job, answer); });
 }
 
 const Registration registration({

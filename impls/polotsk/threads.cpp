@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "impls/polotsk/one_pass.hpp"
+#include "impls/support/mean.hpp"
 #include "impls/support/rounds.hpp"
 #include "kmbench/registry.hpp"
-#include "library/core/mean.hpp"
 
 namespace kmbench::polotsk {
 namespace {

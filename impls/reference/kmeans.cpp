@@ -113,7 +113,7 @@ void cluster(const KMeansJob& given, KMeansAnswer& answer) {
   std::ranges::copy(job.start, answer.centres.begin());
   answer.iterations = 0;
   answer.converged = false;
-  job.points.visit_any([&](const auto* x) {
+  job.points.visit([&](const auto* x) {
     const double least_movement = job.tol > 0 ? job.tol * mean_variance(x, job) : -1;
     for (bool moved = true; moved;) {
       if (gpu) {

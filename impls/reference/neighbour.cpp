@@ -12,12 +12,12 @@ Search::Search(const NearestJob& given) : job_(given) {
 
 std::vector<double> Search::query(std::size_t row) const {
   const std::size_t d = job_.points.d;
-  return job_.asked().visit_any([&](const auto* x) { return std::vector<double>(x + row * d, x + (row + 1) * d); });
+  return job_.asked().visit([&](const auto* x) { return std::vector<double>(x + row * d, x + (row + 1) * d); });
 }
 
 double Search::squared_to(const std::vector<double>& query, std::size_t point) const {
   const std::size_t d = job_.points.d;
-  return job_.points.visit_any([&](const auto* x) { return squared_distance(x + point * d, query.data(), d); });
+  return job_.points.visit([&](const auto* x) { return squared_distance(x + point * d, query.data(), d); });
 }
 
 std::vector<Found> Search::nearest(std::size_t row, std::size_t count) const {
@@ -25,7 +25,7 @@ std::vector<Found> Search::nearest(std::size_t row, std::size_t count) const {
   const std::size_t d = job_.points.d;
   const std::vector<double> own = query(row);
   std::vector<Found> heap;
-  job_.points.visit_any([&](const auto* x) {
+  job_.points.visit([&](const auto* x) {
     for (std::size_t point = 0; point < n; ++point) {
       const double squared = squared_distance(x + point * d, own.data(), d);
       if ((heap.size() == count && squared >= heap.front().squared) || (!job_.has_queries() && point == row)) continue;

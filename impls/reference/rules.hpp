@@ -95,7 +95,7 @@ class UnitRows {
   static const Real* fill(const Points& points, std::vector<Real>& all) {
     all.resize(points.n * points.d);
     std::vector<double> row(points.d);
-    points.visit_any([&](const auto* x) {
+    points.visit([&](const auto* x) {
       for (std::size_t at = 0; at < all.size(); at += points.d) {
         std::copy_n(x + at, points.d, row.begin());
         make_unit(row);

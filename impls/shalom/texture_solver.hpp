@@ -10,6 +10,7 @@
 
 #include "impls/support/rounds.hpp"
 #include "kmbench/registry.hpp"
+#include "library/core/native_types.hpp"
 
 namespace kmbench::shalom {
 
@@ -74,7 +75,7 @@ class TextureSolver final : public Solver {
     const Points& points = job_.points;
     std::vector<float> plane(columns_.front().texels());
     for (std::size_t c = 0; c < points.d; ++c) {
-      points.visit([&](const auto* x) {
+      visit_native(points, [&](const auto* x) {
         for (std::size_t i = 0; i < points.n; ++i) plane[i] = static_cast<float>(x[i * points.d + c]);
       });
       columns_[c].upload(plane);

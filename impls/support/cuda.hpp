@@ -13,7 +13,7 @@ Gpu& shared_gpu();
 
 inline const cudaDeviceProp& properties() { return shared_gpu().properties(); }
 inline void synchronize() { shared_gpu().synchronize(); }
-inline void empty_pool() { shared_gpu().trim_pool(); }
+inline void empty_pool() { shared_gpu().trim_pool(0); }
 
 /// An array in that context, with plain copies of the whole from and to ordinary host memory.
 template <class T>

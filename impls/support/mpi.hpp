@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "impls/options.hpp"
 #include "kmbench/registry.hpp"
-#include "library/kmeans/options.hpp"
 
 namespace kmbench::mpi {
 

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <vector>
 
+#include "impls/support/mean.hpp"
 #include "impls/support/plain_cuda_solver.cuh"
 #include "impls/support/rounds.hpp"
 #include "kmbench/registry.hpp"
 #include "library/core/cuda/device_arrays.cuh"
-#include "library/core/mean.hpp"
 
 namespace kmbench::toscano {
 namespace {

@@ -47,7 +47,7 @@ const Registration registration({
     .device = narrow_cores,
     .precision = Precision::exact,
     .promise = Verdict::exact,
-    .needs = [](const Shape& shape) { return engine::kmeans_needs(Backend::cpu, shape); },
+    .needs = [](const Shape& shape) { return kmeans_needs(Backend::cpu, shape); },
     .make =
         +[](const KMeansJob& job, KMeansAnswer& answer) {
           narrow_cores().wake();

@@ -11,7 +11,7 @@ const Registration kmeans_on_cpu({
     .summary = "threads and SIMD; skips what cannot change, filters in float32, rechecks in float64, sums in integers",
     .precision = Precision::exact,
     .promise = Verdict::exact,
-    .needs = [](const Shape& shape) { return engine::kmeans_needs(Backend::cpu, shape); },
+    .needs = [](const Shape& shape) { return kmeans_needs(Backend::cpu, shape); },
     .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return kmeans_on(Backend::cpu, job, answer); },
     .supports = kmeans_supports({"fit", "batch", "memory_limit"}),
     .strategies = [] { return strategies(Backend::cpu); },

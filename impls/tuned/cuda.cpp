@@ -13,7 +13,7 @@ const Registration kmeans_on_cuda({
     .device = cuda_card_device,
     .precision = Precision::exact,
     .promise = Verdict::exact,
-    .needs = [](const Shape& shape) { return engine::kmeans_needs(Backend::cuda, shape); },
+    .needs = [](const Shape& shape) { return kmeans_needs(Backend::cuda, shape); },
     .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return kmeans_on(Backend::cuda, job, answer); },
     .supports = kmeans_supports({"fit", "batch", "memory_limit"}),
     .strategies = [] { return strategies(Backend::cuda); },

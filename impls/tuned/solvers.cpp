@@ -1,28 +1,42 @@
 #include "impls/tuned/solvers.hpp"
 
+#include "impls/options.hpp"
 #include "impls/support/cuda_card.hpp"
 #include "library/core/contract.hpp"
-#include "library/kmeans/lloyd.hpp"
+#include "library/kmeans/fit.hpp"
 
 namespace kmbench::tuned {
 namespace {
 
 using engine::ContextState;
 
-/// A Lloyd, and the rows that it works on.
+/// A Run, and the rows that it works on.
 class Clustering {
  public:
   Clustering(ContextState& context, engine::Prepared& data, const KMeansJob& job, KMeansAnswer& answer,
-             engine::Ranks* ranks)
-      : rows_(context, data, job.weights, job.metric, job.threads, ranks), lloyd_(make_lloyd(job, rows_, answer)) {}
+             engine::Communicator* ranks)
+      : options_(with_options(FitOptions(), job)),
+        answer_(answer),
+        output_{answer.centres.data(), answer.labels},
+        rows_(context, data, {job.weights}, job.metric, job.threads, ranks),
+        run_(rows_, options_, job.start, Memory::host, output_) {}
 
-  void solve(engine::Prepared& /*data*/) { lloyd_->solve(); }
-  void fetch() { lloyd_->fetch(); }
-  [[nodiscard]] const std::string& strategy() const { return lloyd_->strategy(); }
+  void solve(engine::Prepared& /*data*/) {
+    const engine::Progress progress = run_.solve();
+    rows_.kernels().wait();
+    answer_.iterations = progress.rounds;
+    answer_.converged = progress.converged;
+  }
+
+  void fetch() const { run_.deliver(output_); }
+  [[nodiscard]] const std::string& strategy() const { return run_.strategy(); }
 
  private:
+  FitOptions options_;
+  KMeansAnswer& answer_;
+  FitOutput output_;
   engine::JobRows rows_;
-  std::unique_ptr<engine::Lloyd> lloyd_;
+  engine::Run run_;
 };
 
 /// An index that is built for one search, and that search's queries and answer.
@@ -32,7 +46,7 @@ class Searching {
       : context_(context), job_(job), answer_(context, job.threads, answer) {
     if (!job.has_queries()) return;
     queries_ = context.prepare(view_of(job.queries), job.threads);
-    queries_->rename(engine::queries_name);
+    queries_->set_input(Input::queries);
   }
 
   void solve(engine::Prepared& data) {
@@ -46,7 +60,7 @@ class Searching {
  private:
   ContextState& context_;
   NearestJob job_;
-  engine::AnswerRoom answer_;
+  engine::DeviceOutput answer_;
   std::unique_ptr<engine::Prepared> queries_;
   std::string strategy_;
 };
@@ -99,7 +113,8 @@ class EngineSolver final : public Solver {
 
 }  // namespace
 
-std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansAnswer& answer, engine::Ranks* ranks) {
+std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansAnswer& answer,
+                                  engine::Communicator* ranks) {
   auto make = [job, &answer, ranks](ContextState& context, engine::Prepared& data) {
     return std::make_unique<Clustering>(context, data, job, answer, ranks);
   };

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 
 #include "kmbench/export.hpp"
@@ -31,6 +32,11 @@ class KMBENCH_API Allocator {
   /// Aligned to 256 bytes. Throws if there is no room.
   virtual void* allocate(std::size_t bytes, CudaStream stream) = 0;
   virtual void release(void* memory, std::size_t bytes, CudaStream stream) noexcept = 0;
+
+  /// A request that it does not serve goes to the context's own pool, unless the card has no memory left for that.
+  [[nodiscard]] virtual bool serves(std::size_t /*bytes*/, CudaStream /*stream*/) const { return true; }
+  /// What it holds ready, beside what the card has free. If it says, a job that needs more than both goes in chunks.
+  [[nodiscard]] virtual std::optional<std::size_t> spare_bytes() const { return std::nullopt; }
 };
 
 struct FitProgress {
@@ -56,7 +62,7 @@ struct ContextOptions {
   /// Returning false cancels the fit.
   std::function<bool(const FitProgress&)> progress{};
   /// The most memory to take on the backend. A k-means job that needs more goes through in chunks. 0 takes what the
-  /// machine or the card has free; with an allocator of your own, it sets no limit.
+  /// machine or the card has free; see also Allocator::spare_bytes.
   std::size_t memory_limit = 0;
   /// Asked on the caller's thread about every 50 ms of any call, also within a round. Returning true cancels the call.
   /// It must not use this context.

@@ -15,6 +15,7 @@
 namespace kmbench {
 
 namespace engine {
+class Centres;
 class Neighbours;
 class Prepared;
 }  // namespace engine
@@ -26,7 +27,7 @@ class Prepared;
 /// GPU, which are streamed through it. Any others are copied.
 class KMBENCH_API PreparedData {
  public:
-  /// Throws InputError, naming the row and column of a value that is not finite.
+  /// Throws DataError on a value that is not finite.
   PreparedData(const Context& context, const MatrixView& view);
   PreparedData(const PreparedData&) = default;
   PreparedData& operator=(const PreparedData&) = default;
@@ -44,17 +45,53 @@ class KMBENCH_API PreparedData {
   bool borrows_ = false;
 };
 
-// These four return when the context's stream is idle, with the answer in host memory. They throw InputError.
+// Every call below returns when the context's stream is idle, and throws InputError and Cancelled.
 
-/// The answer depends on the points and the options, and not on the context. Throws Cancelled too.
+/// The answer depends on the points and the options, and not on the context.
 KMBENCH_API Fit fit(const PreparedData& data, const FitOptions& options);
+
+/// The same, into the caller's arrays. A call that throws may have written to them.
+KMBENCH_API FitSummary fit(const PreparedData& data, const FitOptions& options, const FitOutput& output);
+
 /// Each point's nearest centre, of k rows of d columns.
 KMBENCH_API std::vector<std::uint32_t> predict(const PreparedData& data, std::span<const double> centres,
                                                Metric metric = Metric::euclidean);
+
+/// Centres that are checked, copied and packed once, for any number of calls on new points. Copies share them.
+/// The points of a call may be in either memory, and its answer goes to the memory that it names.
+class KMBENCH_API PreparedCentres {
+ public:
+  /// `centres` are rows of d columns.
+  PreparedCentres(const Context& context, std::span<const double> centres, std::size_t d,
+                  Metric metric = Metric::euclidean, Memory memory = Memory::host);
+
+  /// Each point's nearest centre.
+  void predict(const MatrixView& points, std::uint32_t* labels, Memory memory = Memory::host) const;
+
+  /// Each point's distance from each centre, as n rows of k, worked out in the type that is written.
+  /// Float64 points need the second.
+  void transform(const MatrixView& points, float* distances, Memory memory = Memory::host) const;
+  void transform(const MatrixView& points, double* distances, Memory memory = Memory::host) const;
+
+  /// The sum of the points' squared distances from their nearest centres, times their weights if there are any.
+  [[nodiscard]] double inertia(const MatrixView& points, std::span<const double> weights = {},
+                               Memory memory = Memory::host) const;
+
+  [[nodiscard]] engine::Centres& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<engine::Centres> state_;
+};
+
 /// Solves problems of one shape side by side, and returns what `fit` would for each. The options' `start` and `weights`
 /// serve every problem, or hold each one's in turn; for such a start, give `k` too.
 KMBENCH_API std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> problems,
                                        const FitOptions& options);
+
+/// The same, into arrays that hold each problem's answer in turn.
+KMBENCH_API std::vector<FitSummary> fit_batch(const Context& context, std::span<const MatrixView> problems,
+                                              const FitOptions& options, const FitOutput& output);
+
 KMBENCH_API NearestResult nearest(const PreparedData& data);
 
 struct IndexOptions {
@@ -79,6 +116,12 @@ class KMBENCH_API NearestIndex {
   PreparedData data_;
   std::shared_ptr<engine::Neighbours> state_;
 };
+
+/// Throws InputError unless the options suit points of this size, of which it reads none. Returns the job's shape.
+KMBENCH_API Shape check_fit(const Points& points, const FitOptions& options);
+
+/// What a fit of that shape takes on a backend if it does not go in chunks, or why it cannot be made there.
+KMBENCH_API Needs kmeans_needs(Backend backend, const Shape& shape);
 
 /// The strategies that can be forced, in the order in which they are tried: of k-means, and of an index.
 KMBENCH_API std::vector<std::string> strategies(Backend backend, int gpu = 0);

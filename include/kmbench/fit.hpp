@@ -10,6 +10,7 @@
 
 #include "kmbench/error.hpp"
 #include "kmbench/kmeans.hpp"
+#include "kmbench/matrix.hpp"
 
 namespace kmbench {
 
@@ -24,6 +25,7 @@ Points points_of(const Array& values, std::size_t d) {
   return {std::ranges::data(values), ElementOf<std::ranges::range_value_t<Array>>::value, count / d, d};
 }
 
+/// All that a fit is asked for, besides its points.
 struct FitOptions {
   std::size_t k = 0;                ///< may be left 0 when `start` is given
   std::string init = "kmeans++";    ///< or "sampled-kmeans++", "median-cut", "random", "first"
@@ -35,19 +37,49 @@ struct FitOptions {
   int threads = 0;                    ///< 0 takes the context's, or OpenMP's default
   std::string implementation{};       ///< empty takes `fastest_kmeans`
   std::string strategy{};             ///< forces one of the engine's strategies; empty lets it choose
-  std::span<const double> weights{};  ///< in host memory: one for each point, or none
+  std::span<const double> weights{};  ///< one for each point, or none
   Metric metric = Metric::euclidean;
   EmptyClusters empty = EmptyClusters::keep;
   double tol = 0;  ///< also stops once the centres move by this share of the columns' mean variance
+  Memory start_memory = Memory::host;
+  Memory weights_memory = Memory::host;
 };
 
-/// An answer (`centres`, `labels`, `iterations`, `converged`), and what is worth knowing about it.
-struct Fit : KMeansResult {
-  std::string implementation{};
+/// What a fit returns besides its arrays.
+struct FitSummary {
+  int iterations = 0;
+  bool converged = false;
   double inertia = 0;
-  std::vector<std::size_t> counts{};
+  std::size_t empty_clusters = 0;      ///< that no point is labelled with
   std::vector<std::string> notices{};  ///< empty clusters, too few distinct points, stopping at the limit
-  std::string strategy{};              ///< that made the rounds; "a+b" if a handed over to b
+  std::string implementation{};
+  std::string strategy{};  ///< that made the rounds; "a+b" if a handed over to b
+};
+
+/// The caller's own arrays for an answer, all in one kind of memory.
+struct FitOutput {
+  double* centres = nullptr;      ///< k rows of d
+  Labels labels{};                ///< one for each point, and at least `label_width(k)` wide
+  std::size_t* counts = nullptr;  ///< k
+  Memory memory = Memory::host;
+};
+
+/// A whole answer, in host memory of its own.
+class Fit : public FitSummary {
+ public:
+  Fit(std::size_t n, std::size_t d, std::size_t k) : counts(k), memory_(n, d, k) {
+    centres = memory_.centres;
+    labels = memory_.labels;
+  }
+
+  [[nodiscard]] FitOutput output() { return {centres.data(), labels, counts.data()}; }
+
+  std::span<double> centres;
+  Labels labels;
+  std::vector<std::size_t> counts;
+
+ private:
+  KMeansResult memory_;
 };
 
 }  // namespace kmbench

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "kmbench/fit.hpp"
-#include "kmbench/registry.hpp"
+#include "kmbench/shape.hpp"
 
 namespace kmbench {
 
@@ -15,9 +15,13 @@ KMBENCH_API Fit fit(const Points& points, const FitOptions& options);
 /// Throws InputError. `threads` and `implementation` are as in FitOptions.
 KMBENCH_API NearestResult nearest(const Points& points, int threads = 0, const std::string& implementation = {});
 
-/// The tuned implementation that is expected to finish first, counting the time to start CUDA. It starts the GPU only
-/// if that could pay.
-KMBENCH_API const Implementation& fastest_kmeans(const Shape& shape, int max_iter, int restarts = 1);
-KMBENCH_API const Implementation& fastest_nearest(const Shape& shape);
+/// The engine on one backend, by the name that `FitOptions::implementation` takes.
+struct EngineName {
+  std::string_view name;
+};
+
+/// The one that is expected to finish first, counting the time to start CUDA. It starts the GPU only if that could pay.
+KMBENCH_API const EngineName& fastest_kmeans(const Shape& shape, int max_iter, int restarts = 1);
+KMBENCH_API const EngineName& fastest_nearest(const Shape& shape);
 
 }  // namespace kmbench

@@ -81,6 +81,7 @@ inline constexpr double short_vector_scale = 0x1p600;
 /// may have been rounded to float32.
 constexpr double mean_rounding(Metric metric) { return metric == Metric::cosine ? 0x1p-22 : 0x1p-50; }
 
+/// One run of the contract, as the harness hands it to an implementation.
 struct KMeansJob {
   Points points;
   std::span<const double> start;   ///< k rows of d columns
@@ -107,11 +108,11 @@ struct KMeansAnswer {
 /// A KMeansAnswer with memory of its own.
 class KMeansResult : public KMeansAnswer {
  public:
-  explicit KMeansResult(const KMeansJob& job)
-      : centre_memory_(job.start.size()), label_memory_(job.points.n * label_width(job.k())) {
+  KMeansResult(std::size_t n, std::size_t d, std::size_t k) : centre_memory_(k * d), label_memory_(n * label_width(k)) {
     centres = centre_memory_;
-    labels = {label_memory_.data(), label_width(job.k()), job.points.n};
+    labels = {label_memory_.data(), label_width(k), n};
   }
+  explicit KMeansResult(const KMeansJob& job) : KMeansResult(job.points.n, job.points.d, job.k()) {}
   // A move keeps the vectors' memory, and so the views; a copy would not.
   KMeansResult(KMeansResult&&) = default;
   KMeansResult& operator=(KMeansResult&&) = default;
@@ -124,26 +125,11 @@ class KMeansResult : public KMeansAnswer {
   std::vector<std::byte> label_memory_;
 };
 
-/// Throws InputError unless the job is within the contract. Implementations assume that it is.
-KMBENCH_API void validate(const KMeansJob& job);
-/// The same for a job that holds only the rows from `first_row` on of a table of n.
-KMBENCH_API void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n);
-
-/// The sum of squared distances from each point to the centre that its label names.
-KMBENCH_API double inertia(const Points& points, std::span<const double> centres, const Labels& labels,
-                           int threads = 1);
-
-/// The same with each point's squares multiplied by its weight, if there are weights.
-KMBENCH_API double weighted_inertia(const Points& points, std::span<const double> weights,
-                                    std::span<const double> centres, const Labels& labels, int threads = 1);
+/// The sum of squared distances from each point to the centre that its label names, times its weight if there are any.
+KMBENCH_API double inertia(const Points& points, std::span<const double> weights, std::span<const double> centres,
+                           const Labels& labels, int threads = 1);
 
 /// How many points carry each label.
 KMBENCH_API std::vector<std::size_t> cluster_sizes(const Labels& labels, std::size_t k);
-
-/// What a user should be told about an answer: empty clusters, and stopping at the limit. A job of no rounds has
-/// neither.
-KMBENCH_API std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer);
-KMBENCH_API std::vector<std::string> notices(const KMeansJob& job, const KMeansAnswer& answer,
-                                             std::span<const std::size_t> sizes);
 
 }  // namespace kmbench

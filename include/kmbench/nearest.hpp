@@ -57,7 +57,4 @@ class NearestResult : public NearestAnswer {
   std::vector<double> distance_memory_;
 };
 
-/// Throws InputError unless the job is within the contract. Implementations assume that it is.
-KMBENCH_API void validate(const NearestJob& job);
-
 }  // namespace kmbench

@@ -17,16 +17,12 @@ namespace kmbench {
 
 /// The element types, each with its name and its C++ type. The enumeration, the names, the sizes and the visitors are
 /// all made from this table, so a visitor that cannot take a new row fails to compile.
-#define KMBENCH_ELEMENTS(ROW) KMBENCH_BASIC_ELEMENTS(ROW) KMBENCH_HALF_ELEMENTS(ROW)
-/// Any implementation may be offered these.
-#define KMBENCH_BASIC_ELEMENTS(ROW) \
-  ROW(uint8, std::uint8_t)          \
-  ROW(uint16, std::uint16_t)        \
-  ROW(float32, float)               \
-  ROW(float64, double)
-/// An implementation gets these only if it names them in `supports`.
-#define KMBENCH_HALF_ELEMENTS(ROW) \
-  ROW(float16, Float16)            \
+#define KMBENCH_ELEMENTS(ROW) \
+  ROW(uint8, std::uint8_t)    \
+  ROW(uint16, std::uint16_t)  \
+  ROW(float32, float)         \
+  ROW(float64, double)        \
+  ROW(float16, Float16)       \
   ROW(bfloat16, BFloat16)
 
 #define KMBENCH_ROW(name, T) name,
@@ -34,9 +30,7 @@ enum class Element : std::uint8_t { KMBENCH_ELEMENTS(KMBENCH_ROW) };
 #undef KMBENCH_ROW
 
 #define KMBENCH_ROW(name, T) std::string_view(#name),
-inline constexpr std::array all_element_names{KMBENCH_ELEMENTS(KMBENCH_ROW)};
-/// Of the types that `Points::visit` hands out.
-inline constexpr std::array element_names{KMBENCH_BASIC_ELEMENTS(KMBENCH_ROW)};
+inline constexpr std::array element_names{KMBENCH_ELEMENTS(KMBENCH_ROW)};
 #undef KMBENCH_ROW
 
 /// The Element of a C++ type. Any other type fails to compile.
@@ -55,7 +49,7 @@ inline constexpr double max_magnitude = 1e100;
 /// Counts of points fit a signed 32-bit integer.
 inline constexpr std::size_t max_points = 0x7fffffff;
 
-constexpr std::string_view name_of(Element type) { return all_element_names.at(static_cast<std::size_t>(type)); }
+constexpr std::string_view name_of(Element type) { return element_names.at(static_cast<std::size_t>(type)); }
 
 constexpr std::size_t size_of(Element type) {
 #define KMBENCH_ROW(name, T) sizeof(T),
@@ -76,8 +70,8 @@ constexpr bool is_half(Element type) {
 }
 
 constexpr std::optional<Element> element_named(std::string_view name) {
-  for (std::size_t i = 0; i < all_element_names.size(); ++i) {
-    if (all_element_names.at(i) == name) return static_cast<Element>(i);
+  for (std::size_t i = 0; i < element_names.size(); ++i) {
+    if (element_names.at(i) == name) return static_cast<Element>(i);
   }
   return std::nullopt;
 }
@@ -99,33 +93,19 @@ struct Points {
   case Element::name: return f(static_cast<const T*>(data));
   /// Calls `f` with a pointer of the right element type.
   template <class F>
-  decltype(auto) visit_any(const F& f) const {
+  decltype(auto) visit(const F& f) const {
     switch (type) { KMBENCH_ELEMENTS(KMBENCH_ROW) }
     __builtin_unreachable();
   }
 
-  /// The same for an `f` that takes only C++'s own types. Throws InputError on float16 and bfloat16.
-  template <class F>
-  decltype(auto) visit(const F& f) const {
-    switch (type) {
-      KMBENCH_BASIC_ELEMENTS(KMBENCH_ROW)
-      default: refuse_visit(type);
-    }
-  }
 #undef KMBENCH_ROW
 
   [[nodiscard]] double at(std::size_t row, std::size_t column) const {
-    return visit_any([&](const auto* x) { return static_cast<double>(x[row * d + column]); });
-  }
-
- private:
-  [[noreturn, gnu::cold, gnu::noinline]] static void refuse_visit(Element refused) {
-    throw InputError("Points::visit does not take " + std::string(name_of(refused)) +
-                     " points; use Points::visit_any, or convert them to float32");
+    return visit([&](const auto* x) { return static_cast<double>(x[row * d + column]); });
   }
 };
 
-/// Throws InputError, naming the row and column (counted from 1), on NaN, infinity or a value beyond `max_magnitude`.
-KMBENCH_API void require_finite(const Points& points, std::string_view what = "the points", std::size_t first_row = 0);
+/// Throws DataError on NaN, infinity or a value beyond `max_magnitude`.
+KMBENCH_API void require_finite(const Points& points, std::string_view what = "the points");
 
 }  // namespace kmbench

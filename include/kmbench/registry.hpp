@@ -20,10 +20,10 @@ namespace kmbench {
 enum class Problem : std::uint8_t { kmeans, nearest };
 
 /// The arithmetic that an implementation works in, weakest first.
-enum class Precision : std::uint8_t { float32, float64, exact };
+enum class Precision : std::uint8_t { float16, float32, float64, exact };
 
 /// How an answer compares with the reference's, worst first.
-enum class Verdict : std::uint8_t { wrong, drifted, close, exact };
+enum class Verdict : std::uint8_t { wrong, approximate, drifted, close, exact };
 
 /// The needs of a search that compares all pairs of points.
 inline Needs all_pairs(const Shape& shape) {
@@ -101,18 +101,25 @@ template <auto Function>
 inline constexpr NearestFactory nearest_function = nearest_solver<FunctionSolver<Function, NearestJob, NearestAnswer>>;
 
 /// Define one at namespace scope to add an implementation. The key (problem, name) must be new.
-struct KMBENCH_API Registration {
+struct Registration {
   explicit Registration(const Implementation& implementation);
 };
 
 /// Everything registered, ordered by problem and name.
-KMBENCH_API const std::vector<Implementation>& implementations();
+const std::vector<Implementation>& implementations();
 
 /// Null when there is none.
-KMBENCH_API const Implementation* find_implementation(Problem problem, std::string_view name);
+const Implementation* find_implementation(Problem problem, std::string_view name);
+
+/// These throw InputError unless the job is within the contract. Implementations assume that it is.
+void validate(const KMeansJob& job);
+void validate(const NearestJob& job);
+
+/// The same for a job that holds only the rows from `first_row` on of a table of n.
+void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n);
 
 /// Validates the job and runs all three steps. Throws InputError if the implementation declines.
-KMBENCH_API KMeansResult run(const Implementation& implementation, const KMeansJob& job);
-KMBENCH_API NearestResult run(const Implementation& implementation, const NearestJob& job);
+KMeansResult run(const Implementation& implementation, const KMeansJob& job);
+NearestResult run(const Implementation& implementation, const NearestJob& job);
 
 }  // namespace kmbench

@@ -6,26 +6,13 @@
 #include <map>
 #include <string>
 
-#include "kmbench/export.hpp"
+#include "library/core/immovable.hpp"
 
 namespace kmbench {
 
-/// A base for objects that are held by pointer and never copied.
-class KMBENCH_API Immovable {
- public:
-  Immovable() = default;
-  Immovable(const Immovable&) = delete;
-  Immovable& operator=(const Immovable&) = delete;
-  Immovable(Immovable&&) = delete;
-  Immovable& operator=(Immovable&&) = delete;
-
- protected:
-  ~Immovable() = default;
-};
-
 /// One run of one job. Each run gets a new solver, so nothing computed from the data survives to the next.
 /// Construction is timed with `load`, and destruction with `fetch`.
-class KMBENCH_API Solver : Immovable {
+class Solver : Immovable {
  public:
   virtual ~Solver() = default;
 
@@ -57,7 +44,7 @@ struct DeviceStatus {
 };
 
 /// Where implementations run: the host's cores, a CUDA card.
-class KMBENCH_API Device : Immovable {
+class Device : Immovable {
  public:
   virtual ~Device() = default;
 
@@ -74,6 +61,6 @@ class KMBENCH_API Device : Immovable {
   virtual void rest() = 0;
 };
 
-KMBENCH_API Device& cpu_device();
+Device& cpu_device();
 
 }  // namespace kmbench

@@ -24,6 +24,17 @@ ContextState::ContextState(const ContextOptions& options)
       progress_(options.progress),
       should_stop_(options.should_stop) {}
 
+void ContextState::adopt(const ContextOptions& options) {
+  threads_ = options.threads;
+  progress_ = options.progress;
+  should_stop_ = options.should_stop;
+}
+
+void ContextState::require_place(const void* /*address*/, Memory memory, const char* what) const {
+  if (memory == Memory::device)
+    throw InputError(std::string(what) + " are in GPU memory; use a context with Backend::cuda");
+}
+
 int ContextState::threads(int wanted) const { return threads_for(wanted != 0 ? wanted : threads_); }
 
 void ContextState::report(const FitProgress& progress) const {
@@ -32,7 +43,7 @@ void ContextState::report(const FitProgress& progress) const {
 }
 
 std::unique_ptr<Prepared> ContextState::prepare(const MatrixView& view, int threads) {
-  if (view.memory == Memory::device) throw InputError("the points are in GPU memory; use a context with Backend::cuda");
+  require_place(view.data, view.memory, "the points");
   return std::make_unique<HostPoints>(view, threads);
 }
 
@@ -72,7 +83,7 @@ std::size_t Context::pool_bytes() const {
 
 void Context::trim_pool() const {
   const engine::ContextState::Lock lock(*state_);
-  state_->trim_pool();
+  state_->trim_pool(0);
 }
 
 }  // namespace kmbench

@@ -7,7 +7,7 @@
 
 #include "kmbench/context.hpp"
 #include "kmbench/matrix.hpp"
-#include "kmbench/solver.hpp"
+#include "library/core/immovable.hpp"
 #include "library/core/stop.hpp"
 
 namespace kmbench::engine {
@@ -25,13 +25,20 @@ class ContextState : Immovable {
 
   /// Whether work that cannot be interrupted, and may take so long on a slow card, should be cut into shorter steps.
   [[nodiscard]] bool is_watched(double seconds) const { return progress_ || (should_stop_ && seconds > 0.5); }
+  /// Takes the threads, the callbacks, the stream and the allocator for the calls that follow. The stream must be idle.
+  virtual void adopt(const ContextOptions& options);
+
+  /// Throws InputError unless the address is in that memory, and this context can use it there.
+  virtual void require_place(const void* address, Memory memory, const char* what) const;
+
   /// Throws Cancelled if the caller says so.
   void report(const FitProgress& progress) const;
 
   /// Brings the rows to where the kernels read them, and checks none of their values.
   virtual std::unique_ptr<Prepared> prepare(const MatrixView& view, int threads);
   [[nodiscard]] virtual std::size_t pool_bytes() const { return 0; }
-  virtual void trim_pool() {}
+  /// Gives back what is not in use, if that is more than `kept` bytes.
+  virtual void trim_pool(std::size_t /*kept*/) {}
 
   /// Whether so much more of the backend's memory can be had. `input_bytes` are the caller's, in host memory.
   [[nodiscard]] virtual bool has_room(std::size_t bytes, std::size_t input_bytes) const;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <concepts>
@@ -22,7 +23,7 @@ namespace kmbench::engine {
 
 __extension__ using Int128 = __int128;
 
-/// What a scan of one column finds.
+/// What a scan of one column finds. A NaN counts as a maximum of infinity.
 struct ColumnRange {
   double min = std::numeric_limits<double>::infinity();
   double max = -std::numeric_limits<double>::infinity();
@@ -33,6 +34,8 @@ struct ColumnRange {
     max = other.max > max ? other.max : max;
     finest = other.finest < finest ? other.finest : finest;
   }
+  [[nodiscard]] bool is_finite() const { return min >= -max_magnitude && max <= max_magnitude; }
+
   /// Every value is a multiple of 2^low(), and below 2^high() in magnitude.
   [[nodiscard]] int low() const { return std::isinf(finest) ? 0 : std::ilogb(finest); }
   [[nodiscard]] int high() const { return std::isinf(finest) ? 0 : std::ilogb(std::max(-min, max)) + 1; }
@@ -63,7 +66,7 @@ constexpr int limb_width(std::size_t n) { return std::min(50, 62 - static_cast<i
 
 /// The most limbs that n values of a type can need.
 inline std::size_t worst_limb_count(Element type, std::size_t n, bool weighted = false) {
-  const int bits = weighted ? most_product_bits : Points{nullptr, type}.visit_any([](const auto* typed) {
+  const int bits = weighted ? most_product_bits : Points{nullptr, type}.visit([](const auto* typed) {
     using Limits = std::numeric_limits<Pointee<decltype(typed)>>;
     static_assert(Limits::is_specialized);
     return std::min(Limits::max_exponent, top_exponent) - Limits::min_exponent + Limits::digits;
@@ -141,6 +144,8 @@ struct SumShape {
   LimbFormat format;
   LimbFormat mass_format;
   int mass_base = 0;
+  /// A scaled weight times a value may have bits below 2^-1074. Only `cut_row` and `mean` can then be used.
+  bool has_tiny_products = false;
 
   [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t mass_at() const { return static_cast<std::size_t>(format.count) * d; }
   [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t stride() const {
@@ -148,6 +153,14 @@ struct SumShape {
   }
   [[nodiscard]] KMBENCH_HOST_DEVICE double mass(const std::int64_t* sums) const {
     return round_limbs(sums + mass_at(), 1, mass_format, mass_base);
+  }
+
+  /// Of the column whose lowest limb this is, from its base and its cluster's mass, which is not 0.
+  [[nodiscard]] KMBENCH_HOST_DEVICE double mean(const std::int64_t* limb, int base, double mass) const {
+    if (!has_tiny_products) return round_limbs<max_tiny_limbs>(limb, d, format, base) / mass;
+    // With the mass near 2^600, the sum neither overflows nor, unless the mean is 0, underflows.
+    const int scale = 600 - ilogb(mass);
+    return round_limbs<max_tiny_limbs>(limb, d, format, base + scale) / ldexp(mass, scale);
   }
 
   /// These call add(place, limb) for a weighted point's part in the sums. A product is two float64 values, exactly.
@@ -173,12 +186,44 @@ struct SumShape {
   }
 };
 
+/// The exact sum of any float64 values that are not negative, in limbs of 32 bits from 2^-1074 on.
+struct WideSum {
+  std::array<std::uint64_t, max_limbs> limbs{};
+
+  /// A value's three digits, and the place of the lowest.
+  struct Digits {
+    unsigned place;
+    Int128 all;
+
+    KMBENCH_HOST_DEVICE explicit Digits(double value) {
+      const auto bits = static_cast<std::uint64_t>(bits_of(value + 0.0));
+      const std::uint64_t shift = bits >> 52 > 0 ? (bits >> 52) - 1 : 0;
+      place = static_cast<unsigned>(shift / 32);
+      all = Int128{bits - (shift << 52)} << (shift % 32);
+    }
+    KMBENCH_HOST_DEVICE std::uint32_t operator[](unsigned at) const {
+      return static_cast<std::uint32_t>(all >> (32 * at));
+    }
+  };
+
+  void add(double value) {
+    const Digits digits(value);
+    for (unsigned at = 0; at < 3; ++at) limbs[digits.place + at] += digits[at];
+  }
+
+  void add(const WideSum& other) {
+    for (std::size_t at = 0; at < limbs.size(); ++at) limbs[at] += other.limbs[at];
+  }
+
+  [[nodiscard]] double rounded() const {
+    return round_limbs(reinterpret_cast<const std::int64_t*>(limbs.data()), 1, {max_limbs, 32}, -1074);
+  }
+};
+
 /// How to cut each column of one table into limbs.
 struct SumLayout : SumShape {
   std::vector<int> bases;       ///< one for each column
   std::vector<double> anchors;  ///< for `take_limb`, in the places of the sums; a count has none
-  /// A scaled weight times a value may have bits below 2^-1074. Only `cut_row` and `mean` can then be used.
-  bool has_tiny_products = false;
 
   /// With the range of the weights, it is for weighted points.
   SumLayout(std::span<const ColumnRange> columns, std::size_t n, const ColumnRange* weights = nullptr)
@@ -211,14 +256,6 @@ struct SumLayout : SumShape {
       }
     }
     is_weighted() ? cut_weight(weight, anchors.data(), add) : add(mass_at(), std::uint64_t{1});
-  }
-
-  /// Of one column, from a cluster's sums and its mass, which is not 0.
-  [[nodiscard]] double mean(const std::int64_t* sums, std::size_t column, double mass) const {
-    if (!has_tiny_products) return round_limbs(sums + column, d, format, bases[column]) / mass;
-    // With the mass near 2^600, the sum neither overflows nor, unless the mean is 0, underflows.
-    const int scale = 600 - std::ilogb(mass);
-    return round_limbs<max_tiny_limbs>(sums + column, d, format, bases[column] + scale) / std::ldexp(mass, scale);
   }
 
  private:

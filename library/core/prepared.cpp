@@ -29,11 +29,12 @@ std::span<const ColumnRange> Prepared::columns(int threads) {
   return columns_;
 }
 
-void Prepared::require(ValueRule rule) {
-  if (is_whole(points_.type) || std::ranges::count(obeyed_, rule) > 0) return;
+void Prepared::require(ValueRule rule, int threads) {
+  if (is_whole(points_.type)) return;
+  if (rule == ValueRule::whole ? known_whole_ : std::ranges::all_of(columns(threads), &ColumnRange::is_finite)) return;
   const TraceRange range("check");
   check(rule);
-  obeyed_.push_back(rule);
+  known_whole_ = rule == ValueRule::whole;
 }
 
 HostPoints::HostPoints(const MatrixView& view, int threads) : Prepared(view), threads_(threads) {
@@ -48,20 +49,6 @@ HostPoints::HostPoints(const MatrixView& view, int threads) : Prepared(view), th
   use_copy(copy_.get());
 }
 
-Points HostPoints::widened(int threads) {
-  const Points& all = points();
-  if (!widened_) {
-    const std::size_t count = all.n * all.d;
-    Scratch<float> values = scratch<float>(count);
-    for_row_slices(Team(threads, count, 0x10000), count, 1,
-                   [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-                     all.visit_any([&](const auto* x) { std::copy(x + first, x + last, &values[first]); });
-                   });
-    widened_ = std::move(values);
-  }
-  return {widened_.get(), Element::float32, all.n, all.d};
-}
-
 Points HostPoints::read(std::size_t first, std::size_t count, std::vector<std::byte>& /*room*/) const {
   const Points& all = points();
   return {static_cast<const std::byte*>(all.data) + first * all.d * size_of(all.type), all.type, count, all.d};
@@ -71,7 +58,7 @@ std::vector<double> HostPoints::gather(std::span<const std::size_t> rows) const 
   const std::size_t d = points().d;
   std::vector<double> values;
   values.reserve(rows.size() * d);
-  points().visit_any([&](const auto* x) {
+  points().visit([&](const auto* x) {
     for_checked_rows(0, rows.size(), d, [&](std::size_t first, std::size_t last) {
       for (const std::size_t row : rows.subspan(first, last - first))
         values.insert(values.end(), x + row * d, x + (row + 1) * d);
@@ -95,7 +82,7 @@ PreparedData::PreparedData(const Context& context, const MatrixView& view) : con
   };
   state_ = {state.prepare(view, state.threads()).release(), release};
   borrows_ = state_->points().data == view.data;
-  state_->require(engine::ValueRule::finite);
+  state_->require(engine::ValueRule::finite, state.threads());
 }
 
 }  // namespace kmbench

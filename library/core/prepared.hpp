@@ -1,6 +1,7 @@
 // What stands behind a PreparedData: contiguous rows in a backend's memory, and what is known of them.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,9 +9,9 @@
 #include <vector>
 
 #include "kmbench/matrix.hpp"
-#include "kmbench/solver.hpp"
 #include "library/core/contract.hpp"
 #include "library/core/exact_sum.hpp"
+#include "library/core/immovable.hpp"
 #include "library/core/scratch.hpp"
 
 namespace kmbench::engine {
@@ -26,9 +27,10 @@ class Prepared : Immovable {
 
   /// In the backend's memory, unless they are streamed.
   [[nodiscard]] const Points& points() const { return points_; }
-  /// What messages call the rows.
-  [[nodiscard]] const char* name() const { return name_; }
-  void rename(const char* name) { name_ = name; }
+  /// Which of a call's arrays an error is to name.
+  [[nodiscard]] Input input() const { return input_; }
+  void set_input(Input input) { input_ = input; }
+
   [[nodiscard]] virtual bool is_streamed() const { return false; }
 
   using ChunkBody = std::function<void(std::size_t first, const Points& rows)>;
@@ -37,20 +39,17 @@ class Prepared : Immovable {
   /// Gives back some memory that only saves time. Returns false if there was none.
   virtual bool release_some() { return false; }
 
-  /// The rows at unit length, once a fit has made them.
-  struct UnitRows {
+  /// The rows at unit length, or widened to float32, once a call has made them.
+  struct Converted {
     std::optional<OwnedPoints> copy;
-    std::vector<ColumnRange> columns;
+    std::vector<ColumnRange> columns;  ///< of the rows at unit length
   };
-  UnitRows& unit_rows() { return unit_rows_; }
+  Converted& converted(bool unit_length) { return converted_.at(unit_length ? 1 : 0); }
 
-  // Each of these three reads the points the first time, and remembers.
+  // Both read the points the first time, and remember.
   std::span<const ColumnRange> columns(int threads);
-  /// Throws InputError, naming the first value that breaks the rule.
-  void require(ValueRule rule);
-  /// A float32 copy in the backend's memory.
-  virtual Points widened(int threads) = 0;
-  [[nodiscard]] virtual bool is_widened() const = 0;
+  /// Throws DataError on the first value that breaks the rule. The scan of the columns shows whether all are finite.
+  void require(ValueRule rule, int threads);
 
   /// Consecutive rows in host memory: where they lie, or else in `room`.
   virtual Points read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const = 0;
@@ -66,10 +65,10 @@ class Prepared : Immovable {
   virtual void check(ValueRule rule) const = 0;
 
   Points points_;
-  const char* name_ = "the points";
+  Input input_ = Input::points;
   std::vector<ColumnRange> columns_;
-  std::vector<ValueRule> obeyed_;
-  UnitRows unit_rows_;
+  bool known_whole_ = false;
+  std::array<Converted, 2> converted_;
 };
 
 /// Throws InputError if the view is empty or cannot be read. It reads none of it.
@@ -85,18 +84,15 @@ class HostPoints : public Prepared {
  public:
   HostPoints(const MatrixView& view, int threads);
 
-  Points widened(int threads) override;
-  [[nodiscard]] bool is_widened() const override { return widened_ != nullptr; }
   Points read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const override;
   [[nodiscard]] std::vector<double> gather(std::span<const std::size_t> rows) const override;
 
  private:
   [[nodiscard]] std::vector<ColumnRange> scan(int threads) const override;
-  void check(ValueRule rule) const override { require_values(points(), rule, 0, name(), threads_); }
+  void check(ValueRule rule) const override { require_values(points(), rule, 0, input(), threads_); }
 
   int threads_;
   Scratch<std::byte> copy_;
-  Scratch<float> widened_;
 };
 
 }  // namespace kmbench::engine

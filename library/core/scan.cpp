@@ -1,6 +1,8 @@
 // Each column's least and greatest value and its finest bit, in one vectorised pass.
 #include "library/core/scan.hpp"
 
+#include <numeric>
+
 #include "library/core/simd.hpp"
 #include "library/core/slices.hpp"
 
@@ -29,14 +31,14 @@ HWY_INLINE hn::Vec<D> finest_bit(D tag, hn::Vec<D> x) {
   return hn::IfThenElse(hn::Eq(magnitude, hn::Zero(tag)), infinity, finest);
 }
 
-/// A group of as many rows as a vector has lanes is d vectors, and lane l of vector v always holds column
-/// (v * lanes + l) % d. So whole vectors are reduced, whatever d is, and the lanes sorted into columns at the end.
+/// A group of a few rows is a whole number of vectors, and lane l of vector v always holds column (v * lanes + l) % d.
+/// So whole vectors are reduced, whatever d is, and the lanes sorted into columns at the end.
 template <class T>
 void scan_rows(const T* x, std::size_t n, std::size_t d, ColumnRange* columns) {
   using Real = std::conditional_t<is_half_v<T>, float, T>;
   const hn::ScalableTag<Real> tag;
   const std::size_t lanes = hn::Lanes(tag);
-  const std::size_t group = lanes * d;
+  const std::size_t group = std::lcm(lanes, d);
   constexpr Real infinity = std::numeric_limits<Real>::infinity();
   std::vector<Real> lows(group, infinity);
   std::vector<Real> highs(group, -infinity);
@@ -50,7 +52,7 @@ void scan_rows(const T* x, std::size_t n, std::size_t d, ColumnRange* columns) {
       for (std::size_t g = 0; g < count; ++g) {
         const auto values = load_values(tag, first + g * group + v);
         low = hn::Min(low, values);
-        high = hn::Max(high, values);
+        high = hn::Max(high, hn::IfThenElse(hn::IsNaN(values), hn::Set(tag, infinity), values));
         finest = hn::Min(finest, finest_bit(tag, values));
       }
       hn::StoreU(low, tag, &lows[v]);
@@ -58,8 +60,8 @@ void scan_rows(const T* x, std::size_t n, std::size_t d, ColumnRange* columns) {
       hn::StoreU(finest, tag, &finests[v]);
     }
   };
-  const std::size_t groups = n / lanes;
-  const std::size_t in_cache = std::max<std::size_t>(2, 1024 / group);
+  const std::size_t groups = n * d / group;
+  const std::size_t in_cache = std::max<std::size_t>(4, 1024 / group);
   for (std::size_t g = 0; g < groups; g += in_cache) scan_groups(x + g * group, std::min(in_cache, groups - g));
 
   // The last rows, made up to a group with copies of the first.
@@ -73,7 +75,7 @@ void scan_rows(const T* x, std::size_t n, std::size_t d, ColumnRange* columns) {
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 void scan_slice(const Points& points, std::size_t first, std::size_t last, ColumnRange* columns) {
-  points.visit_any([&]<class T>(const T* x) HWY_ATTR {
+  points.visit([&]<class T>(const T* x) HWY_ATTR {
     if constexpr (std::is_integral_v<T>) {
       std::fill_n(columns, points.d, range_of_type<T>());
     } else {

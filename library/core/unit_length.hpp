@@ -18,8 +18,15 @@ struct Length {
   [[nodiscard]] KMBENCH_HOST_DEVICE double divide(double value) const { return value * scale / root; }
 };
 
+/// `squares_at(scale)` adds up, in order, the squares of the vector's values times that scale.
+template <class SquaresAt>
+KMBENCH_HOST_DEVICE Length length_of(const SquaresAt& squares_at) {
+  if (const double squares = squares_at(1.0); squares >= least_squared_length) return {1, sqrt(squares)};
+  return {short_vector_scale, sqrt(squares_at(short_vector_scale))};
+}
+
 template <class T>
-KMBENCH_HOST_DEVICE double squared_length(const T* vector, std::size_t d, double scale = 1) {
+KMBENCH_HOST_DEVICE double squared_length(const T* vector, std::size_t d, double scale) {
   double sum = 0;
   for (std::size_t c = 0; c < d; ++c) {
     const double value = static_cast<double>(vector[c]) * scale;
@@ -28,17 +35,10 @@ KMBENCH_HOST_DEVICE double squared_length(const T* vector, std::size_t d, double
   return sum;
 }
 
-/// `squares` is the vector's `squared_length`.
-template <class T>
-KMBENCH_HOST_DEVICE Length length_of(const T* vector, std::size_t d, double squares) {
-  if (squares >= least_squared_length) return {1, sqrt(squares)};
-  return {short_vector_scale, sqrt(squared_length(vector, d, short_vector_scale))};
-}
-
 /// Returns false, and writes nothing, for a vector of zeros.
 template <class T, class Real>
 bool scale_to_unit_length(const T* vector, std::size_t d, Real* to) {
-  const Length length = length_of(vector, d, squared_length(vector, d));
+  const Length length = length_of([&](double scale) { return squared_length(vector, d, scale); });
   if (length.root == 0) return false;
   for (std::size_t c = 0; c < d; ++c) to[c] = static_cast<Real>(length.divide(vector[c]));
   return true;

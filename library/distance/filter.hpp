@@ -28,6 +28,8 @@
 #include <span>
 #include <vector>
 
+#include <numeric>
+#include <optional>
 #include "kmbench/kmeans.hpp"
 #include "library/core/exact_sum.hpp"
 
@@ -69,6 +71,19 @@ struct FilterBound {
   }
 };
 
+/// For each column, the median of some of the centres. It lies among the points, however far they are from the origin.
+inline std::vector<double> middle_of(std::span<const double> centres, std::size_t d) {
+  const std::size_t k = centres.size() / d;
+  std::vector<double> middle(d);
+  std::vector<double> column(std::min<std::size_t>(k, 33));
+  for (std::size_t c = 0; c < d; ++c) {
+    for (std::size_t j = 0; j < column.size(); ++j) column[j] = centres[j * k / column.size() * d + c];
+    std::ranges::nth_element(column, column.begin() + std::ssize(column) / 2);
+    middle[c] = column[column.size() / 2];
+  }
+  return middle;
+}
+
 /// The filter's coordinates: float(value * scale - offset[column]), in which only the subtraction and the narrowing
 /// round. Float64 points are converted in float64, and all others in float32.
 struct FilterFrame {
@@ -77,45 +92,40 @@ struct FilterFrame {
   std::vector<std::uint32_t> kept;  ///< the columns that the filter reads, in order
   FilterBound bound;
 
-  FilterFrame(const KMeansJob& job, std::span<const ColumnRange> columns) {
-    const std::size_t d = job.points.d;
+  /// It reads none of the points. A scorer that clamps its coordinates (clamp.hpp) brings a scale of its own.
+  FilterFrame(const Points& points, std::span<const double> centres, std::span<const ColumnRange> columns,
+              std::optional<double> clamping_scale = {})
+      : offsets(middle_of(centres, points.d)), kept(points.d) {
     int high = -60;
     for (const ColumnRange& column : columns) high = std::max(high, column.high());
     double farthest = 0x1p-60;
-    for (const double value : job.start) farthest = std::max(farthest, std::abs(value));
-    high = std::max(high, std::ilogb(farthest) + 1);
-    scale = std::ldexp(1.0, 40 - high);
+    for (const double value : centres) farthest = std::max(farthest, std::abs(value));
+    scale = clamping_scale.value_or(std::ldexp(1.0, 40 - std::max(high, std::ilogb(farthest) + 1)));
 
-    // The median of some starting centres lies among the points, however far they are from the origin.
-    const bool wide = job.points.type == Element::float64;
-    std::vector<double> column(std::min<std::size_t>(job.k(), 33));
-    for (std::size_t c = 0; c < d; ++c) {
-      for (std::size_t j = 0; j < column.size(); ++j)
-        column[j] = job.start[j * job.k() / column.size() * d + c] * scale;
-      const auto middle = column.begin() + std::ssize(column) / 2;
-      std::ranges::nth_element(column, middle);
-      kept.push_back(static_cast<std::uint32_t>(c));
-      offsets.push_back(wide ? *middle : static_cast<float>(*middle));
+    const bool wide = points.type == Element::float64;
+    for (double& offset : offsets) {
+      offset = std::clamp(offset * scale, -0x1p41, 0x1p41);
+      if (!wide) offset = static_cast<float>(offset);
     }
-
-    const bool usable = d <= 0x10000 && (wide || scale >= 0x1p-120);
-    bound.gamma = FilterBound::gamma_for(d);
-    bound.tiny = usable ? static_cast<float>(d) * 0x1p-100F : std::numeric_limits<float>::infinity();
+    std::iota(kept.begin(), kept.end(), 0);
+    const bool usable = points.d <= 0x10000 && (wide || scale >= 0x1p-120);
+    bound.gamma = FilterBound::gamma_for(points.d);
+    bound.tiny = usable ? static_cast<float>(points.d) * 0x1p-100F : std::numeric_limits<float>::infinity();
   }
 
   /// Tables often mix measurements in the thousands with flags of 0 and 1. Leaving a column out can only lower a
   /// squared distance, and by no more than the square of the column's range, so `lower` holds as it is and `tiny` takes
   /// the rest. The narrowest columns go, while together they are small beside the distances between the starting
   /// centres.
-  void drop_narrow_columns(const KMeansJob& job, std::span<const ColumnRange> columns) {
-    const std::size_t d = job.points.d;
-    std::vector<double> spreads(job.k());
+  void drop_narrow_columns(std::span<const double> centres, std::span<const ColumnRange> columns, bool truncates) {
+    const std::size_t d = offsets.size();
+    std::vector<double> spreads(centres.size() / d);
     std::vector<double> squares(d);
     std::vector<ColumnRange> ranges(columns.begin(), columns.end());
     for (std::size_t j = 0; j < spreads.size(); ++j) {
       double spread = 0;
       for (std::size_t c = 0; c < d; ++c) {
-        const double value = job.start[j * d + c];
+        const double value = centres[j * d + c];
         ranges[c].merge({value, value});
         spread += (value * scale - offsets[c]) * (value * scale - offsets[c]);
       }
@@ -123,12 +133,14 @@ struct FilterFrame {
     }
     for (std::size_t c = 0; c < d; ++c) {
       // A mean can fall outside its points' range, by its rounding or its truncation.
-      const double width = (ranges[c].max - ranges[c].min + (job.integer_centroids ? 1 : 0)) * scale + 0x1p-10;
+      const double width = (ranges[c].max - ranges[c].min + (truncates ? 1 : 0)) * scale + 0x1p-10;
       squares[c] = width * width;
     }
     const auto middle = spreads.begin() + std::ssize(spreads) / 2;
     std::ranges::nth_element(spreads, middle);
-    const double allowed = *middle * 0x1p-10 / static_cast<double>(job.k());
+    const double allowed = *middle * 0x1p-10 / static_cast<double>(spreads.size());
+    const auto narrow = std::ranges::count_if(squares, [=](double square) { return square <= allowed; });
+    if (4 * static_cast<std::size_t>(narrow) < d) return;
     std::vector<std::uint32_t> wide = kept;
     std::ranges::sort(wide, std::greater(), [&](std::uint32_t c) { return squares[c]; });
     double dropped = 0;

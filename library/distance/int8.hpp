@@ -48,9 +48,8 @@ constexpr std::size_t padded_columns(std::size_t d) { return (d + block_columns 
 inline constexpr std::size_t most_columns = std::size_t{1} << 16;
 /// A key has room for so many indices.
 inline constexpr std::size_t most_centres = std::size_t{1} << 22;
-/// No coordinate of a centre may exceed this, once it is scaled. That is the same on every rank, which the shift is
-/// not.
-inline constexpr double farthest_centre = 0x1p49;
+/// The bound holds for rows that are shorter than this, once they are scaled and shifted. One that was clamped is not.
+inline constexpr float longest_row = 0x1p46F;
 
 inline constexpr float gamma = 0x1p-16F;
 inline constexpr float tiny = 0x1p-100F;
@@ -173,7 +172,7 @@ struct PointTerms {
   float squares;   ///< |y|^2
 
   /// A query can lie too far from a table for the bound to hold. Its terms may then not even be numbers.
-  [[nodiscard]] KMBENCH_HOST_DEVICE bool is_in_range() const { return squares < farthest_centre * farthest_centre; }
+  [[nodiscard]] KMBENCH_HOST_DEVICE bool is_in_range() const { return squares < longest_row * longest_row; }
 };
 
 /// And of a centre. The default is for the places that pad a table, which score as no centre.

@@ -1,6 +1,7 @@
 // Packs points and centres on the CPU as int8.hpp describes, and rechecks them in float32.
 #include "library/core/simd.hpp"
 #include "library/core/slices.hpp"
+#include "library/distance/clamp.hpp"
 #include "library/distance/filter.hpp"
 #include "library/distance/int8_scorer.hpp"
 
@@ -19,10 +20,11 @@ using Floats = hn::CappedTag<float, 16>;
 
 void shift_row(const Int8Frame& frame, const Points& rows, std::size_t row, float* HWY_RESTRICT shifted) {
   const std::size_t d = rows.d;
-  rows.visit_any([&]<class T>(const T* x) HWY_ATTR {
+  rows.visit([&]<class T>(const T* x) HWY_ATTR {
     const auto convert = [&]<class Real>(const Real* offsets) HWY_ATTR {
       const auto scale = static_cast<Real>(frame.scale);
-      for (std::size_t c = 0; c < d; ++c) shifted[c] = to_frame(static_cast<Real>(x[row * d + c]), scale, offsets[c]);
+      for (std::size_t c = 0; c < d; ++c)
+        shifted[c] = clamp::clamped(to_frame(static_cast<Real>(x[row * d + c]), scale, offsets[c]));
     };
     if constexpr (std::is_same_v<Converter<T>, double>) {
       convert(frame.offsets.data());
@@ -157,19 +159,22 @@ HWY_EXPORT(recheck_rows);
 
 namespace {
 
-/// Unscaled.
-std::vector<double> offsets_of(const Points& points, int threads) {
+/// Unscaled. A value beyond `far` counts as 0.
+std::vector<double> offsets_of(const Points& points, double far, int threads) {
   const std::size_t d = points.d;
   const auto sample = int8::OffsetSample::of_points(points.n);
   constexpr std::size_t groups = int8::OffsetSample::groups;
   std::vector<double> totals(groups * d);
   for_slices(Team(threads, d * groups * sample.members, 100'000), groups,
              [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-               points.visit_any([&](const auto* x) {
+               points.visit([&](const auto* x) {
                  for (auto group = static_cast<unsigned>(first); group < last; ++group) {
                    for (unsigned member = 0; member < sample.members; ++member) {
                      const auto* row = x + sample.row(group, member, points.n) * d;
-                     for (std::size_t c = 0; c < d; ++c) totals[group * d + c] += static_cast<double>(row[c]);
+                     for (std::size_t c = 0; c < d; ++c) {
+                       const auto value = static_cast<double>(row[c]);
+                       totals[group * d + c] += std::abs(value) < far ? value : 0;
+                     }
                    }
                  }
                });
@@ -191,11 +196,11 @@ float step_for(const Int8Frame& frame, const float* rotated, float step) {
 
 }  // namespace
 
-Int8Frame::Int8Frame(const Points& points, std::span<const ColumnRange> columns, int threads)
-    : width(int8::padded_columns(points.d)), scale(int8::scale_for(columns)), offsets(offsets_of(points, threads)) {
+Int8Frame::Int8Frame(const Points& sample, Element type, double of_scale, int threads)
+    : width(int8::padded_columns(sample.d)), scale(of_scale), offsets(offsets_of(sample, 0x1p30 / of_scale, threads)) {
   for (double& offset : offsets) {
     narrow_offsets.push_back(static_cast<float>(offset * scale));
-    offset = points.type == Element::float64 ? offset * scale : narrow_offsets.back();
+    offset = type == Element::float64 ? offset * scale : narrow_offsets.back();
   }
 }
 
@@ -209,11 +214,10 @@ void Int8Frame::shift(const Points& rows, std::size_t row, float* shifted) const
   HWY_DYNAMIC_DISPATCH(shift_row)(*this, rows, row, shifted);
 }
 
-Int8Points::Int8Points(const Points& points, Int8Frame frame, int threads)
-    : Int8Frame(std::move(frame)),
-      rows(points),
-      values(scratch<std::int8_t>(points.n * width)),
-      terms(scratch<int8::PointTerms>(points.n)) {
+void Int8Points::pack(const Points& points, int threads) {
+  rows = points;
+  values = scratch<std::int8_t>(points.n * width);
+  terms = scratch<int8::PointTerms>(points.n);
   for_row_slices(Team(threads), points.n, width, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     std::vector<float> shifted(width);
     std::vector<float> room(width);

@@ -18,7 +18,11 @@ struct Int8Frame {
   std::vector<double> offsets;
   std::vector<float> narrow_offsets;  ///< the same, for the types that are converted in float32
 
-  Int8Frame(const Points& points, std::span<const ColumnRange> columns, int threads);
+  /// For rows of that type, which lie where the sample's do. Shifted values are clamped, as clamp.hpp says.
+  Int8Frame(const Points& sample, Element type, double of_scale, int threads);
+  /// With a scale that leaves the table's own rows as they are.
+  Int8Frame(const Points& points, std::span<const ColumnRange> columns, int threads)
+      : Int8Frame(points, points.type, int8::scale_for(columns), threads) {}
 
   /// Before any centre is packed.
   [[nodiscard]] int8::Bound first_bound() const;
@@ -34,9 +38,15 @@ struct Int8Points : Int8Frame {
   Scratch<std::int8_t> values;
   Scratch<int8::PointTerms> terms;
 
-  Int8Points(const Points& points, Int8Frame frame, int threads);
+  explicit Int8Points(Int8Frame frame) : Int8Frame(std::move(frame)) {}
+  Int8Points(const Points& points, Int8Frame frame, int threads) : Int8Frame(std::move(frame)) {
+    pack(points, threads);
+  }
   Int8Points(const Points& points, std::span<const ColumnRange> columns, int threads)
       : Int8Points(points, Int8Frame(points, columns, threads), threads) {}
+
+  /// In place of those that it has.
+  void pack(const Points& points, int threads);
 
   void shift(std::size_t row, float* shifted) const { Int8Frame::shift(rows, row, shifted); }
 };

@@ -34,10 +34,12 @@ HWY_INLINE Vector in_frame(const T* values, Real scale, const Real* offsets) {
   if constexpr (std::is_same_v<T, double>) {
     std::array<float, lanes> converted;  // NOLINT(*-member-init)
 #pragma GCC unroll 1                     // or it is unrolled before it can be vectorised
-    for (std::size_t c = 0; c < lanes; ++c) converted[c] = to_frame(values[c], scale, offsets[c]);
+    for (std::size_t c = 0; c < lanes; ++c) converted[c] = clamp::clamped(to_frame(values[c], scale, offsets[c]));
     return hn::LoadU(Floats(), converted.data());
   } else {
-    return hn::Sub(hn::Mul(load_values(Floats(), values), splat(scale)), hn::LoadU(Floats(), offsets));
+    // Whichever of its operands the clamp returns for a NaN, the point is not trusted.
+    const Vector framed = hn::Sub(hn::Mul(load_values(Floats(), values), splat(scale)), hn::LoadU(Floats(), offsets));
+    return hn::Min(hn::Max(framed, splat(-clamp::limit)), splat(clamp::limit));
   }
 }
 
@@ -102,7 +104,8 @@ template <class T>
 void score_rows(const T* x, std::span<const std::uint32_t> active, const ScoreTable& table, TileScratch& own,
                 TileRanks& out) {
   const auto row = [&](std::size_t p) { return x + active[std::min(p, active.size() - 1)] * table.d; };
-  for (std::size_t p = 0; p < tile_points; p += vectors) {
+  out.q.fill(0);
+  for (std::size_t p = 0; p < std::min(tile_points, active.size()); p += vectors) {
     convert_rows<T>({row(p), row(p + 1), row(p + 2)}, table, own, &out.q[p]);
     multiply_rows(own.tile.get(), table, {row(p + 3), row(p + 4), row(p + 5)}, table.d * sizeof(T), &own.scores[p]);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "library/distance/clamp.hpp"
 #include "library/distance/filter.hpp"
 
 namespace kmbench::engine::cpu {
@@ -31,7 +32,7 @@ struct ScoreTable {
     float* weight = row;
     double norm = 0;
     for (const std::size_t c : frame.kept) {
-      const float coordinate = to_frame(centre[c], frame.scale, frame.offsets[c]);
+      const float coordinate = clamp::clamped(to_frame(centre[c], frame.scale, frame.offsets[c]));
       norm += static_cast<double>(coordinate) * coordinate;
       *++weight = -2 * coordinate;
     }

@@ -10,6 +10,7 @@
 #include <array>
 
 #include "library/core/scratch.hpp"
+#include "library/distance/clamp.hpp"
 #include "library/distance/score_table.hpp"
 #include "library/distance/top_two-inl.hpp"
 
@@ -34,7 +35,9 @@ struct TileScratch {
         scores(scratch<float>((k + group) * tile_points)),
         rows(4 * (frame.offsets.size() + 4)),
         offsets(frame.offsets.begin(), frame.offsets.end()),
-        rivals(k + 1) {}
+        rivals(k + 1) {
+    std::fill_n(scores.get(), (k + group) * tile_points, 0);
+  }
 
   template <class Real>
   [[nodiscard]] const Real* offsets_in(const ScoreTable& table) const {
@@ -87,7 +90,7 @@ void gather(const T* x, std::span<const std::uint32_t> active, const ScoreTable&
       __builtin_prefetch(later + kept.back());
       float* HWY_RESTRICT column = &own.tile[p];
       for (std::size_t at = 0; at < kept.size(); ++at)
-        column[at * tile_points] = to_frame<Real>(point[kept[at]], scale, offsets[kept[at]]);
+        column[at * tile_points] = clamp::clamped(to_frame<Real>(point[kept[at]], scale, offsets[kept[at]]));
     }
     return;
   }
@@ -98,7 +101,7 @@ void gather(const T* x, std::span<const std::uint32_t> active, const ScoreTable&
       for (std::size_t c = 0; c < d; c += 64 / sizeof(T)) __builtin_prefetch(later + c);
       __builtin_prefetch(later + d - 1);
       float* HWY_RESTRICT row = &own.rows[r * (d + 4)];
-      for (std::size_t c = 0; c < d; ++c) row[c] = to_frame<Real>(point[c], scale, offsets[c]);
+      for (std::size_t c = 0; c < d; ++c) row[c] = clamp::clamped(to_frame<Real>(point[c], scale, offsets[c]));
     }
     transpose(own.rows.data(), d, d + 4, &own.tile[p]);
   }
@@ -189,9 +192,9 @@ inline HWY_NOINLINE void score_tile(const TileScratch& own, const ScoreTable& ta
 }
 
 /// The centres that might be nearest to point p, in rising order.
-inline std::span<const std::uint32_t> rivals_of(std::size_t p, const TileRanks& ranks, const ScoreTable& table,
-                                                TileScratch& own) {
-  const float limit = table.frame.bound.rival_limit(ranks.best[p], ranks.q[p]);
+inline std::span<const std::uint32_t> rivals_of(std::size_t p, bool trusted, const TileRanks& ranks,
+                                                const ScoreTable& table, TileScratch& own) {
+  const float limit = trusted ? table.frame.bound.rival_limit(ranks.best[p], ranks.q[p]) : INFINITY;
   std::size_t count = 0;
   for (std::uint32_t j = 0; j < table.k; ++j) {
     own.rivals[count] = j;

@@ -51,19 +51,27 @@ std::size_t lane_count(const ContextState& context, const Shape& shape, std::siz
   return on_cpu && lanes < threads ? 1 : lanes;
 }
 
-Fit fit_problem(const Context& context, std::size_t p, std::span<const MatrixView> problems,
-                const FitOptions& options) try {
-  return fit(PreparedData(context, problems[p]), options_for(p, problems, options));
-} catch (const Declined& error) {
-  throw Declined(fmt::format("problem {}: {}", p + 1, error.what()));
-} catch (const InputError& error) {
-  throw InputError(fmt::format("problem {}: {}", p + 1, error.what()));
-}
+/// The problems, and where each one's answer goes.
+struct Batch {
+  std::span<const MatrixView> problems;
+  std::function<FitOutput(std::size_t)> output_of;
+  std::vector<std::optional<FitSummary>> summaries = std::vector<std::optional<FitSummary>>(problems.size());
+
+  void solve(const Context& context, std::size_t p, const FitOptions& options) try {
+    summaries[p] = fit(PreparedData(context, problems[p]), options_for(p, problems, options), output_of(p));
+  } catch (const DataError& error) {
+    Fault fault = error.fault();
+    fault.problem = p;
+    throw DataError(fault);
+  } catch (const Declined& error) {
+    throw Declined(fmt::format("problem {} of {}: {}", p + 1, problems.size(), error.what()));
+  }
+};
 
 /// It stops at a problem that fails, and leaves that one to the whole context. There it either has the memory that a
 /// lane lacked, or fails again, as the first in order.
-void fit_side_by_side(ContextState& context, std::size_t count, std::span<const MatrixView> problems,
-                      FitOptions options, std::span<std::optional<Fit>> fits) {
+void fit_side_by_side(ContextState& context, std::size_t count, Batch& batch, FitOptions options) {
+  const std::span<const MatrixView> problems = batch.problems;
   const std::vector<Context> lanes = context.lanes(count);
   options.threads = 1;
   std::atomic<std::size_t> next = 0;
@@ -76,7 +84,7 @@ void fit_side_by_side(ContextState& context, std::size_t count, std::span<const 
       try {
         if (std::this_thread::get_id() == caller) context.report({.problems = solved});
         begun = true;
-        fits[p] = fit_problem(lanes[lane], p, problems, options);
+        batch.solve(lanes[lane], p, options);
         ++solved;
       } catch (...) {
         if (!begun) cancelled = std::current_exception();
@@ -87,31 +95,61 @@ void fit_side_by_side(ContextState& context, std::size_t count, std::span<const 
   if (cancelled) std::rethrow_exception(cancelled);
 }
 
+/// Of one problem.
+Shape validate_batch(const Context& context, std::span<const MatrixView> problems, const FitOptions& options) {
+  require_one_shape(problems);
+  const MatrixView& first = problems.front();
+  Shape shape = validate_fit({nullptr, first.type, first.n, first.d}, options_for(0, problems, options),
+                             context.state().threads(options.threads), 0, first.n);
+  shape.strategy = options.strategy;
+  return shape;
+}
+
+std::vector<FitSummary> solve_batch(const Context& context, const Shape& shape, Batch batch,
+                                    const FitOptions& options) {
+  ContextState& state = context.state();
+  const ContextState::Lock lock(state);
+  const TraceRange range("batch");
+  state.report({});
+  if (const std::size_t count = lane_count(state, shape, batch.problems.size()); count > 1)
+    fit_side_by_side(state, count, batch, options);
+  std::vector<FitSummary> all;
+  for (std::size_t p = 0; p < batch.problems.size(); ++p) {
+    if (!batch.summaries[p]) {
+      state.report({.problems = p});
+      batch.solve(context, p, options);
+    }
+    all.push_back(std::move(*batch.summaries[p]));
+  }
+  return all;
+}
+
 }  // namespace
 }  // namespace engine
 
+std::vector<FitSummary> fit_batch(const Context& context, std::span<const MatrixView> problems,
+                                  const FitOptions& options, const FitOutput& output) {
+  if (problems.empty()) return {};
+  const Shape shape = engine::validate_batch(context, problems, options);
+  if (output.labels.n != problems.size() * shape.n)
+    throw InputError(
+        fmt::format("the output has {} labels, and the batch {} points", output.labels.n, problems.size() * shape.n));
+  const auto output_of = [&](std::size_t p) {
+    return FitOutput{output.centres + p * shape.k * shape.d, engine::rows_of(output.labels, p * shape.n, shape.n),
+                     output.counts + p * shape.k, output.memory};
+  };
+  return engine::solve_batch(context, shape, {problems, output_of}, options);
+}
+
 std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> problems, const FitOptions& options) {
   if (problems.empty()) return {};
-  engine::require_one_shape(problems);
-  engine::ContextState& state = context.state();
-  const engine::ContextState::Lock lock(state);
-  const engine::TraceRange range("batch");
-  const MatrixView& first = problems.front();
-  // The shape borrows the strategy's name from these.
-  const FitOptions first_options = engine::options_for(0, problems, options);
-  const Shape shape =
-      engine::validate_fit({nullptr, first.type, first.n, first.d}, first_options, state.threads(options.threads));
-  state.report({});
-  std::vector<std::optional<Fit>> fits(problems.size());
-  if (const std::size_t count = engine::lane_count(state, shape, problems.size()); count > 1)
-    engine::fit_side_by_side(state, count, problems, options, fits);
-  std::vector<Fit> all;
-  all.reserve(fits.size());
-  for (std::optional<Fit>& own : fits) {
-    if (!own) state.report({.problems = all.size()});
-    all.push_back(own ? std::move(*own) : engine::fit_problem(context, all.size(), problems, options));
-  }
-  return all;
+  const Shape shape = engine::validate_batch(context, problems, options);
+  std::vector<Fit> fits;
+  while (fits.size() < problems.size()) fits.emplace_back(shape.n, shape.d, shape.k);
+  std::vector<FitSummary> summaries =
+      engine::solve_batch(context, shape, {problems, [&](std::size_t p) { return fits[p].output(); }}, options);
+  for (std::size_t p = 0; p < fits.size(); ++p) static_cast<FitSummary&>(fits[p]) = std::move(summaries[p]);
+  return fits;
 }
 
 }  // namespace kmbench

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "kmbench/solver.hpp"
+#include "library/core/immovable.hpp"
 
 namespace kmbench::engine {
 

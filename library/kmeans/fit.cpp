@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <optional>
+#include <cmath>
 
 #include "library/core/trace.hpp"
-#include "library/kmeans/lloyd.hpp"
-#include "library/kmeans/options.hpp"
 #include "library/kmeans/passes.hpp"
 #include "library/kmeans/start.hpp"
 #include "library/kmeans/strategy.hpp"
@@ -15,115 +13,264 @@ namespace kmbench {
 namespace engine {
 namespace {
 
-/// Of all the ranks.
-std::vector<std::size_t> rows_in_clusters(const JobRows& rows, const Labels& labels, std::span<const double> weights,
-                                          std::size_t k) {
-  std::vector<std::size_t> counts = count_rows(labels, weights, k, rows.threads());
-  if (rows.ranks() != nullptr) rows.ranks()->add(std::span<std::uint64_t>(counts));
-  return counts;
+void validate_options(const FitOptions& options) {
+  if (options.max_iter < 0)
+    throw InputError(fmt::format("the round limit is {}; it must be 0 or more", options.max_iter));
+  if (!std::isfinite(options.tol) || options.tol < 0)
+    throw InputError(fmt::format("tol is {}; it must be finite, and 0 or more", options.tol));
+  validate_metric(options.metric);
+  if (options.empty > EmptyClusters::relocate)
+    throw InputError(fmt::format("there is no rule {} for empty clusters", static_cast<int>(options.empty)));
+  if (options.metric == Metric::cosine && options.integer_centroids)
+    throw InputError("centres of unit length cannot be whole numbers; leave out cosine or the integer centroids");
+  if (options.restarts < 1) throw InputError(fmt::format("restarts is {}; it must be 1 or more", options.restarts));
+  start_named(options.init);
+}
+
+/// Returns how many centres a given start has.
+std::size_t validate_start(const FitOptions& options, std::size_t d, std::size_t n, int threads) {
+  const std::size_t k = options.start.size() / d;
+  if (options.start.size() % d != 0) {
+    throw InputError(fmt::format("the start holds {} values, which is not one or more centres of {} columns",
+                                 options.start.size(), d));
+  }
+  // With no rounds the centres are only applied, and any number of points may be labelled.
+  if (k > n && options.max_iter > 0)
+    throw InputError(fmt::format("k = {} is more than the n = {} points; choose a smaller k", k, n));
+  if (options.k != 0 && options.k != k)
+    throw InputError(fmt::format("k = {}, but the start holds {} centres", options.k, k));
+  if (options.start_memory == Memory::device) return k;
+  const Points start{options.start.data(), Element::float64, k, d};
+  require_values(start, ValueRule::finite, 0, Input::start, threads);
+  if (options.metric == Metric::cosine) require_no_zero_row(start, 0, Input::start);
+  return k;
+}
+
+void require_places(const ContextState& context, const FitOptions& options, const FitOutput& output,
+                    const Shape& shape) {
+  if (!options.start.empty()) context.require_place(options.start.data(), options.start_memory, "the start's centres");
+  if (shape.weighted) context.require_place(options.weights.data(), options.weights_memory, "the weights");
+  const Labels& labels = output.labels;
+  if (labels.n != shape.n || labels.width < label_width(shape.k) || labels.width == 3 || labels.width > 4) {
+    throw InputError(
+        fmt::format("the output has {} labels of {} bytes; it needs {}, of 1, 2 or 4 bytes and at least {}", labels.n,
+                    labels.width, shape.n, label_width(shape.k)));
+  }
+  for (const void* array : std::initializer_list<const void*>{output.centres, labels.data, output.counts}) {
+    if (array == nullptr) throw InputError("one of the output's addresses is null");
+    context.require_place(array, output.memory, "the output's arrays");
+  }
+}
+
+bool needs_chunks(JobRows& rows, Shape shape) {
+  shape.threads = rows.threads();
+  const bool chunked = !rows.fits_whole(working_bytes(rows.context().backend(), shape));
+  // Ranks decline a forced strategy together, which they do in another way in chunks.
+  return rows.ranks() != nullptr && !shape.strategy.empty() ? rows.ranks()->any(chunked) : chunked;
 }
 
 }  // namespace
 
-Shape validate_fit(const Points& points, const FitOptions& options, int threads, const Ranks* ranks) {
-  validate_size(points, threads);
-  const std::size_t n = ranks != nullptr ? ranks->points() : points.n;
-  const bool given = !options.start.empty();
-  const std::vector<double> any_centre(given ? 0 : points.d, 1);
-  const KMeansJob job = job_of(points, given ? options.start : any_centre, options, threads, options.weights);
-  validate_request(job, n);
-  validate_weights(options.weights, points.n, ranks != nullptr ? ranks->first_row() : 0, threads);
-  if (given && options.k != 0 && options.k != job.k()) {
-    throw InputError(fmt::format("k = {}, but the start holds {} centres", options.k, job.k()));
-  }
-  if (options.restarts < 1) throw InputError(fmt::format("restarts is {}; it must be 1 or more", options.restarts));
-  start_named(options.init);
-  if (!given) require_start_size(options.k, n);
-  Shape shape = shape_of(job);
-  if (!given) shape.k = options.k;
-  return shape;
+Shape validate_fit(const Points& points, const FitOptions& options, int threads, std::size_t first_row, std::size_t n) {
+  validate_size({nullptr, points.type, n, points.d}, threads);
+  validate_options(options);
+  if (options.start.empty()) require_start_size(options.k, n);
+  const std::size_t k = options.start.empty() ? options.k : validate_start(options, points.d, n, threads);
+  const bool weighted = !options.weights.empty();
+  if (weighted && options.weights.size() != points.n)
+    throw InputError(
+        fmt::format("there are {} weights for {} points; give one for each", options.weights.size(), points.n));
+  if (options.weights_memory == Memory::host) validate_weights(options.weights, first_row, threads);
+  return {points.n, points.d,         k,        points.type,    options.integer_centroids,
+          threads,  options.strategy, weighted, options.metric, options.empty};
 }
 
 int restarts_of(const FitOptions& options) {
   return !options.start.empty() || start_named(options.init) == StartMethod::first ? 1 : options.restarts;
 }
 
-Fit fit_with(const PreparedData& data, const FitOptions& options, const Rounds& rounds, Ranks* ranks) {
+void require_finite_start(RowKernels& kernels, const Points& start) {
+  if (std::ranges::all_of(kernels.scan(start), &ColumnRange::is_finite)) return;
+  std::vector<double> host(start.n * start.d);
+  kernels.download(host.data(), start.data, start.bytes());
+  require_values(points_of(host, start.d), ValueRule::finite, 0, Input::start);
+}
+
+Buffer working_centres(RowKernels& kernels, const Points& centres, Memory memory, bool cosine) {
+  Buffer made = kernels.allocate(centres.bytes());
+  if (!cosine) {
+    kernels.copy(made.get(), kernels.memory(), centres.data, memory, centres.bytes());
+    return made;
+  }
+  const SharedInput given = kernels.share(centres.data, centres.bytes(), memory);
+  const std::size_t zeros = kernels.scale_rows({given.get(), centres.type, centres.n, centres.d}, made.get());
+  if (zeros < centres.n) throw DataError({Fault::Kind::zero_row, Input::start, zeros});
+  return made;
+}
+
+// Labels cross the bus at their narrowest.
+void deliver_labels(RowKernels& kernels, const Labels& labels, Memory from, const Labels& output, Memory to) {
+  if (labels.data == output.data) return;
+  if (labels.width == output.width) return kernels.copy(output.data, to, labels.data, from, labels.bytes());
+  const std::unique_ptr<RowKernels> host = to == kernels.memory() ? nullptr : cpu::row_kernels(kernels.threads());
+  RowKernels& target = host ? *host : kernels;
+  const Buffer moved = from == to ? nullptr : target.allocate(labels.bytes());
+  if (moved) kernels.copy(moved.get(), to, labels.data, from, labels.bytes());
+  target.convert({moved ? moved.get() : labels.data, labels.width, labels.n}, output);
+}
+
+std::vector<std::string> notices_of(int max_iter, bool converged, std::span<const std::size_t> sizes) {
+  std::vector<std::string> all;
+  if (max_iter == 0) return all;
+  if (const auto empty = std::ranges::count(sizes, 0U); empty > 0)
+    all.push_back(fmt::format("{} of the {} clusters {} empty", empty, sizes.size(), empty == 1 ? "is" : "are"));
+  if (!converged) all.push_back(fmt::format("stopped at the limit of {} rounds, not converged", max_iter));
+  return all;
+}
+
+Run::Run(JobRows& rows, const FitOptions& options, std::span<const double> start, Memory start_memory,
+         const FitOutput& output, std::optional<int> restart)
+    : rows_(rows),
+      options_(options),
+      whole_{&rows, restart},
+      job_{&rows.context(), &rows.kernels(), rows.shape(), start.size() / rows.shape().d} {
+  job_.strategy = options.strategy;
+  job_.is_shard = rows.ranks() != nullptr;
+  Shape shape = job_.shape();
+  shape.weighted = rows.is_weighted();
+  shape.metric = options.metric;
+  whole_.in_chunks = needs_chunks(rows, shape);
+  if (whole_.in_chunks) require_room(rows, start.size_bytes() * (rows.is_cosine() ? 2 : 1));
+  centres_ = working_centres(rows.kernels(), points_of(start, shape.d), start_memory, rows.is_cosine());
+  job_.state.centres = static_cast<double*>(centres_.get());
+  if (start_memory == Memory::host && !rows.is_cosine()) job_.known_centres = start;
+  place_labels(output);
+  if (!whole_.in_chunks) weights_ = rows.weights_of(0, shape.n);
+}
+
+void Run::place_labels(const FitOutput& output) {
+  labels_memory_ = whole_.in_chunks ? Memory::host : rows_.kernels().memory();
+  job_.labels = {output.labels.data, label_width(job_.k), job_.points.n};
+  // The GPU's kernels store labels 16 bytes at a time.
+  const bool is_aligned =
+      reinterpret_cast<std::uintptr_t>(output.labels.data) % 32 == 0 || output.memory == Memory::host;
+  if (output.labels.data != nullptr && output.memory == labels_memory_ && output.labels.width == job_.labels.width &&
+      is_aligned)
+    return;
+  const std::size_t bytes = job_.labels.bytes();
+  labels_ = whole_.in_chunks ? cpu::row_kernels(1)->allocate(bytes) : rows_.kernels().allocate(bytes);
+  job_.labels.data = labels_.get();
+}
+
+Progress Run::solve() {
+  whole_.restart ? rows_.context().report({*whole_.restart, 0}) : check_stop();
+  job_.columns = rows_.columns();
+  const ColumnRange* weight_range = rows_.weight_range();
+  job_.rules = Rules::of(options_, [&] { return mean_variance(rows_); });
+  std::optional<SumLayout> layout;
+  if (options_.max_iter > 0) job_.layout = &layout.emplace(job_.columns, rows_.all_rows(), weight_range);
+  // The strategies multiply weights and values in float64.
+  if (layout && layout->has_tiny_products && !std::exchange(whole_.in_chunks, true)) place_labels({});
+  if (!whole_.in_chunks) job_.points = rows_.whole();
+  job_.weights = weights_.get();
+  Lloyd lloyd(job_, whole_);
+  const Progress progress = lloyd.run();
+  strategy_ = lloyd.strategy();
+  return progress;
+}
+
+double Run::inertia() const { return inertia_of(rows_, job_.state.centres, job_.k, job_.labels, labels_memory_); }
+
+std::vector<std::size_t> Run::counts(bool weighed) const {
+  std::vector<std::size_t> counts =
+      labels_memory_ == Memory::host
+          ? count_rows(job_.labels, weighed ? rows_.weights() : std::span<const double>(), job_.k, rows_.threads())
+          : rows_.kernels().count(job_.labels, weighed ? job_.weights : nullptr, job_.k);
+  if (rows_.ranks() != nullptr) rows_.ranks()->add(std::span<std::uint64_t>(counts));
+  return counts;
+}
+
+void Run::deliver(const FitOutput& output) const {
+  RowKernels& kernels = rows_.kernels();
+  if (output.centres != nullptr)
+    kernels.copy(output.centres, output.memory, centres_.get(), kernels.memory(),
+                 job_.k * job_.points.d * sizeof(double));
+  deliver_labels(kernels, job_.labels, labels_memory_, output.labels, output.memory);
+}
+
+FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output,
+                     Communicator* ranks) {
   ContextState& context = data.context().state();
   const ContextState::Lock lock(context);
   const TraceRange range("fit");
   Prepared& prepared = data.state();
-  const int threads = context.threads(options.threads);
-  if (options.integer_centroids) prepared.require(ValueRule::whole);
-  JobRows rows(context, prepared, options.weights, options.metric, threads, ranks);
-
-  std::optional<Fit> best;
-  for (int restart = 0; restart < restarts_of(options); ++restart) {
-    Start start;
-    if (options.start.empty()) {
-      const TraceRange seeding("start");
-      start = choose_start(rows, options.k, start_named(options.init), options.seed + static_cast<unsigned>(restart),
-                           [&] { context.report({restart, 0}); });
-    }
-    const KMeansJob job = job_of(prepared.points(), options.start.empty() ? start.centres : options.start, options,
-                                 threads, options.weights);
-    Fit result = rounds(job, rows, restart);
-    result.inertia = inertia_of(rows, result.centres, result.labels);
-    if (best && best->inertia <= result.inertia) continue;
-    result.counts = rows_in_clusters(rows, result.labels, {}, job.k());
-    const bool has_weightless = rows.weight_range() != nullptr && rows.weight_range()->min == 0;
-    result.notices = notices(
-        job, result, has_weightless ? rows_in_clusters(rows, result.labels, job.weights, job.k()) : result.counts);
-    if (!start.notice.empty()) result.notices.insert(result.notices.begin(), start.notice);
-    best = std::move(result);
-  }
-  if (restarts_of(options) < options.restarts)
-    best->notices.emplace_back("this start does not depend on the seed, so it ran once");
-  return std::move(*best);
-}
-
-Fit fit_shard(const PreparedData& data, const FitOptions& options, Ranks* ranks) {
-  const ContextState& context = data.context().state();
-  const Shape shape = validate_fit(data.state().points(), options, context.threads(options.threads), ranks);
+  const Points& points = prepared.points();
+  const Shape shape =
+      validate_fit(points, options, context.threads(options.threads), ranks != nullptr ? ranks->first_row() : 0,
+                   ranks != nullptr ? ranks->points() : points.n);
   // Before a start is chosen, which can take seconds.
   if (const std::string reason = kmeans_needs(context.backend(), shape).declined; !reason.empty())
     throw Declined(reason);
-  const auto rounds = [&](const KMeansJob& job, JobRows& rows, int restart) {
-    Fit result{KMeansResult(job), implementation_name(context.backend())};
-    const auto lloyd = make_lloyd(job, rows, result, restart);
-    lloyd->solve();
-    lloyd->fetch();
-    result.strategy = lloyd->strategy();
-    return result;
-  };
-  return fit_with(data, options, rounds, ranks);
+  require_places(context, options, output, shape);
+  if (options.integer_centroids) prepared.require(ValueRule::whole, shape.threads);
+  JobRows rows(context, prepared, {options.weights, options.weights_memory}, options.metric, shape.threads, ranks);
+  const bool given = !options.start.empty();
+  if (given && options.start_memory == Memory::device)
+    require_finite_start(rows.kernels(), points_of(options.start, shape.d));
+
+  FitSummary best;
+  for (int restart = 0; restart < restarts_of(options); ++restart) {
+    Start start;
+    if (!given) {
+      const TraceRange seeding("start");
+      start = choose_start(rows, shape.k, start_named(options.init), options.seed + static_cast<unsigned>(restart),
+                           [&] { context.report({restart, 0}); });
+    }
+    Run run(rows, options, given ? options.start : start.centres, given ? options.start_memory : Memory::host,
+            restart == 0 ? output : FitOutput(), restart);
+    const Progress progress = run.solve();
+    const double inertia = run.inertia();
+    if (restart > 0 && best.inertia <= inertia) continue;
+    run.deliver(output);
+    const std::vector<std::size_t> counts = run.counts(false);
+    rows.kernels().copy(output.counts, output.memory, counts.data(), Memory::host, counts.size() * sizeof counts[0]);
+    const bool has_weightless = rows.is_weighted() && rows.weight_range()->min == 0;
+    best = {progress.rounds,
+            progress.converged,
+            inertia,
+            static_cast<std::size_t>(std::ranges::count(counts, 0U)),
+            notices_of(options.max_iter, progress.converged, has_weightless ? run.counts(true) : counts),
+            implementation_name(context.backend()),
+            run.strategy()};
+    if (!start.notice.empty()) best.notices.insert(best.notices.begin(), start.notice);
+  }
+  if (restarts_of(options) < options.restarts) best.notices.emplace_back(ran_once_notice);
+  rows.kernels().wait();
+  return best;
 }
 
 }  // namespace engine
 
-Fit fit(const PreparedData& data, const FitOptions& options) {
+Shape check_fit(const Points& points, const FitOptions& options) {
+  return engine::validate_fit(points, options, engine::threads_for(options.threads), 0, points.n);
+}
+
+FitSummary fit(const PreparedData& data, const FitOptions& options, const FitOutput& output) {
   const std::string name = engine::implementation_name(data.context().backend());
   if (!options.implementation.empty() && options.implementation != name) {
     throw InputError(fmt::format("the data's context runs {}, and not {}; leave `implementation` empty", name,
                                  options.implementation));
   }
-  return engine::fit_shard(data, options, nullptr);
+  return engine::fit_shard(data, options, output, nullptr);
 }
 
-std::vector<std::uint32_t> predict(const PreparedData& data, std::span<const double> centres, Metric metric) {
-  engine::ContextState& context = data.context().state();
-  const engine::ContextState::Lock lock(context);
-  const engine::TraceRange range("predict");
-  const KMeansJob job{
-      .points = data.state().points(), .start = centres, .max_iter = 0, .threads = context.threads(), .metric = metric};
-  engine::validate_request(job, job.points.n);
-  KMeansResult result(job);
-  engine::JobRows rows(context, data.state(), {}, metric, job.threads);
-  const auto lloyd = engine::make_lloyd(job, rows, result);
-  lloyd->solve();
-  lloyd->fetch();
-  return result.labels.visit(
-      [&](const auto* labels) { return std::vector<std::uint32_t>(labels, labels + job.points.n); });
+Fit fit(const PreparedData& data, const FitOptions& options) {
+  const Points& points = data.state().points();
+  // The fit refuses a k that is too large for this.
+  Fit result(points.n, points.d,
+             options.start.empty() ? std::min(options.k, points.n) : options.start.size() / points.d);
+  static_cast<FitSummary&>(result) = fit(data, options, result.output());
+  return result;
 }
 
 }  // namespace kmbench

@@ -1,10 +1,8 @@
 // A whole fit: its checks, its starts and its restarts.
 #pragma once
 
-#include <functional>
-
 #include "kmbench/engine.hpp"
-#include "library/kmeans/job_rows.hpp"
+#include "library/kmeans/lloyd.hpp"
 
 namespace kmbench::engine {
 
@@ -13,20 +11,61 @@ constexpr const char* implementation_name(Backend backend) {
   return backend == Backend::cpu ? "tuned-cpu" : "tuned-cuda";
 }
 
-/// Throws InputError unless the options suit points of this size, of which it reads none. Returns the job's shape.
-/// With `ranks`, the points and weights are this rank's shard.
-Shape validate_fit(const Points& points, const FitOptions& options, int threads, const Ranks* ranks = nullptr);
+/// As `check_fit`, for points and weights that are the rows from `first_row` on of a table of n. It leaves the values
+/// of a start and of weights that are on a GPU to the fit.
+Shape validate_fit(const Points& points, const FitOptions& options, int threads, std::size_t first_row, std::size_t n);
 
 /// One, if the start does not depend on the seed.
 int restarts_of(const FitOptions& options);
+inline constexpr const char* ran_once_notice = "this start does not depend on the seed, so it ran once";
 
-/// The rounds of one restart. It fills in all but the inertia, the counts and the notices.
-using Rounds = std::function<Fit(const KMeansJob& job, JobRows& rows, int restart)>;
+/// Throws DataError unless centres in a GPU's memory are finite.
+void require_finite_start(RowKernels& kernels, const Points& start);
 
-/// `fit`, with any implementation's rounds, for options that are valid.
-Fit fit_with(const PreparedData& data, const FitOptions& options, const Rounds& rounds, Ranks* ranks = nullptr);
+/// Copies centres to the backend's memory, and for the cosine metric scales them. Throws DataError on one of zeros.
+Buffer working_centres(RowKernels& kernels, const Points& centres, Memory memory, bool cosine);
 
-/// `fit` by the engine. With `ranks`, the labels are this rank's, and all else is of the whole table.
-Fit fit_shard(const PreparedData& data, const FitOptions& options, Ranks* ranks);
+/// Brings labels to the caller's array, which may be wider.
+void deliver_labels(RowKernels& kernels, const Labels& labels, Memory from, const Labels& output, Memory to);
+
+/// The rounds from one start, in the three steps that the harness times. The caller must hold the context's lock while
+/// it constructs, uses or destroys this. It checks none of its input.
+class Run : Immovable {
+ public:
+  /// Allocates, and copies the start and the weights. The start stands in for the options' own, and it, the options and
+  /// the rows must outlive this. It works in the output's labels if it can, unless they are null.
+  Run(JobRows& rows, const FitOptions& options, std::span<const double> start, Memory start_memory,
+      const FitOutput& output = {}, std::optional<int> restart = {});
+
+  /// Makes all the rounds. If a strategy has no room for all the rows at once, each round goes through them in pieces.
+  Progress solve();
+
+  [[nodiscard]] double inertia() const;
+  /// Of all the ranks. With `weighed`, it leaves out the rows whose weight is 0.
+  [[nodiscard]] std::vector<std::size_t> counts(bool weighed) const;
+  /// Copies the labels, and the centres unless the output's are null.
+  void deliver(const FitOutput& output) const;
+
+  [[nodiscard]] const std::string& strategy() const { return strategy_; }
+
+ private:
+  void place_labels(const FitOutput& output);
+
+  JobRows& rows_;
+  const FitOptions& options_;
+  Lloyd::Whole whole_;
+  Job job_;
+  Buffer centres_;
+  Buffer labels_;
+  Memory labels_memory_ = Memory::host;
+  std::shared_ptr<const double> weights_;
+  std::string strategy_;
+};
+
+/// With `ranks`, the labels are this rank's, and all else is of the whole table.
+FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output, Communicator* ranks);
+
+/// What a user should be told of a fit that had rounds to make, given how many rows of some weight each cluster has.
+std::vector<std::string> notices_of(int max_iter, bool converged, std::span<const std::size_t> sizes);
 
 }  // namespace kmbench::engine

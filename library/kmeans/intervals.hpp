@@ -5,7 +5,7 @@
 // ratio (x - a) / (x - b) is then at least 1 + 8u, with u = 2^-53. Rounding both differences and both squares takes
 // 6u from its square, 1 + 16u, so b is strictly nearer; likewise below a. (A gap above 2^-500 keeps the squares from
 // underflowing.) Between a and b one rounded distance never falls and the other never rises, so b wins from one value
-// on. A round with closer centres is left to strays.hpp, or to the general strategy.
+// on. A round with closer centres is left to outliers.hpp, or to the general strategy.
 #pragma once
 
 #include <cmath>
@@ -14,7 +14,6 @@
 
 #include "kmbench/kmeans.hpp"
 #include "library/core/exact_sum.hpp"
-#include "library/core/mean.hpp"
 #include "library/kmeans/job.hpp"
 
 namespace kmbench::engine {
@@ -82,12 +81,6 @@ KMBENCH_HOST_DEVICE inline std::size_t interval_of(double x, const double* start
   return rank;
 }
 
-/// The points of one interval: how many, and their exact sum rounded once.
-struct IntervalTotal {
-  std::size_t count;
-  double sum;
-};
-
 /// Evenly spaced values that a whole column falls on: grey levels, counts, prices, readings from a converter.
 struct ValueGrid {
   static constexpr std::size_t max_bins = 0x10000;
@@ -121,10 +114,8 @@ struct ValueGrid {
   }
 };
 
-/// Ranks cannot share a sort. Values on a grid come this far only if their histogram met centres too close for it.
-inline bool suits_sorting(const Job& job) {
-  return job.ranks == nullptr && (job.is_forced() || !ValueGrid::of(job.columns.front()));
-}
+/// Values on a grid come this far only if their histogram met centres too close for it.
+inline bool suits_sorting(const Job& job) { return job.is_forced() || !ValueGrid::of(job.columns.front()); }
 
 /// Points as a histogram over a grid.
 struct HistogramLine {
@@ -133,15 +124,21 @@ struct HistogramLine {
     std::uint64_t moment;  ///< the sum of the points' bin numbers
   };
 
+  static constexpr int most_limbs = 2;
+
   ValueGrid grid;
   const Prefix* below = nullptr;  ///< totals of the bins before each of bins + 1 places
 
-  [[nodiscard]] KMBENCH_HOST_DEVICE IntervalTotal between(double from, double to) const {
+  /// Writes the sums of the points in [from, to). A grid spans at most 53 bits, and the layout's base is not above it.
+  KMBENCH_HOST_DEVICE void sum_between(double from, double to, LimbFormat format, int base, std::int64_t* sums) const {
     const Prefix first = below[grid.bins_below(from)];
     const Prefix last = below[grid.bins_below(to)];
     const std::uint64_t count = last.count - first.count;
     const Int128 origin = static_cast<std::int64_t>(grid.origin * grid.per_step);
-    return {count, round_scaled(origin * count + (last.moment - first.moment), grid.exponent)};
+    const Int128 total = (origin * count + (last.moment - first.moment)) * (Int128{1} << (grid.exponent - base));
+    sums[0] = static_cast<std::int64_t>(format.count == 1 ? total : total & ((Int128{1} << format.width) - 1));
+    sums[1] = static_cast<std::int64_t>(total >> format.width);
+    sums[format.count] = static_cast<std::int64_t>(count);
   }
 };
 

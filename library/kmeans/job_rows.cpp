@@ -3,7 +3,6 @@
 #include "library/core/cuda/card.hpp"
 #include "library/core/scan.hpp"
 #include "library/core/unit_length.hpp"
-#include "library/kmeans/widening.hpp"
 
 namespace kmbench::engine {
 
@@ -14,8 +13,8 @@ std::unique_ptr<RowKernels> row_kernels(ContextState& context, int threads) {
   return cpu::row_kernels(threads);
 }
 
-JobRows::JobRows(ContextState& context, Prepared& data, std::span<const double> weights, Metric metric, int threads,
-                 Ranks* ranks)
+JobRows::JobRows(ContextState& context, Prepared& data, const Weights& weights, Metric metric, int threads,
+                 Communicator* ranks)
     : context_(context),
       data_(data),
       weights_(weights),
@@ -30,7 +29,7 @@ JobRows::JobRows(ContextState& context, Prepared& data, std::span<const double> 
 
 std::span<const ColumnRange> JobRows::columns() {
   if (!columns_.empty()) return columns_;
-  std::vector<ColumnRange>& unit = data_.unit_rows().columns;
+  std::vector<ColumnRange>& unit = data_.converted(true).columns;
   if (cosine_ && unit.empty()) {
     std::vector<ColumnRange> found(shape_.d, {-1, 1, 1});
     std::size_t rows = shape_.n;
@@ -47,12 +46,33 @@ std::span<const ColumnRange> JobRows::columns() {
   return columns_;
 }
 
+std::span<const double> JobRows::weights() const {
+  if (weights_.memory == Memory::host || !is_weighted()) return weights_.values;
+  if (host_weights_.empty()) {
+    host_weights_.resize(shape_.n);
+    kernels_->download(host_weights_.data(), weights_.values.data(), weights_.values.size_bytes());
+  }
+  return host_weights_;
+}
+
+std::shared_ptr<const double> JobRows::weights_of(std::size_t first, std::size_t count) {
+  if (!is_weighted()) return nullptr;
+  SharedInput shared = shared_weights_;
+  if (!shared && (count == shape_.n || weights_.memory == kernels_->memory()))
+    shared = shared_weights_ = kernels_->share(weights_.values.data(), weights_.values.size_bytes(), weights_.memory);
+  if (shared) return {shared, static_cast<const double*>(shared.get()) + first};
+  return std::static_pointer_cast<const double>(kernels_->share(&weights_.values[first], count * sizeof(double)));
+}
+
 const ColumnRange* JobRows::weight_range() {
-  if (weights_.empty()) return nullptr;
+  if (!is_weighted()) return nullptr;
   if (!weight_range_) {
-    std::vector<ColumnRange> range = cpu::scan_columns({weights_.data(), Element::float64, shape_.n, 1}, threads_);
+    const Points column{weights_.values.data(), Element::float64, shape_.n, 1};
+    std::vector<ColumnRange> range =
+        weights_.memory == Memory::host ? cpu::scan_columns(column, threads_) : kernels_->scan(column);
+    if (range.front().min < 0 || !range.front().is_finite()) validate_weights(weights(), first_row(), threads_);
     if (ranks_ != nullptr) ranks_->merge(range);
-    if (range.front().max == 0) refuse_no_weight();
+    if (range.front().max == 0) throw DataError({Fault::Kind::no_weight});
     weight_range_ = range.front();
   }
   return &*weight_range_;
@@ -63,8 +83,6 @@ bool JobRows::has_room(std::size_t bytes) const {
   const bool uncounted = context_.backend() == Backend::cpu && has_copy();
   return context_.has_room(bytes + (uncounted ? shape_.bytes() : 0), data_.points().bytes());
 }
-
-bool JobRows::has_copy() const { return cosine_ ? data_.unit_rows().copy.has_value() : data_.is_widened(); }
 
 bool JobRows::make_room(std::size_t bytes) {
   while (!has_room(bytes)) {
@@ -85,14 +103,14 @@ OwnedPoints JobRows::converted(RowKernels& kernels, const Points& rows, std::siz
   if (!cosine_) {
     kernels.widen(rows, static_cast<float*>(memory.get()));
   } else if (const std::size_t zeros = kernels.scale_rows(rows, memory.get()); zeros < rows.n) {
-    refuse_zero_row(first_row() + first + zeros, data_.name());
+    throw DataError({Fault::Kind::zero_row, data_.input(), first_row() + first + zeros});
   }
   return {{memory.get(), shape_.type, rows.n, rows.d}, memory};
 }
 
 Points JobRows::whole() {
-  if (!cosine_) return converts() ? data_.widened(threads_) : data_.points();
-  std::optional<OwnedPoints>& copy = data_.unit_rows().copy;
+  if (!converts()) return data_.points();
+  std::optional<OwnedPoints>& copy = data_.converted(cosine_).copy;
   if (!copy) copy = converted(*kernels_, data_.points(), 0);
   return static_cast<const Points&>(*copy);
 }
@@ -132,7 +150,8 @@ std::vector<double> JobRows::gather(std::span<const std::size_t> rows) const {
   std::vector<double> values = own.empty() ? std::vector<double>() : data_.gather(own);
   for (std::size_t at = 0; cosine_ && at < own.size(); ++at) {
     const std::span<double> row(&values[at * d], d);
-    if (!scale_to_unit_length(row.data(), d, row.data())) refuse_zero_row(first_row() + own[at]);
+    if (!scale_to_unit_length(row.data(), d, row.data()))
+      throw DataError({Fault::Kind::zero_row, data_.input(), first_row() + own[at]});
     if (shape_.type == Element::float32)
       std::ranges::transform(row, row.begin(), [](double x) { return static_cast<float>(x); });
   }

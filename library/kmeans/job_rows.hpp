@@ -5,26 +5,41 @@
 #include <functional>
 #include <optional>
 
+#include "library/core/communicator.hpp"
 #include "library/core/prepared.hpp"
-#include "library/core/ranks.hpp"
 #include "library/kmeans/row_kernels.hpp"
 
 namespace kmbench::engine {
 
-/// Its user holds the context's Lock. All ranks call the functions that speak of all the ranks together.
+/// The strategies for up to four columns are not compiled for float16 and bfloat16. They get a float32 copy, which
+/// holds the same values, and costs less than the sorting that they do anyway.
+constexpr bool is_widened(Element type, std::size_t d) { return is_half(type) && d <= 4; }
+
+/// One for each row, or none.
+struct Weights {
+  std::span<const double> values{};
+  Memory memory = Memory::host;
+};
+
+/// The caller must hold the context's lock while it constructs, uses or destroys this. All ranks call the functions
+/// that speak of all the ranks together.
 class JobRows : Immovable {
  public:
-  /// The weights are valid, and in host memory. `ranks` is null when these are all the rows.
-  JobRows(ContextState& context, Prepared& data, std::span<const double> weights, Metric metric, int threads,
-          Ranks* ranks = nullptr);
+  /// Weights in host memory must be valid. `ranks` is null when these are all the rows.
+  JobRows(ContextState& context, Prepared& data, const Weights& weights, Metric metric, int threads,
+          Communicator* ranks = nullptr);
 
   [[nodiscard]] ContextState& context() const { return context_; }
   [[nodiscard]] RowKernels& kernels() const { return *kernels_; }
-  [[nodiscard]] Ranks* ranks() const { return ranks_; }
+  [[nodiscard]] Communicator* ranks() const { return ranks_; }
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] bool is_cosine() const { return cosine_; }
-  [[nodiscard]] std::span<const double> weights() const { return weights_; }
-  [[nodiscard]] double weight(std::size_t row) const { return weights_.empty() ? 1 : weights_[row]; }
+  [[nodiscard]] bool is_weighted() const { return !weights_.values.empty(); }
+  /// In host memory, to which the first call may have to bring them.
+  [[nodiscard]] std::span<const double> weights() const;
+  [[nodiscard]] double weight(std::size_t row) const { return is_weighted() ? weights()[row] : 1; }
+  /// Those of some rows, in the backend's memory; null with no weights. A copy of them all is kept.
+  std::shared_ptr<const double> weights_of(std::size_t first, std::size_t count);
 
   /// This rank's, with no address.
   [[nodiscard]] const Points& shape() const { return shape_; }
@@ -33,7 +48,7 @@ class JobRows : Immovable {
 
   /// Of all the ranks. For the cosine metric they hold any centre too. Throws InputError on a row of zeros.
   std::span<const ColumnRange> columns();
-  /// Of all the ranks; null with no weights. Throws InputError if all are 0.
+  /// Of all the ranks; null with no weights. Throws DataError if one is not valid, or all are 0.
   const ColumnRange* weight_range();
 
   /// Whether `whole` can be had with so much memory to spare.
@@ -56,16 +71,18 @@ class JobRows : Immovable {
  private:
   /// Whether the rows as they lie differ from those that the strategies take.
   [[nodiscard]] bool converts() const { return cosine_ || shape_.type != data_.points().type; }
-  [[nodiscard]] bool has_copy() const;
+  [[nodiscard]] bool has_copy() const { return data_.converted(cosine_).copy.has_value(); }
   OwnedPoints converted(RowKernels& kernels, const Points& rows, std::size_t first) const;
 
   ContextState& context_;
   Prepared& data_;
-  std::span<const double> weights_;
+  Weights weights_;
+  mutable std::vector<double> host_weights_;
   bool cosine_;
   int threads_;
-  Ranks* ranks_;
+  Communicator* ranks_;
   std::unique_ptr<RowKernels> kernels_;
+  SharedInput shared_weights_;
   Points shape_;
   std::vector<ColumnRange> columns_;
   std::optional<ColumnRange> weight_range_;

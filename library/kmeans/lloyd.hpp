@@ -1,7 +1,7 @@
-// One run of Lloyd's algorithm, from one start.
+// The one driver of Lloyd's rounds, for every backend and strategy.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "library/kmeans/job.hpp"
@@ -12,42 +12,47 @@ namespace kmbench::engine {
 /// The caller must hold the context's lock while it constructs, uses or destroys this. It checks none of its input.
 class Lloyd : Immovable {
  public:
-  /// This class works in the caller's own answer, which is in host memory.
-  Lloyd(Job job, KMeansAnswer& answer, bool in_chunks = false)
-      : job_(std::move(job)), answer_(answer), in_chunks_(in_chunks) {}
-  virtual ~Lloyd() = default;
+  /// What a fit adds to a job.
+  struct Whole {
+    JobRows* rows = nullptr;       ///< of which the job's points are a view
+    std::optional<int> restart{};  ///< to report progress with
+    bool in_chunks = false;        ///< the job's points have no address, and its labels are in host memory
+  };
 
-  /// Makes all the rounds, and returns when the backend is idle. Throws Declined and Cancelled.
-  void solve();
-  /// Brings the answer to the caller's memory.
-  void fetch() {
-    if (!in_chunks_) download(answer_);
-  }
+  /// It fills in the job's state, all but the centres. The job must outlive it.
+  Lloyd(Job& job, const Whole& whole);
+
+  /// Makes all the rounds from the job's centres, and queues the last of the labels. Throws Declined and Cancelled.
+  Progress run();
+
+  /// For prepared centres: labels the job's present points, with the tables of the last call. Returns false if that
+  /// must be left to `run` on a job with the points' true ranges.
+  bool label_again();
+
+  /// "a+b" if a handed over to b.
   [[nodiscard]] const std::string& strategy() const { return strategy_; }
 
- protected:
-  [[nodiscard]] const Job& job() const { return job_; }
-
  private:
-  /// An answer whose centres are that start, in the memory that `run` works in.
-  virtual KMeansAnswer& working_answer(std::span<const double> start);
-  /// Returns the strategy's name. The job has no points yet, and its weights are the host's.
-  virtual std::string run(Job& job, KMeansAnswer& answer);
-  virtual void download(KMeansAnswer& /*answer*/) {}
+  bool drive();
+  bool assign(Step& step);
+  void update(bool stops_for_empty, bool none_to_take = false);
+  void add_across_ranks();
+  void relocate();
+  void resume();
+  [[nodiscard]] Progress read() const;
+  [[nodiscard]] Communicator* ranks() const { return whole_.rows != nullptr ? whole_.rows->ranks() : nullptr; }
+  /// Whether the host must know how a step ended before it takes the next.
+  [[nodiscard]] bool is_synchronous() const { return job_.kernels->memory() == Memory::host || ranks() != nullptr; }
 
-  Job job_;
-  KMeansAnswer& answer_;
-  bool in_chunks_;
+  Job& job_;
+  Whole whole_;
+  Buffer state_;
+  Buffer constants_;
+  std::uint64_t* totals_ = nullptr;  ///< of all the ranks
+  Progress progress_;                ///< as the host last saw it
+  bool may_move_any_ = false;        ///< whatever the assigner has marked as touched
+  std::unique_ptr<Assigner> assigner_;
   std::string strategy_;
 };
-
-/// Allocates, and queues the start's copy. The job's points and weights are those of `rows`, and `answer` is in host
-/// memory. If a strategy has no room for all the rows at once, each round goes through them in pieces.
-std::unique_ptr<Lloyd> make_lloyd(const KMeansJob& job, JobRows& rows, KMeansAnswer& answer,
-                                  std::optional<int> restart = {});
-
-namespace gpu {
-std::unique_ptr<Lloyd> make_device_lloyd(const Job& job, KMeansAnswer& answer);
-}
 
 }  // namespace kmbench::engine

@@ -6,21 +6,17 @@
 #include <utility>
 #include <vector>
 
-#include "library/core/ranks.hpp"
+#include "library/core/communicator.hpp"
 #include "library/core/slices.hpp"
+#include "library/kmeans/row_kernels.hpp"
 
 namespace kmbench::engine {
 
-struct KeyedRow {
-  double key;
-  std::size_t row;  ///< among all the ranks'
-  std::size_t label;
-  double weight;
-  double distance;
-
-  /// A tie goes to the lowest row.
-  [[nodiscard]] std::pair<double, std::size_t> rank() const { return {key, row}; }
-};
+inline std::vector<std::size_t> places_of(std::span<const KeyedRow> rows) {
+  std::vector<std::size_t> places(rows.size());
+  std::ranges::transform(rows, places.begin(), &KeyedRow::row);
+  return places;
+}
 
 /// Leaves at most `count`, in the order that they had.
 inline void keep_lowest(std::vector<KeyedRow>& rows, std::size_t count) {
@@ -53,7 +49,7 @@ class LowestRows {
   }
 
   /// Of all the ranks.
-  std::vector<KeyedRow> finish(Ranks* ranks) && {
+  std::vector<KeyedRow> finish(Communicator* ranks) && {
     if (ranks != nullptr) kept_ = ranks->concatenate<KeyedRow>(kept_);
     keep_lowest(kept_, count_);
     return std::move(kept_);

@@ -8,7 +8,7 @@
 
 #include "library/core/slices.hpp"
 #include "library/core/trace.hpp"
-#include "library/kmeans/job.hpp"
+#include "library/kmeans/lloyd.hpp"
 #include "library/kmeans/strategy.hpp"
 
 namespace kmbench::engine {
@@ -18,15 +18,6 @@ namespace {
 constexpr std::size_t most_piece_rows = std::size_t{1} << 21;
 constexpr std::size_t most_piece_bytes = std::size_t{1} << 30;
 constexpr std::size_t least_piece_rows = 16;
-
-[[noreturn]] void refuse_for_memory(const JobRows& rows, std::size_t bytes) {
-  const std::string reason = fmt::format(
-      "even in chunks, the job needs {} MiB or more of {} memory, and there is less; allow more, or lower k",
-      (bytes >> 20) + 1, rows.context().backend() == Backend::cpu ? "host" : "GPU");
-  // Ranks decline a job together, and the others know nothing of this.
-  if (rows.ranks() != nullptr) throw InputError(reason);
-  throw Declined(reason);
-}
 
 /// Throws InputError if not even the smallest fits.
 std::size_t rows_per_piece(JobRows& rows, std::size_t k, std::string_view strategy) {
@@ -41,52 +32,57 @@ std::size_t rows_per_piece(JobRows& rows, std::size_t k, std::string_view strate
   // The centres' tables are made again for each piece, so a piece should be several times their size.
   rows.make_room(bytes_for(std::min(count, 8 * k)));
   while (count > least_piece_rows && !rows.has_room(bytes_for(count))) count = count * 3 / 4;
-  if (rows.has_room(bytes_for(count))) return count;
-  refuse_for_memory(rows, bytes_for(count));
+  require_room(rows, bytes_for(count));
+  return count;
 }
 
-/// The exact sum of any float64 values that are not negative, in limbs of 32 bits from 2^-1074 on.
-struct WideSum {
-  std::array<std::uint64_t, max_limbs> limbs{};
+/// For passes that keep up to 64 bytes for each row of a piece.
+std::size_t rows_per_light_piece(JobRows& rows) {
+  std::size_t count = std::min(rows.shape().n, 4 * most_piece_rows);
+  const auto bytes = [&] { return 64 * count + (rows.fits_whole(0) ? 0 : rows.piece_bytes(count)); };
+  while (count > least_piece_rows && !rows.has_room(2 * bytes())) count /= 2;
+  return count;
+}
 
-  void add(double value) {
-    const auto bits = static_cast<std::uint64_t>(bits_of(value + 0.0));
-    const std::uint64_t shift = std::max<std::uint64_t>(bits >> 52, 1) - 1;
-    const Int128 digits = Int128{bits - (shift << 52)} << (shift % 32);
-    for (std::size_t at = 0; at < 3; ++at) limbs[shift / 32 + at] += static_cast<std::uint32_t>(digits >> (32 * at));
+/// The centres and labels of the inertia, brought to the host if some rows are summed there.
+struct HostAnswer {
+  std::vector<double> centres;
+  std::vector<std::byte> memory;
+  Labels labels;
+
+  HostAnswer(JobRows& rows, const double* of_centres, std::size_t k, const Labels& all, Memory labels_memory)
+      : centres(k * rows.shape().d), memory(labels_memory == Memory::host ? 0 : all.bytes()), labels(all) {
+    rows.kernels().download(centres.data(), of_centres, centres.size() * sizeof(double));
+    if (!memory.empty()) rows.kernels().download(labels.data = memory.data(), all.data, all.bytes());
   }
-  [[nodiscard]] double rounded() const {
-    return round_limbs(reinterpret_cast<const std::int64_t*>(limbs.data()), 1, {max_limbs, 32}, -1074);
+
+  [[nodiscard]] std::vector<double> blocks(const JobRows& rows, std::size_t first, std::size_t count,
+                                           double carried = 0) const {
+    return inertia_of_blocks(rows.read(first, count), rows.is_weighted() ? &rows.weights()[first] : nullptr, centres,
+                             rows_of(labels, first, count), rows.threads(), carried);
   }
 };
 
-std::vector<double> inertia_on_host(const JobRows& rows, std::size_t first, std::size_t count,
-                                    std::span<const double> centres, const Labels& labels, double carried = 0) {
-  return inertia_of_blocks(rows.read(first, count), rows.weights().empty() ? nullptr : &rows.weights()[first], centres,
-                           rows_of(labels, first, count), rows.threads(), carried);
-}
-
 /// The sums of this rank's blocks, from a row on at which one begins.
-std::vector<double> inertia_from(JobRows& rows, std::size_t first, std::span<const double> centres,
-                                 const Labels& labels) {
+std::vector<double> inertia_from(JobRows& rows, std::size_t first, const double* centres, std::size_t k,
+                                 const Labels& labels, Memory labels_memory) {
   const std::size_t count = labels.n - first;
   if (count == 0) return {};
-  const std::span<const double> weights = rows.weights().subspan(rows.weights().empty() ? 0 : first);
-  if (rows.fits_whole(2 * (centres.size_bytes() + labels.bytes() + weights.size_bytes()))) {
-    RowKernels& kernels = rows.kernels();
-    const Points points = rows_of(rows.whole(), first, count);
-    const SharedInput shared_weights = weights.empty() ? nullptr : kernels.share(weights.data(), weights.size_bytes());
-    const SharedInput shared_centres = kernels.share(centres.data(), centres.size_bytes());
-    const SharedInput shared_labels = kernels.share(rows_of(labels, first, count).data, count * labels.width);
-    return kernels.inertia(points, static_cast<const double*>(shared_weights.get()),
-                           static_cast<const double*>(shared_centres.get()), centres.size() / points.d,
-                           {const_cast<void*>(shared_labels.get()), labels.width, count});  // NOLINT(*-const-cast)
+  RowKernels& kernels = rows.kernels();
+  const std::size_t copies =
+      (labels_memory == kernels.memory() ? 0 : labels.bytes()) + (rows.is_weighted() ? 8 * count : 0);
+  if (rows.fits_whole(2 * copies)) {
+    const SharedInput shared = kernels.share(rows_of(labels, first, count).data, count * labels.width, labels_memory);
+    const Labels own{const_cast<void*>(shared.get()), labels.width, count};  // NOLINT(*-const-cast)
+    return kernels.inertia({first, rows_of(rows.whole(), first, count), centres, own},
+                           rows.weights_of(first, count).get());
   }
-  // A block is one long chain of additions, so a GPU gains only when it has all the blocks at once.
+  // Pieces need not end where blocks do, so rows that come in pieces are summed by the host.
+  const HostAnswer host(rows, centres, k, labels, labels_memory);
   const std::size_t step = inertia_block * 4 * static_cast<std::size_t>(rows.threads());
   std::vector<double> blocks;
   for (; first < labels.n; first += step) {
-    const std::vector<double> own = inertia_on_host(rows, first, std::min(step, labels.n - first), centres, labels);
+    const std::vector<double> own = host.blocks(rows, first, std::min(step, labels.n - first));
     blocks.insert(blocks.end(), own.begin(), own.end());
   }
   return blocks;
@@ -94,119 +90,141 @@ std::vector<double> inertia_from(JobRows& rows, std::size_t first, std::span<con
 
 }  // namespace
 
-std::string label_pieces(JobRows& rows, std::span<const double> centres, std::string_view strategy,
-                         const std::function<void(const LabelledPiece&)>& body) {
-  const std::size_t k = centres.size() / rows.shape().d;
-  const std::span<const ColumnRange> columns = rows.columns();
-  const std::size_t most_rows = rows_per_piece(rows, k, strategy);
-  const SharedInput shared = rows.kernels().share(centres.data(), centres.size_bytes());
-  // With no rounds to make, a strategy leaves the centres as they are.
-  auto* held = const_cast<double*>(static_cast<const double*>(shared.get()));  // NOLINT(*-const-cast)
+void require_room(JobRows& rows, std::size_t bytes) {
+  if (rows.make_room(bytes)) return;
+  const std::string reason = fmt::format(
+      "even in chunks, the job needs {} MiB or more of {} memory, and there is less; allow more, or lower k",
+      (bytes >> 20) + 1, rows.context().backend() == Backend::cpu ? "host" : "GPU");
+  // Ranks decline a job together, and the others know nothing of this.
+  if (rows.ranks() != nullptr) throw InputError(reason);
+  throw Declined(reason);
+}
+
+std::string label_pieces(JobRows& rows, const double* centres, std::size_t k, std::span<const double> known,
+                         std::string_view strategy, const std::function<void(const LabelledPiece&)>& body) {
+  // With no rounds to make, the driver leaves the centres as they are.
+  Job job{&rows.context(), &rows.kernels(),
+          rows.shape(),    k,
+          rows.columns(),  {const_cast<double*>(centres)}};  // NOLINT(*-const-cast)
+  job.known_centres = known;
   std::string used;
-  rows.for_each_piece(most_rows, [&](std::size_t first, const Points& points) {
+  rows.for_each_piece(rows_per_piece(rows, k, strategy), [&](std::size_t first, const Points& points) {
     const Buffer labels = rows.kernels().zeros(points.n * label_width(k));
-    KMeansAnswer answer{{held, centres.size()}, {labels.get(), label_width(k), points.n}};
-    Job job{{points, centres, 0, false, rows.threads(), strategy}, &rows.context(), nullptr, {}, columns};
-    if (k > 1 || job.is_forced()) used = run_strategies(rows.context().backend(), job, answer);
-    body({first, points, held, answer.labels});
+    job.points = points;
+    job.labels = {labels.get(), label_width(k), points.n};
+    job.strategy = strategy;
+    if (k > 1 || job.is_forced()) {
+      Lloyd lloyd(job, {});
+      lloyd.run();
+      used = lloyd.strategy();
+    }
+    body({first, points, centres, job.labels});
   });
   return used;
 }
 
-void measure_pieces(JobRows& rows, std::span<const double> centres, Adding adding,
+void measure_pieces(JobRows& rows, std::span<const double> centres,
                     const std::function<void(const MeasuredPiece&)>& body) {
-  Scratch<double> distances;
-  Scratch<std::byte> labels;
-  std::size_t room = 0;
-  label_pieces(rows, centres, {}, [&](const LabelledPiece& piece) {
+  RowKernels& kernels = rows.kernels();
+  const SharedInput shared = kernels.share(centres.data(), centres.size_bytes());
+  const std::size_t k = centres.size() / rows.shape().d;
+  label_pieces(rows, static_cast<const double*>(shared.get()), k, centres, {}, [&](const LabelledPiece& piece) {
     const std::size_t n = piece.points.n;
-    if (n > room) {
-      distances = scratch<double>(room = n);
-      labels = scratch<std::byte>(piece.labels.bytes());
-    }
-    rows.kernels().measure(piece.points, piece.centres, piece.labels, adding, {distances.get(), n});
-    rows.kernels().download(labels.get(), piece.labels.data, piece.labels.bytes());
+    const Buffer found = kernels.allocate(n * sizeof(double));
+    kernels.measure(piece, Adding::interleaved, static_cast<double*>(found.get()));
+    if (kernels.memory() == Memory::host)
+      return body({piece.first, piece.labels, {static_cast<double*>(found.get()), n}});
+    const auto distances = scratch<double>(n);
+    const auto labels = scratch<std::byte>(piece.labels.bytes());
+    kernels.download(distances.get(), found.get(), n * sizeof(double));
+    kernels.download(labels.get(), piece.labels.data, piece.labels.bytes());
     body({piece.first, {labels.get(), piece.labels.width, n}, {distances.get(), n}});
   });
 }
 
-PieceSums::PieceSums(JobRows& rows, const SumLayout& layout, std::size_t k) : rows_(rows), layout_(layout), k_(k) {
-  const std::size_t bytes = k * layout.stride() * sizeof(std::uint64_t);
-  if (!rows.make_room(bytes)) refuse_for_memory(rows, bytes);
-  if (layout.has_tiny_products) {
-    host_sums_.resize(k * layout.stride());
-  } else {
-    sums_ = rows.kernels().zeros(bytes);
-  }
-}
-
-void PieceSums::add_on_host(const LabelledPiece& piece) {
+void add_piece(JobRows& rows, const LabelledPiece& piece, const SumLayout& layout, std::size_t k, std::uint64_t* sums) {
+  RowKernels& kernels = rows.kernels();
+  if (!layout.has_tiny_products)
+    return kernels.add_to_sums(piece, rows.weights_of(piece.first, piece.points.n).get(), k, layout, sums);
+  std::vector<std::uint64_t> host(k * layout.stride());
   std::vector<std::byte> memory(piece.labels.bytes());
-  rows_.kernels().download(memory.data(), piece.labels.data, memory.size());
+  kernels.download(host.data(), sums, host.size() * sizeof *sums);
+  kernels.download(memory.data(), piece.labels.data, memory.size());
   const Labels labels{memory.data(), piece.labels.width, piece.labels.n};
-  const OwnedPoints points = rows_.read(piece.first, piece.points.n);
-  points.visit_any([&](const auto* x) {
+  const OwnedPoints points = rows.read(piece.first, piece.points.n);
+  points.visit([&](const auto* x) {
     for_checked_rows(0, points.n, points.d, [&](std::size_t first, std::size_t last) {
       for (std::size_t i = first; i < last; ++i) {
-        std::uint64_t* sums = &host_sums_[labels.at(i) * layout_.stride()];
-        layout_.cut_row(rows_.weight(piece.first + i), x + i * points.d,
-                        [=](std::size_t at, std::uint64_t limb) { sums[at] += limb; });
+        std::uint64_t* own = &host[labels.at(i) * layout.stride()];
+        layout.cut_row(rows.weight(piece.first + i), x + i * points.d,
+                       [=](std::size_t at, std::uint64_t limb) { own[at] += limb; });
       }
     });
   });
+  kernels.upload(sums, host.data(), host.size() * sizeof *sums);
 }
 
-void PieceSums::add(const LabelledPiece& piece) {
-  if (layout_.has_tiny_products) return add_on_host(piece);
-  RowKernels& kernels = rows_.kernels();
-  const SharedInput weights =
-      layout_.is_weighted() ? kernels.share(&rows_.weights()[piece.first], piece.points.n * sizeof(double)) : nullptr;
-  kernels.add_to_sums(piece.points, static_cast<const double*>(weights.get()), piece.labels, k_, layout_,
-                      static_cast<std::uint64_t*>(sums_.get()));
-}
-
-std::vector<std::uint64_t> PieceSums::totals() const {
-  std::vector<std::uint64_t> totals = host_sums_;
-  totals.resize(k_ * layout_.stride());
-  if (sums_) rows_.kernels().download(totals.data(), sums_.get(), totals.size() * sizeof(std::uint64_t));
-  if (rows_.ranks() != nullptr) rows_.ranks()->add(std::span(totals));
-  return totals;
+std::vector<KeyedRow> farthest_rows(JobRows& rows, const Job& job, Memory labels_memory, std::size_t count) {
+  RowKernels& kernels = rows.kernels();
+  std::vector<KeyedRow> farthest;
+  rows.for_each_piece(rows_per_light_piece(rows), [&](std::size_t first, const Points& points) {
+    const Labels own = rows_of(job.labels, first, points.n);
+    const SharedInput shared = kernels.share(own.data, own.bytes(), labels_memory);
+    const LabelledPiece piece{
+        first, points, job.state.centres, {const_cast<void*>(shared.get()), own.width, own.n}};  // NOLINT(*-const-cast)
+    for (KeyedRow row : kernels.farthest(piece, rows.weights_of(first, points.n).get(), job.rules, count)) {
+      row.row += rows.first_row() + first;
+      farthest.push_back(row);
+    }
+    keep_lowest(farthest, count);
+  });
+  if (rows.ranks() != nullptr) farthest = rows.ranks()->concatenate<KeyedRow>(farthest);
+  keep_lowest(farthest, count);
+  std::ranges::sort(farthest, {}, &KeyedRow::rank);
+  return farthest;
 }
 
 double mean_variance(JobRows& rows) {
   const TraceRange range("variance");
+  RowKernels& kernels = rows.kernels();
   const std::size_t d = rows.shape().d;
   const std::span<const ColumnRange> columns = rows.columns();
   const SumLayout layout(columns, rows.all_rows(), rows.weight_range());
-  std::vector<double> mean(d);
-  PieceSums sums(rows, layout, 1);
-  label_pieces(rows, mean, {}, [&](const LabelledPiece& piece) { sums.add(piece); });
-  const std::vector<std::uint64_t> totals = sums.totals();
+  std::vector<std::uint64_t> totals(layout.stride());
+  const Buffer sums = kernels.zeros(totals.size() * sizeof(std::uint64_t));
+  // All the rows are one cluster.
+  const std::size_t most_rows = rows_per_light_piece(rows);
+  const Buffer labels = kernels.zeros(most_rows + least_piece_rows);
+  rows.for_each_piece(most_rows, [&](std::size_t first, const Points& points) {
+    add_piece(rows, {first, points, nullptr, {labels.get(), 1, points.n}}, layout, 1,
+              static_cast<std::uint64_t*>(sums.get()));
+  });
+  kernels.download(totals.data(), sums.get(), totals.size() * sizeof(std::uint64_t));
+  if (rows.ranks() != nullptr) rows.ranks()->add(std::span(totals));
   const auto* limbs = reinterpret_cast<const std::int64_t*>(totals.data());
   const double mass = layout.mass(limbs);
-  for (std::size_t c = 0; c < d; ++c) mean[c] = layout.mean(limbs, c, mass);
+  std::vector<double> mean(d);
+  for (std::size_t c = 0; c < d; ++c) mean[c] = layout.mean(limbs + c, layout.bases[c], mass);
 
+  const SharedInput centre = kernels.share(mean.data(), d * sizeof(double));
+  const Buffer found = kernels.allocate((most_rows + least_piece_rows) * sizeof(double));
+  auto* distances = static_cast<double*>(found.get());
   WideSum spread;
-  std::mutex lock;
-  measure_pieces(rows, mean, Adding::in_order, [&](const MeasuredPiece& piece) {
-    const std::size_t n = piece.distances.size();
-    for_slices(Team(rows.threads(), n, 0x4000), n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-      WideSum own;
-      for (std::size_t i = first; i < last; ++i) own.add(rows.weight(piece.first + i) * piece.distances[i]);
-      const std::scoped_lock held(lock);
-      std::ranges::transform(own.limbs, spread.limbs, spread.limbs.begin(), std::plus());
-    });
+  rows.for_each_piece(most_rows, [&](std::size_t first, const Points& points) {
+    kernels.measure({first, points, static_cast<const double*>(centre.get()), {labels.get(), 1, points.n}},
+                    Adding::in_order, distances);
+    spread.add(kernels.total(distances, rows.weights_of(first, points.n).get(), points.n));
   });
   if (rows.ranks() != nullptr) rows.ranks()->add(std::span<std::uint64_t>(spread.limbs));
   return spread.rounded() / (layout.is_weighted() ? mass / weight_scale : mass) / static_cast<double>(d);
 }
 
-double inertia_of(JobRows& rows, std::span<const double> centres, const Labels& labels) {
+double inertia_of(JobRows& rows, const double* centres, std::size_t k, const Labels& labels, Memory labels_memory) {
   const TraceRange range("inertia");
   // The blocks are those of the whole table, so a shard may begin in the middle of one.
   const std::size_t head = std::min(labels.n, (inertia_block - rows.first_row() % inertia_block) % inertia_block);
-  const std::vector<double> own = inertia_from(rows, head, centres, labels);
-  Ranks* ranks = rows.ranks();
+  const std::vector<double> own = inertia_from(rows, head, centres, k, labels, labels_memory);
+  Communicator* ranks = rows.ranks();
   if (ranks == nullptr) return std::accumulate(own.begin(), own.end(), 0.0);
 
   // The ranks take turns, and pass on the total of the blocks that have ended and the sum of the one that has not.
@@ -216,7 +234,9 @@ double inertia_of(JobRows& rows, std::span<const double> centres, const Labels& 
     if (turn != ranks->place()) {
       sums = {};
     } else {
-      if (head > 0) open = inertia_on_host(rows, 0, head, centres, labels, open).front();
+      if (head > 0)
+        open =
+            HostAnswer(rows, centres, k, rows_of(labels, 0, head), labels_memory).blocks(rows, 0, head, open).front();
       for (const double block : own) ended += std::exchange(open, block);
     }
     ranks->unite(std::span<double>(sums));

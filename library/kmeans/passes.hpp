@@ -4,55 +4,39 @@
 #include <functional>
 #include <string>
 
+#include "library/kmeans/job.hpp"
 #include "library/kmeans/job_rows.hpp"
+#include "library/kmeans/lowest_rows.hpp"
 
 namespace kmbench::engine {
 
-/// In the backend's memory.
-struct LabelledPiece {
-  std::size_t first = 0;  ///< among this rank's rows
-  Points points;
-  const double* centres = nullptr;
-  Labels labels;
-};
+/// Throws, as a job that is too large even for chunks, unless so much of the backend's memory can be had.
+void require_room(JobRows& rows, std::size_t bytes);
 
-/// Finds the nearest centre of each piece's points, by the table of strategies. Returns the last strategy's name,
-/// if one was needed.
-std::string label_pieces(JobRows& rows, std::span<const double> centres, std::string_view strategy,
-                         const std::function<void(const LabelledPiece&)>& body);
+/// Finds the nearest centre of each piece's points, by the table of strategies. The centres are in the backend's
+/// memory, and `known` is the host's copy, or empty. Returns the last strategy's name, if one was needed.
+std::string label_pieces(JobRows& rows, const double* centres, std::size_t k, std::span<const double> known,
+                         std::string_view strategy, const std::function<void(const LabelledPiece&)>& body);
 
 /// In host memory.
 struct MeasuredPiece {
   std::size_t first = 0;
   Labels labels;
-  std::span<const double> distances;  ///< squared
+  std::span<const double> distances;  ///< squared and interleaved
 };
-void measure_pieces(JobRows& rows, std::span<const double> centres, Adding adding,
+void measure_pieces(JobRows& rows, std::span<const double> centres,
                     const std::function<void(const MeasuredPiece&)>& body);
 
-/// The exact sums of k clusters: in the backend's memory, or in the host's if the layout has tiny products.
-class PieceSums {
- public:
-  PieceSums(JobRows& rows, const SumLayout& layout, std::size_t k);
+/// Adds a piece to the exact sums of k clusters, which are in the backend's memory.
+void add_piece(JobRows& rows, const LabelledPiece& piece, const SumLayout& layout, std::size_t k, std::uint64_t* sums);
 
-  void add(const LabelledPiece& piece);
-  /// Of all the ranks.
-  [[nodiscard]] std::vector<std::uint64_t> totals() const;
-
- private:
-  void add_on_host(const LabelledPiece& piece);
-
-  JobRows& rows_;
-  const SumLayout& layout_;
-  std::size_t k_;
-  Buffer sums_;
-  std::vector<std::uint64_t> host_sums_;
-};
+/// Of all the ranks: up to `count` rows that empty clusters may take, the farthest first.
+std::vector<KeyedRow> farthest_rows(JobRows& rows, const Job& job, Memory labels_memory, std::size_t count);
 
 /// Of the columns, over all the ranks, as `tol` takes it.
 double mean_variance(JobRows& rows);
 
-/// Of all the ranks. The labels are this rank's, in host memory.
-double inertia_of(JobRows& rows, std::span<const double> centres, const Labels& labels);
+/// Of all the ranks. The centres are in the backend's memory, and the labels are this rank's.
+double inertia_of(JobRows& rows, const double* centres, std::size_t k, const Labels& labels, Memory labels_memory);
 
 }  // namespace kmbench::engine

@@ -1,4 +1,4 @@
-// A step by itself would read the whole summary for a few candidates. So the candidates of many steps are drawn at
+// A step by itself would read the whole coreset for a few candidates. So the candidates of many steps are drawn at
 // once, and one product lists the rows that each would take. A candidate was drawn for its distance at that time, and
 // stays in the pool with the chance of its present distance over that one. Those that stay are then true draws for the
 // present step.
@@ -12,7 +12,7 @@
 #include <numeric>
 
 #include "library/core/trace.hpp"
-#include "library/kmeans/summary.hpp"
+#include "library/kmeans/coreset.hpp"
 
 namespace kmbench::engine {
 namespace {
@@ -21,22 +21,22 @@ constexpr std::size_t least_draws = 12;
 /// Bounds the bits that a search keeps, one for each row and candidate.
 constexpr std::size_t most_pairs = std::size_t{1} << 29;
 
-/// The summary's values, where they are searched: on the backend if it has the room, and otherwise on the host.
-class SummaryTable {
+/// The coreset's values, where they are searched: on the backend if it has the room, and otherwise on the host.
+class CoresetTable {
  public:
-  SummaryTable(JobRows& rows, const Summary& summary) {
+  CoresetTable(JobRows& rows, const Coreset& coreset) {
     const std::span<const ColumnRange> columns = rows.columns();
     Points table = rows.shape();
-    table.n = summary.rows.size();
+    table.n = coreset.rows.size();
     const std::size_t bytes = table.n * (12 * table.d + 1024) + std::min(most_pairs, table.n * table.n) / 4;
     if (!rows.has_room(bytes)) host_ = cpu::row_kernels(rows.threads());
     RowKernels& kernels = host_ ? *host_ : rows.kernels();
     if (!host_ && rows.ranks() == nullptr && rows.fits_whole(bytes)) {
       const Buffer gathered = kernels.allocate(table.bytes());
-      kernels.gather(rows.whole(), summary.rows, gathered.get());
+      kernels.gather(rows.whole(), coreset.rows, gathered.get());
       memory_ = gathered;
     } else {
-      values_ = rows.gather(summary.rows);
+      values_ = rows.gather(coreset.rows);
       table.type = Element::float64;
       memory_ = kernels.share(values_.data(), table.bytes());
     }
@@ -54,7 +54,7 @@ class SummaryTable {
 };
 
 struct Choice {
-  std::uint32_t place;  ///< in the summary
+  std::uint32_t place;  ///< in the coreset
   double gain;
 };
 
@@ -157,16 +157,16 @@ class GreedySeeding {
 
 std::vector<double> plus_plus(JobRows& rows, std::size_t k, Random& random,
                               const std::function<void()>& between_steps) {
-  const Summary summary = summarize(rows, k, random, between_steps);
+  const Coreset coreset = coreset_of(rows, k, random, between_steps);
   const TraceRange range("greedy");
-  const SummaryTable table(rows, summary);
+  const CoresetTable table(rows, coreset);
   const std::size_t draws = std::max<std::size_t>(least_draws, 2 + std::bit_width(k) * 2 / 3);
   const std::size_t spare = k > 1 ? k / 8 + 8 : 0;
   std::vector<Choice> chosen =
-      GreedySeeding(table.search(), summary.weights, random).choose(k + spare, draws, between_steps);
+      GreedySeeding(table.search(), coreset.weights, random).choose(k + spare, draws, between_steps);
   std::ranges::stable_sort(chosen, std::greater(), &Choice::gain);
   std::vector<std::size_t> kept(std::min(k, chosen.size()));
-  for (std::size_t j = 0; j < kept.size(); ++j) kept[j] = summary.rows[chosen[j].place];
+  for (std::size_t j = 0; j < kept.size(); ++j) kept[j] = coreset.rows[chosen[j].place];
   return rows.gather(kept);
 }
 

@@ -11,7 +11,7 @@ namespace kmbench::engine {
 
 // Both return fewer than k centres if the distinct rows run out, and call `between_steps`, which may throw, as they go.
 
-/// On a weighted summary of all the rows, with the backend's int8 scorer.
+/// On a weighted coreset of all the rows, with the backend's int8 scorer.
 std::vector<double> plus_plus(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_steps);
 
 /// On the host, on a sample in random order. It makes fewer draws at each step of a large job.

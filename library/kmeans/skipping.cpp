@@ -4,16 +4,6 @@
 #include <functional>
 
 namespace kmbench::engine::int8 {
-namespace {
-
-/// The share of the points whose gap is used up in a round, if each round takes `loss` from it.
-double share_used_up(std::span<const float> gaps, float loss) {
-  float total = 0;
-  for (const float gap : gaps) total += gap > loss ? loss / gap : 1;
-  return total / static_cast<double>(gaps.size());
-}
-
-}  // namespace
 
 Plan plan_round(std::span<const float> moves, std::span<const float> gaps, const Costs& costs) {
   const std::size_t k = moves.size();
@@ -27,17 +17,18 @@ Plan plan_round(std::span<const float> moves, std::span<const float> gaps, const
     return *place;
   };
 
-  // Stale bounds leave more candidates to recheck than fresh ones.
+  const auto used_up = [&](float loss) {
+    float total = 0;
+    for (const float gap : gaps) total += chance_used_up(gap, loss);
+    return total / static_cast<double>(gaps.size());
+  };
+
   const float usual = move_after(k / 2);
-  const double rechecks = costs.recheck * share_used_up(gaps, 2 * usual);
-  const auto product = [&](std::size_t count) { return count > 0 ? std::hypot(costs.row, count) : 0; };
-  const double whole = product(k);
-  double least = whole;
+  double least = costs.product(k);
   Plan plan;
-  for (std::size_t tiles = k / 2 / costs.tile;; tiles = tiles * 2 / 3) {
-    const std::size_t count = tiles * costs.tile;
-    const float slow = move_after(count);
-    const double cost = rechecks + product(count) + whole * share_used_up(gaps, slow + usual);
+  for (std::size_t tiles = most_fast_tiles(k, costs);; tiles = tiles * 2 / 3) {
+    const float slow = move_after(tiles * costs.tile);
+    const double cost = costs.of_skipping(k, tiles * costs.tile, slow, usual, used_up);
     if (cost <= least) {
       least = cost;
       plan.afresh = false;

@@ -5,17 +5,17 @@
 #include <numeric>
 
 #include "kmbench/error.hpp"
+#include "library/kmeans/coreset.hpp"
 #include "library/kmeans/distinct_rows.hpp"
 #include "library/kmeans/median_cut.hpp"
 #include "library/kmeans/plus_plus.hpp"
-#include "library/kmeans/summary.hpp"
 
 namespace kmbench::engine {
 namespace {
 
 /// Adds rows until there are k, leaving out those whose weight is 0.
 void take_distinct(const Points& points, std::span<const double> weights, std::size_t k, DistinctRows& chosen) {
-  points.visit_any([&](const auto* x) {
+  points.visit([&](const auto* x) {
     decltype(x) last = nullptr;
     for (std::size_t i = 0; i < points.n && chosen.size() < k; ++i, x += points.d) {
       if ((!weights.empty() && weights[i] == 0) || (last != nullptr && std::equal(x, x + points.d, last))) continue;
@@ -36,7 +36,7 @@ void take_own_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
 
 /// The same from the whole table, in its order. The ranks take turns, and pass on what they find.
 void take_first_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
-  Ranks* ranks = rows.ranks();
+  Communicator* ranks = rows.ranks();
   if (ranks == nullptr) return take_own_rows(rows, k, chosen);
   const std::size_t d = rows.shape().d;
   for (std::size_t turn = 0; turn < ranks->size() && chosen.size() < k; ++turn) {
@@ -48,8 +48,8 @@ void take_first_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
 }
 
 /// In random order: by weight, or else one row from each of `count` even stretches of the table.
-std::vector<double> sample_of(JobRows& rows, std::size_t count, Random& random) {
-  if (!rows.weights().empty()) return rows.gather(resample_by_weight(rows, count, random));
+std::vector<std::size_t> sample_of(JobRows& rows, std::size_t count, Random& random) {
+  if (rows.is_weighted()) return resample_by_weight(rows, count, random);
   const std::size_t n = rows.all_rows();
   std::vector<std::size_t> places(count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -57,7 +57,19 @@ std::vector<double> sample_of(JobRows& rows, std::size_t count, Random& random) 
     places[i] = first + random.below(n * (i + 1) / count - first);
     std::swap(places[i], places[random.below(i + 1)]);
   }
-  return rows.gather(places);
+  return places;
+}
+
+/// The first k distinct rows of a sample. Few more than those are read.
+void take_random_rows(JobRows& rows, std::size_t k, std::uint64_t seed, DistinctRows& chosen) {
+  Random random(seed);
+  const std::size_t count = start_sample_rows(rows.all_rows(), k);
+  const std::vector<std::size_t> places = (rows.is_weighted() ? draw_by_weight : sample_of)(rows, count, random);
+  for (std::size_t done = 0, size = k; done < places.size() && chosen.size() < k; done += size, size = done) {
+    const std::vector<double> values =
+        rows.gather(std::span(places).subspan(done, std::min(size, places.size() - done)));
+    take_distinct(points_of(values, rows.shape().d), {}, k, chosen);
+  }
 }
 
 /// Some centres, which may repeat, and may be too few or too many.
@@ -67,9 +79,7 @@ std::vector<double> seeded_centres(JobRows& rows, std::size_t k, StartMethod met
   if (method == StartMethod::plus_plus) return plus_plus(rows, k, random, between_steps);
   const std::size_t d = rows.shape().d;
   const std::size_t count = start_sample_rows(rows.all_rows(), k);
-  if (method == StartMethod::random && !rows.weights().empty()) return rows.gather(draw_by_weight(rows, count, random));
-  std::vector<double> sample = sample_of(rows, count, random);
-  if (method == StartMethod::random) return sample;
+  const std::vector<double> sample = rows.gather(sample_of(rows, count, random));
   if (method == StartMethod::sampled_plus_plus)
     return sampled_plus_plus(sample, d, k, random, rows.threads(), between_steps);
   std::vector<double> means = median_cut(sample, d, k);
@@ -101,8 +111,8 @@ Start choose_start(const Points& points, std::size_t k, StartMethod method, std:
                    std::span<const double> weights, Metric metric) {
   ContextState context({});
   HostPoints data(view_of(points), threads);
-  data.require(ValueRule::finite);
-  JobRows rows(context, data, weights, metric, threads);
+  data.require(ValueRule::finite, threads);
+  JobRows rows(context, data, {weights}, metric, threads);
   return choose_start(rows, k, method, seed, [] {});
 }
 
@@ -112,7 +122,9 @@ Start choose_start(JobRows& rows, std::size_t k, StartMethod method, std::uint64
   rows.weight_range();
   const std::size_t d = rows.shape().d;
   DistinctRows chosen(d, k);
-  if (method != StartMethod::first) {
+  if (method == StartMethod::random) {
+    take_random_rows(rows, k, seed, chosen);
+  } else if (method != StartMethod::first) {
     const std::vector<double> seeded = seeded_centres(rows, k, method, seed, between_steps);
     take_distinct({seeded.data(), Element::float64, seeded.size() / d, d}, {}, k, chosen);
   }
@@ -124,7 +136,7 @@ Start choose_start(JobRows& rows, std::size_t k, StartMethod method, std::uint64
   while (start.centres.size() < k * d) start.centres.push_back(start.centres[start.centres.size() % d]);
   start.notice =
       fmt::format("the data has only {} distinct {}{} for k = {}; the other centres start on the first", chosen.size(),
-                  chosen.size() == 1 ? "row" : "rows", rows.weights().empty() ? "" : " of some weight", k);
+                  chosen.size() == 1 ? "row" : "rows", rows.is_weighted() ? " of some weight" : "", k);
   return start;
 }
 

@@ -21,7 +21,7 @@ enum class StartMethod : std::uint8_t {
   random,             ///< k distinct rows of a seeded sample
   sampled_plus_plus,  ///< greedy k-means++ on a seeded sample
   median_cut,         ///< the means of k boxes of a seeded sample, rounded when the points are whole numbers
-  plus_plus,          ///< greedy k-means++ on a summary of all the rows
+  plus_plus,          ///< greedy k-means++ on a coreset of all the rows
 };
 inline constexpr std::array<std::string_view, 5> start_names{"first", "random", "sampled-kmeans++", "median-cut",
                                                              "kmeans++"};

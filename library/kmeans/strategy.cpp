@@ -6,19 +6,12 @@
 
 #include "kmbench/engine.hpp"
 #include "library/core/cuda/card.hpp"
-#include "library/core/slices.hpp"
-#include "library/core/trace.hpp"
 #include "library/core/unit_length.hpp"
-#include "library/kmeans/job.hpp"
-#include "library/kmeans/widening.hpp"
+#include "library/kmeans/job_rows.hpp"
 
 namespace kmbench {
 namespace engine {
 namespace {
-
-std::string does_not_apply(const Strategy& strategy) {
-  return fmt::format("the strategy {} does not apply: it is for {}", strategy.name, strategy.takes);
-}
 
 /// Empty unless the shape forces a strategy that cannot take it.
 std::string why_not_forced(Backend backend, const Shape& shape) {
@@ -37,10 +30,9 @@ bool is_tried(const Strategy& strategy, const Shape& shape) {
   return shape.strategy.empty() ? strategy.applies(shape) >= Applies::perhaps : strategy.name == shape.strategy;
 }
 
-/// On a GPU: the answer and the weights, and a table of means if an option needs one.
+/// On a GPU: the answer and the weights.
 std::size_t device_answer_bytes(const Shape& shape) {
-  const bool plain = !shape.weighted && shape.metric == Metric::euclidean && shape.empty == EmptyClusters::keep;
-  return shape.label_bytes() + (plain ? 1 : 2) * shape.centre_bytes() + (shape.weighted ? shape.n * sizeof(double) : 0);
+  return shape.label_bytes() + shape.centre_bytes() + (shape.weighted ? shape.n * sizeof(double) : 0);
 }
 
 Needs needs_as_given(Backend backend, const Shape& shape) {
@@ -67,10 +59,8 @@ std::span<const Strategy> strategy_table(Backend backend) {
   return {};
 }
 
-Needs kmeans_needs(Backend backend, const Shape& shape) {
-  if (shape.metric == Metric::cosine || is_widened(shape.type, shape.d))
-    return needs_with_copy(needs_as_given, backend, shape, unit_type(shape.type));
-  return needs_as_given(backend, shape);
+std::string does_not_apply(const Strategy& strategy) {
+  return fmt::format("the strategy {} does not apply: it is for {}", strategy.name, strategy.takes);
 }
 
 std::size_t working_bytes(Backend backend, const Shape& shape) {
@@ -84,29 +74,31 @@ std::size_t working_bytes(Backend backend, const Shape& shape) {
   return backend == Backend::cpu ? most : most + device_answer_bytes(shape);
 }
 
-std::string run_strategies(Backend backend, Job& job, KMeansAnswer& answer) {
-  if (const std::string reason = why_not_forced(backend, shape_of(job)); !reason.empty()) throw Declined(reason);
-  if (backend == Backend::cpu) {
-    const std::size_t work = job.points.n * (job.points.d + 4) * (job.k() + 16);
-    job.threads = static_cast<int>(Team(job.threads, work, 400'000).parts);
-  }
-  std::string used;
+const Strategy* next_strategy(Backend backend, const Shape& shape, const Strategy* last) {
+  if (const std::string reason = why_not_forced(backend, shape); !reason.empty()) throw Declined(reason);
   for (const Strategy& strategy : strategy_table(backend)) {
-    if (!is_tried(strategy, shape_of(job))) continue;
-    const TraceRange range(strategy.name);
-    const int before = answer.iterations;
-    if (strategy.run(job, answer)) return used + strategy.name;
-    if (answer.iterations > before) {
-      used.append(strategy.name).append("+");
-    } else if (job.is_forced()) {
-      throw Declined(does_not_apply(strategy));
-    }
-    job.strategy = {};
+    if ((last == nullptr || &strategy > last) && is_tried(strategy, shape)) return &strategy;
   }
   throw std::logic_error("no strategy took the job");
 }
 
 }  // namespace engine
+
+Needs kmeans_needs(Backend backend, const Shape& shape) {
+  if (shape.metric != Metric::cosine && !engine::is_widened(shape.type, shape.d))
+    return engine::needs_as_given(backend, shape);
+  // The strategies get a copy of the points in another type, and there must be room for both.
+  Shape wide = shape;
+  wide.type = engine::unit_type(shape.type);
+  Needs needs = engine::needs_as_given(backend, wide);
+  if (backend == Backend::cuda) {
+    needs.device_bytes += shape.point_bytes();
+  } else {
+    needs.host_bytes += wide.point_bytes();
+    if (needs.least_host_bytes) *needs.least_host_bytes += wide.point_bytes();
+  }
+  return needs;
+}
 
 std::vector<std::string> strategies(Backend backend, int gpu) {
   const int architecture = backend == Backend::cuda ? cuda::describe_card(gpu).architecture : 0;

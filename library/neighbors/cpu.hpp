@@ -41,9 +41,9 @@ class Best {
   }
 
   /// Once k have been offered.
-  void write(const Question& question, std::size_t query) {
+  void write(const SearchRequest& request, std::size_t query) {
     if (k_ > 32) std::sort(kept_.begin(), kept_.end());
-    for (std::size_t rank = 0; rank < k_; ++rank) question.write(query, rank, kept_[rank]);
+    for (std::size_t rank = 0; rank < k_; ++rank) request.write(query, rank, kept_[rank]);
   }
 
   void clear() {
@@ -61,11 +61,11 @@ class Best {
 Scratch<std::uint64_t> spatial_order(const Points& points, std::span<const ColumnRange> columns, int threads);
 
 /// For the points of some leaves: one Euclidean neighbour each.
-void search_one_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const Question& question);
-void search_one_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const Question& question);
+void search_one_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const SearchRequest& request);
+void search_one_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const SearchRequest& request);
 /// The same for any k and metric.
-void search_k_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const Question& question);
-void search_k_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const Question& question);
+void search_k_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const SearchRequest& request);
+void search_k_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const SearchRequest& request);
 
 /// Offers the points that may be nearest to one query, but for the index `self`. It ends early after `most` leaves, and
 /// returns how many it has read.

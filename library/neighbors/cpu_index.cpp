@@ -43,28 +43,28 @@ class TreeIndex final : public Index {
     return leaves_left > 0;
   }
 
-  void search(const Question& question) const override {
-    const Points& queries = question.queries;
-    const int threads = threads_for_tree(queries.n * queries.d * question.k * (question.is_own ? 1 : 8), threads_);
-    const std::size_t most = 4096 / std::max(question.k, queries.d * queries.d / 8);
-    if (question.is_own) {
+  void search(const SearchRequest& request) const override {
+    const Points& queries = request.queries;
+    const int threads = threads_for_tree(queries.n * queries.d * request.k * (request.is_own ? 1 : 8), threads_);
+    const std::size_t most = 4096 / std::max(request.k, queries.d * queries.d / 8);
+    if (request.is_own) {
       share_out(threads, tree_.nodes(0), std::min<std::size_t>(most, 512), [&](std::size_t first, std::size_t last) {
-        if (question.is_plain()) return search_one_each(tree_, first, last, question);
-        search_k_each(tree_, first, last, question);
+        if (request.is_plain()) return search_one_each(tree_, first, last, request);
+        search_k_each(tree_, first, last, request);
       });
       return;
     }
     // In this order a query finds in the cache what the last one read.
     const auto order = spatial_order(queries, columns_, threads);
     share_out(threads, queries.n, 8 * most, [&](std::size_t first, std::size_t last) {
-      Best best(question.k);
+      Best best(request.k);
       std::vector<double> query(queries.d);
       for (std::size_t at = first; at < last; ++at) {
         const std::size_t row = static_cast<std::uint32_t>(order[at]);
-        queries.visit_any([&](const auto* x) { std::copy_n(x + row * queries.d, queries.d, query.begin()); });
+        queries.visit([&](const auto* x) { std::copy_n(x + row * queries.d, queries.d, query.begin()); });
         best.clear();
         search_for(tree_, query.data(), Neighbour::none().index, best);
-        best.write(question, row);
+        best.write(request, row);
       }
     });
   }
@@ -77,7 +77,7 @@ class TreeIndex final : public Index {
 };
 
 std::unique_ptr<Index> tree_index(const IndexInput& input) {
-  return input.points.visit_any([&]<class T>(const T* x) -> std::unique_ptr<Index> {
+  return input.points.visit([&]<class T>(const T* x) -> std::unique_ptr<Index> {
     auto index = std::make_unique<TreeIndex<Converter<T>>>(
         x, input, threads_for_tree(input.points.n * input.points.d, input.threads));
     return input.must_take || index->prunes_enough() ? std::move(index) : nullptr;

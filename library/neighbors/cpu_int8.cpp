@@ -58,7 +58,7 @@ class Contenders {
 
   Best& rank() {
     drop_beaten();
-    table_->points.visit_any([&](const auto* x) { rank(x); });
+    table_->points.visit([&](const auto* x) { rank(x); });
     open_.clear();
     radius_ = std::min(radius_, int8::radius_of(best_.worst().squared, table_->frame.scale));
     return best_;
@@ -105,18 +105,18 @@ class Contenders {
 };
 
 std::vector<double> doubles_in(const Points& rows, std::size_t first, std::size_t count) {
-  return rows.visit_any(
+  return rows.visit(
       [&](const auto* x) { return std::vector<double>(x + first * rows.d, x + (first + count) * rows.d); });
 }
 
 /// Some consecutive queries, on one thread.
 class Batch {
  public:
-  Batch(const Table& table, const Question& question, std::size_t first, std::size_t count)
+  Batch(const Table& table, const SearchRequest& request, std::size_t first, std::size_t count)
       : table_(table),
-        own_first_(question.is_own ? first : table.points.n),
+        own_first_(request.is_own ? first : table.points.n),
         width_(table.frame.width),
-        values_(doubles_in(question.queries, first, count)),
+        values_(doubles_in(request.queries, first, count)),
         packed_({values_.data(), Element::float64, count, table.points.d}, table.frame, 1),
         scorer_(packed_, {}),
         places_(count),
@@ -126,7 +126,7 @@ class Batch {
     std::iota(places_.begin(), places_.end(), 0);
     for (std::size_t q = 0; q < count; ++q) {
       packed_.shift(q, &shifted_queries_[q * width_]);
-      contenders_.emplace_back(table, &values_[q * table.points.d], question.k);
+      contenders_.emplace_back(table, &values_[q * table.points.d], request.k);
     }
   }
 
@@ -228,40 +228,40 @@ class Int8Index final : public Index {
     table_.bound.residual_steps = std::ranges::max(residuals);
   }
 
-  void search(const Question& question) const override {
-    const std::size_t n = question.queries.n;
+  void search(const SearchRequest& request) const override {
+    const std::size_t n = request.queries.n;
     const std::size_t panels = (n + panel_points - 1) / panel_points;
     const Team team(threads_, panels * table_.points.n * table_.frame.width, 200'000);
-    if (2 * panels <= team.parts) return search_in_shares(question, team, panels);
+    if (2 * panels <= team.parts) return search_in_shares(request, team, panels);
     // As many batches for each thread.
     const std::size_t most = Int8Scorer::batch_panels(table_.frame.width) * team.parts;
     const std::size_t batches = std::min(panels, (panels + most - 1) / most * team.parts);
     for_pieces(team, batches, [&](std::size_t /*part*/, std::size_t at) {
       const std::size_t first = panels * at / batches * panel_points;
       const std::size_t count = std::min(n, panels * (at + 1) / batches * panel_points) - first;
-      Batch batch(table_, question, first, count);
+      Batch batch(table_, request, first, count);
       for (const Stretch& stretch : table_.stretches) batch.pass_over(stretch);
-      for (std::size_t q = 0; q < count; ++q) batch.rank(q).write(question, first + q);
+      for (std::size_t q = 0; q < count; ++q) batch.rank(q).write(request, first + q);
     });
   }
 
  private:
   /// With too few queries to go round, the threads share out the stretches.
-  void search_in_shares(const Question& question, const Team& team, std::size_t panels) const {
-    const std::size_t n = question.queries.n;
+  void search_in_shares(const SearchRequest& request, const Team& team, std::size_t panels) const {
+    const std::size_t n = request.queries.n;
     const std::size_t shares = team.parts / panels;
-    std::vector<Best> found(shares * n, Best(question.k));
+    std::vector<Best> found(shares * n, Best(request.k));
     for_pieces(team, panels * shares, [&](std::size_t /*part*/, std::size_t piece) {
       const std::size_t first = piece / shares * panel_points;
       const std::size_t count = std::min(panel_points, n - first);
-      Batch batch(table_, question, first, count);
+      Batch batch(table_, request, first, count);
       for (std::size_t at = piece % shares; at < table_.stretches.size(); at += shares)
         batch.pass_over(table_.stretches[at]);
       for (std::size_t q = 0; q < count; ++q) found[(first + q) * shares + piece % shares] = std::move(batch.rank(q));
     });
     for (std::size_t q = 0; q < n; ++q) {
       for (std::size_t share = 1; share < shares; ++share) found[q * shares].take_from(found[q * shares + share]);
-      found[q * shares].write(question, q);
+      found[q * shares].write(request, q);
     }
   }
 

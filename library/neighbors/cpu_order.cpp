@@ -25,7 +25,7 @@ using Corner = std::array<double, CellGrid::most_axes>;
 
 /// The key in the high half, and the index in the low.
 [[gnu::flatten]] inline std::uint64_t entry_for(const Points& points, const CellGrid& grid, std::uint32_t i) {
-  const std::uint32_t cell = points.visit_any([&](const auto* x) {
+  const std::uint32_t cell = points.visit([&](const auto* x) {
     return points.d == 3 ? grid.key<3>(x + std::size_t{i} * 3) : grid.key<0>(x + i * points.d);
   });
   return std::uint64_t{hilbert_key(cell, grid)} << 32 | i;

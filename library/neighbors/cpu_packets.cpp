@@ -32,11 +32,11 @@ class Packets {
   static constexpr std::size_t width = hn::MaxLanes(Tag());
 
  public:
-  Packets(const BoxTree<Real>& tree, const Question& question)
+  Packets(const BoxTree<Real>& tree, const SearchRequest& request)
       : tree_(tree),
-        question_(question),
-        length_(question.k + 1),
-        most_logged_(question.k <= most_for_packets ? 256 + 24 * question.k : 0),
+        question_(request),
+        length_(request.k + 1),
+        most_logged_(request.k <= most_for_packets ? 256 + 24 * request.k : 0),
         least_(scratch<Real>(length_ * width)),
         log_(scratch<Real>((most_logged_ + fan) * width)),
         places_(most_logged_ + fan),
@@ -45,7 +45,7 @@ class Packets {
         indices_(squares_.size()),
         ranked_(squares_.size()),
         query_(tree.columns()),
-        best_(question.k) {}
+        best_(request.k) {}
 
   void search(std::size_t leaf) {
     for (std::size_t first = 0; first < tree_.points_in(leaf); first += width) {
@@ -227,7 +227,7 @@ class Packets {
 
   Wide limit_{};  ///< nothing farther can be a neighbour
   const BoxTree<Real>& tree_;
-  Question question_;
+  SearchRequest question_;
   std::size_t length_;  ///< of the lists, in which a point also meets itself
   std::size_t most_logged_;
   const Real* own_ = nullptr;
@@ -244,26 +244,26 @@ class Packets {
 };
 
 template <std::size_t Columns, class Real>
-void search_by_packets(const BoxTree<Real>& tree, std::size_t first, std::size_t last, const Question& question) {
-  Packets<Columns, Real> packets(tree, question);
-  const std::size_t k = question.k;
+void search_by_packets(const BoxTree<Real>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  Packets<Columns, Real> packets(tree, request);
+  const std::size_t k = request.k;
   for (std::size_t leaf = first; leaf < last; ++leaf) {
     for (const std::int32_t index : std::span(tree.indices(leaf), tree.fan)) {
       for (std::size_t at = 0; at < std::min<std::size_t>(k + 7, 64); at += 8) {
-        __builtin_prefetch(question.neighbours + static_cast<std::size_t>(index) * k + std::min(at, k - 1), 1);
-        __builtin_prefetch(question.distances + static_cast<std::size_t>(index) * k + std::min(at, k - 1), 1);
+        __builtin_prefetch(request.neighbours + static_cast<std::size_t>(index) * k + std::min(at, k - 1), 1);
+        __builtin_prefetch(request.distances + static_cast<std::size_t>(index) * k + std::min(at, k - 1), 1);
       }
     }
     packets.search(leaf);
   }
 }
 
-void packets_narrow(const BoxTree<float>& tree, std::size_t first, std::size_t last, const Question& question) {
-  (tree.columns() == 3 ? search_by_packets<3, float> : search_by_packets<0, float>)(tree, first, last, question);
+void packets_narrow(const BoxTree<float>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  (tree.columns() == 3 ? search_by_packets<3, float> : search_by_packets<0, float>)(tree, first, last, request);
 }
 
-void packets_wide(const BoxTree<double>& tree, std::size_t first, std::size_t last, const Question& question) {
-  (tree.columns() == 3 ? search_by_packets<3, double> : search_by_packets<0, double>)(tree, first, last, question);
+void packets_wide(const BoxTree<double>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  (tree.columns() == 3 ? search_by_packets<3, double> : search_by_packets<0, double>)(tree, first, last, request);
 }
 
 }  // namespace kmbench::engine::cpu::HWY_NAMESPACE
@@ -275,12 +275,12 @@ namespace kmbench::engine::cpu {
 HWY_EXPORT(packets_narrow);
 HWY_EXPORT(packets_wide);
 
-void search_k_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const Question& question) {
-  HWY_DYNAMIC_DISPATCH(packets_narrow)(tree, first, last, question);
+void search_k_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  HWY_DYNAMIC_DISPATCH(packets_narrow)(tree, first, last, request);
 }
 
-void search_k_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const Question& question) {
-  HWY_DYNAMIC_DISPATCH(packets_wide)(tree, first, last, question);
+void search_k_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  HWY_DYNAMIC_DISPATCH(packets_wide)(tree, first, last, request);
 }
 
 }  // namespace kmbench::engine::cpu

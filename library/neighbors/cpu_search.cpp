@@ -47,7 +47,7 @@ class Packet {
   }
 
   /// Returns false, having written nothing, if the rough search could not decide.
-  [[nodiscard]] bool report(const Question& answer) const {
+  [[nodiscard]] bool report(const SearchRequest& answer) const {
     if (rough && (gave_up_ || !decided())) return false;
     alignas(64) std::array<Real, fan> found{};
     for (std::size_t part = 0; part < parts; ++part) hn::Store(nearest_[part], Tag(), &found[part * width]);
@@ -212,7 +212,7 @@ class Packet {
 };
 
 template <std::size_t Columns, class Stored>
-void search_leaves(const BoxTree<Stored>& tree, std::size_t first, std::size_t last, const Question& answer) {
+void search_leaves(const BoxTree<Stored>& tree, std::size_t first, std::size_t last, const SearchRequest& answer) {
   for (std::size_t leaf = first; leaf < last; ++leaf) {
     for (const std::int32_t index : std::span(tree.indices(leaf), fan)) {
       __builtin_prefetch(answer.neighbours + index, 1);
@@ -225,11 +225,11 @@ void search_leaves(const BoxTree<Stored>& tree, std::size_t first, std::size_t l
   }
 }
 
-void search_narrow(const BoxTree<float>& tree, std::size_t first, std::size_t last, const Question& answer) {
+void search_narrow(const BoxTree<float>& tree, std::size_t first, std::size_t last, const SearchRequest& answer) {
   (tree.columns() == 3 ? search_leaves<3, float> : search_leaves<0, float>)(tree, first, last, answer);
 }
 
-void search_wide(const BoxTree<double>& tree, std::size_t first, std::size_t last, const Question& answer) {
+void search_wide(const BoxTree<double>& tree, std::size_t first, std::size_t last, const SearchRequest& answer) {
   (tree.columns() == 3 ? search_leaves<3, double> : search_leaves<0, double>)(tree, first, last, answer);
 }
 
@@ -242,12 +242,12 @@ namespace kmbench::engine::cpu {
 HWY_EXPORT(search_narrow);
 HWY_EXPORT(search_wide);
 
-void search_one_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const Question& question) {
-  HWY_DYNAMIC_DISPATCH(search_narrow)(tree, first, last, question);
+void search_one_each(const BoxTree<float>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  HWY_DYNAMIC_DISPATCH(search_narrow)(tree, first, last, request);
 }
 
-void search_one_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const Question& question) {
-  HWY_DYNAMIC_DISPATCH(search_wide)(tree, first, last, question);
+void search_one_each(const BoxTree<double>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  HWY_DYNAMIC_DISPATCH(search_wide)(tree, first, last, request);
 }
 
 }  // namespace kmbench::engine::cpu

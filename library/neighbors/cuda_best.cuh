@@ -32,8 +32,8 @@ struct BestInLanes {
     worst = from_lane(held, k - 1);
   }
 
-  __device__ void write(const Question& question, std::size_t query) const {
-    if (lane() < k) question.write(query, lane(), held);
+  __device__ void write(const SearchRequest& request, std::size_t query) const {
+    if (lane() < k) request.write(query, lane(), held);
   }
 
  private:
@@ -106,9 +106,9 @@ struct BestInMemory {
     resume(min(count, k));
   }
 
-  __device__ void write(const Question& question, std::size_t query) {
+  __device__ void write(const SearchRequest& request, std::size_t query) {
     sort();
-    for (unsigned rank = lane(); rank < k; rank += 32) question.write(query, rank, kept[rank]);
+    for (unsigned rank = lane(); rank < k; rank += 32) request.write(query, rank, kept[rank]);
     __syncwarp();
   }
 };

@@ -72,13 +72,13 @@ __device__ double squared_distance(const double* query, const T* row, unsigned d
 }
 
 template <class T>
-__global__ __launch_bounds__(threads) void measure_kernel(const T* x, const __grid_constant__ Question question,
+__global__ __launch_bounds__(threads) void measure_kernel(const T* x, const __grid_constant__ SearchRequest request,
                                                           const Batch batch, const Stretch stretch) {
   const std::size_t q = cuda::thread_index() / 32;
   if (q >= batch.count) return;
-  const auto d = static_cast<unsigned>(question.queries.d);
-  const unsigned self = question.is_own ? batch.first + q : Neighbour::none().index;
-  BestInMemory best(question.k, batch.lists + q * BestInMemory::capacity(question.k));
+  const auto d = static_cast<unsigned>(request.queries.d);
+  const unsigned self = request.is_own ? batch.first + q : Neighbour::none().index;
+  BestInMemory best(request.k, batch.lists + q * BestInMemory::capacity(request.k));
   best.resume(batch.lengths[q]);
   const bool trusts_marks = batch.terms[q].is_in_range();
   Marks marks{stretch.marks + q * stretch.tiles * 4, stretch.tiles * 4};
@@ -99,7 +99,7 @@ __global__ __launch_bounds__(threads) void measure_kernel(const T* x, const __gr
     best.offer(found);
   }
   if (std::size_t{stretch.first} + stretch.tiles * tile_centres >= stretch.scatter.n)
-    return best.write(question, batch.first + q);
+    return best.write(request, batch.first + q);
   best.sort();
   __syncwarp();
   if (lane() != 0) return;
@@ -128,26 +128,24 @@ class Int8Index final : public Index {
         scorer_(scorer),
         chunks_(chunks_for(input.points.d)),
         tiles_(cuda::blocks_for(input.points.n, tile_centres)),
-        values_(gpu_, std::size_t{tiles_} * chunks_ * stage_bytes),
-        terms_(gpu_, std::size_t{tiles_} * tile_centres),
-        frame_(gpu_, input.points, input.columns),
-        scatter_(int8::Scatter::of_rows(input.points.n)),
-        bound_(int8::Bound::for_columns(input.points.d)) {
-    const cuda::Array<int8::Bound> raised(gpu_, std::span<const int8::Bound>(&bound_, 1));
-    queue_pack_table(gpu_, frame_, chunks_, scatter_, packed(0, tiles_), raised.get());
+        arrays_(gpu_),
+        table_(allocate_table(gpu_, arrays_, input.points.n, input.points.d, false)),
+        frame_(gpu_, input.points, input.points, input.columns),
+        scatter_(int8::Scatter::of_rows(input.points.n)) {
+    queue_pack_table(gpu_, frame_, scatter_, table_);
     cuda::check_launch("packing the points");
-    gpu_.download({{&bound_, raised.get(), sizeof bound_}});
+    gpu_.synchronize();
   }
 
-  void search(const Question& question) const override {
-    const Points& queries = question.queries;
-    const std::size_t size = batch_size_for(queries.n, queries.d, question.k);
+  void search(const SearchRequest& request) const override {
+    const Points& queries = request.queries;
+    const std::size_t size = batch_size_for(queries.n, queries.d, request.k);
     const auto most_tiles = static_cast<unsigned>(most_tiles_for(size, tiles_));
     const cuda::Array<double> values(gpu_, size * queries.d);
     const cuda::Array<std::int8_t> bytes(gpu_, size * packed_width(queries.d));
     const cuda::Array<int8::PointTerms> terms(gpu_, size);
     const cuda::Array<int8::Limits> limits(gpu_, size);
-    const cuda::Array<Neighbour> lists(gpu_, size * BestInMemory::capacity(question.k));
+    const cuda::Array<Neighbour> lists(gpu_, size * BestInMemory::capacity(request.k));
     const cuda::Array<unsigned> lengths(gpu_, size);
     const cuda::Array<unsigned> marks(gpu_, size * most_tiles * 4);
     const PackedPoints packed_queries{bytes.get(), nullptr, terms.get(), chunks_};
@@ -159,12 +157,12 @@ class Int8Index final : public Index {
       begin_kernel<<<grid_for(gpu_, count * queries.d, threads, 16), threads, 0, gpu_.stream()>>>(queries, batch);
       queue_pack_points(gpu_, frame_.around(values.get(), count), packed_queries);
       for (unsigned done = 0, tiles = 0; done < tiles_; done += tiles) {
-        tiles = std::min({std::max(done, cuda::blocks_for(question.k + 1, tile_centres)), most_tiles, tiles_ - done});
-        scorer_.candidates(gpu_, {packed_queries, packed(done, tiles), bound_, {}, {nullptr, nullptr, count}},
+        tiles = std::min({std::max(done, cuda::blocks_for(request.k + 1, tile_centres)), most_tiles, tiles_ - done});
+        scorer_.candidates(gpu_, {packed_queries, packed(done, tiles), {}, {nullptr, nullptr, count}},
                            {limits.get(), marks.get()});
         const Stretch stretch{marks.get(), done * tile_centres, tiles, scatter_, frame_.scale};
-        frame_.rows.visit_any([&](const auto* x) {
-          measure_kernel<<<cuda::blocks_for(count, block_warps), threads, 0, gpu_.stream()>>>(x, question, batch,
+        frame_.rows.visit([&](const auto* x) {
+          measure_kernel<<<cuda::blocks_for(count, block_warps), threads, 0, gpu_.stream()>>>(x, request, batch,
                                                                                               stretch);
         });
       }
@@ -176,19 +174,18 @@ class Int8Index final : public Index {
 
  private:
   [[nodiscard]] PackedCentres packed(std::size_t first_tile, unsigned tiles) const {
-    return {values_.get() + first_tile * chunks_ * stage_bytes, nullptr, terms_.get() + first_tile * tile_centres,
-            tiles};
+    return {table_.values + first_tile * chunks_ * stage_bytes, nullptr, table_.terms + first_tile * tile_centres,
+            tiles, table_.bound};
   }
 
   Gpu& gpu_;
   Int8Scorer scorer_;
   unsigned chunks_;
   unsigned tiles_;
-  cuda::Array<std::int8_t> values_;
-  cuda::Array<int8::CentreTerms> terms_;
+  cuda::Arrays arrays_;
+  PackedCentres table_;
   Frame frame_;
   int8::Scatter scatter_;
-  int8::Bound bound_;
 };
 
 }  // namespace

@@ -70,8 +70,8 @@ struct Packet : WarpSearch<D, float> {
 
   __device__ bool is_decided() const { return !gave_up() && floor_of(keys[K + 1]) > limit; }
 
-  __device__ void report(const Question& question) const {
-    const auto k = static_cast<unsigned>(question.k);
+  __device__ void report(const SearchRequest& request) const {
+    const auto k = static_cast<unsigned>(request.k);
     Neighbour found[K + 1];
 #pragma unroll
     for (unsigned i = 0; i <= K; ++i) {
@@ -95,19 +95,19 @@ struct Packet : WarpSearch<D, float> {
     }
 #pragma unroll
     for (unsigned i = 0; i < K; ++i) {
-      if (i + k >= K) question.write(this->index(), i + k - K, found[i]);
+      if (i + k >= K) request.write(this->index(), i + k - K, found[i]);
     }
   }
 };
 
 template <unsigned D, unsigned K>
 __global__ __launch_bounds__(threads) void packet_kernel(const __grid_constant__ Tree<float> tree,
-                                                         const __grid_constant__ Question question,
+                                                         const __grid_constant__ SearchRequest request,
                                                          unsigned* left_over) {
   __shared__ unsigned logs[threads / 32][most_logged];
   const auto at = static_cast<unsigned>(cuda::thread_index());
   if (at - lane() >= tree.n) return;
-  Packet<D, K> packet(tree, at, static_cast<unsigned>(question.k), logs[threadIdx.x / 32]);
+  Packet<D, K> packet(tree, at, static_cast<unsigned>(request.k), logs[threadIdx.x / 32]);
 #pragma unroll 1
   for (unsigned leaf = 0; leaf < 32 / leaf_points; ++leaf) packet.compare((at - lane()) / leaf_points + leaf);
   packet.search_outwards(
@@ -116,7 +116,7 @@ __global__ __launch_bounds__(threads) void packet_kernel(const __grid_constant__
   const bool is_left = at < tree.n && !packet.is_decided();
   const unsigned place = append(left_over, is_left);
   if (is_left) left_over[1 + place] = at;
-  if (at < tree.n && !is_left) packet.report(question);
+  if (at < tree.n && !is_left) packet.report(request);
 }
 
 template <unsigned D>
@@ -127,10 +127,10 @@ auto kernel_for(std::size_t k) {
 
 }  // namespace
 
-void queue_k_each(const Gpu& gpu, const Tree<float>& tree, const Question& question, unsigned* left_over) {
+void queue_k_each(const Gpu& gpu, const Tree<float>& tree, const SearchRequest& request, unsigned* left_over) {
   cuda::check(cudaMemsetAsync(left_over, 0, sizeof *left_over, gpu.stream()), "clearing GPU memory");
-  const auto kernel = tree.d == 3 ? kernel_for<3>(question.k) : kernel_for<0>(question.k);
-  kernel<<<cuda::blocks_for(tree.n, threads), threads, 0, gpu.stream()>>>(tree, question, left_over);
+  const auto kernel = tree.d == 3 ? kernel_for<3>(request.k) : kernel_for<0>(request.k);
+  kernel<<<cuda::blocks_for(tree.n, threads), threads, 0, gpu.stream()>>>(tree, request, left_over);
 }
 
 }  // namespace kmbench::engine::gpu

@@ -91,15 +91,14 @@ __global__ void __launch_bounds__(threads, sizeof(Stored) == 4 ? 8 : 4)
 }  // namespace
 
 template <class Stored>
-void queue_one_each(const Gpu& gpu, const Tree<Stored>& tree, const Question& question) {
+void queue_one_each(const Gpu& gpu, const Tree<Stored>& tree, const SearchRequest& request) {
   const auto kernel = tree.d == 3   ? search_kernel<3, Stored>
                       : tree.d == 2 ? search_kernel<2, Stored>
                                     : search_kernel<0, Stored>;
-  kernel<<<cuda::blocks_for(tree.n, threads), threads, 0, gpu.stream()>>>(tree, question.neighbours,
-                                                                          question.distances);
+  kernel<<<cuda::blocks_for(tree.n, threads), threads, 0, gpu.stream()>>>(tree, request.neighbours, request.distances);
 }
 
-template void queue_one_each(const Gpu&, const Tree<float>&, const Question&);
-template void queue_one_each(const Gpu&, const Tree<double>&, const Question&);
+template void queue_one_each(const Gpu&, const Tree<float>&, const SearchRequest&);
+template void queue_one_each(const Gpu&, const Tree<double>&, const SearchRequest&);
 
 }  // namespace kmbench::engine::gpu

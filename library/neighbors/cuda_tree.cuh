@@ -101,11 +101,11 @@ Tree<Stored> build_tree(const Gpu& gpu, const Points& points, const std::uint32_
   return tree;
 }
 
-/// For a plain question. `Stored` is float or double.
+/// For a plain request. `Stored` is float or double.
 template <class Stored>
-void queue_one_each(const Gpu& gpu, const Tree<Stored>& tree, const Question& question);
+void queue_one_each(const Gpu& gpu, const Tree<Stored>& tree, const SearchRequest& request);
 
 /// For the tree's own points and k up to 32. It leaves some of them over: their count, and then their places.
-void queue_k_each(const Gpu& gpu, const Tree<float>& tree, const Question& question, unsigned* left_over);
+void queue_k_each(const Gpu& gpu, const Tree<float>& tree, const SearchRequest& request, unsigned* left_over);
 
 }  // namespace kmbench::engine::gpu

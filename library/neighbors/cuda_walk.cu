@@ -116,25 +116,24 @@ struct Share {
 
 template <unsigned D, class Stored, class Best>
 __global__ __launch_bounds__(threads) void walk_kernel(const __grid_constant__ Tree<Stored> tree,
-                                                       const __grid_constant__ Question question, const Share share) {
+                                                       const __grid_constant__ SearchRequest request,
+                                                       const Share share) {
   const std::size_t warp = cuda::thread_index() / 32;
   const unsigned d = D != 0 ? D : tree.d;
   for (std::size_t turn = warp; turn < share.count; turn += cuda::thread_count() / 32) {
     const std::size_t at = share.places != nullptr ? share.places[share.first + turn] : share.first + turn;
-    const Stored* own = tree.points + (question.is_own ? at : 0) * point_size(d);
-    const auto value = [&](unsigned c) {
-      return question.is_own ? own[c] : cuda::element(question.queries, at * d + c);
-    };
+    const Stored* own = tree.points + (request.is_own ? at : 0) * point_size(d);
+    const auto value = [&](unsigned c) { return request.is_own ? own[c] : cuda::element(request.queries, at * d + c); };
     double near[D + 1];
     double* query = D != 0 ? near : share.queries + warp * d;
     __syncwarp();
     for (unsigned c = D != 0 ? 0 : lane(); c < d; c += D != 0 ? 1 : 32) query[c] = value(c);
     __syncwarp();
-    const unsigned self = question.is_own ? as_index(own[d]) : closed;
+    const unsigned self = request.is_own ? as_index(own[d]) : closed;
     Walk<D, Stored, Best> walk{
-        tree, query, self, {static_cast<unsigned>(question.k), share.lists + warp * share.list_size}, closed};
+        tree, query, self, {static_cast<unsigned>(request.k), share.lists + warp * share.list_size}, closed};
     walk.template descend<most_levels - 1>(0);
-    walk.best.write(question, question.is_own ? self : at);
+    walk.best.write(request, request.is_own ? self : at);
   }
 }
 
@@ -177,26 +176,26 @@ class TreeIndex final : public Index {
     return total < even * trial_queries;
   }
 
-  void search(const Question& question) const override {
-    if (question.is_plain()) {
-      queue_one_each(gpu_, tree_, question);
-    } else if (!search_by_packets(question)) {
-      walk(question, nullptr, question.queries.n);
+  void search(const SearchRequest& request) const override {
+    if (request.is_plain()) {
+      queue_one_each(gpu_, tree_, request);
+    } else if (!search_by_packets(request)) {
+      walk(request, nullptr, request.queries.n);
     }
     cuda::check_launch("the search");
     gpu_.synchronize();
   }
 
  private:
-  /// Returns false if they do not suit the question.
-  bool search_by_packets(const Question& question) const {
+  /// Returns false if they do not suit the request.
+  bool search_by_packets(const SearchRequest& request) const {
     if constexpr (std::is_same_v<Stored, float>) {
-      if (question.is_own && question.k <= 32 && tree_.d <= 4) {
+      if (request.is_own && request.k <= 32 && tree_.d <= 4) {
         const cuda::Array<unsigned> left_over(gpu_, std::size_t{tree_.n} + 1);
-        queue_k_each(gpu_, tree_, question, left_over.get());
+        queue_k_each(gpu_, tree_, request, left_over.get());
         unsigned count = 0;
         gpu_.download({{&count, left_over.get(), sizeof count}});
-        if (count > 0) walk(question, left_over.get() + 1, count);
+        if (count > 0) walk(request, left_over.get() + 1, count);
         return true;
       }
     }
@@ -208,10 +207,10 @@ class TreeIndex final : public Index {
     return tree_.d == 3 ? walk_kernel<3, Stored, Best> : walk_kernel<0, Stored, Best>;
   }
 
-  void walk(const Question& question, const unsigned* places, std::size_t n) const {
-    const std::size_t list_size = list_size_for(question.k);
+  void walk(const SearchRequest& request, const unsigned* places, std::size_t n) const {
+    const std::size_t list_size = list_size_for(request.k);
     const auto kernel = list_size == 0 ? kernel_with<BestInLanes>() : kernel_with<BestInMemory>();
-    const std::size_t warps = std::clamp<std::size_t>(list_budget / warp_bytes_for(question.k, tree_.d), 1, n);
+    const std::size_t warps = std::clamp<std::size_t>(list_budget / warp_bytes_for(request.k, tree_.d), 1, n);
     const auto warps_each = static_cast<unsigned>(std::min<std::size_t>(warps, block_warps));
     const unsigned blocks =
         grid_for(gpu_, warps, warps_each, list_size > 0 ? resident_blocks(kernel, threads, 0) : 128);
@@ -219,7 +218,7 @@ class TreeIndex final : public Index {
     const cuda::Array<Neighbour> lists(gpu_, std::size_t{blocks} * warps_each * list_size);
     // In steps, so that it can be cancelled.
     const std::size_t step =
-        std::max<std::size_t>(blocks * warps_each, (std::size_t{1} << 32) / (question.k * tree_.d * tree_.d));
+        std::max<std::size_t>(blocks * warps_each, (std::size_t{1} << 32) / (request.k * tree_.d * tree_.d));
     for (std::size_t first = 0; first < n; first += step) {
       if (first > 0) gpu_.synchronize();
       check_stop();
@@ -229,7 +228,7 @@ class TreeIndex final : public Index {
                         queries.get(),
                         lists.get(),
                         list_size};
-      kernel<<<blocks, 32 * warps_each, 0, gpu_.stream()>>>(tree_, question, share);
+      kernel<<<blocks, 32 * warps_each, 0, gpu_.stream()>>>(tree_, request, share);
     }
   }
 

@@ -25,7 +25,7 @@ struct alignas(16) Neighbour {
 };
 
 /// One search. Its arrays are in the backend's memory, and for the cosine metric its rows are at unit length.
-struct Question {
+struct SearchRequest {
   Points queries;
   bool is_own = false;  ///< the queries are the index's points, and none is its own neighbour
   std::size_t k = 1;
@@ -33,7 +33,7 @@ struct Question {
   std::uint32_t* neighbours = nullptr;
   double* distances = nullptr;
 
-  /// The paper's question, which has kernels of its own.
+  /// The paper's request, which has kernels of its own.
   [[nodiscard]] bool is_plain() const { return is_own && k == 1 && metric == Metric::euclidean; }
 
   KMBENCH_HOST_DEVICE void write(std::size_t query, std::size_t rank, const Neighbour& found) const {
@@ -47,7 +47,7 @@ class Index : Immovable {
   virtual ~Index() = default;
 
   /// Returns when the backend is idle.
-  virtual void search(const Question& question) const = 0;
+  virtual void search(const SearchRequest& request) const = 0;
 };
 
 /// What an index is built from. The points are in the backend's memory, and outlive the index.

@@ -9,7 +9,7 @@ namespace {
 
 NearestResult answer_from(const Neighbours& index, ContextState& context, const NearestJob& job, Prepared* queries) {
   NearestResult result(job);
-  const AnswerRoom room(context, job.threads, result);
+  const DeviceOutput room(context, job.threads, result);
   index.search(queries, job.k, room);
   room.fetch();
   return result;
@@ -46,8 +46,8 @@ NearestResult NearestIndex::search(const MatrixView& queries, std::size_t k) con
   engine::validate_request(job);
   engine::validate_view(queries, job.threads);
   const std::unique_ptr<engine::Prepared> prepared = context.prepare(queries, job.threads);
-  prepared->rename(engine::queries_name);
-  prepared->require(engine::ValueRule::finite);
+  prepared->set_input(Input::queries);
+  prepared->require(engine::ValueRule::finite, job.threads);
   return engine::answer_from(*state_, context, job, prepared.get());
 }
 

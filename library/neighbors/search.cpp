@@ -7,7 +7,6 @@
 #include "library/core/trace.hpp"
 #include "library/core/unit_length.hpp"
 #include "library/kmeans/job_rows.hpp"
-#include "library/kmeans/widening.hpp"
 
 namespace kmbench {
 namespace engine {
@@ -36,27 +35,28 @@ std::string no_such_index(Backend backend, const Shape& shape) {
 
 void require_resident(const Prepared& data) {
   if (data.is_streamed())
-    throw Declined(fmt::format("{} do not fit in GPU memory, as this search needs; use the CPU", data.name()));
+    throw Declined(fmt::format("{} do not fit in GPU memory, as this search needs; use the CPU",
+                               data.input() == Input::queries ? "the queries" : "the points"));
 }
 
 }  // namespace
 
-AnswerRoom::AnswerRoom(ContextState& context, int threads, const NearestAnswer& host) : host_(host) {
+DeviceOutput::DeviceOutput(ContextState& context, int threads, const NearestAnswer& host) : host_(host) {
   if (context.backend() == Backend::cpu) return;
   kernels_ = row_kernels(context, threads);
   neighbours_ = kernels_->allocate(host.neighbours.size_bytes());
   distances_ = kernels_->allocate(host.distances.size_bytes());
 }
 
-std::uint32_t* AnswerRoom::neighbours() const {
+std::uint32_t* DeviceOutput::neighbours() const {
   return kernels_ ? static_cast<std::uint32_t*>(neighbours_.get()) : host_.neighbours.data();
 }
 
-double* AnswerRoom::distances() const {
+double* DeviceOutput::distances() const {
   return kernels_ ? static_cast<double*>(distances_.get()) : host_.distances.data();
 }
 
-void AnswerRoom::fetch() const {
+void DeviceOutput::fetch() const {
   if (!kernels_) return;
   kernels_->download(host_.neighbours.data(), neighbours_.get(), host_.neighbours.size_bytes());
   kernels_->download(host_.distances.data(), distances_.get(), host_.distances.size_bytes());
@@ -79,14 +79,14 @@ Neighbours::Neighbours(ContextState& context, Prepared& data, Metric metric, std
   throw Declined(no_such_index(context.backend(), shape));
 }
 
-void Neighbours::search(Prepared* queries, std::size_t k, const AnswerRoom& answer) const {
+void Neighbours::search(Prepared* queries, std::size_t k, const DeviceOutput& answer) const {
   const TraceRange range("search");
-  Question question{points_, queries == nullptr, k, metric_, answer.neighbours(), answer.distances()};
+  SearchRequest request{points_, queries == nullptr, k, metric_, answer.neighbours(), answer.distances()};
   if (queries != nullptr) {
     require_resident(*queries);
-    question.queries = JobRows(context_, *queries, {}, metric_, threads_).whole();
+    request.queries = JobRows(context_, *queries, {}, metric_, threads_).whole();
   }
-  index_->search(question);
+  index_->search(request);
 }
 
 Needs nearest_needs(Backend backend, const Shape& shape) {

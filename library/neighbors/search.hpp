@@ -11,9 +11,9 @@
 namespace kmbench::engine {
 
 /// Room for an answer in a backend's memory. The CPU writes straight to the caller's.
-class AnswerRoom {
+class DeviceOutput {
  public:
-  AnswerRoom(ContextState& context, int threads, const NearestAnswer& host);
+  DeviceOutput(ContextState& context, int threads, const NearestAnswer& host);
 
   [[nodiscard]] std::uint32_t* neighbours() const;
   [[nodiscard]] double* distances() const;
@@ -27,15 +27,15 @@ class AnswerRoom {
   Buffer distances_;
 };
 
-/// An index over prepared points, which must outlive it. Its user holds the context's Lock, at its making and its end
-/// too. Of its input it checks only that no row is all zeros, where that matters.
+/// An index over prepared points, which must outlive it. The caller must hold the context's lock while it constructs,
+/// uses or destroys this. Of its input it checks only that no row is all zeros, where that matters.
 class Neighbours : Immovable {
  public:
   /// Throws Declined if `forced` names no strategy that applies.
   Neighbours(ContextState& context, Prepared& data, Metric metric, std::string_view forced, int threads);
 
   /// With no queries, the points are. Returns when the backend is idle.
-  void search(Prepared* queries, std::size_t k, const AnswerRoom& answer) const;
+  void search(Prepared* queries, std::size_t k, const DeviceOutput& answer) const;
 
   [[nodiscard]] const char* strategy() const { return strategy_; }
 

@@ -1,14 +1,18 @@
-// One call from Python into the engine: where it runs, the GIL, signals and progress.
+// One call from Python into the engine: where it runs, the GIL, signals, progress and the caller's memory.
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <thread>
 
 #include "kmbench/engine.hpp"
-#include "kmbench/solver.hpp"
+#include "library/core/immovable.hpp"
 #include "library/fastest.hpp"
 
 namespace kmbench::python {
@@ -20,30 +24,39 @@ struct Request {
   int threads = 0;
   bool hears_signals = false;  ///< Python runs their handlers on its main thread alone
   nanobind::object progress;   ///< None, or takes the members of a FitProgress
+  std::uintptr_t stream = 0;   ///< the caller's; with 0 the engine's own waits for CUDA's default stream
+  nanobind::object memory;     ///< None, or has the methods of `Scratch` in kmbench/_libraries.py
 };
 
-/// Calls `work` with a context, and without the GIL. What a signal's handler or `progress` raises cancels it.
-void call_engine(const Request& request, const engine::Workload& workload,
-                 const std::function<void(const Context&, int gpu)>& work);
+/// The card for a call, or -1 for the CPU. Unless the request names a device, it is the one that is faster.
+int place_of(const Request& request, engine::Workload workload);
+int place_of_search(const Request& request, Shape search);
 
-/// A context that outlives a call, for an index. Calls from several threads take turns.
-class KeptContext : Immovable {
+/// A context that serves one call after another. Calls from several threads take turns.
+class Session : Immovable {
  public:
-  /// Unless the request names a device, it takes the one that is faster for that search.
-  KeptContext(const Request& request, const Shape& search);
-  ~KeptContext();
+  /// On a GPU it is the last call's unless that is in use, since pinning memory and making a pool take milliseconds.
+  static std::shared_ptr<Session> at(int place);
 
-  /// -1 for the CPU.
-  [[nodiscard]] int gpu() const;
+  explicit Session(int place);
+
+  [[nodiscard]] int place() const { return place_; }
+
   /// Whether it came through a fork, after which it must be neither used nor destroyed.
-  [[nodiscard]] bool is_inherited() const;
+  [[nodiscard]] bool is_inherited() const { return process_ != getpid(); }
 
-  /// As `call_engine`, but of the request it reads only whether signals are heard.
-  void call(const Request& request, const std::function<void(const Context&)>& work) const;
+  /// Calls `work` without the GIL. What a signal's handler or `progress` raises cancels it.
+  void call(const Request& request, const std::function<void(const Context&)>& work);
+
+  /// Destroys something that lives in the context, unless that is inherited. The caller holds the GIL.
+  void discard(std::shared_ptr<void> kept) const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  int place_;
+  pid_t process_ = getpid();
+  Context context_;
+  std::timed_mutex turn_;
+  std::atomic<std::thread::id> user_;
 };
 
 }  // namespace kmbench::python

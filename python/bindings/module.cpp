@@ -1,174 +1,196 @@
 // kmbench._engine, which kmbench/_engine.pyi describes. The package's Python checks the arguments' types and ranges.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cstring>
+
 #include "kmbench/engine.hpp"
 #include "library/core/context.hpp"
 #include "library/core/cuda/card.hpp"
-#include "library/core/scratch.hpp"
-#include "library/core/slices.hpp"
+#include "library/kmeans/centres.hpp"
+#include "python/bindings/array.hpp"
 #include "python/bindings/call.hpp"
 
 namespace kmbench::python {
 namespace {
 
 namespace nb = nanobind;
-using Tensor = nb::ndarray<nb::ro>;
-using Doubles = std::optional<nb::ndarray<const double, nb::c_contig, nb::device::cpu>>;
-
-std::span<const double> span_of(const Doubles& values) {
-  return values ? std::span(values->data(), values->size()) : std::span<const double>();
-}
-
-/// One view for a table, and one for each problem of a batch.
-std::vector<MatrixView> views_of(const Tensor& points, const std::string& type_name) {
-  const Element type = element_named(type_name).value();
-  const std::size_t axis = points.ndim() == 3 ? 1 : 0;
-  if (points.ndim() != axis + 2 || points.size() == 0 || points.itemsize() != size_of(type))
-    throw InputError("the points are not a table of " + type_name);
-  const std::size_t n = points.shape(axis);
-  const std::size_t d = points.shape(axis + 1);
-  const std::int64_t stride = n > 1 ? points.stride(axis) : static_cast<std::int64_t>(d);
-  if ((d > 1 && points.stride(axis + 1) != 1) || std::cmp_less(stride, d))
-    throw InputError("the points do not lie row by row; make a contiguous copy");
-  const bool on_card =
-      points.device_type() == nb::device::cuda::value || points.device_type() == nb::device::cuda_managed::value;
-  std::vector<MatrixView> views(axis == 1 ? points.shape(0) : 1, {nullptr, type, n, d, static_cast<std::size_t>(stride),
-                                                                  on_card ? Memory::device : Memory::host});
-  for (std::size_t p = 0; p < views.size(); ++p) {
-    views[p].data =
-        static_cast<const std::byte*>(points.data()) + static_cast<std::int64_t>(p * size_of(type)) * points.stride(0);
-  }
-  return views;
-}
-
-Shape shape_for(const MatrixView& view, const FitOptions& options) {
-  return {
-      view.n,         view.d,       options.k, view.type, options.integer_centroids, 1, {}, !options.weights.empty(),
-      options.metric, options.empty};
-}
-
-/// A flat NumPy array that takes the memory over.
+/// A flat NumPy array that shares in the owner's memory.
 template <class T, class Owner>
-auto numpy_of(T* values, std::size_t size, Owner owner) {
-  auto held = std::make_unique<Owner>(std::move(owner));
-  const nb::capsule capsule(held.get(), [](void* memory) noexcept { delete static_cast<Owner*>(memory); });
-  [[maybe_unused]] const Owner* given = held.release();
-  return nb::ndarray<nb::numpy, T, nb::ndim<1>>(values, {size}, capsule);
+auto numpy_of(std::span<T> values, const std::shared_ptr<Owner>& owner) {
+  auto held = std::make_unique<std::shared_ptr<Owner>>(owner);
+  const nb::capsule capsule(held.get(),
+                            [](void* memory) noexcept { delete static_cast<std::shared_ptr<Owner>*>(memory); });
+  [[maybe_unused]] const auto* given = held.release();
+  return nb::ndarray<nb::numpy, T, nb::ndim<1>>(values.data(), {values.size()}, capsule);
 }
 
-template <class T>
-auto numpy_of(engine::Scratch<T> values, std::size_t size) {
-  T* first = values.get();
-  return numpy_of(first, size, std::move(values));
-}
-
-/// The problems' answers, one after another.
-struct Answers {
-  std::vector<Fit> fits;
-  engine::Scratch<double> centres;
-  engine::Scratch<std::int32_t> labels;
-  engine::Scratch<std::int64_t> counts;
-
-  void join(int threads) {
-    const std::size_t n = fits.front().labels.n;
-    centres = engine::scratch<double>(fits.size() * fits.front().centres.size());
-    labels = engine::scratch<std::int32_t>(fits.size() * n);
-    counts = engine::scratch<std::int64_t>(fits.size() * fits.front().counts.size());
-    for (std::size_t p = 0; p < fits.size(); ++p) {
-      const Fit& own = fits[p];
-      std::ranges::copy(own.centres, &centres[p * own.centres.size()]);
-      std::ranges::copy(own.counts, &counts[p * own.counts.size()]);
-      for_row_slices(Team(threads, n, 0x10000), n, 1, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-        own.labels.visit([&](const auto* narrow) { std::copy(narrow + first, narrow + last, &labels[p * n + first]); });
-      });
-    }
-  }
-};
-
-nb::tuple fit_points(const Tensor& points, const std::string& type, const Doubles& start, const Doubles& weights,
-                     FitOptions options, const Request& request) {
-  const std::vector<MatrixView> views = views_of(points, type);
-  options.start = span_of(start);
-  options.weights = span_of(weights);
-  const bool seeded = !start && options.init.ends_with("++");
-  Answers answers;
-  int card = -1;
-  call_engine(request,
-              {shape_for(views.front(), options), options.max_iter, start ? 1 : options.restarts, seeded, views.size()},
-              [&](const Context& context, int gpu) {
-                if (points.ndim() == 3) {
-                  answers.fits = fit_batch(context, views, options);
-                } else {
-                  answers.fits.push_back(fit(PreparedData(context, views.front()), options));
-                }
-                answers.join(context.state().threads());
-                card = gpu;
-              });
-  nb::list summaries;
-  for (const Fit& own : answers.fits)
-    summaries.append(nb::make_tuple(own.inertia, own.iterations, own.converged, own.strategy, own.notices));
-  const std::size_t clusters = views.size() * options.k;
-  return nb::make_tuple(numpy_of(std::move(answers.centres), clusters * views.front().d),
-                        numpy_of(std::move(answers.labels), views.size() * views.front().n),
-                        numpy_of(std::move(answers.counts), clusters), summaries, card);
-}
-
-auto predict_points(const Tensor& points, const std::string& type, const Doubles& centres, Metric metric,
-                    const Request& request) {
-  const MatrixView view = views_of(points, type).front();
-  const FitOptions options{.k = span_of(centres).size() / view.d, .metric = metric};
-  std::vector<std::uint32_t> labels;
-  call_engine(request, {shape_for(view, options)}, [&](const Context& context, int /*gpu*/) {
-    labels = predict(PreparedData(context, view), span_of(centres), metric);
+nb::tuple fit_points(const Array& points, const std::string& type, const Array* start, const Array* weights,
+                     FitOptions options, const std::array<const Array*, 3>& answer, const Request& request) {
+  const bool is_batch = points.shape.size() == 3;
+  std::vector<MatrixView> views;
+  while (views.size() < (is_batch ? points.shape[0] : 1)) views.push_back(points.view(type, views.size()));
+  if (start != nullptr) std::tie(options.start, options.start_memory) = std::pair(start->doubles(), start->memory);
+  if (weights != nullptr)
+    std::tie(options.weights, options.weights_memory) = std::pair(weights->doubles(), weights->memory);
+  const auto [centres, labels, counts] = answer;
+  const FitOutput output{static_cast<double*>(centres->data),
+                         {labels->data, sizeof(std::int32_t), labels->size()},
+                         static_cast<std::size_t*>(counts->data),
+                         labels->memory};
+  const MatrixView& first = views.front();
+  const Shape shape{first.n, first.d, options.k,          first.type,     options.integer_centroids,
+                    1,       {},      weights != nullptr, options.metric, options.empty};
+  const bool seeded = start == nullptr && options.init.ends_with("++");
+  const std::shared_ptr<Session> session = Session::at(
+      place_of(request, {shape, options.max_iter, start != nullptr ? 1 : options.restarts, seeded, views.size()}));
+  std::vector<FitSummary> fits;
+  session->call(request, [&](const Context& context) {
+    fits = is_batch ? fit_batch(context, views, options, output)
+                    : std::vector{fit(PreparedData(context, first), options, output)};
   });
-  auto* first = reinterpret_cast<std::int32_t*>(labels.data());
-  return numpy_of(first, view.n, std::move(labels));
+  nb::list summaries;
+  for (const FitSummary& own : fits)
+    summaries.append(
+        nb::make_tuple(own.inertia, own.iterations, own.converged, own.strategy, own.notices, own.empty_clusters));
+  return nb::make_tuple(summaries, session->place());
 }
 
-/// An index, with the array that it may borrow.
-class KeptIndex : Immovable {
+/// Something of the engine's that lives in a session between calls.
+template <class T>
+class Kept : Immovable {
  public:
-  /// `k` is what the searches are expected to ask for.
-  KeptIndex(const Tensor& points, const std::string& type, Metric metric, std::size_t k, const Request& request)
-      : points_(points) {
-    const MatrixView view = views_of(points, type).front();
-    Shape shape{.n = view.n, .d = view.d, .k = std::min(k, view.n), .type = view.type, .metric = metric};
-    context_ = std::make_unique<KeptContext>(request, shape);
-    context_->call(request, [&](const Context& context) {
-      index_ = std::make_unique<NearestIndex>(PreparedData(context, view), IndexOptions{metric});
-    });
-  }
-  ~KeptIndex() {
-    if (!context_->is_inherited()) return;
-    [[maybe_unused]] const std::pair left_to_the_parent(index_.release(), context_.release());
+  explicit Kept(int place) : session_(Session::at(place)) {}
+  ~Kept() { session_->discard(std::move(value_)); }
+
+  [[nodiscard]] int place() const { return session_->place(); }
+  [[nodiscard]] bool is_inherited() const { return session_->is_inherited(); }
+
+ protected:
+  template <class Make>
+  void make(const Request& request, const Make& maker) {
+    session_->call(request, [&](const Context& context) { value_ = std::make_shared<T>(maker(context)); });
   }
 
-  [[nodiscard]] const KeptContext& context() const { return *context_; }
-
-  [[nodiscard]] nb::tuple search(const std::optional<Tensor>& queries, const std::string& type, std::size_t k,
-                                 const Request& request) const {
-    const std::optional<MatrixView> view = queries ? std::optional(views_of(*queries, type).front()) : std::nullopt;
-    std::unique_ptr<NearestResult> found;
-    context_->call(request, [&](const Context& /*context*/) {
-      found = std::make_unique<NearestResult>(view ? index_->search(*view, k) : index_->search(k));
-    });
-    const std::shared_ptr<NearestResult> owner = std::move(found);
-    return nb::make_tuple(numpy_of(owner->distances.data(), owner->distances.size(), owner),
-                          numpy_of(owner->neighbours.data(), owner->neighbours.size(), owner));
+  template <class Use>
+  void use(const Request& request, const Use& user) const {
+    session_->call(request, [&](const Context& /*context*/) { user(*value_); });
   }
 
  private:
-  Tensor points_;
-  std::unique_ptr<KeptContext> context_;
-  std::unique_ptr<NearestIndex> index_;
+  std::shared_ptr<Session> session_;
+  std::shared_ptr<T> value_;
 };
 
+/// Prepared centres, and a copy of the array that the estimator showed when they were made.
+struct WatchedCentres {
+  PreparedCentres centres;
+  std::vector<std::byte> on_host;
+  engine::Buffer on_card;
+};
+
+/// Each call returns nothing, with no answer, if the array that is shown no longer has the bytes that it had.
+class KeptCentres : public Kept<WatchedCentres> {
+ public:
+  KeptCentres(const Array& centres, Metric metric, const Array& shown, std::size_t shown_bytes, int place,
+              const Request& request)
+      : Kept(place), bytes_(shown_bytes) {
+    make(request, [&](const Context& context) {
+      const engine::ContextState::Lock lock(context.state());
+      WatchedCentres made{{context, centres.doubles(), centres.shape.back(), metric, centres.memory}};
+      engine::RowKernels& kernels = made.centres.state().kernels();
+      made.on_host.resize(shown.memory == Memory::host ? bytes_ : 0);
+      if (shown.memory == Memory::device) made.on_card = kernels.allocate(bytes_);
+      kernels.copy(made.on_card ? made.on_card.get() : made.on_host.data(), shown.memory, shown.data, shown.memory,
+                   bytes_);
+      kernels.wait();
+      return made;
+    });
+  }
+
+  [[nodiscard]] std::optional<double> predict(const Array& shown, const Array& points, const std::string& type,
+                                              const Array& labels, const Request& request) const {
+    return unless_changed(shown, request, [&](const PreparedCentres& centres) {
+      centres.predict(points.view(type), static_cast<std::uint32_t*>(labels.data), labels.memory);
+      return 0;
+    });
+  }
+
+  [[nodiscard]] std::optional<double> transform(const Array& shown, const Array& points, const std::string& type,
+                                                const Array& distances, bool narrow, const Request& request) const {
+    return unless_changed(shown, request, [&](const PreparedCentres& centres) {
+      const auto into = [&](auto* values) { centres.transform(points.view(type), values, distances.memory); };
+      narrow ? into(static_cast<float*>(distances.data)) : into(static_cast<double*>(distances.data));
+      return 0;
+    });
+  }
+
+  [[nodiscard]] std::optional<double> inertia(const Array& shown, const Array& points, const std::string& type,
+                                              const Array* weights, const Request& request) const {
+    return unless_changed(shown, request, [&](const PreparedCentres& centres) {
+      return weights != nullptr ? centres.inertia(points.view(type), weights->doubles(), weights->memory)
+                                : centres.inertia(points.view(type));
+    });
+  }
+
+ private:
+  /// A GPU compares in the same queue as it works, so that the host waits once.
+  template <class Apply>
+  [[nodiscard]] std::optional<double> unless_changed(const Array& shown, const Request& request,
+                                                     const Apply& apply) const {
+    std::optional<double> result;
+    use(request, [&](const WatchedCentres& own) {
+      if (!own.on_card && std::memcmp(own.on_host.data(), shown.data, bytes_) != 0) return;
+      const engine::ContextState::Lock lock(own.centres.state().context().state());
+      const int* differ =
+          own.on_card ? own.centres.state().kernels().compare(own.on_card.get(), shown.data, bytes_) : nullptr;
+      result = apply(own.centres);
+      if (differ != nullptr && *differ != 0) result.reset();
+    });
+    return result;
+  }
+
+  std::size_t bytes_;
+};
+
+/// It borrows the points, and keeps their Array alive.
+class KeptIndex : public Kept<NearestIndex> {
+ public:
+  /// `k` is what the searches are expected to ask for.
+  KeptIndex(const Array& points, const std::string& type, Metric metric, std::size_t k, const Request& request)
+      : KeptIndex(points.view(type), metric, k, request) {}
+
+  [[nodiscard]] nb::tuple search(const Array* queries, const std::string& type, std::size_t k, Request request) const {
+    request.threads = threads_;
+    std::shared_ptr<NearestResult> found;
+    use(request, [&](const NearestIndex& index) {
+      found =
+          std::make_shared<NearestResult>(queries != nullptr ? index.search(queries->view(type), k) : index.search(k));
+    });
+    return nb::make_tuple(numpy_of(found->distances, found), numpy_of(found->neighbours, found));
+  }
+
+ private:
+  KeptIndex(const MatrixView& view, Metric metric, std::size_t k, const Request& request)
+      : Kept(place_of_search(
+            request, {.n = view.n, .d = view.d, .k = std::min(k, view.n), .type = view.type, .metric = metric})),
+        threads_(engine::threads_for(request.threads)) {
+    make(request,
+         [&](const Context& context) { return NearestIndex(PreparedData(context, view), IndexOptions{metric}); });
+  }
+
+  int threads_;
+};
+
+/// Python counts places from 0.
 void translate(const std::exception_ptr& error, void* /*payload*/) try {
   std::rethrow_exception(error);
+} catch (const DataError& bad) {
+  PyErr_SetString(PyExc_ValueError, bad.fault().describe(0).c_str());
 } catch (const InputError& fault) {
   PyErr_SetString(PyExc_ValueError, fault.what());
 }
@@ -189,8 +211,15 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .value("keep", EmptyClusters::keep)
       .value("relocate", EmptyClusters::relocate);
   nb::class_<Request>(module, "Request")
-      .def(nb::init<std::optional<Backend>, std::optional<int>, int, bool, nb::object>(), "backend"_a.none(),
-           "gpu"_a.none(), "threads"_a, "hears_signals"_a, "progress"_a.none());
+      .def(nb::init<std::optional<Backend>, std::optional<int>, int, bool, nb::object, std::uintptr_t, nb::object>(),
+           "backend"_a.none(), "gpu"_a.none(), "threads"_a, "hears_signals"_a, "progress"_a.none(), "stream"_a,
+           "memory"_a.none())
+      .def_prop_ro("threads", [](const Request& request) { return engine::threads_for(request.threads); });
+
+  nb::class_<Array>(module, "Array")
+      .def(nb::init<nb::object, std::uintptr_t, std::vector<std::size_t>, std::vector<std::int64_t>>())
+      .def(nb::init<const nb::ndarray<nb::ro>&>());
+
   nb::class_<FitOptions>(module, "Options")
       .def(nb::init<>())
       .def_rw("k", &FitOptions::k)
@@ -204,14 +233,24 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def_rw("tol", &FitOptions::tol);
 
   nb::class_<KeptIndex>(module, "Index")
-      .def(nb::init<const Tensor&, const std::string&, Metric, std::size_t, const Request&>(), "points"_a, "type"_a,
-           "metric"_a, "k"_a, "request"_a)
-      .def_prop_ro("gpu", [](const KeptIndex& index) { return index.context().gpu(); })
-      .def_prop_ro("is_inherited", [](const KeptIndex& index) { return index.context().is_inherited(); })
+      .def(nb::init<const Array&, const std::string&, Metric, std::size_t, const Request&>(), nb::keep_alive<1, 2>())
+      .def_prop_ro("gpu", [](const KeptIndex& index) { return index.place(); })
+      .def_prop_ro("is_inherited", [](const KeptIndex& index) { return index.is_inherited(); })
       .def("search", &KeptIndex::search, "queries"_a.none(), "type"_a, "k"_a, "request"_a);
 
-  module.def("fit", fit_points, "points"_a, "type"_a, "start"_a.none(), "weights"_a.none(), "options"_a, "request"_a);
-  module.def("predict", predict_points, "points"_a, "type"_a, "centres"_a, "metric"_a, "request"_a);
+  nb::class_<KeptCentres>(module, "Centres")
+      .def(nb::init<const Array&, Metric, const Array&, std::size_t, int, const Request&>())
+      .def_prop_ro("is_inherited", [](const KeptCentres& centres) { return centres.is_inherited(); })
+      .def("predict", &KeptCentres::predict)
+      .def("transform", &KeptCentres::transform)
+      .def("inertia", &KeptCentres::inertia, "shown"_a, "points"_a, "type"_a, "weights"_a.none(), "request"_a);
+
+  module.def("fit", fit_points, "points"_a, "type"_a, "start"_a.none(), "weights"_a.none(), "options"_a, "answer"_a,
+             "request"_a);
+  module.def("place_to_apply", [](const Array& points, const std::string& type, std::size_t k, const Request& request) {
+    const MatrixView view = points.view(type);
+    return place_of(request, {{view.n, view.d, k, view.type}});
+  });
   module.def("why_no_gpu", [](int gpu) { return cuda::describe_card(gpu).unavailable; }, "gpu"_a);
 }
 

@@ -1,5 +1,6 @@
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ class Empty(enum.Enum):
     relocate = 1
 
 class Request:
+    threads: int
     def __init__(
         self,
         backend: Backend | None,
@@ -27,7 +29,15 @@ class Request:
         threads: int,
         hears_signals: bool,
         progress: Callable[[int, int, int], None] | None,
+        stream: int,
+        memory: object,
     ) -> None: ...
+
+class Array:
+    @overload
+    def __init__(self, exported: object, /) -> None: ...
+    @overload  # on a GPU; the strides are in elements
+    def __init__(self, owner: object, address: int, shape: Sequence[int], strides: Sequence[int], /) -> None: ...
 
 class Options:
     k: int
@@ -43,25 +53,38 @@ class Options:
 class Index:
     gpu: int  # -1 for the CPU
     is_inherited: bool  # through a fork, after which it cannot be used
-    def __init__(self, points: object, type: str, metric: Metric, k: int, request: Request) -> None: ...
+    def __init__(self, points: Array, type: str, metric: Metric, k: int, request: Request, /) -> None: ...
     # Returns the flat distances and neighbours.
     def search(
-        self, queries: object | None, type: str, k: int, request: Request
+        self, queries: Array | None, type: str, k: int, request: Request
     ) -> tuple[NDArray[np.float64], NDArray[np.uint32]]: ...
 
-# Returns the flat centres, labels and counts; each problem's inertia, rounds, convergence, strategy and notices; and
-# the GPU's number, or -1.
+# Each method returns None, and no answer, if `shown` no longer has the bytes that it had.
+class Centres:
+    is_inherited: bool
+    def __init__(
+        self, centres: Array, metric: Metric, shown: Array, shown_bytes: int, gpu: int, request: Request, /
+    ) -> None: ...
+    def predict(self, shown: Array, points: Array, type: str, labels: Array, request: Request, /) -> float | None: ...
+    def transform(
+        self, shown: Array, points: Array, type: str, distances: Array, narrow: bool, request: Request, /
+    ) -> float | None: ...
+    def inertia(
+        self, shown: Array, points: Array, type: str, weights: Array | None, request: Request
+    ) -> float | None: ...
+
+# Fills the answer's centres, labels and counts. Returns each problem's inertia, rounds, convergence, strategy, notices
+# and number of empty clusters; and the GPU's number, or -1.
 def fit(
-    points: object,
+    points: Array,
     type: str,
-    start: NDArray[np.float64] | None,
-    weights: NDArray[np.float64] | None,
+    start: Array | None,
+    weights: Array | None,
     options: Options,
+    answer: Sequence[Array],
     request: Request,
-) -> tuple[
-    NDArray[np.float64], NDArray[np.int32], NDArray[np.int64], list[tuple[float, int, bool, str, list[str]]], int
-]: ...
-def predict(
-    points: object, type: str, centres: NDArray[np.float64], metric: Metric, request: Request
-) -> NDArray[np.int32]: ...
+) -> tuple[list[tuple[float, int, bool, str, list[str], int]], int]: ...
+
+# The GPU on which to apply k centres to points in host memory, or -1.
+def place_to_apply(points: Array, type: str, k: int, request: Request, /) -> int: ...
 def why_no_gpu(gpu: int) -> str: ...

@@ -6,26 +6,25 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _engine
-from ._distances import distances
-from ._input import Points, engine_errors, host_doubles
+from ._centres import Call, KeptCentres
+from ._input import Points, doubles_for, exported
 from ._kmeans import STARTS, KMeansResult, options_of, solve
-from ._libraries import Array
+from ._libraries import Array, library_of
 from ._options import one_of, request_for, round_limit, whole
 from ._sklearn import base, exceptions, names_in, new_samples_of, samples_of, validation
 
 RANDOM_STARTS = 10  # what n_init="auto" tries of a start that is less sure than k-means++
 
 
-def _weights_of(sample_weight: object, points: Points) -> NDArray[np.float64] | None:
+def _weights_of(sample_weight: object, points: Points) -> Array | None:
     n = len(points.array)
     if sample_weight is None:
         return None
     if isinstance(sample_weight, numbers.Real):
         return np.full(n, float(sample_weight))
-    return host_doubles(sample_weight, "sample_weight", (n,))
+    return doubles_for(points, sample_weight, "sample_weight", (n,))
 
 
 def _result_type(points: Points) -> str:
@@ -129,15 +128,18 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
         n, d = points.array.shape
         if n < k:
             raise ValueError(f"n_samples={n} is less than n_clusters={k}; ask for fewer clusters")
-        best = min(self._fits(points, options, _weights_of(sample_weight, points)), key=lambda fit: fit.inertia)
-        if unused := k - np.count_nonzero(best.counts):
+        best, unused = min(self._fits(points, options, _weights_of(sample_weight, points)), key=lambda fit: fit[0].inertia)
+        if unused:
             message = f"{unused} of the n_clusters={k} clusters got no samples; X may have too few distinct rows"
             warnings.warn(message, exceptions.ConvergenceWarning, stacklevel=2)
 
-        centres, labels = points.like(best.centroids.astype(_result_type(points))), points.like(best.labels)
+        library = library_of(best.centroids)
+        with library.working_on(best.centroids):
+            rounded = library.converted(best.centroids, _result_type(points))
+        centres, labels = points.result(rounded), points.result(best.labels)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(names)
-        self.n_features_in_ = d
+        self.n_features_in_, self._kept = d, KeptCentres()
         self.cluster_centers_, self._exact_centres, self.labels_ = centres, best.centroids, labels
         self.inertia_, self.n_iter_, self.effective_metric_ = best.inertia, best.iterations, self.metric
         return self
@@ -152,31 +154,46 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
 
     def predict(self, X: Array) -> Array:
         """Returns each sample's nearest centre. A tie goes to the lowest index."""
-        points, centres = self._applied_to(X)
-        return points.like(self._labels(points, centres, self.device))
+        points = self._new_samples(X)
+        view, request = points.exported(), request_for(points, self.device, self.n_threads)
+        labels, room = points.output((points.array.shape[0],), "int32")
+        self._apply(lambda own, shown: own.predict(shown, view, points.type, room, request), points, view, request)
+        return points.result(labels)
 
     def transform(self, X: Array) -> Array:
         """Returns each sample's distance from each centre, in the shape (n_samples, n_clusters)."""
-        points, centres = self._applied_to(X)
-        self._labels(points, centres[:1], "cpu" if points.gpu is None else self.device)  # refuses what predict would
-        narrow = str(getattr(self.cluster_centers_, "dtype", "")).endswith("float32")
-        return distances(points, centres, self._metric == "cosine", _result_type(points) if narrow else "float64")
+        points = self._new_samples(X)
+        view, request = points.exported(), request_for(points, self.device, self.n_threads)
+        narrow = str(getattr(self.cluster_centers_, "dtype", "")).endswith("float32") and _result_type(points) == "float32"
+        distances, room = points.output((len(points.array), self._n_features_out), "float32" if narrow else "float64")
+        self._apply(lambda own, shown: own.transform(shown, view, points.type, room, narrow, request), points, view, request)
+        with points.library.working_on(points.array):
+            return points.result(distances)
 
     def score(self, X: Array, y: object = None, sample_weight: Array | None = None) -> float:
         """Returns minus the weighted sum of the samples' squared distances from their nearest centres."""
-        points, centres = self._applied_to(X)
-        options = options_of(len(centres), 0, 0, self._metric, "keep")
-        weights = _weights_of(sample_weight, points)
-        return -float(solve(points, options, centres, weights, device=self.device, n_threads=self.n_threads).inertia)
+        points = self._new_samples(X)
+        view, weights = points.exported(), exported(_weights_of(sample_weight, points))
+        request = request_for(points, self.device, self.n_threads)
+        return -self._apply(lambda own, shown: own.inertia(shown, view, points.type, weights, request), points, view, request)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The centres are prepared again when they are next needed."""
+        state = {name: value for name, value in super().__getstate__().items() if name != "_kept"}
+        if "_exact_centres" in state:
+            state["_exact_centres"] = library_of(self._exact_centres).to_numpy(self._exact_centres)
+        return state
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A fitted model that 0.2.0 pickled has its metric among the parameters alone."""
         super().__setstate__({"effective_metric_": state["metric"]} | state if "labels_" in state else state)
+        if "cluster_centers_" in state:
+            self._kept = KeptCentres()
 
     @property
     def _metric(self) -> str:
@@ -188,9 +205,9 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
         return len(self.cluster_centers_)
 
     def _fits(
-        self, points: Points, options: _engine.Options, weights: NDArray[np.float64] | None
-    ) -> Iterator[KMeansResult]:
-        def fit_from(start: NDArray[np.float64] | None) -> KMeansResult:
+        self, points: Points, options: _engine.Options, weights: Array | None
+    ) -> Iterator[tuple[KMeansResult, int]]:
+        def fit_from(start: Array | None) -> tuple[KMeansResult, int]:
             verbose = bool(self.verbose)
             return solve(points, options, start, weights, device=self.device, n_threads=self.n_threads, verbose=verbose)
 
@@ -209,23 +226,19 @@ class KMeans(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, base.C
             X = X * 1 if self.copy_x and X is points.array else X
             for _ in range(n_init or RANDOM_STARTS):
                 start = self.init(X, options.k, random_state=random_state)
-                yield fit_from(host_doubles(start, "what init returned", shape))
+                yield fit_from(doubles_for(points, start, "what init returned", shape))
         else:
             if n_init not in (None, 1):
                 warnings.warn(f"init is an array, so it runs once and not {n_init} times", RuntimeWarning, stacklevel=3)
-            yield fit_from(host_doubles(self.init, "init", shape))
+            yield fit_from(doubles_for(points, self.init, "init", shape))
 
-    def _applied_to(self, X: Array) -> tuple[Points, NDArray[np.float64]]:
-        """New samples, checked against those of the fit, and the centres to use on them."""
-        validation.check_is_fitted(self, "cluster_centers_")
-        points = new_samples_of(self, X)
-        shown = host_doubles(self.cluster_centers_, "cluster_centers_", (self._n_features_out, points.array.shape[1]))
-        exact = getattr(self, "_exact_centres", shown)
-        with np.errstate(over="ignore"):
-            return points, exact if np.array_equal(exact.astype(np.float32), shown) else shown
+    def _new_samples(self, X: Array) -> Points:
+        if not hasattr(self, "cluster_centers_"):
+            validation.check_is_fitted(self, "cluster_centers_")
+        return new_samples_of(self, X)
 
-    def _labels(self, points: Points, centres: NDArray[np.float64], device: str) -> NDArray[np.int32]:
-        metric = one_of("metric", self._metric, _engine.Metric.__members__)
-        request = request_for(points, device, self.n_threads)
-        with engine_errors():
-            return _engine.predict(points.exported(), points.type, centres, metric, request)
+    def _apply(self, call: Call, points: Points, view: _engine.Array, request: _engine.Request) -> float:
+        if not hasattr(self, "_kept"):
+            self._kept = KeptCentres()
+        model = self.cluster_centers_, getattr(self, "_exact_centres", None), self._metric
+        return self._kept.apply(call, points, view, model, request)

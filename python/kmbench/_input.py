@@ -1,17 +1,15 @@
 """Turns what the caller gave into what the engine reads, or says why it cannot."""
 
-import contextlib
-import dataclasses
 import decimal
 import numbers
 import re
 import sys
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _engine
 from ._libraries import NUMPY, Array, Library, library_of
 
 DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
@@ -21,22 +19,17 @@ ENGINE_TYPES |= {"bool": "uint8", "int8": "float32", "int16": "float32"}
 REAL_TYPE = re.compile(r"bool|u?int\d+|b?float\d+\w*")
 
 
-@dataclasses.dataclass(frozen=True)
-class Points:
+class Points(NamedTuple):
     """A table or a batch, in the caller's library and on the caller's device, that the engine can read as it lies."""
 
     array: Array
     library: Library
     type: str
     given_type: str
+    gpu: int | None
 
-    @property
-    def gpu(self) -> int | None:
-        return self.library.gpu_of(self.array)
-
-    def exported(self) -> object:
-        with self.library.working_on(self.array):
-            return self.library.exported(self.array)
+    def exported(self) -> _engine.Array:
+        return self.library.exported(self.array)
 
     def as_type(self, type_name: str) -> Array:
         with self.library.working_on(self.array):
@@ -46,8 +39,22 @@ class Points:
         """The values as the same kind of array, on the same device."""
         return self.library.from_numpy(values, self.array)
 
+    def output(self, shape: tuple[int, ...], type_name: str) -> tuple[Array, _engine.Array]:
+        """A new array for the engine to fill: on the points' card, or else NumPy's."""
+        if self.gpu is None:
+            array = np.empty(shape, type_name)
+            return array, _engine.Array(array)
+        array = self.library.empty(shape, type_name, self.array)
+        return array, self.library.exported(array)
+
+    def result(self, x: Array) -> Array:
+        """One of those, or any NumPy array, as the same kind of array as the points."""
+        return self.like(x) if isinstance(x, np.ndarray) else self.library.as_result(x)
+
 
 def refuse_sparse_or_masked(x: object, name: str) -> None:
+    if type(x) is np.ndarray:
+        return
     sparse = sys.modules.get("scipy.sparse")
     if (sparse and sparse.issparse(x)) or type(x).__module__.startswith(
         ("cupyx.scipy.sparse", "jax.experimental.sparse")
@@ -90,7 +97,8 @@ def _numpy_array(x: Any, name: str) -> NDArray[Any]:
 def real_array(x: object, name: str) -> tuple[Array, Library]:
     library = library_of(x)
     array = _numpy_array(x, name) if library is NUMPY else library.adopt(x)
-    if not REAL_TYPE.fullmatch(library.type_of(array)):
+    given = library.type_of(array)
+    if given not in ENGINE_TYPES and not REAL_TYPE.fullmatch(given):
         raise TypeError(f"{name} holds {array.dtype}, and must hold real numbers")
     return array, library
 
@@ -106,29 +114,29 @@ def points_of(x: object, name: str, *, batches: bool, copy: bool = False) -> Poi
     if 0 in shape:
         raise ValueError(f"{name} has the shape {shape}, so there is nothing to cluster or search")
     given = library.type_of(array)
-    wanted = ENGINE_TYPES.get(given, "float32" if given.startswith("float8") else "float64")
+    wanted = ENGINE_TYPES.get(given) or ("float32" if given.startswith("float8") else "float64")
     if copy or wanted != given or not library.lies_in_rows(array):
         with library.working_on(array):
             array = library.converted(array, wanted)
-    return Points(array, library, wanted, given)
+    return Points(array, library, wanted, given, library.gpu_of(array))
 
 
-def host_doubles(x: object, name: str, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
-    """For weights and centres, which the engine takes in host memory. x must have one of the shapes."""
+def doubles_for(points: Points, x: object, name: str, *shapes: tuple[int, ...]) -> Array:
+    """Weights or centres in contiguous float64. x must have one of the shapes.
+
+    They stay on the points' card if they are there in the same library, and are otherwise NumPy's.
+    """
     array, library = real_array(x, name)
     if tuple(array.shape) not in shapes:
         wanted = " or ".join(map(str, dict.fromkeys(shapes)))
         raise ValueError(f"{name} has the shape {tuple(array.shape)}, and must have {wanted}")
-    return np.require(library.to_numpy(array), np.float64, ["C", "A"])
+    if points.gpu is None or type(library) is not type(points.library) or library.gpu_of(array) != points.gpu:
+        return np.require(library.to_numpy(array), np.float64, ["C", "A"])
+    if library.type_of(array) == "float64" and library.is_contiguous(array):
+        return array
+    with library.working_on(array):
+        return library.converted(array, "float64")
 
 
-@contextlib.contextmanager
-def engine_errors() -> Iterator[None]:
-    """The engine counts places as a file's reader does, which a Python user would not expect."""
-    try:
-        yield
-    except ValueError as error:
-        message, places = re.subn(r"\b(row|column|problem) (\d+)", lambda m: f"{m[1]!s} {int(m[2]) - 1}", str(error))
-        if places:
-            error.args = (re.sub(r"-?\bnan\b", "NaN", message),)
-        raise
+def exported(x: Array | None) -> _engine.Array | None:
+    return None if x is None else library_of(x).exported(x)

@@ -7,10 +7,9 @@ import time
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _engine
-from ._input import Points, engine_errors, host_doubles, points_of
+from ._input import Points, doubles_for, exported, points_of
 from ._libraries import Array
 from ._options import one_of, request_for, round_limit, whole
 
@@ -82,24 +81,25 @@ def options_of(k: int, max_iter: int, tol: object, metric: object, empty: object
 def solve(
     points: Points,
     options: _engine.Options,
-    start: NDArray[np.float64] | None,
-    weights: NDArray[np.float64] | None,
+    start: Array | None,
+    weights: Array | None,
     *,
     device: object,
     n_threads: object,
     verbose: bool = False,
-) -> KMeansResult:
-    """Returns NumPy arrays, whatever the points are."""
+) -> tuple[KMeansResult, Any]:
+    """Returns arrays that `points.result` has yet to finish, and how many clusters got no point."""
     progress = _Progress() if verbose else None
     request = request_for(points, device, n_threads, progress)
-    with engine_errors():
-        centres, labels, counts, summaries, gpu = _engine.fit(
-            points.exported(), points.type, start, weights, options, request
-        )
     *batch, n, d = points.array.shape
-    arrays = centres.reshape(*batch, options.k, d), labels.reshape(*batch, n), counts.reshape(*batch, options.k)
+    k = options.k
+    if start is None and k > n:
+        raise ValueError(f"k = {k} must be from 1 to the n = {n} points; choose another k")
+    shapes = {"float64": (*batch, k, d), "int32": (*batch, n), "int64": (*batch, k)}
+    (centres, labels, counts), answer = zip(*(points.output(shape, name) for name, shape in shapes.items()), strict=True)
+    summaries, gpu = _engine.fit(points.exported(), points.type, exported(start), exported(weights), options, answer, request)
     fields: Any = zip(*summaries, strict=True) if batch else summaries[0]
-    inertia, iterations, converged, strategy, notices = fields
+    inertia, iterations, converged, strategy, notices, unused = fields
     place = "cpu" if gpu < 0 else f"cuda:{gpu}"
     if progress:
         ending = "solved" if batch else f"inertia {inertia:.10g} after {iterations} iterations"
@@ -107,7 +107,7 @@ def solve(
     if batch:
         inertia, iterations, converged = np.array(inertia), np.array(iterations), np.array(converged)
         strategy = list(strategy)
-    return KMeansResult(*arrays[:2], inertia, iterations, converged, arrays[2], list(notices), strategy, place)
+    return KMeansResult(centres, labels, inertia, iterations, converged, counts, list(notices), strategy, place), unused
 
 
 def kmeans(
@@ -180,9 +180,10 @@ def kmeans(
     if isinstance(init, str):
         options.init = one_of("init", init, STARTS)
     else:
-        start = host_doubles(init, "init", (options.k, d), (*batch, options.k, d))
+        start = doubles_for(points, init, "init", (options.k, d), (*batch, options.k, d))
     if weights is not None:
-        weights = host_doubles(weights, "weights", (n,), (*batch, n))
-    result = solve(points, options, start, weights, device=device, n_threads=n_threads, verbose=bool(verbose))
-    arrays = {name: points.like(value) for name, value in vars(result).items() if isinstance(value, np.ndarray)}
+        weights = doubles_for(points, weights, "weights", (n,), (*batch, n))
+    result, _ = solve(points, options, start, weights, device=device, n_threads=n_threads, verbose=bool(verbose))
+    names = ["centroids", "labels", "counts"] + (["inertia", "iterations", "converged"] if batch else [])
+    arrays = {name: points.result(getattr(result, name)) for name in names}
     return dataclasses.replace(result, **arrays)

@@ -1,21 +1,36 @@
 """What differs between NumPy, PyTorch, CuPy and JAX. None but NumPy is imported unless the caller has done so."""
 
 import contextlib
+import functools
 import importlib
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _engine
+
 Array: TypeAlias = Any
 
-# DLPack's number for CUDA's default stream. The producer makes that wait for its own, and the engine's waits for that.
+# CUDA's and DLPack's number for the default stream, which array libraries call 0.
 DEFAULT_STREAM = 1
 # NumPy copies this many values at a time, so that a transposition stays in the cache and Ctrl-C is heard.
 BLOCK_VALUES = 1 << 17
+
+
+class Scratch(NamedTuple):
+    """A library's own memory on one card, for the engine to work in."""
+
+    allocate: Callable[[int], tuple[object, int]]  # returns an owner of so many bytes, and their address
+    spare_bytes: Callable[[], int]  # that the library holds ready, and the card does not count as free
+
+
+@functools.cache
+def _name_of(dtype: object) -> str:
+    return str(getattr(dtype, "name", dtype)).removeprefix("torch.")
 
 
 class Library:
@@ -32,7 +47,7 @@ class Library:
         return None
 
     def type_of(self, x: Array) -> str:
-        return str(x.dtype.name)
+        return _name_of(x.dtype)
 
     def strides_of(self, x: Array) -> tuple[float, ...]:
         """In elements."""
@@ -40,9 +55,14 @@ class Library:
 
     def lies_in_rows(self, x: Array) -> bool:
         """Whether the engine can read x where it is."""
+        if self.is_contiguous(x):
+            return True
         strides = self.strides_of(x)
         n, d = x.shape[-2:]
         return all(s % 1 == 0 for s in strides) and (d == 1 or strides[-1] == 1) and (n == 1 or strides[-2] >= d)
+
+    def is_contiguous(self, x: Array) -> bool:
+        return bool(x.flags.c_contiguous)
 
     def working_on(self, x: Array) -> AbstractContextManager[Any]:
         """Makes x's card the current one, and allows float64."""
@@ -52,8 +72,15 @@ class Library:
         """A copy in contiguous rows of that type."""
         return x.astype(type_name, order="C", copy=True)
 
-    def exported(self, x: Array) -> object:
-        return x.__dlpack__() if self.gpu_of(x) is None else x.__dlpack__(stream=DEFAULT_STREAM)
+    def exported(self, x: Array) -> _engine.Array:
+        return _engine.Array(x.__dlpack__())
+
+    def stream_of(self, gpu: int) -> int:
+        """The current one on that card. With 0 the engine takes its own, which waits for the default stream."""
+        return 0
+
+    def scratch_on(self, gpu: int) -> Scratch | None:
+        return None
 
     def to_numpy(self, x: Array) -> NDArray[Any]:
         return np.asarray(x)
@@ -62,26 +89,19 @@ class Library:
         """On the device that holds `like`."""
         return values
 
-    def with_values(self, x: Array, index: Any, values: Array) -> Array:
-        x[index] = values
+    def empty(self, shape: tuple[int, ...], type_name: str, like: Array) -> Array:
+        """For the engine to fill, on the card that holds `like`."""
+        with self.working_on(like):
+            return self.xp.empty(shape, type_name)
+
+    def as_result(self, x: Array) -> Array:
+        """An array from `empty`, in the type that the library allows outside `working_on`."""
         return x
-
-    def stacked(self, blocks: Iterable[Array], like: Array, columns: int, type_name: str) -> Array:
-        """The blocks' rows, of which there are as many as `like` has."""
-        whole = self._empty((len(like), columns), type_name, like)
-        first = 0
-        for block in blocks:
-            whole[first : first + len(block)] = block
-            first += len(block)
-        return whole
-
-    def _empty(self, shape: tuple[int, int], type_name: str, like: Array) -> Array:
-        return self.xp.empty(shape, type_name)
 
 
 class NumPy(Library):
     def lies_in_rows(self, x: Array) -> bool:
-        return x.dtype.isnative and x.flags.aligned and (x.flags.c_contiguous or super().lies_in_rows(x))
+        return x.dtype.isnative and x.flags.aligned and super().lies_in_rows(x)
 
     def converted(self, x: Array, type_name: str) -> Array:
         copy = np.empty(x.shape, type_name)
@@ -92,23 +112,23 @@ class NumPy(Library):
                     copy[problem][first : first + step] = x[problem][first : first + step]
         return copy
 
-    def exported(self, x: Array) -> object:
-        return x.view(np.uint16) if x.dtype.kind == "V" else x  # NumPy cannot export bfloat16
+    def exported(self, x: Array) -> _engine.Array:
+        return _engine.Array(x.view(np.uint16) if x.dtype.kind == "V" else x)  # NumPy cannot export bfloat16
 
 
 class Torch(Library):
     def adopt(self, x: Array) -> Array:
         if x.layout != self.xp.strided or x.is_nested or x.is_quantized:
             raise TypeError("sparse, nested and quantized tensors are not supported; make a plain dense one")
-        if x.device.type not in ("cpu", "cuda") or (x.is_cuda and self.xp.version.hip):
+        if not (x.is_cpu or (x.is_cuda and not self.xp.version.hip)):
             raise TypeError(f"the tensor is on {x.device}; move it to the CPU or to an NVIDIA GPU")
-        return x.detach().resolve_neg()
+        return x.detach().resolve_neg() if x.requires_grad or x.is_neg() else x
 
     def gpu_of(self, x: Array) -> int | None:
-        return x.device.index if x.is_cuda else None
+        return x.get_device() if x.is_cuda else None
 
-    def type_of(self, x: Array) -> str:
-        return str(x.dtype).removeprefix("torch.")
+    def is_contiguous(self, x: Array) -> bool:
+        return bool(x.is_contiguous())
 
     def strides_of(self, x: Array) -> tuple[float, ...]:
         return tuple(x.stride())
@@ -125,8 +145,21 @@ class Torch(Library):
     def from_numpy(self, values: NDArray[Any], like: Array) -> Array:
         return self.xp.from_numpy(values).to(like.device)
 
-    def _empty(self, shape: tuple[int, int], type_name: str, like: Array) -> Array:
-        return like.new_empty(shape, dtype=getattr(self.xp, type_name))
+    def exported(self, x: Array) -> _engine.Array:
+        return _engine.Array(x, x.data_ptr(), x.shape, x.stride()) if x.is_cuda else super().exported(x)
+
+    def stream_of(self, gpu: int) -> int:
+        return int(self.xp.cuda.current_stream(gpu).cuda_stream) or DEFAULT_STREAM
+
+    def scratch_on(self, gpu: int) -> Scratch:
+        def allocate(size: int) -> tuple[object, int]:
+            block = self.xp.empty(size, dtype=self.xp.uint8, device=f"cuda:{gpu}")
+            return block, block.data_ptr()
+
+        return Scratch(allocate, lambda: self.xp.cuda.memory_reserved(gpu) - self.xp.cuda.memory_allocated(gpu))
+
+    def empty(self, shape: tuple[int, ...], type_name: str, like: Array) -> Array:
+        return self.xp.empty(shape, dtype=getattr(self.xp, type_name), device=like.device)
 
 
 class CuPy(Library):
@@ -139,6 +172,25 @@ class CuPy(Library):
 
     def to_numpy(self, x: Array) -> NDArray[Any]:
         return np.asarray(x.get())
+
+    def exported(self, x: Array) -> _engine.Array:
+        return _engine.Array(x, x.data.ptr, x.shape, [stride // x.itemsize for stride in x.strides])
+
+    def stream_of(self, gpu: int) -> int:
+        with self.xp.cuda.Device(gpu):
+            return int(self.xp.cuda.get_current_stream().ptr) or DEFAULT_STREAM
+
+    def scratch_on(self, gpu: int) -> Scratch:
+        def allocate(size: int) -> tuple[object, int]:
+            with self.xp.cuda.Device(gpu):
+                block = self.xp.cuda.alloc(size)
+            return block, block.ptr
+
+        def spare_bytes() -> int:
+            with self.xp.cuda.Device(gpu):
+                return int(self.xp.get_default_memory_pool().free_bytes())
+
+        return Scratch(allocate, spare_bytes)
 
     def from_numpy(self, values: NDArray[Any], like: Array) -> Array:
         with self.working_on(like):
@@ -160,9 +212,6 @@ class Jax(Library):
     def gpu_of(self, x: Array) -> int | None:
         return None if next(iter(x.devices())).platform == "cpu" else int(x.__dlpack_device__()[1])
 
-    def lies_in_rows(self, x: Array) -> bool:
-        return True
-
     def working_on(self, x: Array) -> AbstractContextManager[Any]:
         home = self.jax if hasattr(self.jax, "enable_x64") else importlib.import_module("jax.experimental")
         allowed: AbstractContextManager[Any] = home.enable_x64(True)
@@ -174,11 +223,22 @@ class Jax(Library):
     def from_numpy(self, values: NDArray[Any], like: Array) -> Array:
         return self.jax.device_put(values, next(iter(like.devices())))
 
-    def with_values(self, x: Array, index: Any, values: Array) -> Array:
-        return x.at[index].set(values)
+    def is_contiguous(self, x: Array) -> bool:
+        return True
 
-    def stacked(self, blocks: Iterable[Array], like: Array, columns: int, type_name: str) -> Array:
-        return self.xp.concatenate([block.astype(type_name) for block in blocks])
+    def exported(self, x: Array) -> _engine.Array:
+        with self.working_on(x):
+            return _engine.Array(x.__dlpack__() if self.gpu_of(x) is None else x.__dlpack__(stream=DEFAULT_STREAM))
+
+    def empty(self, shape: tuple[int, ...], type_name: str, like: Array) -> Array:
+        """JAX's arrays do not change, but nothing has read a new one."""
+        with self.working_on(like):
+            return self.xp.zeros(shape, type_name, device=next(iter(like.devices())))
+
+    def as_result(self, x: Array) -> Array:
+        allowed = self.jax.dtypes.canonicalize_dtype(x.dtype)
+        with self.working_on(x):
+            return x.astype(allowed)
 
 
 NUMPY = NumPy()
@@ -186,6 +246,9 @@ NUMPY = NumPy()
 
 def library_of(x: object) -> Library:
     """NumPy takes whatever is not another's array."""
+    kind: type = type(x)
+    if kind is np.ndarray:
+        return NUMPY
     for name, array_class, library in (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax)):
         module = sys.modules.get(name)
         if isinstance(x, getattr(module, array_class, ())):

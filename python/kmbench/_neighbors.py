@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._input import Points, engine_errors
+from ._input import Points
 from ._libraries import Array
 from ._options import one_of, request_for, whole
 from ._sklearn import base, names_in, new_samples_of, samples_of, validation
@@ -102,8 +102,7 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
     def _built(self, points: Points, metric: object) -> _engine.Index:
         k, chosen = whole("n_neighbors", self.n_neighbors, 1), one_of("metric", metric, _engine.Metric.__members__)
         request = request_for(points, self.device, self.n_threads)
-        with engine_errors():
-            return _engine.Index(points.exported(), points.type, chosen, k, request)
+        return _engine.Index(points.exported(), points.type, chosen, k, request)
 
     def _search(
         self, X: Array | None, n_neighbors: int | None
@@ -125,6 +124,5 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
             place = "the CPU" if index.gpu < 0 else f"cuda:{index.gpu}"
             raise ValueError(f"X is on cuda:{queries.gpu}, and the index on {place}; move X, or fit with that device")
         request = request_for(queries, "auto", None)
-        with engine_errors():
-            distances, indices = index.search(None if X is None else queries.exported(), queries.type, k, request)
+        distances, indices = index.search(None if X is None else queries.exported(), queries.type, k, request)
         return queries, distances.reshape(-1, k), indices.astype(np.int64).reshape(-1, k)

@@ -1,5 +1,6 @@
 """Checks the options, and says where a call runs."""
 
+import functools
 import numbers
 import re
 import threading
@@ -40,18 +41,25 @@ def one_of(name: str, value: object, choices: Mapping[str, T]) -> T:
     return choices[value]
 
 
+@functools.lru_cache(64)
+def _device_named(name: str) -> tuple[_engine.Backend | None, int | None] | None:
+    named = re.fullmatch(r"(auto|cpu)|cuda(?::(\d{1,4}))?", name)
+    backends = {"auto": None, "cpu": _engine.Backend.cpu, None: _engine.Backend.cuda}
+    return (backends[named[1]], int(named[2]) if named[2] else None) if named else None
+
+
 def request_for(
     points: Points, device: object, n_threads: object, progress: Callable[[int, int, int], None] | None = None
 ) -> _engine.Request:
-    # str() also reads a torch.device.
-    named = re.fullmatch(r"(auto|cpu)|cuda(?::(\d{1,4}))?", str(device))
+    named = _device_named(str(device))  # str() also reads a torch.device
     if not named:
         raise ValueError(f"device is {device!r}; choose 'auto', 'cpu', 'cuda', or a card such as 'cuda:1'")
-    backend = {"auto": None, "cpu": _engine.Backend.cpu, None: _engine.Backend.cuda}[named[1]]
-    gpu = int(named[2]) if named[2] else None
+    (backend, gpu), stream, scratch = named, 0, None
     if (holder := points.gpu) is not None:
         if backend is _engine.Backend.cpu or gpu not in (None, holder):
             raise ValueError(f"the points are on cuda:{holder}, and device is {device!r}; move them, or use 'auto'")
         backend, gpu = _engine.Backend.cuda, holder
+        stream, scratch = points.library.stream_of(holder), points.library.scratch_on(holder)
     threads = 0 if n_threads is None else whole("n_threads", n_threads, 1, MOST_THREADS)
-    return _engine.Request(backend, gpu, threads, threading.current_thread() is threading.main_thread(), progress)
+    hears_signals = threading.get_ident() == threading.main_thread().ident
+    return _engine.Request(backend, gpu, threads, hears_signals, progress, stream, scratch)

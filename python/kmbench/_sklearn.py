@@ -39,5 +39,9 @@ def names_in(X: Any) -> dict[str, Any]:
 def new_samples_of(estimator: Any, X: Any) -> Points:
     """Checked against the features of the fit."""
     points = samples_of(X)
+    # scikit-learn's check takes longer than a small call does, and an array with no names can differ only in its width.
+    width = getattr(estimator, "n_features_in_", points.array.shape[1])
+    if points.array is X and points.array.shape[1] == width and not hasattr(estimator, "feature_names_in_"):
+        return points
     validate_data(estimator, X if hasattr(X, "shape") else points.array, reset=False, skip_check_array=True)
     return points

@@ -70,13 +70,13 @@ TEST(HalfLimits, AreThoseOfTheFormats) {
 TYPED_TEST(Half, OnlyTheVisitorForAllTypesTakesIt) {
   const std::vector values{TypeParam(1.5), TypeParam(-2)};
   const Points points = points_of(values, 1);
-  EXPECT_EQ(points.visit_any([](const auto* x) { return static_cast<float>(x[1]); }), -2);
+  EXPECT_EQ(points.visit([](const auto* x) { return static_cast<float>(x[1]); }), -2);
   EXPECT_EQ(element_named(name_of(points.type)), points.type);
   const auto first = []<class T>(const T* x) {
     static_assert(std::is_arithmetic_v<T>);
     return static_cast<double>(*x);
   };
-  EXPECT_TRUE(refuses("use Points::visit_any", [&] { points.visit(first); }));
+  EXPECT_TRUE(refuses("use Points::visit", [&] { points.visit(first); }));
 }
 
 void converge_at_once(const KMeansJob& /*job*/, KMeansAnswer& answer) { answer.converged = true; }
@@ -120,7 +120,7 @@ class HalfEngine : public testing::TestWithParam<std::tuple<Backend, Element>> {
     return type() == Element::float16 ? Float16(value).bits : BFloat16(value).bits;
   }
   static std::vector<float> as_floats(const Points& points) {
-    return points.visit_any([&](const auto* x) { return std::vector<float>(x, x + points.n * points.d); });
+    return points.visit([&](const auto* x) { return std::vector<float>(x, x + points.n * points.d); });
   }
 };
 INSTANTIATE_TEST_SUITE_P(On, HalfEngine,

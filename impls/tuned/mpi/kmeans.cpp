@@ -87,7 +87,7 @@ Needs needs(const Shape& shape) {
   shard.n = shard_start(shape.n, 1);
   shard.threads = world.share_of(shape.threads);
   if (!shape.strategy.empty() && !why_ranks_cannot_force().empty()) return {why_ranks_cannot_force()};
-  Needs all = engine::kmeans_needs(rank_backend(), shard);
+  Needs all = kmeans_needs(rank_backend(), shard);
   const auto cards = std::max(1, static_cast<int>(world.census(0).at("gpus")));
   all.host_bytes =
       (all.host_bytes + shard.point_bytes() + shard.label_bytes()) * static_cast<std::size_t>(world.neighbours);
@@ -97,9 +97,7 @@ Needs needs(const Shape& shape) {
 
 std::vector<std::string> rank_strategies() {
   if (!why_ranks_cannot_force().empty()) return {};
-  std::vector<std::string> names = strategies(rank_backend());
-  if (mpi::world().size > 1) std::erase(names, "sorted");
-  return names;
+  return strategies(rank_backend());
 }
 
 const mpi::Follower follower("tuned-mpi", follow);

@@ -36,7 +36,7 @@ void RankSolver::solve() {
   } catch (const Declined& error) {
     declined = error.what();
   }
-  // Ranks with points agree, since they see the same ranges and start. Those with none must be told.
+  // Ranks with points agree. Those with none must be told.
   if (forced_) mpi::broadcast_text(declined);
   if (!declined.empty()) throw Declined(declined);
   mpi::barrier();

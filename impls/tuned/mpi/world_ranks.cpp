@@ -30,8 +30,6 @@ void WorldRanks::merge(std::span<engine::ColumnRange> columns) {
 
 void WorldRanks::add(std::span<std::uint64_t> sums) { reduce(sums, MPI_UINT64_T, MPI_SUM); }
 
-void WorldRanks::add(std::span<std::uint32_t> counts) { reduce(counts, MPI_UINT32_T, MPI_SUM); }
-
 bool WorldRanks::any(bool own) {
   mpi::check(MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_CXX_BOOL, MPI_LOR, group()), "agreeing among the ranks");
   return own;

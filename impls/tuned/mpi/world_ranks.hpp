@@ -3,17 +3,17 @@
 #include <optional>
 
 #include "impls/support/mpi.hpp"
-#include "library/core/ranks.hpp"
+#include "library/core/communicator.hpp"
 
 namespace kmbench::tuned {
 
 /// The MPI ranks that have some of n points, as deal.hpp shares them out. Every rank must construct it.
-class WorldRanks final : public engine::Ranks {
+class WorldRanks final : public engine::Communicator {
  public:
   explicit WorldRanks(std::size_t n);
 
   /// What the engine is to be given.
-  engine::Ranks* unless_alone() { return mpi::world().size > 1 ? this : nullptr; }
+  engine::Communicator* unless_alone() { return mpi::world().size > 1 ? this : nullptr; }
   /// Of the sums and ranges that this rank has put into reductions.
   [[nodiscard]] std::size_t reduced_bytes() const { return reduced_bytes_; }
 
@@ -23,7 +23,6 @@ class WorldRanks final : public engine::Ranks {
   [[nodiscard]] std::size_t place() const override { return static_cast<std::size_t>(mpi::world().rank); }
   void merge(std::span<engine::ColumnRange> columns) override;
   void add(std::span<std::uint64_t> sums) override;
-  void add(std::span<std::uint32_t> counts) override;
   [[nodiscard]] bool any(bool own) override;
 
  private:

@@ -21,10 +21,10 @@ namespace cuda {
 inline constexpr std::size_t max_columns = 0x10000;
 inline constexpr const char* too_many_columns = "d is at most 65536";
 
-/// A context's pinned memory: the slots that copies go through, and room for three float64 values for each column.
+/// A context's pinned memory: the slots that copies go through, three float64 values for each column, and a flag.
 inline constexpr std::size_t slot_bytes = std::size_t{8} << 20;
 inline constexpr std::size_t slot_count = 4;
-inline constexpr std::size_t mailbox_bytes = 3 * sizeof(double) * max_columns;
+inline constexpr std::size_t mailbox_bytes = 3 * sizeof(double) * max_columns + sizeof(int);
 inline constexpr std::size_t most_pinned_bytes = slot_count * slot_bytes + mailbox_bytes;
 
 struct Card {

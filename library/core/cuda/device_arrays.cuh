@@ -8,7 +8,7 @@
 
 namespace kmbench::cuda {
 
-/// Points::visit_any, for kernels.
+/// Points::visit, for kernels.
 template <class F>
 __device__ __forceinline__ auto visit(const Points& points, const F& f) {
   switch (points.type) {

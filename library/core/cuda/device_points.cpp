@@ -11,26 +11,11 @@ namespace {
 /// The kernels' widest load.
 constexpr std::size_t load_bytes = 16;
 
-/// A wrong guess would otherwise end the process, or spoil the card for it.
-void require_place(const Gpu& gpu, const MatrixView& view) {
-  cudaPointerAttributes found{};
-  cuda::check(cudaPointerGetAttributes(&found, view.data), "asking where the points are");
-  if (view.memory == Memory::host) {
-    if (found.type == cudaMemoryTypeDevice)
-      throw InputError("the points are in GPU memory; say so with Memory::device");
-  } else if (found.type == cudaMemoryTypeUnregistered) {
-    throw InputError("the points are not in GPU memory; say so with Memory::host");
-  } else if (found.type == cudaMemoryTypeDevice && found.device != gpu.ordinal()) {
-    throw InputError(
-        fmt::format("the points are on GPU {}, and the context is for GPU {}", found.device, gpu.ordinal()));
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<Prepared> prepare_points(Gpu& gpu, const MatrixView& view, int threads) {
   if (view.d > cuda::max_columns) throw Declined(std::string("on the GPU, ") + cuda::too_many_columns);
-  require_place(gpu, view);
+  gpu.require_place(view.data, view.memory, "the points");
   if (view.memory == Memory::host && !gpu.has_room(view.n * view.row_bytes() / 3 * 4, 0))
     return std::make_unique<StreamedPoints>(gpu, view, threads);
   return std::make_unique<DevicePoints>(gpu, view, threads);
@@ -47,16 +32,6 @@ DevicePoints::DevicePoints(Gpu& gpu, const MatrixView& view, int threads) : Prep
     copy_rows(gpu, view, nullptr, view.n, copy_.get());
     gpu.synchronize();
   }
-}
-
-Points DevicePoints::widened(int /*threads*/) {
-  const Points& all = points();
-  if (widened_.get() == nullptr) {
-    cuda::Array<float> values(gpu_, all.n * all.d);
-    widen_rows(gpu_, all, values.get());
-    widened_ = std::move(values);
-  }
-  return {widened_.get(), Element::float32, all.n, all.d};
 }
 
 Points DevicePoints::read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const {
@@ -80,7 +55,7 @@ std::vector<double> DevicePoints::gather(std::span<const std::size_t> rows) cons
     copy_rows(gpu_, all, listed.get(), listed.size(), taken.get());
     room.resize(taken.size());
     gpu_.download({{room.data(), taken.get(), room.size()}});
-    Points{room.data(), all.type}.visit_any(
+    Points{room.data(), all.type}.visit(
         [&](const auto* x) { values.insert(values.end(), x, x + listed.size() * all.d); });
   }
   return values;
@@ -91,7 +66,7 @@ std::vector<ColumnRange> DevicePoints::scan(int /*threads*/) const { return scan
 void DevicePoints::check(ValueRule rule) const {
   const std::size_t row = first_row_breaking(gpu_, points(), rule);
   std::vector<std::byte> room;
-  if (row < points().n) require_values(read(row, 1, room), rule, row, name());
+  if (row < points().n) require_values(read(row, 1, room), rule, row, input());
 }
 
 }  // namespace kmbench::engine::gpu

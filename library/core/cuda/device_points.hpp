@@ -13,8 +13,6 @@ class DevicePoints final : public Prepared {
  public:
   DevicePoints(Gpu& gpu, const MatrixView& view, int threads);
 
-  Points widened(int threads) override;
-  [[nodiscard]] bool is_widened() const override { return widened_.get() != nullptr; }
   Points read(std::size_t first, std::size_t count, std::vector<std::byte>& room) const override;
   [[nodiscard]] std::vector<double> gather(std::span<const std::size_t> rows) const override;
 
@@ -24,7 +22,6 @@ class DevicePoints final : public Prepared {
 
   Gpu& gpu_;
   cuda::Array<std::byte> copy_;
-  cuda::Array<float> widened_;
 };
 
 /// On the card, or streamed if they would leave too little of it to work in. Throws InputError if the view is too wide,
@@ -39,8 +36,11 @@ std::vector<ColumnRange> scan_columns(Gpu& gpu, const Points& points);
 /// Queues a packed copy of `count` rows: those that `rows` lists, or with no list the first ones.
 void copy_rows(const Gpu& gpu, const MatrixView& from, const std::size_t* rows, std::size_t count, std::byte* to);
 
-/// Queues a float32 copy.
-void widen_rows(const Gpu& gpu, const Points& from, float* to);
+/// Queues a copy in float32 or float64.
+void widen_rows(const Gpu& gpu, const Points& from, void* to, Element type);
+
+/// Queues a test that sets `*differ` if two arrays, of whole 16-bit words, are not the same.
+void queue_comparison(const Gpu& gpu, const void* one, const void* other, std::size_t bytes, int* differ);
 
 /// The first row with a value that breaks the rule; n if there is none.
 std::size_t first_row_breaking(Gpu& gpu, const Points& points, ValueRule rule);
@@ -51,9 +51,5 @@ void queue_distances(const Gpu& gpu, const Points& points, const double* centres
 
 /// Writes the rows at unit length. Returns the first row of zeros; n if there is none.
 std::size_t scale_rows(Gpu& gpu, const Points& points, void* to);
-
-/// The bits of the host's function.
-std::vector<double> inertia_of_blocks(Gpu& gpu, const Points& points, const double* weights, const double* centres,
-                                      const Labels& labels);
 
 }  // namespace kmbench::engine::gpu

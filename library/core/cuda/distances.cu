@@ -1,4 +1,4 @@
-// Passes whose float64 sums must have the host's bits: distances, lengths and the inertia.
+// Passes whose float64 sums must have the host's bits: distances and lengths.
 #include "library/core/cuda/device_points.hpp"
 #include "library/core/cuda/interleaved.cuh"
 #include "library/core/unit_length.hpp"
@@ -68,7 +68,8 @@ __global__ __launch_bounds__(threads) void unit_kernel(const T* __restrict__ x, 
   });
   const auto rows = static_cast<unsigned>(min(n - first, std::size_t{32}));
   if (lane() < rows) {
-    lengths[threadIdx.x] = length_of(x + (first + lane()) * d, d, squares);
+    lengths[threadIdx.x] = length_of(
+        [&](double scale) { return scale == 1 ? squares : squared_length(x + (first + lane()) * d, d, scale); });
     if (lengths[threadIdx.x].root == 0) atomicMin(first_of_zeros, static_cast<unsigned long long>(first + lane()));
   }
   __syncwarp();
@@ -77,44 +78,12 @@ __global__ __launch_bounds__(threads) void unit_kernel(const T* __restrict__ x, 
     to[first * d + at] = static_cast<Real>(lengths[threadIdx.x - lane() + at / d].divide(x[first * d + at]));
 }
 
-constexpr unsigned inertia_threads = 256;
-constexpr unsigned inertia_stage = 8 * (inertia_threads - 32);
-
-/// A block for each block of rows. Its first thread adds one stage's squares in the host's order, while the other
-/// warps work out the next stage's.
-template <class T>
-__global__ __launch_bounds__(inertia_threads) void inertia_kernel(const T* __restrict__ x, unsigned d,
-                                                                  const double* weights, const double* centres,
-                                                                  const Labels labels, double* partial) {
-  __shared__ double squares[2][inertia_stage];
-  const std::size_t first = blockIdx.x * std::size_t{inertia_block};
-  const unsigned size = static_cast<unsigned>(min(labels.n - first, std::size_t{inertia_block})) * d;
-  double sum = 0;
-  for (unsigned done = 0, stage = 0; done < size + inertia_stage; done += inertia_stage, stage ^= 1) {
-    if (threadIdx.x >= 32) {
-#pragma unroll 4
-      for (unsigned at = threadIdx.x - 32; at < inertia_stage; at += inertia_threads - 32) {
-        const unsigned place = min(done + at, size - 1);
-        const std::size_t row = first + place / d;
-        const double difference =
-            x[first * d + place] - centres[std::size_t{cuda::get_label(labels, row)} * d + place % d];
-        squares[stage][at] = done + at < size ? (weights != nullptr ? weights[row] : 1) * (difference * difference) : 0;
-      }
-    } else if (threadIdx.x == 0 && done > 0) {
-#pragma unroll 32
-      for (unsigned at = 0; at < inertia_stage; ++at) sum += squares[stage ^ 1][at];
-    }
-    __syncthreads();
-  }
-  if (threadIdx.x == 0) partial[blockIdx.x] = sum;
-}
-
 }  // namespace
 
 void queue_distances(const Gpu& gpu, const Points& points, const double* centres, const Labels& labels, bool in_order,
                      double* distances) {
   const auto d = static_cast<unsigned>(points.d);
-  points.visit_any([&]<class T>(const T* x) {
+  points.visit([&]<class T>(const T* x) {
     const unsigned blocks = cuda::blocks_for(points.n * (in_order ? 1 : lanes_for(d)), threads);
     (in_order ? in_order_kernel<T> : interleaved_kernel<T>)<<<blocks, threads, 0, gpu.stream()>>>(x, d, centres, labels,
                                                                                                   distances);
@@ -125,7 +94,7 @@ void queue_distances(const Gpu& gpu, const Points& points, const double* centres
 std::size_t scale_rows(Gpu& gpu, const Points& points, void* to) {
   unsigned long long first = points.n;
   const cuda::Array<unsigned long long> found(gpu, std::span<const unsigned long long>(&first, 1));
-  points.visit_any([&]<class T>(const T* x) {
+  points.visit([&]<class T>(const T* x) {
     using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
     unit_kernel<<<cuda::blocks_for(points.n, threads), threads, 0, gpu.stream()>>>(
         x, points.n, static_cast<unsigned>(points.d), static_cast<Real*>(to), found.get());
@@ -133,20 +102,6 @@ std::size_t scale_rows(Gpu& gpu, const Points& points, void* to) {
   cuda::check_launch("scaling the rows");
   gpu.download({{&first, found.get(), sizeof first}});
   return first;
-}
-
-std::vector<double> inertia_of_blocks(Gpu& gpu, const Points& points, const double* weights, const double* centres,
-                                      const Labels& labels) {
-  const unsigned blocks = cuda::blocks_for(points.n, inertia_block);
-  const cuda::Array<double> partial(gpu, blocks);
-  points.visit_any([&](const auto* x) {
-    inertia_kernel<<<blocks, inertia_threads, 0, gpu.stream()>>>(x, static_cast<unsigned>(points.d), weights, centres,
-                                                                 labels, partial.get());
-  });
-  cuda::check_launch("the inertia");
-  std::vector<double> sums(blocks);
-  gpu.download({{sums.data(), partial.get(), partial.bytes()}});
-  return sums;
 }
 
 }  // namespace kmbench::engine::gpu

@@ -1,5 +1,8 @@
 #include "library/core/cuda/gpu.hpp"
 
+#include <fmt/core.h>
+
+#include "kmbench/error.hpp"
 #include "library/core/cuda/device_points.hpp"
 
 namespace kmbench::cuda {
@@ -11,55 +14,70 @@ constexpr std::size_t unasked_bytes = std::size_t{32} << 20;
 }  // namespace
 
 Gpu::Gpu(const ContextOptions& options)
-    : ContextState(options), ordinal_(options.gpu), properties_(properties_of(options.gpu)), stream_(options.stream) {
+    : ContextState(options), ordinal_(options.gpu), properties_(properties_of(options.gpu)) {
   const Lock lock(*this);
   // Unlike the lock, this says why a card cannot be had.
   check(cudaSetDevice(ordinal_), "starting the GPU");
-  if (stream_ == nullptr) {
-    own_stream_ = make_stream();
-    stream_ = own_stream_.get();
-  }
-  std::shared_ptr<Allocator> source = options.allocator;
-  if (source == nullptr) {
-    const auto pool = std::make_shared<Pool>(ordinal_, properties_);
-    pool_ = pool.get();
-    source = pool;
-  }
-  allocator_ = std::make_shared<Budget>(source, options.memory_limit);
+  allocator_ = std::make_shared<Budget>(ordinal_, properties_, options.memory_limit);
+  adopt(options);
   mailbox_ = allocate_pinned(mailbox_bytes);
 }
 
 // The members go while their card is still the current one.
 Gpu::~Gpu() {
   const Lock lock(*this);
-  trim_pool();
+  lanes_.clear();
+  cudaStreamSynchronize(stream_);
   mailbox_.reset();
   staging_ = {};
   allocator_.reset();
   own_stream_.reset();
 }
 
-void Gpu::trim_pool() {
-  lanes_.clear();
-  if (pool_ == nullptr) return;
-  cudaStreamSynchronize(stream_);
-  pool_->trim();
+void Gpu::adopt(const ContextOptions& options) {
+  ContextState::adopt(options);
+  if (options.stream == nullptr && !own_stream_) own_stream_ = make_stream();
+  stream_ = options.stream != nullptr ? options.stream : own_stream_.get();
+  allocator_->set_caller(options.allocator);
 }
 
-// The card does not count what another's allocator holds ready as free, so it is asked only for our own pool.
-std::size_t Gpu::room() const {
-  if (pool_ == nullptr) return allocator_->left();
-  const std::size_t held = pool_->reserved_bytes();
-  const std::size_t free = free_bytes(ordinal_) + held - std::min(held, allocator_->used());
+// A wrong guess would otherwise end the process, or spoil the card for it.
+void Gpu::require_place(const void* address, Memory memory, const char* what) const {
+  cudaPointerAttributes found{};
+  check(cudaPointerGetAttributes(&found, address), "asking where an array is");
+  if (memory == Memory::host) {
+    if (found.type == cudaMemoryTypeDevice)
+      throw InputError(fmt::format("{} are in GPU memory; say so with Memory::device", what));
+  } else if (found.type == cudaMemoryTypeUnregistered) {
+    throw InputError(fmt::format("{} are not in GPU memory; say so with Memory::host", what));
+  } else if (found.type == cudaMemoryTypeDevice && found.device != ordinal_) {
+    throw InputError(fmt::format("{} are on GPU {}, and the context is for GPU {}", what, found.device, ordinal_));
+  }
+}
+
+void Gpu::trim_pool(std::size_t kept) {
+  if (kept > 0 && allocator_->pool().idle_bytes() <= kept) return;
+  lanes_.clear();
+  cudaStreamSynchronize(stream_);
+  allocator_->pool().trim();
+}
+
+std::size_t Gpu::room_with(std::size_t spare) const {
+  const std::size_t free = free_bytes(ordinal_) + allocator_->pool().idle_bytes() + spare;
   // The driver needs some for kernels and their stacks, and a pool grows in large steps.
   return std::min(allocator_->left(), free - std::min(free / 2, driver_bytes));
 }
 
+// The card does not count what the caller's allocator holds ready as free.
+std::size_t Gpu::room() const {
+  const std::optional<std::size_t> spare = allocator_->caller() != nullptr ? allocator_->caller()->spare_bytes() : 0;
+  return spare ? room_with(*spare) : allocator_->left();
+}
+
 bool Gpu::has_room(std::size_t bytes, std::size_t /*input_bytes*/) const {
   if (bytes > allocator_->left()) return false;
-  // Asking the card costs more than a small job does.
-  return bytes <= unasked_bytes || pool_ == nullptr || bytes + allocator_->used() <= pool_->reserved_bytes() ||
-         bytes <= room();
+  // Asking the card costs more than a small job does, and asking the caller's allocator may cost more still.
+  return bytes <= unasked_bytes || bytes <= allocator_->pool().idle_bytes() || bytes <= room_with(0) || bytes <= room();
 }
 
 std::vector<Context> Gpu::lanes(std::size_t count) {

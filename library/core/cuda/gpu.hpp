@@ -12,7 +12,7 @@
 
 namespace kmbench::cuda {
 
-/// Its user holds a Lock.
+/// The caller must hold the context's lock while it uses this.
 class Gpu final : public engine::ContextState {
  public:
   /// For a card that works.
@@ -25,9 +25,12 @@ class Gpu final : public engine::ContextState {
   void synchronize() const { check(cudaStreamSynchronize(stream_), "waiting for the GPU"); }
 
   [[nodiscard]] Allocator& allocator() const { return *allocator_; }
-  [[nodiscard]] std::size_t peak_bytes() const { return pool_ != nullptr ? pool_->peak_bytes() : 0; }
-  [[nodiscard]] std::size_t pool_bytes() const override { return pool_ != nullptr ? pool_->reserved_bytes() : 0; }
-  void trim_pool() override;
+  [[nodiscard]] std::size_t peak_bytes() const { return allocator_->pool().peak_bytes(); }
+  [[nodiscard]] std::size_t pool_bytes() const override { return allocator_->pool().reserved_bytes(); }
+  void trim_pool(std::size_t kept) override;
+  void adopt(const ContextOptions& options) override;
+  void require_place(const void* address, Memory memory, const char* what) const override;
+
   /// How much more can be allocated.
   [[nodiscard]] std::size_t room() const;
   [[nodiscard]] bool has_room(std::size_t bytes, std::size_t input_bytes) const override;
@@ -44,12 +47,16 @@ class Gpu final : public engine::ContextState {
     return reinterpret_cast<T*>(mailbox_.get());
   }
 
+  /// The same for a flag, which no use of the mailbox overwrites.
+  [[nodiscard]] int* flag() const { return reinterpret_cast<int*>(mailbox_.get() + mailbox_bytes) - 1; }
+
   /// Whether a kernel may start before the last has ended. All are built alike, so any one can answer for the rest.
   bool launches_early(const void* kernel);
 
   std::unique_ptr<engine::Prepared> prepare(const MatrixView& view, int threads) override;
 
  private:
+  [[nodiscard]] std::size_t room_with(std::size_t spare) const;
   int enter() noexcept override { return select_card(ordinal_); }
   void leave(int before) noexcept override {
     if (before != ordinal_) select_card(before);
@@ -58,9 +65,8 @@ class Gpu final : public engine::ContextState {
   int ordinal_;
   cudaDeviceProp properties_;
   Stream own_stream_;
-  cudaStream_t stream_;
+  cudaStream_t stream_ = nullptr;
   std::shared_ptr<Budget> allocator_;
-  Pool* pool_ = nullptr;  ///< behind the allocator, if it is our own
   std::vector<Context> lanes_;
   Staging staging_;
   Pinned mailbox_;
@@ -100,6 +106,25 @@ class Array {
 
   std::unique_ptr<T, Release> memory_;
   std::size_t size_ = 0;
+};
+
+/// Arrays of any types that end together.
+class Arrays {
+ public:
+  explicit Arrays(const Gpu& gpu) : gpu_(&gpu) {}
+
+  template <class T>
+  T* add(std::size_t size, bool zeroed = false) {
+    Array<std::byte>& array = arrays_.emplace_back(*gpu_, size * sizeof(T));
+    if (zeroed) array.zero();
+    return reinterpret_cast<T*>(array.get());
+  }
+
+  void clear() { arrays_.clear(); }
+
+ private:
+  const Gpu* gpu_;
+  std::vector<Array<std::byte>> arrays_;
 };
 
 /// Makes a CUB call twice, as CUB asks: once to size its workspace, and once to do the work.

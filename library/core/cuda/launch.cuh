@@ -101,6 +101,16 @@ void launch_early(Gpu& gpu, void (*kernel)(Parameters...), unsigned blocks, unsi
   cuda::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
+/// For a whole block: true in the one that gets here last, which then sees all that the others wrote. The counter
+/// starts at 0, and ends there.
+__device__ inline bool is_last_block(unsigned* counter) {
+  __threadfence();
+  __syncthreads();
+  const bool last = __syncthreads_or(threadIdx.x == 0 && atomicInc(counter, gridDim.x - 1) == gridDim.x - 1) != 0;
+  if (last) __threadfence();
+  return last;
+}
+
 /// Consecutive values, aligned so that they move in the widest loads and stores that their size allows.
 template <class T, unsigned Count>
 struct alignas(std::min<std::size_t>(16, (sizeof(T) * Count) & (~(sizeof(T) * Count) + 1))) Pack {

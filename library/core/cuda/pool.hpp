@@ -15,6 +15,7 @@ class Pool final : public Allocator {
   void release(void* memory, std::size_t bytes, CudaStream stream) noexcept override;
 
   [[nodiscard]] std::size_t reserved_bytes() const { return attribute(cudaMemPoolAttrReservedMemCurrent); }
+  [[nodiscard]] std::size_t idle_bytes() const { return reserved_bytes() - attribute(cudaMemPoolAttrUsedMemCurrent); }
   /// The most in use at once since it was last trimmed.
   [[nodiscard]] std::size_t peak_bytes() const { return attribute(cudaMemPoolAttrUsedMemHigh); }
   /// Once the stream is idle.

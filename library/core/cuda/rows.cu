@@ -17,12 +17,20 @@ __global__ void copy_rows_kernel(const Word* from, std::size_t stride, const std
   }
 }
 
-__global__ void widen_kernel(Points from, float* __restrict__ to) {
+template <class Real>
+__global__ void widen_kernel(Points from, Real* __restrict__ to) {
   cuda::visit(from, [&](const auto* __restrict__ x) {
 #pragma unroll 4
     for (std::size_t at = cuda::thread_index(); at < from.n * from.d; at += cuda::thread_count())
-      to[at] = static_cast<float>(x[at]);
+      to[at] = static_cast<Real>(x[at]);
   });
+}
+
+__global__ void compare_kernel(const std::uint16_t* one, const std::uint16_t* other, std::size_t size, int* differ) {
+  bool found = false;
+#pragma unroll 4
+  for (std::size_t at = cuda::thread_index(); at < size; at += cuda::thread_count()) found |= one[at] != other[at];
+  if (__syncthreads_or(found) != 0 && threadIdx.x == 0) *differ = 1;
 }
 
 __global__ void rule_kernel(Points points, ValueRule rule, unsigned long long* first) {
@@ -51,9 +59,18 @@ void copy_rows(const Gpu& gpu, const MatrixView& from, const std::size_t* rows, 
   cuda::check_launch("copying rows");
 }
 
-void widen_rows(const Gpu& gpu, const Points& from, float* to) {
-  widen_kernel<<<grid_for(gpu, from.n * from.d, threads, 8), threads, 0, gpu.stream()>>>(from, to);
+void widen_rows(const Gpu& gpu, const Points& from, void* to, Element type) {
+  const auto widen = [&](auto* values) {
+    widen_kernel<<<grid_for(gpu, from.n * from.d, threads, 8), threads, 0, gpu.stream()>>>(from, values);
+  };
+  type == Element::float32 ? widen(static_cast<float*>(to)) : widen(static_cast<double*>(to));
   cuda::check_launch("widening the points");
+}
+
+void queue_comparison(const Gpu& gpu, const void* one, const void* other, std::size_t bytes, int* differ) {
+  compare_kernel<<<grid_for(gpu, bytes / 2, threads, 8), threads, 0, gpu.stream()>>>(
+      static_cast<const std::uint16_t*>(one), static_cast<const std::uint16_t*>(other), bytes / 2, differ);
+  cuda::check_launch("comparing two arrays");
 }
 
 std::size_t first_row_breaking(Gpu& gpu, const Points& points, ValueRule rule) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <mutex>
 #include <stdexcept>
 
@@ -29,12 +30,15 @@ int select_card(int ordinal) noexcept {
 
 void allow_shared_bytes(const void* kernel, std::size_t bytes) {
   static std::mutex mutex;
+  static std::map<std::pair<int, const void*>, std::size_t> allowed;
+  int card = 0;
+  check(cudaGetDevice(&card), "asking for the current GPU");
   const std::scoped_lock lock(mutex);
-  cudaFuncAttributes now{};
-  check(cudaFuncGetAttributes(&now, kernel), "asking about a kernel");
-  if (static_cast<std::size_t>(now.maxDynamicSharedSizeBytes) >= bytes) return;
+  std::size_t& known = allowed[{card, kernel}];
+  if (known >= bytes) return;
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)),
         "reserving shared memory");
+  known = bytes;
 }
 
 Pinned allocate_pinned(std::size_t bytes) {

@@ -52,7 +52,7 @@ __global__ void scan_kernel(const T* __restrict__ x, std::size_t n, unsigned d, 
     for (std::size_t at = first; at < n * d; at += step) {
       const Real value = x[at];
       low = fmin(low, value);
-      high = fmax(high, value);
+      high = fmax(high, isnan(value) ? Real{INFINITY} : value);
       finest = fmin(finest, finest_bit(value));
     }
   }
@@ -93,7 +93,7 @@ std::vector<ColumnRange> scan(Gpu& /*gpu*/, const T* /*x*/, std::size_t /*n*/, u
 }  // namespace
 
 std::vector<ColumnRange> scan_columns(Gpu& gpu, const Points& points) {
-  return points.visit_any([&](const auto* x) { return scan(gpu, x, points.n, static_cast<unsigned>(points.d)); });
+  return points.visit([&](const auto* x) { return scan(gpu, x, points.n, static_cast<unsigned>(points.d)); });
 }
 
 }  // namespace kmbench::engine::gpu

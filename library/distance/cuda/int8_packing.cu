@@ -193,8 +193,8 @@ __device__ void pad(const PackedCentres& table, unsigned chunks, unsigned j) {
 }
 
 template <class Row>
-__device__ void pack_centre(const Row& row, unsigned chunks, unsigned j, const PackedCentres& packed,
-                            int8::Bound* bound) {
+__device__ void pack_centre(const Row& row, unsigned chunks, unsigned j, const PackedCentres& packed) {
+  int8::Bound* bound = packed.bound;
   const int8::Bound constants{bound->norm_steps, 0};
   const int8::PointTerms terms = pack_row(
       row, chunks, [&](float greatest, float squares) { return constants.centre_step(greatest, squares); },
@@ -204,31 +204,34 @@ __device__ void pack_centre(const Row& row, unsigned chunks, unsigned j, const P
       });
   if (row_lane() != 0) return;
   packed.terms[j] = {terms.step, (1 - int8::gamma) * terms.squares};
-  if (terms.residual > __ldcg(&bound->residual_steps))
-    atomicMax(reinterpret_cast<int*>(&bound->residual_steps), __float_as_int(terms.residual));
+  const float residual = terms.is_in_range() ? terms.residual : INFINITY;
+  if (residual > __ldcg(&bound->residual_steps))
+    atomicMax(reinterpret_cast<int*>(&bound->residual_steps), __float_as_int(residual));
 }
 
 __global__ void pack_centres_kernel(const __grid_constant__ FramedRows frame, unsigned chunks, const float* moves,
-                                    const PackedCentres packed, int8::Bound* bound) {
+                                    const PackedCentres packed) {
   wait_for_earlier_kernels();
   const auto j = static_cast<unsigned>(cuda::thread_index() / row_lanes);
   if (moves != nullptr && (j >= frame.rows.n || moves[j] == 0)) return;
   if (j >= frame.rows.n) return pad(packed, chunks, j);
-  pack_centre(FramedRow<double>(frame, j), chunks, j, packed, bound);
+  pack_centre(FramedRow<double>(frame, j), chunks, j, packed);
 }
 
 template <class T>
 __global__ void pack_table_kernel(const __grid_constant__ FramedRows frame, unsigned chunks, const int8::Scatter order,
-                                  const PackedCentres packed, int8::Bound* bound) {
+                                  const PackedCentres packed) {
   const auto j = static_cast<unsigned>(cuda::thread_index() / row_lanes);
   if (j >= frame.rows.n) return pad(packed, chunks, j);
-  pack_centre(FramedRow<T>(frame, order.row(j)), chunks, j, packed, bound);
+  pack_centre(FramedRow<T>(frame, order.row(j)), chunks, j, packed);
 }
 
-__global__ void choose_kernel(const PackedCentres from, unsigned chunks, const unsigned* chosen, unsigned count,
+__global__ void choose_kernel(const PackedCentres from, unsigned chunks, const unsigned* chosen, const unsigned* count,
                               const PackedCentres to) {
+  wait_for_earlier_kernels();
   const auto place = static_cast<unsigned>(cuda::thread_index() / row_lanes);
-  if (place >= count) return pad(to, chunks, place);
+  if (place / tile_centres >= cuda::blocks_for(*count, tile_centres)) return;
+  if (place >= *count) return pad(to, chunks, place);
   const unsigned j = chosen[place];
   for (unsigned chunk = 0; chunk < chunks; ++chunk)
     bytes_of(to.values, chunks, place, chunk) = bytes_of(from.values, chunks, j, chunk);
@@ -239,40 +242,39 @@ unsigned blocks_for_table(const PackedCentres& table) { return table.tiles * (ti
 
 }  // namespace
 
-void queue_offsets(Gpu& gpu, const FramedRows& points) {
-  const auto sample = int8::OffsetSample::of_points(points.rows.n);
-  const unsigned strips = cuda::blocks_for(points.rows.d, 128);
-  const dim3 grid(strips, int8::OffsetSample::groups, std::clamp(64 / strips, 1U, sample.members / 16));
-  const cuda::Array<double> totals(gpu, points.rows.d * grid.y * grid.z);
-  sample_kernel<<<grid, 128, 0, gpu.stream()>>>(points.rows, sample, totals.get());
-  offsets_kernel<<<cuda::blocks_for(32 * points.rows.d, threads), threads, 0, gpu.stream()>>>(points, totals.get(),
-                                                                                              grid.z);
+void queue_offsets(Gpu& gpu, const FramedRows& frame, const Points& sample) {
+  const auto members = int8::OffsetSample::of_points(sample.n);
+  const unsigned strips = cuda::blocks_for(sample.d, 128);
+  const dim3 grid(strips, int8::OffsetSample::groups, std::clamp(64 / strips, 1U, members.members / 16));
+  const cuda::Array<double> totals(gpu, sample.d * grid.y * grid.z);
+  sample_kernel<<<grid, 128, 0, gpu.stream()>>>(sample, members, totals.get());
+  offsets_kernel<<<cuda::blocks_for(32 * sample.d, threads), threads, 0, gpu.stream()>>>(frame, totals.get(), grid.z);
 }
 
 void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& packed) {
-  points.rows.visit_any([&]<class T>(const T*) {
+  points.rows.visit([&]<class T>(const T*) {
     pack_points_kernel<T>
         <<<cuda::blocks_for(points.rows.n, rows_per_block), threads, 0, gpu.stream()>>>(points, packed);
   });
 }
 
-void queue_pack_centres(Gpu& gpu, const FramedRows& centres, unsigned chunks, const float* moves,
-                        const PackedCentres& packed, int8::Bound* bound) {
-  launch_early(gpu, pack_centres_kernel, blocks_for_table(packed), threads, 0, centres, chunks, moves, packed, bound);
+void queue_pack_centres(Gpu& gpu, const FramedRows& centres, const float* moves, const PackedCentres& packed) {
+  launch_early(gpu, pack_centres_kernel, blocks_for_table(packed), threads, 0, centres, chunks_for(centres.rows.d),
+               moves, packed);
 }
 
-void queue_pack_table(Gpu& gpu, const FramedRows& rows, unsigned chunks, const int8::Scatter& order,
-                      const PackedCentres& packed, int8::Bound* bound) {
+void queue_pack_table(Gpu& gpu, const FramedRows& rows, const int8::Scatter& order, const PackedCentres& packed) {
   // The products that follow may be built otherwise, so this file answers for the rest.
   static_cast<void>(gpu.launches_early(reinterpret_cast<const void*>(pack_centres_kernel)));
-  rows.rows.visit_any([&]<class T>(const T*) {
-    pack_table_kernel<T><<<blocks_for_table(packed), threads, 0, gpu.stream()>>>(rows, chunks, order, packed, bound);
+  rows.rows.visit([&]<class T>(const T*) {
+    pack_table_kernel<T>
+        <<<blocks_for_table(packed), threads, 0, gpu.stream()>>>(rows, chunks_for(rows.rows.d), order, packed);
   });
 }
 
-void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen, unsigned count,
-                          const PackedCentres& to) {
-  choose_kernel<<<blocks_for_table(to), threads, 0, gpu.stream()>>>(from, chunks, chosen, count, to);
+void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen,
+                          const unsigned* count, const PackedCentres& to) {
+  launch_early(gpu, choose_kernel, blocks_for_table(to), threads, 0, from, chunks, chosen, count, to);
 }
 
 }  // namespace kmbench::engine::gpu

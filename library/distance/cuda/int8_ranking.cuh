@@ -21,11 +21,13 @@ struct Work {
 
   __device__ Work(const Product& of, unsigned block_points, bool shares_tiles) : product(of), count(of.list.size()) {
     const unsigned needed = max(cuda::blocks_for(count, block_points), 1U);
-    const unsigned shares = shares_tiles ? min(max(gridDim.x / needed, 1U), of.centres.tiles) : 1;
+    const unsigned tiles =
+        of.centre_count != nullptr ? cuda::blocks_for(*of.centre_count, tile_centres) : of.centres.tiles;
+    const unsigned shares = shares_tiles ? min(max(gridDim.x / needed, 1U), tiles) : 1;
     first = blockIdx.x / shares * block_points;
     stride = gridDim.x * block_points;
-    first_tile = of.centres.tiles * (blockIdx.x % shares) / shares;
-    end_tile = of.centres.tiles * (blockIdx.x % shares + 1) / shares;
+    first_tile = tiles * (blockIdx.x % shares) / shares;
+    end_tile = tiles * (blockIdx.x % shares + 1) / shares;
   }
 
   /// Places past the end repeat the last point.
@@ -58,7 +60,7 @@ struct Shortlisting {
   /// `place` is that of the warp's first point.
   __device__ void begin(const Work& work, const Output&, unsigned place) {
     for (unsigned p = 0; p < 2; ++p) {
-      points[p] = work.product.bound.of(work.product.points.terms[work.row(place + lane() / 4 + 8 * p)]);
+      points[p] = work.product.centres.bound->of(work.product.points.terms[work.row(place + lane() / 4 + 8 * p)]);
       for (int8::Key& key : lists[p]) key = int8::no_key;
       rests[p] = int8::no_key;
     }
@@ -117,8 +119,7 @@ struct Shortlisting {
   }
 };
 
-/// With few tiles, two near centres would often share a class of 32.
-inline bool wants_small_classes(const Product& product) { return product.centres.tiles <= 4; }
+inline bool wants_small_classes(const Product& product) { return product.centres.tiles <= few_tiles; }
 
 /// Marks every centre whose lower bound is within a point's upper limit.
 struct Marking {
@@ -131,7 +132,7 @@ struct Marking {
   __device__ void begin(const Work& work, const Output& out, unsigned place) {
     for (unsigned p = 0; p < 2; ++p) {
       const std::size_t row = work.row(place + lane() / 4 + 8 * p);
-      points[p] = work.product.bound.of(work.product.points.terms[row]);
+      points[p] = work.product.centres.bound->of(work.product.points.terms[row]);
       limits[p] = int8::square_above(out.limits[row].upper);
     }
   }

@@ -15,6 +15,9 @@ inline constexpr unsigned tile_centres = 128;
 inline constexpr unsigned chunk_columns = 128;
 inline constexpr unsigned stage_bytes = tile_centres * chunk_columns;
 
+/// With no more tiles than this, a point's nearest centres would often share a class of 32, so the ranking is finer.
+inline constexpr unsigned few_tiles = 4;
+
 inline unsigned chunks_for(std::size_t d) { return cuda::blocks_for(d, chunk_columns); }
 inline std::size_t packed_width(std::size_t d) { return std::size_t{chunks_for(d)} * chunk_columns; }
 
@@ -43,7 +46,21 @@ struct PackedCentres {
   std::int8_t* fine;    ///< in the same order; null in a table that is only for products
   int8::CentreTerms* terms;
   unsigned tiles;
+  int8::Bound* bound;  ///< packing raises its `residual_steps`, to infinity for a row that is out of range
 };
+
+/// Allocates a table for so many rows of d columns.
+inline PackedCentres allocate_table(Gpu& gpu, cuda::Arrays& arrays, std::size_t rows, std::size_t d, bool fine) {
+  const unsigned tiles = cuda::blocks_for(rows, tile_centres);
+  const std::size_t bytes = std::size_t{tiles} * chunks_for(d) * stage_bytes;
+  const PackedCentres table{arrays.add<std::int8_t>(bytes), fine ? arrays.add<std::int8_t>(bytes) : nullptr,
+                            arrays.add<int8::CentreTerms>(std::size_t{tiles} * tile_centres), tiles,
+                            arrays.add<int8::Bound>(1)};
+  const int8::Bound bound = int8::Bound::for_columns(d);
+  cuda::check(cudaMemcpyAsync(table.bound, &bound, sizeof bound, cudaMemcpyHostToDevice, gpu.stream()),
+              "copy to the GPU");
+  return table;
+}
 
 /// Where the 16 bytes from column 16 `unit` of a row lie in a stage. Hopper's tensor cores read this order, and in it
 /// eight rows' units fall in different banks of shared memory.
@@ -56,20 +73,18 @@ KMBENCH_HOST_DEVICE inline std::size_t unit_at(unsigned chunks, unsigned j, unsi
   return (std::size_t{j / tile_centres} * chunks + chunk) * stage_bytes + swizzled(j % tile_centres, unit);
 }
 
-void queue_offsets(Gpu& gpu, const FramedRows& points);
+/// The offsets of the frame's rows, from a sample that lies where they do.
+void queue_offsets(Gpu& gpu, const FramedRows& frame, const Points& sample);
 
 /// A table's frame, and the memory of its offsets.
 class Frame : public FramedRows {
  public:
-  Frame(Gpu& gpu, const Points& table, std::span<const ColumnRange> columns)
-      : FramedRows{table, int8::scale_for(columns), nullptr, nullptr},
-        wide_(gpu, packed_width(table.d)),
-        narrow_(gpu, wide_.size()) {
-    wide_.zero();
-    narrow_.zero();
-    offsets = wide_.get();
-    narrow_offsets = narrow_.get();
-    queue_offsets(gpu, *this);
+  Frame(Gpu& gpu, const Points& table, const Points& sample, std::span<const ColumnRange> columns)
+      : FramedRows{table, int8::scale_for(columns), nullptr, nullptr}, memory_(gpu, packed_width(table.d) * 3 / 2) {
+    memory_.zero();
+    offsets = memory_.get();
+    narrow_offsets = reinterpret_cast<float*>(offsets + packed_width(table.d));
+    queue_offsets(gpu, *this, sample);
   }
 
   /// Other rows, in the same frame.
@@ -78,32 +93,32 @@ class Frame : public FramedRows {
   }
 
  private:
-  cuda::Array<double> wide_;
-  cuda::Array<float> narrow_;
+  cuda::Array<double> memory_;
 };
 
 void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& packed);
-/// Raises the bound's `residual_steps`. With `moves`, only a centre that moved is packed.
-void queue_pack_centres(Gpu& gpu, const FramedRows& centres, unsigned chunks, const float* moves,
-                        const PackedCentres& packed, int8::Bound* bound);
+/// With `moves`, only a centre that moved is packed.
+void queue_pack_centres(Gpu& gpu, const FramedRows& centres, const float* moves, const PackedCentres& packed);
+
 /// The same for rows of any type, in a scattered order, as a table that is only for products.
-void queue_pack_table(Gpu& gpu, const FramedRows& rows, unsigned chunks, const int8::Scatter& order,
-                      const PackedCentres& packed, int8::Bound* bound);
-/// Makes a table of some of another's centres.
-void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen, unsigned count,
-                          const PackedCentres& to);
+void queue_pack_table(Gpu& gpu, const FramedRows& rows, const int8::Scatter& order, const PackedCentres& packed);
+
+/// Makes a table of some of another's centres. Their count is on the card too.
+void queue_choose_centres(Gpu& gpu, const PackedCentres& from, unsigned chunks, const unsigned* chosen,
+                          const unsigned* count, const PackedCentres& to);
 
 /// Some of the points. A list's length stays on the card, so that the host need not wait for it.
 struct RowList {
   const unsigned* rows;    ///< null for all the points
   const unsigned* length;  ///< of `rows`; null if that is `most`
   unsigned most;           ///< no more are taken
+  unsigned skipped = 0;    ///< entries at the start of the list
 
   [[nodiscard]] KMBENCH_HOST_DEVICE unsigned size() const {
-    return length != nullptr && *length < most ? *length : most;
+    return length == nullptr ? most : std::min(most, *length - std::min(*length, skipped));
   }
   [[nodiscard]] KMBENCH_HOST_DEVICE unsigned operator[](unsigned place) const {
-    return rows != nullptr ? rows[place] : place;
+    return rows != nullptr ? rows[skipped + place] : place;
   }
 };
 
@@ -111,9 +126,9 @@ struct RowList {
 struct Product {
   PackedPoints points{};
   PackedCentres centres{};
-  int8::Bound bound;
   int8::Keys keys;
   RowList list{};
+  const unsigned* centre_count = nullptr;  ///< on the card, if only so many of the table are in use
 };
 
 /// A verdict on a point is its nearest centre, or this.

@@ -15,25 +15,25 @@
 namespace kmbench::engine::gpu {
 
 /// Sets `steps`, `shrink` and `bound`, unless float16 does not suit the job. Returns whether it does.
-inline bool scale_for_tensor_cores(ScoreTable& table, const KMeansJob& job, const FilterFrame& frame,
-                                   std::span<const ColumnRange> columns) {
+inline bool scale_for_tensor_cores(ScoreTable& table, std::span<const double> start, const FilterFrame& frame,
+                                   std::span<const ColumnRange> columns, bool truncates) {
   constexpr unsigned most_steps = 8;
-  const std::size_t d = job.points.d;
+  const std::size_t d = table.points.d;
   if (table.width > 16 * most_steps || std::isinf(frame.bound.tiny)) return false;
 
   const auto framed = [&](double value, std::size_t c) { return std::abs(value * frame.scale - frame.offsets[c]); };
-  std::vector<double> centres(job.k());
+  std::vector<double> centres(table.k);
   double reach = 0x1p-20;
   for (const std::size_t c : frame.kept)
     reach = std::max({reach, framed(columns[c].min, c), framed(columns[c].max, c)});
   for (std::size_t j = 0; j < centres.size(); ++j) {
     double farthest = 0;
-    for (const std::size_t c : frame.kept) farthest = std::max(farthest, framed(job.start[j * d + c], c));
+    for (const std::size_t c : frame.kept) farthest = std::max(farthest, framed(start[j * d + c], c));
     centres[j] = farthest;
   }
   std::ranges::sort(centres);
   // A mean can fall outside its points' range, by its rounding or its truncation.
-  reach = std::max(reach, centres.back()) + 0x1p-10 + (job.integer_centroids ? frame.scale : 0);
+  reach = std::max(reach, centres.back()) + 0x1p-10 + (truncates ? frame.scale : 0);
   // Beside a far outlier float16 could tell none of the other points apart.
   if (centres.size() > 2 && centres[centres.size() / 2] < 0x1p-16 * reach) return false;
 

@@ -107,31 +107,51 @@ void assign_trunk(Trunk<D>& trunk, const Rows& rows, std::size_t start, std::siz
 }
 
 template <std::size_t D, class Real, bool General>
-void cluster_trunks(const Job& job, const Rows& rows, KMeansAnswer& answer) {
-  const Team team(job.threads, rows.n, 4 * branch_points);
-  // Each trunk sifts all the centres, so trunks are as large as leaves every thread a few.
-  const std::size_t step = std::clamp<std::size_t>(rows.n / branch_points / (4 * team.parts), 2, fan) * branch_points;
-  const std::size_t count = (rows.n + step - 1) / step;
-  const auto trunks = scratch<Trunk<D>>(count);
-  std::vector<Lists> lists(team.parts, Lists(job.k()));
-  const auto assign = [&](const Pass& pass, std::size_t piece, Workspace& workspace) HWY_ATTR {
-    const std::size_t end = std::min(rows.n, (piece + 1) * step);
-    if (pass.first) plant<D, Real, General>(trunks[piece], rows, piece * step, end, pass.frame);
-    assign_trunk<D, Real, General>(trunks[piece], rows, piece * step, end, pass, lists[workspace.thread],
-                                   workspace.sums.data());
-  };
-  run_passes(job, FilterFrame(job, job.columns), team, count, assign, answer);
-}
+class BoxAssigner final : public PassAssigner {
+ public:
+  BoxAssigner(const Job& job, Rows rows, PlaceLabels place)
+      : PassAssigner(job, job.frame(false)), rows_(std::move(rows)), place_(std::move(place)) {}
 
-void cluster_any(const Job& job, const Rows& rows, KMeansAnswer& answer) {
-  job.points.visit([&]<class T>(const T* /*x*/) HWY_ATTR {
-    using Real = Converter<T>;
-    constexpr std::array usual{cluster_trunks<2, Real, false>, cluster_trunks<3, Real, false>,
-                               cluster_trunks<4, Real, false>};
-    constexpr std::array general{cluster_trunks<2, Real, true>, cluster_trunks<3, Real, true>,
-                                 cluster_trunks<4, Real, true>};
-    (rows.high_labels || rows.weights ? general : usual).at(job.points.d - 2)(job, rows, answer);
-  });
+  static std::unique_ptr<Assigner> make(const Job& job, Rows& rows, PlaceLabels& place) {
+    return std::make_unique<BoxAssigner>(job, std::move(rows), std::move(place));
+  }
+
+  void write_labels() override { place_(rows_); }
+
+ private:
+  Pieces begin(const Pass& pass) override {
+    const Team team(job().threads, rows_.n, 4 * branch_points);
+    // Each trunk sifts all the centres, so trunks are as large as leaves every thread a few.
+    step_ = std::clamp<std::size_t>(rows_.n / branch_points / (4 * team.parts), 2, fan) * branch_points;
+    const std::size_t count = (rows_.n + step_ - 1) / step_;
+    trunks_ = scratch<Trunk<D>>(count);
+    lists_.assign(team.parts, Lists(pass.k));
+    return {team, count};
+  }
+
+  void assign_piece(const Pass& pass, std::size_t piece, Workspace& workspace) override {
+    const std::size_t end = std::min(rows_.n, (piece + 1) * step_);
+    if (pass.first) plant<D, Real, General>(trunks_[piece], rows_, piece * step_, end, pass.frame);
+    assign_trunk<D, Real, General>(trunks_[piece], rows_, piece * step_, end, pass, lists_[workspace.thread],
+                                   workspace.sums);
+  }
+
+  Rows rows_;
+  PlaceLabels place_;
+  std::size_t step_ = 0;
+  Scratch<Trunk<D>> trunks_;
+  std::vector<Lists> lists_;
+};
+
+template <class Real, bool General>
+constexpr std::array makers{BoxAssigner<2, Real, General>::make, BoxAssigner<3, Real, General>::make,
+                            BoxAssigner<4, Real, General>::make};
+
+std::unique_ptr<Assigner> make_boxes(const Job& job, Rows& rows, PlaceLabels& place) {
+  const bool general = rows.high_labels || rows.weights;
+  const auto& wide = general ? makers<double, true> : makers<double, false>;
+  const auto& narrow = general ? makers<float, true> : makers<float, false>;
+  return (job.points.type == Element::float64 ? wide : narrow).at(job.points.d - 2)(job, rows, place);
 }
 
 }  // namespace kmbench::engine::cpu::HWY_NAMESPACE
@@ -140,10 +160,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kmbench::engine::cpu {
 
-HWY_EXPORT(cluster_any);
+HWY_EXPORT(make_boxes);
 
-void cluster_rows(const Job& job, const Rows& rows, KMeansAnswer& answer) {
-  HWY_DYNAMIC_DISPATCH(cluster_any)(job, rows, answer);
+std::unique_ptr<Assigner> box_assigner(const Job& job, Rows rows, PlaceLabels place) {
+  return HWY_DYNAMIC_DISPATCH(make_boxes)(job, rows, place);
 }
 
 }  // namespace kmbench::engine::cpu

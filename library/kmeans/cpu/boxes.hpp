@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include <functional>
 #include "library/core/scratch.hpp"
 #include "library/kmeans/job.hpp"
 
@@ -34,7 +35,9 @@ struct Rows {
   }
 };
 
-/// Runs the job's rounds on the rows, and leaves the answer's labels alone.
-void cluster_rows(const Job& job, const Rows& rows, KMeansAnswer& answer);
+/// Writes the job's labels from those of the rows.
+using PlaceLabels = std::function<void(const Rows&)>;
+
+std::unique_ptr<Assigner> box_assigner(const Job& job, Rows rows, PlaceLabels place);
 
 }  // namespace kmbench::engine::cpu

@@ -58,8 +58,13 @@ class BucketTotals {
     return rest;
   }
 
-  /// The buckets from that of `from` up to, but without, that of `to`.
-  [[nodiscard]] LimbTotal between(double from, double to) const { return total(buckets_.of(from), buckets_.of(to)); }
+  /// Writes the sums of the buckets from that of `from` up to, but without, that of `to`.
+  void sum_between(double from, double to, std::int64_t* sums) const {
+    const std::size_t stride = layout_.stride();
+    const std::int64_t* first = &below_[buckets_.of(from) * stride];
+    const std::int64_t* last = &below_[buckets_.of(to) * stride];
+    for (std::size_t at = 0; at < stride; ++at) sums[at] = last[at] - first[at];
+  }
 
   [[nodiscard]] std::size_t count_in(std::size_t bucket) const { return count_below(bucket + 1) - count_below(bucket); }
   [[nodiscard]] const Buckets& buckets() const { return buckets_; }
@@ -71,14 +76,6 @@ class BucketTotals {
 
   [[nodiscard]] std::size_t count_below(std::size_t bucket) const {
     return static_cast<std::size_t>(below_[(bucket + 1) * layout_.stride() - 1]);
-  }
-
-  [[nodiscard]] LimbTotal total(std::size_t first, std::size_t last) const {
-    const std::size_t stride = layout_.stride();
-    LimbTotal total{count_below(last) - count_below(first)};
-    for (std::size_t limb = 0; limb + 1 < stride; ++limb)
-      total.limbs[limb] = below_[last * stride + limb] - below_[first * stride + limb];
-    return total;
   }
 
   Buckets buckets_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "library/core/hilbert.hpp"
+#include "library/core/native_types.hpp"
 #include "library/core/simd.hpp"
 #include "library/core/slices.hpp"
 #include "library/distance/filter.hpp"
@@ -51,7 +52,7 @@ void sort_stretch(const T* HWY_RESTRICT x, std::size_t n, const CellGrid& grid, 
 
 void sort_points(const Points& points, std::size_t first, std::size_t last, const CellGrid& grid,
                  const std::uint32_t* path, std::span<std::uint32_t> counts, std::uint32_t* places, const Rows& rows) {
-  points.visit([&](const auto* x) HWY_ATTR {
+  visit_native(points, [&](const auto* x) HWY_ATTR {
     using T = Pointee<decltype(x)>;
     const std::array by_width{sort_stretch<2, T>, sort_stretch<3, T>, sort_stretch<4, T>};
     by_width.at(points.d - 2)(x + first * points.d, last - first, grid, path, counts, places + first,
@@ -74,8 +75,8 @@ constexpr std::size_t shortest_stretch = std::size_t{1} << 15;
 
 /// Sorting a point costs about as much as scoring it against a hundred centres. Leaving it unsorted costs k scores for
 /// each assignment, and the visit itself about sixteen more.
-bool worth_sorting(const KMeansJob& job) {
-  return job.points.n >= 2048 && (static_cast<std::size_t>(job.max_iter) + 1) * (job.k() + 16) >= 100;
+bool worth_sorting(const Job& job) {
+  return job.points.n >= 2048 && (static_cast<std::size_t>(job.rules.max_iter) + 1) * (job.k + 16) >= 100;
 }
 
 /// Over the bulk of a sample, so that a few far points do not put all the others in one cell.
@@ -102,30 +103,31 @@ void add_high_labels(const Rows& rows, std::size_t first, std::size_t last, cons
 }
 
 Rows rows_for(const Job& job) {
-  Rows rows(job.points.n, job.points, job.k());
-  if (!job.weights.empty()) rows.weights = scratch<double>(rows.n);
+  Rows rows(job.points.n, job.points, job.k);
+  if (job.weights != nullptr) rows.weights = scratch<double>(rows.n);
   return rows;
 }
 
-void cluster_unsorted(const Job& job, KMeansAnswer& answer) {
+std::unique_ptr<Assigner> unsorted_assigner(const Job& job) {
   const Points& points = job.points;
-  const Rows rows = rows_for(job);
-  std::ranges::copy(job.weights, rows.weights.get());
+  Rows copy = rows_for(job);
+  if (copy.weights) std::copy_n(job.weights, points.n, copy.weights.get());
   const Team team(job.threads, points.n, 16384);
   for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-    points.visit([&](const auto* x) {
+    visit_native(points, [&](const auto* x) {
       std::copy(x + first * points.d, x + last * points.d,
-                rows.as<Converter<Pointee<decltype(x)>>>() + first * points.d);
+                copy.as<Converter<Pointee<decltype(x)>>>() + first * points.d);
     });
   });
-  cluster_rows(job, rows, answer);
-  for_slices(team, points.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-    answer.labels.visit([&](auto* labels) { std::copy(&rows.labels[first], &rows.labels[last], labels + first); });
-    add_high_labels(rows, first, last, answer.labels, [](std::size_t i) { return i; });
+  return box_assigner(job, std::move(copy), [&job, team](const Rows& rows) {
+    for_slices(team, rows.n, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+      job.labels.visit([&](auto* labels) { std::copy(&rows.labels[first], &rows.labels[last], labels + first); });
+      add_high_labels(rows, first, last, job.labels, [](std::size_t i) { return i; });
+    });
   });
 }
 
-void cluster_in_cells(const Job& job, KMeansAnswer& answer) {
+std::unique_ptr<Assigner> assigner_in_cells(const Job& job) {
   const Points& points = job.points;
   const Team team(job.threads, points.n, shortest_stretch);
   const std::size_t parts = team.parts;
@@ -139,40 +141,40 @@ void cluster_in_cells(const Job& job, KMeansAnswer& answer) {
   for_slices(team, cells, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     for (auto cell = static_cast<std::uint32_t>(first); cell < last; ++cell) path[hilbert_key(cell, grid)] = cell;
   });
-  const auto places = scratch<std::uint32_t>(points.n);
-  const Rows rows = rows_for(job);
-  const auto for_stretches = [&](const auto& body) {
+  const std::shared_ptr<std::uint32_t[]> places = scratch<std::uint32_t>(points.n);  // NOLINT(*-avoid-c-arrays)
+  Rows sorted = rows_for(job);
+  const auto for_stretches = [team, stretches, n = points.n](const auto& body) {
     for_slices(team, stretches, [&](std::size_t part, std::size_t first, std::size_t last) {
       for (std::size_t s = first; s < last; ++s) {
         check_stop();
-        body(part, points.n * s / stretches, points.n * (s + 1) / stretches);
+        body(part, n * s / stretches, n * (s + 1) / stretches);
       }
     });
   };
-
   for_stretches([&](std::size_t part, std::size_t first, std::size_t last) {
     HWY_DYNAMIC_DISPATCH(sort_points)(points, first, last, grid, path.get(), {&counts[part * cells], cells},
-                                      places.get(), rows);
-    for (std::size_t i = first; rows.weights && i < last; ++i) rows.weights[first + places[i]] = job.weights[i];
+                                      places.get(), sorted);
+    for (std::size_t i = first; sorted.weights && i < last; ++i)
+      sorted.weights[first + places.get()[i]] = job.weights[i];
   });
-  cluster_rows(job, rows, answer);
-  for_stretches([&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-    answer.labels.visit([&](auto* all) {
-      auto* HWY_RESTRICT labels = all;
-      const std::uint16_t* HWY_RESTRICT sorted = &rows.labels[first];
+  return box_assigner(job, std::move(sorted), [&job, for_stretches, places](const Rows& rows) {
+    for_stretches([&](std::size_t /*part*/, std::size_t first, std::size_t last) {
       const std::uint32_t* HWY_RESTRICT from = places.get();
-      for (std::size_t i = first, end = last; i < end; ++i)
-        labels[i] = static_cast<Pointee<decltype(all)>>(sorted[from[i]]);
+      job.labels.visit([&](auto* all) {
+        auto* HWY_RESTRICT labels = all;
+        const std::uint16_t* HWY_RESTRICT own = &rows.labels[first];
+        for (std::size_t i = first, end = last; i < end; ++i)
+          labels[i] = static_cast<Pointee<decltype(all)>>(own[from[i]]);
+      });
+      add_high_labels(rows, first, last, job.labels, [&](std::size_t i) { return first + from[i]; });
     });
-    add_high_labels(rows, first, last, answer.labels, [&](std::size_t i) { return first + places[i]; });
   });
 }
 
 }  // namespace
 
-bool cluster_cells(const Job& job, KMeansAnswer& answer) {
-  (worth_sorting(job) ? cluster_in_cells : cluster_unsorted)(job, answer);
-  return true;
+std::unique_ptr<Assigner> cells_assigner(const Job& job) {
+  return worth_sorting(job) ? assigner_in_cells(job) : unsorted_assigner(job);
 }
 
 }  // namespace kmbench::engine::cpu

@@ -215,7 +215,7 @@ class Palette {
 
 }  // namespace
 
-bool cluster_colours(const Job& job, KMeansAnswer& answer) {
+std::unique_ptr<Assigner> colours_assigner(const Job& job) {
   const Points& pixels = job.points;
   const Team team(job.threads, pixels.n, std::size_t{1} << 17);
   std::vector<Histogram> parts(team.parts);
@@ -228,18 +228,18 @@ bool cluster_colours(const Job& job, KMeansAnswer& answer) {
   for_slices(team, pixels.n, [&](std::size_t part, std::size_t first, std::size_t last) {
     if (!parts[part].count(pixels, first, last, room)) fits = false;
   });
-  if (!fits) return false;
-  Palette palette(parts, team);
-  if (palette.bins() * sizeof(std::uint32_t) > bytes) return false;
-  const std::size_t colours = palette.merge(parts);
-  parts.clear();
-  if (!job.is_forced() && colours > pixels.n / 2) return false;
+  if (!fits) return nullptr;
 
-  Rows rows(colours, pixels, job.k());
-  palette.write(rows);
-  cluster_rows(job, rows, answer);
-  answer.labels.visit([&](auto* labels) { palette.label(pixels, rows, labels); });
-  return true;
+  const auto palette = std::make_shared<Palette>(parts, team);
+  if (palette->bins() * sizeof(std::uint32_t) > bytes) return nullptr;
+  const std::size_t colours = palette->merge(parts);
+  parts.clear();
+  if (!job.is_forced() && colours > pixels.n / 2) return nullptr;
+  Rows distinct(colours, pixels, job.k);
+  palette->write(distinct);
+  return box_assigner(job, std::move(distinct), [&job, palette](const Rows& rows) {
+    job.labels.visit([&](auto* labels) { palette->label(job.points, rows, labels); });
+  });
 }
 
 }  // namespace kmbench::engine::cpu

@@ -6,6 +6,7 @@
 #include "library/core/scratch.hpp"
 #include "library/core/simd.hpp"
 #include "library/core/slices.hpp"
+#include "library/distance/clamp.hpp"
 #include "library/kmeans/cpu/rounds.hpp"
 #include "library/kmeans/cpu/strategies.hpp"
 
@@ -33,11 +34,12 @@ struct ThreadScratch {
       : by_rows(suits_rows(k, frame)), scorer(k, frame), rest(2 * frame.offsets.size()), active(piece_points) {}
 };
 
-/// A point is scored again once its cluster's drift reaches its entry in `drift_limits`.
+/// A point is scored again once its cluster's drift reaches its entry in `drift_limits`. Returns false, unless it
+/// `takes_far` points, if it meets one.
 template <class T>
-void assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> active, const Labels labels,
-                   float* drift_limits, ThreadScratch& own, Workspace& workspace) {
-  std::uint64_t* sums = workspace.sums.data();
+bool assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> active, const Labels labels,
+                   float* drift_limits, bool takes_far, ThreadScratch& own, Workspace& workspace) {
+  std::uint64_t* sums = workspace.sums;
   const std::size_t stride = pass.layout.stride();
   TileRanks ranks;  // NOLINT(*-member-init): score_tile fills it
   for (std::size_t done = 0; done < active.size(); done += tile_points) {
@@ -49,13 +51,16 @@ void assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> 
     }
     for (std::size_t p = 0; p < std::min(tile_points, active.size() - done); ++p) {
       const std::size_t i = active[done + p];
-      const bool decided = ranks.slack[p] > 0;
-      const std::size_t nearest = decided ? static_cast<std::uint32_t>(ranks.nearest[p])
-                                          : pass.recheck(x + i * pass.d, 1, rivals_of(p, ranks, pass, own.scorer));
+      const bool trusted = clamp::trusts(ranks.q[p], ranks.best[p] + ranks.q[p]);
+      if (!trusted && !takes_far) return false;
+      const bool decided = trusted && ranks.slack[p] > 0;
+      const std::size_t nearest = decided
+                                      ? static_cast<std::uint32_t>(ranks.nearest[p])
+                                      : pass.recheck(x + i * pass.d, 1, rivals_of(p, trusted, ranks, pass, own.scorer));
       // The factor makes the sum round down.
       drift_limits[i] = decided ? (pass.drift[nearest] + ranks.slack[p]) * (1 - 0x1p-22F) : 0;
       if (!pass.first && nearest == labels.at(i)) continue;
-      if (workspace.changed != nullptr) {
+      if (pass.summing && workspace.changed != nullptr) {
         workspace.changed->push_back(
             {active[done + p], pass.first ? Relabelling::nowhere : static_cast<std::uint32_t>(labels.at(i))});
       } else if (pass.summing) {
@@ -65,6 +70,7 @@ void assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> 
       labels.set(i, nearest);
     }
   }
+  return true;
 }
 
 template <class Label>
@@ -79,36 +85,53 @@ std::size_t list_active(const Label* labels, const float* drift_limits, const fl
   return count;
 }
 
-void cluster(const Job& job, KMeansAnswer& answer) {
-  const Points& points = job.points;
-  const Team team(job.threads);
-  // A call is cancelled between pieces, so one holds a bounded number of products.
-  const std::size_t brief = (std::size_t{1} << 31) / job.start.size();
-  const std::size_t step = std::clamp(std::min(points.n / (4 * team.parts), brief), 4 * tile_points, piece_points);
-  const auto drift_limits = scratch<float>(points.n);
-  std::vector<ThreadScratch> scratches;
-  scratches.reserve(team.parts);
-  for (std::size_t thread = 0; thread < team.parts; ++thread) scratches.emplace_back(job.k(), job.reduced_frame());
+FilterFrame frame_of(const Job& job) {
+  const FilterFrame frame = job.frame(true, clamp::scale_for(job.sample(), job.columns));
+  return suits_rows(job.k, frame) ? frame_for_rows(frame) : frame;
+}
 
-  const auto assign = [&](const Pass& pass, std::size_t piece, Workspace& workspace) HWY_ATTR {
-    ThreadScratch& own = scratches[workspace.thread];
-    const std::size_t first = piece * step;
-    std::span active(own.active.data(), std::min(step, points.n - first));
-    if (pass.first) {
+class FilteredAssigner final : public PassAssigner {
+ public:
+  explicit FilteredAssigner(const Job& job) : PassAssigner(job, frame_of(job)) {}
+
+  void forget_points() override { drift_limits_.reset(); }
+
+ private:
+  Pieces begin(const Pass& pass) override {
+    const Team team(job().threads);
+    const std::size_t n = job().points.n;
+    // A call is cancelled between pieces, so one holds a bounded number of products.
+    const std::size_t brief = (std::size_t{1} << 31) / (job().k * pass.d);
+    const std::size_t least = std::min(4 * tile_points, (n + team.parts - 1) / team.parts);
+    step_ = std::clamp(std::min(n / (4 * team.parts), brief), least, piece_points);
+    drift_limits_ = scratch<float>(n);
+    while (scratches_.size() < team.parts) scratches_.emplace_back(job().k, pass.frame);
+    return {team, (n + step_ - 1) / step_};
+  }
+
+  void assign_piece(const Pass& pass, std::size_t piece, Workspace& workspace) override {
+    ThreadScratch& own = scratches_[workspace.thread];
+    const std::size_t first = piece * step_;
+    std::span active(own.active.data(), std::min(step_, job().points.n - first));
+    if (pass.first || pass.drifted_far) {
       std::iota(active.begin(), active.end(), static_cast<std::uint32_t>(first));
     } else {
-      active = active.first(answer.labels.visit([&](const auto* labels) HWY_ATTR {
-        return list_active(labels, drift_limits.get(), pass.drift.data(), first, first + active.size(), active.data());
+      active = active.first(job().labels.visit([&](const auto* labels) HWY_ATTR {
+        return list_active(labels, drift_limits_.get(), pass.drift.data(), first, first + active.size(), active.data());
       }));
     }
-    points.visit_any([&](const auto* x) HWY_ATTR {
-      assign_active(x, pass, active, answer.labels, drift_limits.get(), own, workspace);
+    const bool done = job().points.visit([&](const auto* x) HWY_ATTR {
+      return assign_active(x, pass, active, job().labels, drift_limits_.get(), job().radius == 0, own, workspace);
     });
-  };
-  const FilterFrame& frame = job.reduced_frame();
-  run_passes(job, scratches.front().by_rows ? frame_for_rows(frame) : frame, team, (points.n + step - 1) / step, assign,
-             answer);
-}
+    if (!done) job().hand_over();
+  }
+
+  std::size_t step_ = 0;
+  Scratch<float> drift_limits_;
+  std::vector<ThreadScratch> scratches_;
+};
+
+std::unique_ptr<Assigner> make_filtered(const Job& job) { return std::make_unique<FilteredAssigner>(job); }
 
 }  // namespace kmbench::engine::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -116,12 +139,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kmbench::engine::cpu {
 
-HWY_EXPORT(cluster);
+HWY_EXPORT(make_filtered);
 
-bool cluster_filtered(const Job& job, KMeansAnswer& answer) {
-  HWY_DYNAMIC_DISPATCH(cluster)(job, answer);
-  return true;
-}
+std::unique_ptr<Assigner> filtered_assigner(const Job& job) { return HWY_DYNAMIC_DISPATCH(make_filtered)(job); }
 
 }  // namespace kmbench::engine::cpu
 #endif

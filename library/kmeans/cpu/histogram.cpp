@@ -1,10 +1,11 @@
 // 1-D, values on a grid: count each value once, cluster the histogram, and label the points through a table.
 #include <array>
 
+#include "library/core/native_types.hpp"
 #include "library/core/scratch.hpp"
 #include "library/core/simd.hpp"
 #include "library/core/slices.hpp"
-#include "library/kmeans/cpu/interval_rounds.hpp"
+#include "library/kmeans/cpu/intervals.hpp"
 #include "library/kmeans/cpu/strategies.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -94,7 +95,7 @@ std::size_t label_bytes(const std::uint8_t* HWY_RESTRICT x, std::size_t n, const
 void count_slice(const Points& points, std::size_t first, std::size_t last, const ValueGrid& grid, std::uint16_t* bins,
                  std::uint32_t* counts) {
   std::fill_n(counts, grid.bins, 0);
-  points.visit([&](const auto* x) HWY_ATTR {
+  visit_native(points, [&](const auto* x) HWY_ATTR {
     if constexpr (std::is_integral_v<Pointee<decltype(x)>>) {
       count_bins(x + first, last - first, counts);
     } else {
@@ -114,12 +115,11 @@ HWY_EXPORT(label_bytes);
 
 namespace {
 
-/// Adds up the threads' and the ranks' histograms into prefix totals.
-Scratch<HistogramLine::Prefix> prefix_totals(std::uint32_t* counts, std::size_t parts, std::size_t bins, Ranks* ranks) {
+/// Adds up the threads' histograms into prefix totals.
+Scratch<HistogramLine::Prefix> prefix_totals(std::uint32_t* counts, std::size_t parts, std::size_t bins) {
   for (std::size_t part = 1; part < parts; ++part) {
     for (std::size_t bin = 0; bin < bins; ++bin) counts[bin] += counts[part * bins + bin];
   }
-  if (ranks != nullptr) ranks->add(std::span(counts, bins));
   auto below = scratch<HistogramLine::Prefix>(bins + 1);
   HistogramLine::Prefix total{0, 0};
   for (std::size_t bin = 0; bin < bins; ++bin) {
@@ -132,8 +132,8 @@ Scratch<HistogramLine::Prefix> prefix_totals(std::uint32_t* counts, std::size_t 
 }
 
 template <class Bin, class Label>
-void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& intervals, const KMeansJob& job,
-                const Team& team, Label* labels) {
+void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& intervals, const Job& job, const Team& team,
+                Label* labels) {
   const auto table = scratch<Label>(grid.bins);
   intervals.fill_table(table.get(), [&](double x) { return grid.bins_below(x); });
   for_row_slices(team, job.points.n, 1, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
@@ -147,34 +147,60 @@ void label_bins(const Bin* bins, const ValueGrid& grid, const Intervals& interva
   });
 }
 
+class HistogramAssigner final : public Assigner {
+ public:
+  HistogramAssigner(const Job& job, const ValueGrid& grid)
+      : job_(job),
+        grid_(grid),
+        // Each thread clears and merges a histogram of its own, which must not cost more than its share of the points.
+        team_(job.threads, job.points.n, std::max<std::size_t>(8192, grid.bins)),
+        bins_(scratch<std::uint16_t>(is_whole(job.points.type) ? 0 : job.points.n)),
+        gap_(least_gap(job.columns.front(), job.host_centres())),
+        intervals_(job.k) {
+    if (job.layout == nullptr && is_whole(job.points.type)) return;
+    const auto counts = scratch<std::uint32_t>(team_.parts * grid.bins);
+    for_slices(team_, job.points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
+      HWY_DYNAMIC_DISPATCH(count_slice)(job.points, first, last, grid, bins_.get(), &counts[part * grid.bins]);
+    });
+    below_ = prefix_totals(counts.get(), team_.parts, grid.bins);
+  }
+
+  void assign(const Step& step) override {
+    if (!intervals_.cut(job_.state.centres, gap_)) return job_.hand_over();
+    const HistogramLine line{grid_, below_.get()};
+    for (std::size_t rank = 0; step.summing && rank < job_.k; ++rank) {
+      line.sum_between(intervals_.starts[rank], intervals_.starts[rank + 1], job_.layout->format,
+                       job_.layout->bases.front(), intervals_.sums_of(job_, rank));
+    }
+  }
+
+  void write_labels() override {
+    job_.labels.visit([&](auto* labels) {
+      visit_native(job_.points, [&]<class T>(const T* x) {
+        if constexpr (std::is_integral_v<T>) {
+          label_bins(x, grid_, intervals_, job_, team_, labels);
+        } else {
+          label_bins(bins_.get(), grid_, intervals_, job_, team_, labels);
+        }
+      });
+    });
+  }
+
+ private:
+  const Job& job_;
+  ValueGrid grid_;
+  Team team_;
+  Scratch<std::uint16_t> bins_;  ///< of floating-point values
+  Scratch<HistogramLine::Prefix> below_;
+  double gap_;
+  Intervals intervals_;
+};
+
 }  // namespace
 
-bool cluster_histogram(const Job& job, KMeansAnswer& answer) {
-  const std::optional<ValueGrid> found = ValueGrid::of(job.columns.front());
-  if (!found || (job.ranks != nullptr && job.k() > max_interval_centres)) return false;
-  const ValueGrid& grid = *found;
-  const Points& points = job.points;
-  // Each thread clears and merges a histogram of its own, which must not cost more than its share of the points.
-  const Team team(job.threads, points.n, std::max<std::size_t>(8192, grid.bins));
-  const auto counts = scratch<std::uint32_t>(team.parts * grid.bins);
-  const auto bins = scratch<std::uint16_t>(is_whole(points.type) ? 0 : points.n);
-  for_slices(team, points.n, [&](std::size_t part, std::size_t first, std::size_t last) {
-    HWY_DYNAMIC_DISPATCH(count_slice)(points, first, last, grid, bins.get(), &counts[part * grid.bins]);
-  });
-  const auto below = prefix_totals(counts.get(), team.parts, grid.bins, job.ranks);
-
-  const auto intervals = run_interval_rounds(HistogramLine{grid, below.get()}, job, answer);
-  if (!intervals) return false;
-  answer.labels.visit([&](auto* labels) {
-    points.visit([&]<class T>(const T* x) {
-      if constexpr (std::is_integral_v<T>) {
-        label_bins(x, grid, *intervals, job, team, labels);
-      } else {
-        label_bins(bins.get(), grid, *intervals, job, team, labels);
-      }
-    });
-  });
-  return true;
+std::unique_ptr<Assigner> histogram_assigner(const Job& job) {
+  const std::optional<ValueGrid> grid = ValueGrid::of(job.columns.front());
+  return grid ? std::make_unique<HistogramAssigner>(job, *grid) : nullptr;
 }
 
 }  // namespace kmbench::engine::cpu

@@ -1,10 +1,8 @@
-// `int8`, the strategy for many columns: its rounds, and what is done to the centres between them. The work on the
+// `int8`, the strategy for many columns: its steps, and what is done to the centres between them. The work on the
 // points is in int8_points.cpp.
 #include "library/core/slices.hpp"
 #include "library/kmeans/cpu/int8_points.hpp"
 #include "library/kmeans/cpu/strategies.hpp"
-#include "library/kmeans/int8_rounds.hpp"
-#include "library/kmeans/means.hpp"
 
 namespace kmbench::engine::cpu {
 namespace {
@@ -17,107 +15,84 @@ int8::Costs int8_costs(const Int8Points& points) {
   return {group_centres, (150 + width / 4) / score, (150 + width) / score};
 }
 
-class Int8Rounds {
+class Int8Assigner final : public Assigner {
  public:
-  Int8Rounds(const Job& job, const KMeansAnswer& answer)
-      : job_(job),
-        team_(job.threads),
-        layout_(job.sum_layout()),
-        sums_(job, layout_),
-        means_(job, layout_),
-        pass_(job, answer),
-        changed_(team_.parts) {
-    assigners_.reserve(team_.parts);
-    for (Relabellings& list : changed_) assigners_.emplace_back(pass_, list);
-  }
+  explicit Int8Assigner(const Job& job) : job_(job), sums_(job), pass_(job) { pack_centres(true); }
 
-  bool pack() {
-    std::atomic<bool> near = true;
-    pack_centres([&](std::size_t j) {
-      for (std::size_t c = 0; c < job_.points.d; ++c) {
-        if (std::abs(pass_.centres[j * job_.points.d + c]) * pass_.points.scale <= int8::farthest_centre) continue;
-        near = false;
-        return false;
-      }
-      return true;
+  void assign(const Step& step) override {
+    const std::size_t n = job_.points.n;
+    const Team team(job_.threads);
+    pass_.step = step;
+    step.first ? take_points(team) : follow_centres();
+    // `filtered` scores about eight centres in the time of one recheck.
+    const std::size_t most_work =
+        int8::most_work(n, job_.is_forced() ? int8::never_gives_up : job_.k / 8, pass_.plan.afresh);
+    // A call is cancelled between pieces, so one holds a bounded number of products.
+    const std::size_t brief = (std::size_t{1} << 34) / pass_.centres.size();
+    const std::size_t size =
+        std::clamp<std::size_t>(std::min(n / (8 * team.parts), brief) / 256 * 256, n < 1024 ? 64 : 256, 4096);
+    std::atomic<std::size_t> work = 0;
+    for_pieces(team, (n + size - 1) / size, [&](std::size_t part, std::size_t piece) {
+      if (work <= most_work) work += threads_[part].assign(piece * size, std::min(n, (piece + 1) * size));
     });
-    return near;
+    if (work > most_work) return job_.hand_over();
+    if (step.summing) sums_.apply(changed_);
   }
 
-  int8::Outcome round(bool updates, int number) {
-    if (!assign()) return int8::Outcome::gave_up;
-    return updates && update(number) ? int8::Outcome::moved : int8::Outcome::still;
+  void forget_points() override {
+    pass_.points.values.reset();
+    pass_.points.terms.reset();
+    pass_.shortlists.reset();
+    pass_.limits.reset();
   }
+
+  [[nodiscard]] Traits traits() const override { return {.marks_touched = true}; }
 
  private:
-  /// Returns false if the product leaves too many candidates.
-  bool assign() {
+  void take_points(const Team& team) {
     const std::size_t n = job_.points.n;
-    if (!pass_.first) {
-      pass_.plan = int8::plan_round(pass_.moves, pass_.gaps, int8_costs(pass_.points));
-      pass_.fast = Int8Centres(pass_.packed, pass_.plan.fast);
-    }
-    // `filtered` scores about eight centres in the time of one recheck.
-    const std::size_t most_work = int8::most_work(job_, pass_.plan, job_.k() / 8);
-    // A call is cancelled between pieces, so one holds a bounded number of products.
-    const std::size_t brief = (std::size_t{1} << 34) / job_.start.size();
-    const std::size_t step = std::clamp<std::size_t>(std::min(n / (8 * team_.parts), brief) / 256 * 256, 256, 4096);
-    std::atomic<std::size_t> work = 0;
-    for_pieces(team_, (n + step - 1) / step, [&](std::size_t part, std::size_t piece) {
-      if (work <= most_work) work += assigners_[part].assign(piece * step, std::min(n, (piece + 1) * step));
-    });
-    return work <= most_work;
+    pass_.points.pack(job_.points, job_.threads);
+    pass_.shortlists = scratch<KeptKeys>(n);
+    pass_.limits = scratch<int8::Limits>(n);
+    pass_.sample = int8::GapSample::of_points(n);
+    pass_.gaps.resize(pass_.sample.size);
+    if (threads_.size() >= team.parts) return;
+    threads_.clear();
+    changed_.resize(team.parts);
+    for (Relabellings& list : changed_) threads_.emplace_back(pass_, list);
   }
 
-  /// Returns whether a centre moved.
-  bool update(int round) {
-    sums_.apply(changed_, pass_.labels);
-    means_.begin(sums_.totals(), pass_.centres);
-    pack_centres([&](std::size_t j) {
-      double squares = 0;
-      const bool moved = (sums_.touched(j) || means_.may_move_any()) &&
-                         means_.move(j, &pass_.centres[j * job_.points.d], pass_.points.scale, squares);
-      pass_.moves[j] = int8::move_of(squares, moved);
-      return moved;
-    });
-    means_.end(round);
-    pass_.first = false;
-    return std::ranges::any_of(pass_.moves, [](float move) { return move > 0; });
+  void follow_centres() {
+    for (std::size_t j = 0; j < job_.k; ++j) pass_.moves[j] = int8::move_of(job_.state.moves[j], pass_.points.scale);
+    pack_centres(false);
+    pass_.plan = int8::plan_round(pass_.moves, pass_.gaps, int8_costs(pass_.points));
+    pass_.fast = Int8Centres(pass_.packed, pass_.plan.fast);
   }
 
-  [[nodiscard]] double shifted(std::size_t j, std::size_t c) const {
-    return pass_.centres[j * job_.points.d + c] * pass_.points.scale - pass_.points.offsets[c];
-  }
-
-  /// Packs each centre for which `prepare` returns true.
-  template <class Prepare>
-  void pack_centres(const Prepare& prepare) {
+  /// All of them, or those that moved.
+  void pack_centres(bool all) {
     const std::size_t width = pass_.points.width;
-    const std::size_t d = job_.points.d;
-    const Team team(job_.threads, job_.k() * d, 4096);
+    const Points centres{pass_.centres.data(), Element::float64, job_.k, job_.points.d};
+    const Team team(job_.threads, job_.k * centres.d, 4096);
     std::vector<float> residuals(team.parts, pass_.bound.residual_steps);
-    for_slices(team, job_.k(), [&](std::size_t part, std::size_t first, std::size_t last) {
+    for_slices(team, job_.k, [&](std::size_t part, std::size_t first, std::size_t last) {
       std::vector<float> room(width);
       for (std::size_t j = first; j < last; ++j) {
-        if (!prepare(j)) continue;
+        if (!all && pass_.moves[j] == 0) continue;
         float* row = &pass_.shifted[j * width];
-        for (std::size_t c = 0; c < d; ++c) row[c] = static_cast<float>(shifted(j, c));
-        std::fill(row + d, row + width, 0);
-        const float residual = pass_.packed.pack(j, row, pass_.points, room.data());
-        if (residual > residuals[part]) residuals[part] = residual;
+        pass_.points.Int8Frame::shift(centres, j, row);
+        std::fill(row + centres.d, row + width, 0);
+        residuals[part] = std::max(residuals[part], pass_.packed.pack(j, row, pass_.points, room.data()));
       }
     });
     pass_.bound.residual_steps = std::ranges::max(residuals);
   }
 
   const Job& job_;
-  Team team_;
-  SumLayout layout_;
   SharedSums sums_;
-  Means means_;
   Int8Pass pass_;
   std::vector<Relabellings> changed_;
-  std::vector<Int8Assigner> assigners_;
+  std::vector<Int8Thread> threads_;
 };
 
 }  // namespace
@@ -126,9 +101,6 @@ std::size_t int8_point_bytes(std::size_t d) {
   return int8::padded_columns(d) + sizeof(int8::PointTerms) + sizeof(KeptKeys) + sizeof(int8::Limits);
 }
 
-bool cluster_int8(const Job& job, KMeansAnswer& answer) {
-  Int8Rounds rounds(job, answer);
-  return int8::run_rounds(job, rounds, answer);
-}
+std::unique_ptr<Assigner> int8_assigner(const Job& job) { return std::make_unique<Int8Assigner>(job); }
 
 }  // namespace kmbench::engine::cpu

@@ -1,6 +1,7 @@
 #include "library/kmeans/cpu/int8_points.hpp"
 
 #include <numeric>
+#include "library/distance/clamp.hpp"
 
 namespace kmbench::engine::cpu {
 
@@ -13,7 +14,7 @@ bool beats(const Points& points, std::size_t row, std::span<const double> centre
   const std::size_t d = points.d;
   double to_a = 0;
   double to_b = 0;
-  points.visit_any([&](const auto* x) {
+  points.visit([&](const auto* x) {
     for (std::size_t c = 0; c < d; ++c) {
       const auto value = static_cast<double>(x[row * d + c]);
       to_a += (value - centres[a * d + c]) * (value - centres[a * d + c]);
@@ -25,43 +26,52 @@ bool beats(const Points& points, std::size_t row, std::span<const double> centre
 
 }  // namespace
 
-Int8Pass::Int8Pass(const Job& job, const KMeansAnswer& answer)
-    : points(job.points, job.columns, job.threads),
-      packed(job.k(), points.width),
+Int8Pass::Int8Pass(const Job& of)
+    : job(of),
+      points(Int8Frame(job.sample(), job.points.type, clamp::scale_for(job.sample(), job.columns), job.threads)),
+      packed(job.k, points.width),
       bound(points.first_bound()),
-      keys(int8::Keys::for_centres(job.k())),
-      centres(answer.centres),
-      shifted(scratch<float>(job.k() * points.width)),
-      moves(job.k()),
-      labels(answer.labels),
-      shortlists(scratch<KeptKeys>(job.points.n)),
-      limits(scratch<int8::Limits>(job.points.n)),
-      sample(int8::GapSample::of_points(job.points.n)),
-      gaps(sample.size),
+      keys(int8::Keys::for_centres(job.k)),
+      centres(job.host_centres()),
+      shifted(scratch<float>(job.k * points.width)),
+      moves(job.k),
       fast(0, points.width) {}
 
-Int8Assigner::Int8Assigner(Int8Pass& pass, Relabellings& changed)
+Int8Thread::Int8Thread(Int8Pass& pass, Relabellings& changed)
     : pass_(pass), scorer_(pass.points, pass.keys), changed_(changed), shifted_(pass.points.width) {}
 
 template <class Body>
-void Int8Assigner::in_batches(Rows rows, const Body& body) {
+void Int8Thread::in_batches(Rows rows, const Body& body) {
   for (std::size_t done = 0; done < rows.size(); done += scorer_.batch_size())
     body(rows.subspan(done, std::min(scorer_.batch_size(), rows.size() - done)));
 }
 
-float Int8Assigner::upper_from(std::uint32_t row, Key scored, std::uint32_t centre) const {
+float Int8Thread::upper_from(std::uint32_t row, Key scored, std::uint32_t centre) const {
   return pass_.bound.of(pass_.points.terms[row]).upper_distance(pass_.keys.ceiling(scored), pass_.packed.terms[centre]);
 }
 
-void Int8Assigner::settle(std::uint32_t row, std::uint32_t nearest) {
-  const auto from = pass_.first ? Relabelling::nowhere : static_cast<std::uint32_t>(pass_.labels.at(row));
+void Int8Thread::settle(std::uint32_t row, std::uint32_t nearest) {
+  const auto from = pass_.step.first ? Relabelling::nowhere : static_cast<std::uint32_t>(pass_.job.labels.at(row));
   if (from == nearest) return;
-  changed_.push_back({row, from});
-  pass_.labels.set(row, nearest);
+  if (pass_.step.summing) changed_.push_back({row, from});
+  pass_.job.labels.set(row, nearest);
 }
 
-void Int8Assigner::decide(std::uint32_t row) {
+/// For a point whose upper bound does not hold. It is scored afresh in every round.
+void Int8Thread::compare_with_all(std::uint32_t row) {
+  const std::size_t k = pass_.moves.size();
+  if (pass_.job.radius != 0) return pass_.job.hand_over();
+  work_ += k;
+  std::uint32_t nearest = 0;
+  for (std::uint32_t j = 1; j < k; ++j)
+    nearest = beats(pass_.points.rows, row, pass_.centres, j, nearest) ? j : nearest;
+  pass_.limits[row].rest = 0;
+  settle(row, nearest);
+}
+
+void Int8Thread::decide(std::uint32_t row) {
   const int8::Limits limits = pass_.limits[row];
+  if (!clamp::trusts(pass_.points.terms[row].squares, limits.upper * limits.upper)) return compare_with_all(row);
   const int8::Keys keys = pass_.keys;
   const Key greatest = int8::key_bits(limits.upper) | keys.index_mask;
   unsigned candidates = 0;
@@ -74,12 +84,12 @@ void Int8Assigner::decide(std::uint32_t row) {
   doubtful_.push_back(row);
 }
 
-void Int8Assigner::drift(std::uint32_t row, const Shortlist* fast) {
+void Int8Thread::drift(std::uint32_t row, const Shortlist* fast) {
   const int8::Keys keys = pass_.keys;
   const float slow = pass_.plan.slow;
   KeptKeys& list = pass_.shortlists[row];
   int8::Limits& limits = pass_.limits[row];
-  limits = {int8::raised(limits.upper, pass_.moves[pass_.labels.at(row)]), int8::lowered(limits.rest, slow)};
+  limits = {int8::raised(limits.upper, pass_.moves[pass_.job.labels.at(row)]), int8::lowered(limits.rest, slow)};
   std::array<float, int8::shortlist_size> moves;  // NOLINT(*-member-init)
   for (std::size_t at = 0; at < list.size(); ++at) moves[at] = pass_.moves[keys.index(list[at])];
   for (std::size_t at = 0; at < list.size(); ++at) list[at] = int8::drifted(keys, list[at], moves[at], slow);
@@ -98,7 +108,7 @@ void Int8Assigner::drift(std::uint32_t row, const Shortlist* fast) {
   unscored_.push_back(row);
 }
 
-void Int8Assigner::adopt(std::uint32_t row, const Shortlist& scored) {
+void Int8Thread::adopt(std::uint32_t row, const Shortlist& scored) {
   const int8::Keys keys = pass_.keys;
   KeptKeys& list = pass_.shortlists[row];
   for (std::size_t at = 0; at < list.size(); ++at)
@@ -110,7 +120,7 @@ void Int8Assigner::adopt(std::uint32_t row, const Shortlist& scored) {
 }
 
 /// Returns the centre's lower bound.
-float Int8Assigner::enter(int8::Contest& contest, std::uint32_t row, std::uint32_t j) {
+float Int8Thread::enter(int8::Contest& contest, std::uint32_t row, std::uint32_t j) {
   const Int8Points& points = pass_.points;
   const int8::Rechecked own =
       recheck_shifted(shifted_.data(), &pass_.shifted[j * points.width], points.width, points.terms[row]);
@@ -121,7 +131,7 @@ float Int8Assigner::enter(int8::Contest& contest, std::uint32_t row, std::uint32
 }
 
 /// The likeliest candidates go first, since each distance tightens the upper bound and may rule out the others.
-void Int8Assigner::recheck(std::uint32_t row) {
+void Int8Thread::recheck(std::uint32_t row) {
   const int8::Keys keys = pass_.keys;
   int8::Limits& limits = pass_.limits[row];
   KeptKeys& list = pass_.shortlists[row];
@@ -142,7 +152,7 @@ void Int8Assigner::recheck(std::uint32_t row) {
   crowded_.push_back(row);
 }
 
-void Int8Assigner::recheck_crowded(Rows rows) {
+void Int8Thread::recheck_crowded(Rows rows) {
   std::vector<float> radii;
   for (const std::uint32_t row : rows) radii.push_back(pass_.limits[row].upper);
   const std::uint32_t* word = scorer_.candidates(rows, radii, pass_.packed, pass_.bound).data();
@@ -158,7 +168,7 @@ void Int8Assigner::recheck_crowded(Rows rows) {
   }
 }
 
-std::size_t Int8Assigner::assign(std::size_t first, std::size_t last) {
+std::size_t Int8Thread::assign(std::size_t first, std::size_t last) {
   all_.resize(last - first);
   std::iota(all_.begin(), all_.end(), static_cast<std::uint32_t>(first));
   unscored_.clear();

@@ -13,15 +13,15 @@ struct alignas(64) KeptKeys : std::array<int8::Key, int8::shortlist_size> {};
 
 /// What all the threads share.
 struct Int8Pass {
+  const Job& job;
   Int8Points points;
   Int8Centres packed;
   int8::Bound bound;
   int8::Keys keys;
-  std::span<double> centres;
+  std::span<const double> centres;
   Scratch<float> shifted;  ///< the centres in float32, scaled and shifted
   std::vector<float> moves;
 
-  Labels labels;
   Scratch<KeptKeys> shortlists;
   Scratch<int8::Limits> limits;
   int8::GapSample sample;
@@ -29,15 +29,15 @@ struct Int8Pass {
 
   int8::Plan plan;
   Int8Centres fast;
-  bool first = true;  ///< the labels hold nothing yet
+  Step step;
 
-  Int8Pass(const Job& job, const KMeansAnswer& answer);
+  explicit Int8Pass(const Job& of);
 };
 
 /// One thread's part.
-class alignas(64) Int8Assigner {
+class alignas(64) Int8Thread {
  public:
-  Int8Assigner(Int8Pass& pass, Relabellings& changed);
+  Int8Thread(Int8Pass& pass, Relabellings& changed);
 
   /// Brings the labels of some rows up to date. Returns the distances that it took in float32, or their worth.
   std::size_t assign(std::size_t first, std::size_t last);
@@ -50,6 +50,7 @@ class alignas(64) Int8Assigner {
   void drift(std::uint32_t row, const Shortlist* fast);
   void adopt(std::uint32_t row, const Shortlist& scored);
   void decide(std::uint32_t row);
+  void compare_with_all(std::uint32_t row);
   void recheck(std::uint32_t row);
   void recheck_crowded(Rows rows);
   float enter(int8::Contest& contest, std::uint32_t row, std::uint32_t j);

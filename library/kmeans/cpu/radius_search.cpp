@@ -23,7 +23,7 @@ namespace kmbench::engine::cpu::HWY_NAMESPACE {
 void measure_marked(const Points& table, std::span<const std::uint32_t> rows, std::span<const std::uint32_t> candidates,
                     const std::uint32_t* words, const double* limits, std::vector<Nearer>& found) {
   const std::size_t d = table.d;
-  table.visit_any([&](const auto* x) HWY_ATTR {
+  table.visit([&](const auto* x) HWY_ATTR {
     for (const std::uint32_t row : rows) {
       for (std::uint32_t first = 0; first < candidates.size(); first += group_centres) {
         const std::size_t count = std::min(group_centres, candidates.size() - first);

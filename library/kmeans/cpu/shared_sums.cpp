@@ -19,7 +19,7 @@ namespace kmbench::engine::cpu::HWY_NAMESPACE {
 /// An entry is twice a row, plus one if it leaves the cluster. The first `count` are applied.
 void add_entries(const Points& points, const double* weights, const SumLayout& layout,
                  std::span<const std::uint32_t> entries, std::size_t count, std::uint64_t* sums, double* rest) {
-  points.visit_any([&](const auto* x) HWY_ATTR {
+  points.visit([&](const auto* x) HWY_ATTR {
     for (std::size_t at = 0; at < count; ++at) {
       if (at + 2 < entries.size()) prefetch_row(points, entries[at + 2] / 2);
       const bool leaves = entries[at] % 2 != 0;
@@ -36,18 +36,9 @@ namespace kmbench::engine::cpu {
 
 HWY_EXPORT(add_entries);
 
-SharedSums::SharedSums(const Job& job, const SumLayout& layout)
-    : job_(job), layout_(layout), own_(scratch<std::uint64_t>(job.k() * layout.stride())), starts_(job.k() + 2) {
-  const std::size_t size = job.k() * layout.stride();
-  if (job.ranks != nullptr) totals_ = scratch<std::uint64_t>(size);
-  for_slices(Team(job.threads, size, 100'000), size, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-    std::fill(&own_[first], &own_[last], 0);
-  });
-}
-
-void SharedSums::apply(std::span<Relabellings> lists, const Labels& labels) {
+void SharedSums::apply(std::span<Relabellings> lists) {
   const auto for_each_entry = [&](const auto& take) {
-    labels.visit([&](const auto* label) {
+    job_.labels.visit([&](const auto* label) {
       for (const Relabellings& list : lists) {
         for (const auto [row, from] : list) {
           take(label[row], 2 * row);
@@ -62,9 +53,10 @@ void SharedSums::apply(std::span<Relabellings> lists, const Labels& labels) {
   std::vector<std::uint32_t> entries(starts_.back());
   for_each_entry([&](std::size_t j, std::uint32_t entry) { entries[starts_[j + 1]++] = entry; });
   for (Relabellings& list : lists) list.clear();
+  for (std::size_t j = 0; j < job_.k; ++j) job_.state.touched[j] = starts_[j + 1] > starts_[j] ? 1 : 0;
 
   // The pieces are even. A cluster that lies in several is totalled apart by each, and added under a lock.
-  const std::size_t stride = layout_.stride();
+  const std::size_t stride = job_.layout->stride();
   const Team team(job_.threads, entries.size() * job_.points.d, 50'000);
   const std::size_t pieces = 4 * team.parts;
   std::mutex lock;
@@ -75,10 +67,10 @@ void SharedSums::apply(std::span<Relabellings> lists, const Labels& labels) {
     for (auto j = static_cast<std::size_t>(std::ranges::upper_bound(starts_, first) - starts_.begin()) - 1;
          first < last; ++j) {
       const std::size_t end = std::min(last, starts_[j + 1]);
-      std::uint64_t* sums = &own_[j * stride];
+      std::uint64_t* sums = &job_.state.sums[j * stride];
       std::vector<std::uint64_t> apart(first == starts_[j] && end == starts_[j + 1] ? 0 : stride);
       HWY_DYNAMIC_DISPATCH(add_entries)
-      (job_.points, job_.weights_or_null(), layout_, std::span(entries).subspan(first), end - first,
+      (job_.points, job_.weights, *job_.layout, std::span(entries).subspan(first), end - first,
        apart.empty() ? sums : apart.data(), rest.data());
       first = end;
       if (apart.empty()) continue;
@@ -86,9 +78,6 @@ void SharedSums::apply(std::span<Relabellings> lists, const Labels& labels) {
       std::transform(apart.begin(), apart.end(), sums, sums, std::plus());
     }
   });
-  if (job_.ranks == nullptr) return;
-  std::copy_n(own_.get(), job_.k() * stride, totals_.get());
-  job_.ranks->add(std::span(totals_.get(), job_.k() * stride));
 }
 
 }  // namespace kmbench::engine::cpu

@@ -23,21 +23,13 @@ struct alignas(64) Relabellings : std::vector<Relabelling> {};
 
 class SharedSums {
  public:
-  SharedSums(const Job& job, const SumLayout& layout);
+  explicit SharedSums(const Job& job) : job_(job), starts_(job.k + 2) {}
 
-  /// Moves the points to the clusters that they are now labelled with, adds across the ranks, and empties the lists.
-  void apply(std::span<Relabellings> lists, const Labels& labels);
-
-  /// Of all the ranks: [cluster][SumLayout::stride].
-  [[nodiscard]] const std::uint64_t* totals() const { return totals_ ? totals_.get() : own_.get(); }
-  /// Whether the last call may have changed a cluster's totals.
-  [[nodiscard]] bool touched(std::size_t j) const { return totals_ || starts_[j + 1] > starts_[j]; }
+  /// Moves the points to the clusters that they are now labelled with, marks those as touched, and empties the lists.
+  void apply(std::span<Relabellings> lists);
 
  private:
   const Job& job_;
-  const SumLayout& layout_;
-  Scratch<std::uint64_t> own_;
-  Scratch<std::uint64_t> totals_;    ///< only with ranks
   std::vector<std::size_t> starts_;  ///< of each cluster's entries
 };
 

@@ -15,22 +15,12 @@
 
 namespace kmbench::engine::cpu {
 
-/// An exact sum of points, and their number.
-struct LimbTotal {
-  std::size_t count = 0;
-  std::array<std::int64_t, max_limbs> limbs{};
-
-  [[nodiscard]] IntervalTotal rounded(const SumLayout& layout) const {
-    return {count, round_limbs(limbs.data(), 1, layout.format, layout.bases.front())};
-  }
-};
-
 template <class T>
 class SortedLine {
  public:
-  SortedLine(Scratch<T> values, std::size_t n, SumLayout layout, const KMeansJob& job)
+  SortedLine(Scratch<T> values, std::size_t n, SumLayout layout, const Job& job)
       : layout_(std::move(layout)), values_(std::move(values)) {
-    const Team team(job.threads, n, std::max<std::size_t>(8192, 1024 * job.k()));
+    const Team team(job.threads, n, std::max<std::size_t>(8192, 1024 * job.k));
     // A sort cannot be cancelled, so a long slice is several runs.
     const std::size_t count = team.parts * (n / team.parts / longest_run + 1);
     sums_.resize(count);
@@ -45,12 +35,12 @@ class SortedLine {
     });
   }
 
-  /// The points in [from, to), together with those of `total`.
-  [[nodiscard]] IntervalTotal between(double from, double to, LimbTotal total) const {
+  /// Adds the points in [from, to) to a cluster's sums.
+  void add_between(double from, double to, std::int64_t* sums) const {
     for (const SortedRun<T>& run : runs_) {
-      total.count += run.add_between(from, to, layout_.anchors.data(), layout_.format.count, total.limbs.data());
+      const std::size_t count = run.add_between(from, to, layout_.anchors.data(), layout_.format.count, sums);
+      sums[layout_.mass_at()] += static_cast<std::int64_t>(count);
     }
-    return total.rounded(layout_);
   }
 
   [[nodiscard]] std::span<const SortedRun<T>> runs() const { return runs_; }

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "library/kmeans/cpu/rounds.hpp"
-#include "library/kmeans/int8_rounds.hpp"
 #include "library/kmeans/intervals.hpp"
+#include "library/kmeans/skipping.hpp"
 #include "library/kmeans/strategy.hpp"
 
 namespace kmbench::engine::cpu {
@@ -35,7 +35,7 @@ constexpr std::array table{
         .applies =
             [](const Shape& shape) {
               if (!is_plain_line(shape)) return Applies::never;
-              return is_whole(shape.type) && shape.empty == EmptyClusters::keep ? Applies::surely : Applies::perhaps;
+              return is_whole(shape.type) ? Applies::surely : Applies::perhaps;
             },
         .bytes =
             [](const Shape& shape, std::size_t /*limbs*/) {
@@ -43,11 +43,11 @@ constexpr std::array table{
                   std::min(shape.n, static_cast<std::size_t>(shape.threads) * ValueGrid::max_bins);
               return 4 * counts + 24 * ValueGrid::max_bins + 24 * shape.k + (is_whole(shape.type) ? 0 : 2 * shape.n);
             },
-        .run = cluster_histogram,
+        .make = histogram_assigner,
     },
     Strategy{
         .name = "sorted",
-        .takes = "one floating-point column on one rank, with centres that do not nearly coincide, and no weights or "
+        .takes = "one floating-point column, with centres that do not nearly coincide, and no weights or "
                  "cosine",
         .applies =
             [](const Shape& shape) {
@@ -57,7 +57,7 @@ constexpr std::array table{
             [](const Shape& shape, std::size_t limbs) {
               return table_bytes(shape, limbs) + shape.n * (size_of(shape.type) + 12 + limbs / 2);
             },
-        .run = cluster_sorted,
+        .make = sorted_assigner,
     },
     Strategy{
         .name = "colours",
@@ -75,7 +75,7 @@ constexpr std::array table{
               const std::size_t forced = static_cast<std::size_t>(shape.threads + 4) * whole_cube + 22 * shape.n;
               return table_bytes(shape, limbs) + (shape.strategy.empty() ? 20 * shape.n : forced);
             },
-        .run = cluster_colours,
+        .make = colours_assigner,
     },
     Strategy{
         .name = "cells",
@@ -87,7 +87,7 @@ constexpr std::array table{
               return table_bytes(shape, limbs) +
                      shape.n * (row + (shape.k > 0x10000 ? 10 : 8) + (shape.weighted ? 8 : 0));
             },
-        .run = cluster_cells,
+        .make = cells_assigner,
     },
     Strategy{
         .name = "int8",
@@ -104,7 +104,8 @@ constexpr std::array table{
               return shared_table_bytes(shape, limbs) + shape.n * int8_point_bytes(shape.d) +
                      (shape.k + 64) * 6 * width + static_cast<std::size_t>(shape.threads) * each_thread;
             },
-        .run = cluster_int8,
+        .make = int8_assigner,
+        .takes_new_points = true,
     },
     Strategy{
         .name = "filtered",
@@ -115,7 +116,8 @@ constexpr std::array table{
               return (shares_sums(shape.k, shape.d) ? shared_table_bytes : table_bytes)(shape, limbs) +
                      shape.n * sizeof(float);
             },
-        .run = cluster_filtered,
+        .make = filtered_assigner,
+        .takes_new_points = true,
     },
 };
 

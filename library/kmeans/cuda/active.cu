@@ -13,7 +13,7 @@ __global__ void active_kernel(const __grid_constant__ Pass pass) {
   __shared__ unsigned count;
   __shared__ unsigned start;
   wait_for_earlier_kernels();
-  if (pass.progress->converged != 0) return;
+  if (!pass.is_due(pass.state.progress)) return;
   const std::size_t first = (cuda::thread_index() - lane()) * each + lane();
   bool active[each];
   for (unsigned p = 0; p < each; ++p) {
@@ -25,7 +25,7 @@ __global__ void active_kernel(const __grid_constant__ Pass pass) {
   unsigned places[each];
   for (unsigned p = 0; p < each; ++p) places[p] = append(&count, active[p]);
   __syncthreads();
-  if (threadIdx.x == 0) start = atomicAdd(&pass.progress->active, count);
+  if (threadIdx.x == 0) start = atomicAdd(&pass.lengths->active, count);
   __syncthreads();
   for (unsigned p = 0; p < each; ++p) {
     if (active[p]) pass.active[start + places[p]] = static_cast<unsigned>(first) + 32 * p;

@@ -26,7 +26,6 @@ struct BoxJob {
   unsigned k;
   unsigned look_shift;  ///< 2^this lanes look at one box
   bool counted;
-  bool integer_centroids;
   double scale;
   double offsets[4];
   FilterBound bound;

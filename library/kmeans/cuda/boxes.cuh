@@ -36,7 +36,9 @@ struct Rows {
 /// Whether the card can hold the job's centres and sums in shared memory.
 bool fits_boxes(const Job& job);
 
-/// Runs the job's rounds on the rows. It queues `then`, which is to put the labels in their places, before it waits.
-void cluster_rows(const Job& job, const Rows& rows, const std::function<void()>& then, KMeansAnswer& answer);
+/// Queues the kernels that write the job's labels from those of the rows, which they leave as they are.
+using PlaceLabels = std::function<void(const Rows&)>;
+
+std::unique_ptr<Assigner> box_assigner(const Job& job, Rows rows, PlaceLabels place);
 
 }  // namespace kmbench::engine::gpu

@@ -6,6 +6,7 @@
 // where it lies. That leaves the order a little rough, and no answer depends on it.
 #include <bit>
 
+#include "library/core/native_types.hpp"
 #include "library/kmeans/cuda/boxes.cuh"
 #include "library/kmeans/cuda/curve.cuh"
 #include "library/kmeans/cuda/tile.cuh"
@@ -23,7 +24,7 @@ constexpr std::size_t fewest_sorted = 32768;
 constexpr std::size_t fixed_shared_bytes = (most_buckets + 64) * sizeof(unsigned);
 
 /// Sorting points into cells costs about as much as scoring each against a hundred centres.
-bool worth_sorting(const KMeansJob& job) { return (static_cast<std::size_t>(job.max_iter) + 1) * job.k() >= 100; }
+bool worth_sorting(const Job& job) { return (static_cast<std::size_t>(job.rules.max_iter) + 1) * job.k >= 100; }
 
 /// How many rows a thread holds.
 template <class Row>
@@ -197,13 +198,13 @@ __global__ void copy_kernel(const T* __restrict__ x, std::size_t n, RowOf<D, T>*
 }
 
 /// Undoes `refine_kernel` for the labels.
-__global__ void unrefine_kernel(std::uint16_t* labels, std::size_t n, const std::uint16_t* __restrict__ slot_of) {
+__global__ void unrefine_kernel(const std::uint16_t* __restrict__ labels, std::size_t n,
+                                const std::uint16_t* __restrict__ slot_of, std::uint16_t* __restrict__ dealt) {
   const Tile<most_each> tile(n);
   std::uint16_t found[most_each];
   for (unsigned p = 0; p < most_each; ++p) found[p] = labels[tile.first + slot_of[tile.item(p)]];
-  __syncthreads();
   for (unsigned p = 0; p < most_each; ++p) {
-    if (tile.has(p)) labels[tile.item(p)] = found[p];
+    if (tile.has(p)) dealt[tile.item(p)] = found[p];
   }
 }
 
@@ -274,30 +275,29 @@ Order arrange(const T* x, const Job& job, const Rows& all) {
 
 }  // namespace
 
-bool cluster_cells(const Job& job, KMeansAnswer& answer) {
-  if (!fits_boxes(job)) return false;
+std::unique_ptr<Assigner> cells_assigner(const Job& job) {
+  if (!fits_boxes(job)) return nullptr;
   const Gpu& gpu = gpu_of(job);
   const Points& points = job.points;
-  Rows rows(gpu, points.n, points.d, points.type);
-  const Order order = points.visit([&](const auto* x) {
+  Rows sorted(gpu, points.n, points.d, points.type);
+  const auto order = std::make_shared<Order>(visit_native(points, [&](const auto* x) {
     using T = Pointee<decltype(x)>;
-    return std::array{arrange<2, T>, arrange<3, T>, arrange<4, T>}.at(points.d - 2)(x, job, rows);
-  });
-  if (!job.weights.empty()) {
-    rows.weights = cuda::Array<double>(gpu, points.n);
+    return std::array{arrange<2, T>, arrange<3, T>, arrange<4, T>}.at(points.d - 2)(x, job, sorted);
+  }));
+  if (job.weights != nullptr) {
+    sorted.weights = cuda::Array<double>(gpu, points.n);
     weights_kernel<<<cuda::blocks_for(points.n, least_threads), least_threads, 0, gpu.stream()>>>(
-        job.weights.data(), points.n, order.places.get(), order.slots.get(), order.tile, rows.weights.get());
+        job.weights, points.n, order->places.get(), order->slots.get(), order->tile, sorted.weights.get());
   }
-  const auto label = [&] {
-    const unsigned tiles = cuda::blocks_for(points.n, order.tile);
-    if (order.slots.size() > 0)
-      unrefine_kernel<<<tiles, order.tile / most_each, 0, gpu.stream()>>>(rows.labels.get(), points.n,
-                                                                          order.slots.get());
-    label_kernel<<<tiles, order.tile / most_each, 0, gpu.stream()>>>(rows.labels.get(), order.places.get(),
-                                                                     answer.labels);
-  };
-  cluster_rows(job, rows, label, answer);
-  return true;
+  return box_assigner(job, std::move(sorted), [&job, &gpu, order](const Rows& rows) {
+    const unsigned tiles = cuda::blocks_for(rows.n, order->tile);
+    const cuda::Array<std::uint16_t> dealt(gpu, order->slots.size());
+    if (dealt.size() > 0)
+      unrefine_kernel<<<tiles, order->tile / most_each, 0, gpu.stream()>>>(rows.labels.get(), rows.n,
+                                                                           order->slots.get(), dealt.get());
+    label_kernel<<<tiles, order->tile / most_each, 0, gpu.stream()>>>(
+        dealt.size() > 0 ? dealt.get() : rows.labels.get(), order->places.get(), job.labels);
+  });
 }
 
 }  // namespace kmbench::engine::gpu

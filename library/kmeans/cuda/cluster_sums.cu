@@ -24,9 +24,7 @@ constexpr unsigned rows_at_once = 4;
 constexpr unsigned scan_threads = 1024;
 
 __device__ unsigned change_count(const Joining& joining) {
-  if (joining.changed == nullptr) return static_cast<unsigned>(joining.rows.n);
-  const Tally& tally = *joining.tally;
-  return tally.crowded > joining.most_crowded || tally.work > joining.most_work ? 0 : tally.changed;
+  return joining.changed != nullptr ? *joining.count : static_cast<unsigned>(joining.rows.n);
 }
 
 /// Whether a cluster has a bucket for each cluster that its points may come from.
@@ -233,7 +231,7 @@ void queue_sums(Gpu& gpu, const Joining& joining, const ClusterSums& sums, const
   launch_early(gpu, count_kernel, blocks, threads, 0, joining, buckets);
   launch_early(gpu, cursors_kernel, 1, scan_threads, 0, buckets, joining.k << buckets.shift);
   launch_early(gpu, scatter_kernel, blocks, threads, 0, joining, buckets);
-  points.visit_any([&]<class T>(const T*) {
+  points.visit([&]<class T>(const T*) {
     const unsigned strips = cuda::blocks_for(points.d, strip_columns);
     const auto kernel = joining.weights != nullptr ? sums_kernel<T, true> : sums_kernel<T, false>;
     const unsigned resident = grid_for(gpu, points.n * strips, threads / 32, resident_blocks(kernel, threads, 0));

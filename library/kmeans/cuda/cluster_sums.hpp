@@ -11,15 +11,6 @@ namespace kmbench::engine::gpu {
 
 inline constexpr std::size_t most_summed_clusters = std::size_t{1} << 24;
 
-/// The lengths of an `int8` round's lists.
-struct Tally {
-  unsigned unscored;  ///< points to score against all the centres
-  unsigned doubtful;  ///< with several candidates
-  unsigned crowded;   ///< with more than their shortlists hold
-  unsigned changed;
-  unsigned long long work;  ///< rechecked distances, or their worth
-};
-
 struct Relabelled {
   unsigned row;
   unsigned from;  ///< meaningless in the first round
@@ -33,10 +24,7 @@ struct Joining {
   unsigned k = 0;
   bool first = true;                    ///< they are in no cluster yet
   const Relabelled* changed = nullptr;  ///< null for all the rows
-  /// Has the length of that list. Nothing is done if it has more crowded points or more work than these.
-  const Tally* tally = nullptr;
-  unsigned most_crowded = 0;
-  unsigned long long most_work = 0;
+  const unsigned* count = nullptr;      ///< of that list
 };
 
 struct ClusterSums {

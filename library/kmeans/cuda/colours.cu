@@ -108,35 +108,34 @@ __global__ void label_kernel(const Pixels* __restrict__ pixels, std::size_t n, c
 
 }  // namespace
 
-bool cluster_colours(const Job& job, KMeansAnswer& answer) {
-  if (!fits_boxes(job)) return false;
+std::unique_ptr<Assigner> colours_assigner(const Job& job) {
+  if (!fits_boxes(job)) return nullptr;
   Gpu& gpu = gpu_of(job);
   const std::size_t n = job.points.n;
   const auto* pixels = static_cast<const Pixels*>(job.points.data);
   // Unless it is forced, it gives up if too few colours repeat.
   Rows rows(gpu, std::min<std::size_t>(job.is_forced() ? n : n / 3, all_colours), 3, Element::float32);
   auto* values = reinterpret_cast<Row*>(rows.values.get());
-  cuda::Array<unsigned> counts(gpu, all_colours + 1);
+  const auto cube = std::make_shared<cuda::Array<unsigned>>(gpu, all_colours + 1);
+  cuda::Array<unsigned>& counts = *cube;
   counts.zero();
   count_kernel<<<cuda::blocks_for(n, stretch), threads, 0, gpu.stream()>>>(pixels, n, counts.get());
   list_kernel<<<all_colours / page, threads, 0, gpu.stream()>>>(counts.get(), values, rows.n);
   cuda::check_launch("counting the colours");
   unsigned distinct = 0;
   gpu.download({{&distinct, counts.get() + all_colours, sizeof distinct}});
-  if (distinct > rows.n) return false;
+  if (distinct > rows.n) return nullptr;
 
   rows.n = distinct;
   rows.counted = true;
-  const auto label = [&] {
-    answer.labels.visit([&](auto* labels) {
-      auto* table = reinterpret_cast<decltype(labels)>(counts.get());
-      table_kernel<<<cuda::blocks_for(rows.n, threads), threads, 0, gpu.stream()>>>(values, rows.labels.get(), rows.n,
-                                                                                    table);
+  return box_assigner(job, std::move(rows), [=, &job, &gpu](const Rows& labelled) {
+    job.labels.visit([&](auto* labels) {
+      auto* table = reinterpret_cast<decltype(labels)>(cube->get());
+      table_kernel<<<cuda::blocks_for(labelled.n, threads), threads, 0, gpu.stream()>>>(values, labelled.labels.get(),
+                                                                                        labelled.n, table);
       label_kernel<<<cuda::blocks_for(n, 4 * threads), threads, 0, gpu.stream()>>>(pixels, n, table, labels);
     });
-  };
-  cluster_rows(job, rows, label, answer);
-  return true;
+  });
 }
 
 }  // namespace kmbench::engine::gpu

@@ -1,7 +1,8 @@
 // 1-D, values on a grid: count each value once, and cluster the histogram.
 #include <cub/block/block_scan.cuh>
 
-#include "library/kmeans/cuda/interval_rounds.cuh"
+#include "library/core/native_types.hpp"
+#include "library/kmeans/cuda/intervals.cuh"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -70,25 +71,22 @@ __global__ void prefix_kernel(const unsigned* __restrict__ counts, unsigned bins
 
 }  // namespace
 
-bool cluster_histogram(const Job& job, KMeansAnswer& answer) {
+std::unique_ptr<Assigner> histogram_assigner(const Job& job) {
   const std::optional<ValueGrid> found = ValueGrid::of(job.columns.front());
-  if (!found) return false;
+  if (!found) return nullptr;
   const ValueGrid& grid = *found;
   const Gpu& gpu = gpu_of(job);
-  cuda::Array<unsigned> counts(gpu, grid.bins);
-  const cuda::Array<Prefix> below(gpu, grid.bins + 1);
-  counts.zero();
-  return job.points.visit([&](const auto* x) {
-    const unsigned blocks = grid_for(gpu, job.points.bytes(), 16 * threads, 4);
-    if (grid.bins <= max_shared_bins) {
-      count_kernel<true><<<blocks, threads, 0, gpu.stream()>>>(x, job.points.n, grid, counts.get());
-    } else {
-      count_kernel<false><<<blocks, threads, 0, gpu.stream()>>>(x, job.points.n, grid, counts.get());
+  cuda::Arrays arrays(gpu);
+  auto* below = arrays.add<Prefix>(grid.bins + 1);
+  return visit_native(job.points, [&]<class T>(const T* x) -> std::unique_ptr<Assigner> {
+    if (job.layout != nullptr) {
+      auto* counts = arrays.add<unsigned>(grid.bins, true);
+      const auto count = grid.bins <= max_shared_bins ? count_kernel<true, T> : count_kernel<false, T>;
+      count<<<grid_for(gpu, job.points.bytes(), 16 * threads, 4), threads, 0, gpu.stream()>>>(x, job.points.n, grid,
+                                                                                              counts);
+      prefix_kernel<<<cuda::blocks_for(grid.bins + 1, threads), threads, 0, gpu.stream()>>>(counts, grid.bins, below);
     }
-    if (job.ranks != nullptr) add_across<std::uint32_t>(job, counts.get(), counts.get(), grid.bins);
-    prefix_kernel<<<cuda::blocks_for(below.size(), threads), threads, 0, gpu.stream()>>>(counts.get(), grid.bins,
-                                                                                         below.get());
-    return run_interval_rounds(HistogramLine{grid, below.get()}, 1, x, job, answer);
+    return std::make_unique<IntervalAssigner<HistogramLine, T>>(job, HistogramLine{grid, below}, 1, std::move(arrays));
   });
 }
 

@@ -1,23 +1,25 @@
-// The host side of `int8` and `int8-mma`, which differ only in their tensor-core instruction. A round has these steps:
+// The host side of `int8` and `int8-mma`, which differ only in their tensor-core instruction. An assignment has these
+// steps:
 //
-// 1. Score every point against the fast centres, and lower the kept bounds by the others' moves (skipping.hpp).
-// 2. Score the points whose bounds are used up against all the centres. An early round begins here, with every point.
-// 3. Recheck the points that have several candidates.
-// 4. For a point with more candidates than its shortlist holds, list them by a second product, and recheck those.
-// 5. Update the sums from the points that changed cluster, take the means, and pack the centres that moved.
+// 1. Plan it from the centres' moves, and pack those that moved.
+// 2. Score every point against the fast centres, and lower the kept bounds by the others' moves (skipping.hpp).
+// 3. Score the points whose bounds are used up against all the centres. The first assignment begins here.
+// 4. Recheck the points that have several candidates.
+// 5. For a point with more candidates than its shortlist holds, list them by a second product, and recheck those.
+// 6. Update the sums from the points that changed cluster.
 //
-// The lists' lengths stay on the card, so the host queues a whole round and waits once, to plan the next.
-#include <algorithm>
-#include <cstring>
-
-#include "library/core/trace.hpp"
+// The plan and the lists' lengths stay on the card, so the host queues the same kernels whatever they are.
 #include "library/kmeans/cuda/int8_pass.hpp"
-#include "library/kmeans/cuda/means.hpp"
 #include "library/kmeans/cuda/strategies.hpp"
-#include "library/kmeans/int8_rounds.hpp"
 
 namespace kmbench::engine::gpu {
 namespace {
+
+/// If the crowded points could take more turns than this, the host waits to learn how many there are.
+constexpr unsigned most_queued_turns = 4;
+
+/// Prepared centres keep their room for so many values of points, since allocating it would take longer than using it.
+constexpr std::size_t most_kept_values = std::size_t{1} << 20;
 
 /// As measured on an H100. In few columns a score costs its ranking, and in many its product. A point costs its
 /// reading, and a recheck that of three 16-bit rows.
@@ -26,234 +28,166 @@ int8::Costs costs_for(std::size_t d) {
   return {tile_centres, 280 * share, 350 * share};
 }
 
-/// What the host reads after a round. On the card it is followed by the moves and the gaps.
-struct News {
-  Tally tally{};
-  int8::Bound bound;
-};
-
-class Int8Rounds {
+class Int8Assigner final : public Assigner {
  public:
-  Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer scorer);
+  Int8Assigner(const Job& job, Int8Scorer scorer);
 
-  bool pack();
-  int8::Outcome round(bool updates, int number);
+  void assign(const Step& step) override;
+
+  void forget_points() override {
+    if (room_for_ * packed_width(job_.points.d) <= most_kept_values) return;
+    points_.clear();
+    room_for_ = 0;
+  }
+
+  [[nodiscard]] Traits traits() const override {
+    const double products = static_cast<double>(job_.points.n * job_.points.d) * static_cast<double>(job_.k + 256);
+    return {.rounds_at_once = 10, .round_seconds = 2e-14 * products, .marks_touched = true};
+  }
 
  private:
-  template <class T>
-  T* allocate(std::size_t size, bool zeroed = false) {
-    cuda::Array<std::byte>& array = arrays_.emplace_back(gpu_, size * sizeof(T));
-    if (zeroed) array.zero();
-    return reinterpret_cast<T*>(array.get());
-  }
-  PackedCentres allocate_centres(std::size_t k, bool fine) {
-    const std::size_t tiles = cuda::blocks_for(k, tile_centres);
-    const std::size_t bytes = tiles * chunks_ * stage_bytes;
-    return {allocate<std::int8_t>(bytes), fine ? allocate<std::int8_t>(bytes) : nullptr,
-            allocate<int8::CentreTerms>(tiles * tile_centres), static_cast<unsigned>(tiles)};
-  }
   [[nodiscard]] Product product_of(const PackedCentres& centres, const RowList& list) const {
-    return {pass_.points, centres, pass_.bound, pass_.keys, list};
+    return {pass_.points, centres, pass_.keys, list};
   }
-  [[nodiscard]] RowList all_rows() const { return {nullptr, nullptr, n_}; }
-  [[nodiscard]] std::span<const float> moves() const { return std::span(numbers_).subspan(sizeof(News) / 4, pass_.k); }
-  [[nodiscard]] std::span<const float> gaps() const { return std::span(numbers_).last(pass_.sample.size); }
+  [[nodiscard]] unsigned n() const { return static_cast<unsigned>(job_.points.n); }
 
-  void drift(const int8::Plan& plan);
-  void recheck_crowded(const RowList& list);
-  void assign();
-  void touch_all();
-  void move_centres(const float* only_moved);
-  void update(int round);
-  void read_news();
+  void make_room();
+  void take_points();
+  void follow_centres();
+  void recheck_crowded();
 
   const Job& job_;
   Gpu& gpu_;
   Int8Scorer scorer_;
-  unsigned n_;
-  unsigned chunks_;
-  SumLayout layout_;
-  cuda::Array<double> anchors_;
-  cuda::Array<int> bases_;
-  std::vector<cuda::Array<std::byte>> arrays_;
-  Int8Pass pass_{};
+  Frame frame_;
+  cuda::Arrays tables_;
+  cuda::Arrays points_;
+  std::size_t room_for_ = 0;  ///< points
+  Int8Pass pass_;
   PackedCentres fast_{};
-  ClusterSums sums_{};
-  Int8Means means_{};
-  std::optional<DeviceMeans> with_options_;
   Buckets buckets_{};
   unsigned* room_ = nullptr;  ///< serves in turn for the fast scores, the verdicts, the candidates and the sort
   unsigned crowded_at_once_ = 0;
-  News* device_news_ = nullptr;
-  std::vector<float> numbers_;  ///< the host's copy of it, and of what follows it
-  Tally tally_{};
 };
 
-Int8Rounds::Int8Rounds(const Job& job, const KMeansAnswer& answer, Int8Scorer scorer)
+Int8Assigner::Int8Assigner(const Job& job, Int8Scorer scorer)
     : job_(job),
       gpu_(gpu_of(job)),
       scorer_(scorer),
-      n_(static_cast<unsigned>(job.points.n)),
-      chunks_(chunks_for(job.points.d)),
-      layout_(job.sum_layout()),
-      anchors_(gpu_, std::span<const double>(layout_.anchors)),
-      bases_(gpu_, std::span<const int>(layout_.bases)) {
-  const std::size_t n = n_;
-  const std::size_t k = job.k();
-  const std::size_t width = packed_width(job.points.d);
-  pass_.frame = {job.points, int8::scale_for(job.columns), allocate<double>(width, true), allocate<float>(width, true)};
-  pass_.points = {allocate<std::int8_t>(n * width),
-                  keeps_fine_points(job.points.type) ? allocate<std::int8_t>(n * width) : nullptr,
-                  allocate<int8::PointTerms>(n), chunks_};
-  pass_.bound = int8::Bound::for_columns(job.points.d);
-  pass_.sample = int8::GapSample::of_points(n);
-  numbers_.resize(sizeof(News) / 4 + k + pass_.sample.size);
-  device_news_ = reinterpret_cast<News*>(allocate<float>(numbers_.size(), true));
-  cuda::check(
-      cudaMemcpyAsync(&device_news_->bound, &pass_.bound, sizeof pass_.bound, cudaMemcpyHostToDevice, gpu_.stream()),
-      "copy to the GPU");
-  queue_offsets(gpu_, pass_.frame);
-  queue_pack_points(gpu_, pass_.frame, pass_.points);
-
-  pass_.packed = allocate_centres(k, true);
+      frame_(gpu_, job.points, job.sample(), job.columns),
+      tables_(gpu_),
+      points_(gpu_) {
+  const std::size_t k = job.k;
+  pass_.frame = static_cast<const FramedRows&>(frame_);
+  pass_.packed = allocate_table(gpu_, tables_, k, job.points.d, true);
   pass_.keys = int8::Keys::for_centres(k);
   pass_.k = static_cast<unsigned>(k);
-  pass_.centres = answer.centres.data();
-  pass_.moves = reinterpret_cast<float*>(device_news_ + 1);
-  pass_.labels = answer.labels;
-  pass_.shortlists = allocate<int8::Key>(n * int8::shortlist_size);
-  pass_.limits = allocate<int8::Limits>(n);
-  pass_.gaps = pass_.moves + k;
-  pass_.tally = &device_news_->tally;
-  pass_.unscored = allocate<unsigned>(n);
-  pass_.doubtful = allocate<unsigned>(n);
-  pass_.changed = allocate<Relabelled>(n);
-  pass_.first = true;
-  fast_ = allocate_centres(k / 2, false);
-
-  const std::size_t crowded_words = std::size_t{4} * pass_.packed.tiles;
-  const std::size_t words = std::max(n * (int8::shortlist_size + 2), 64 * crowded_words);
-  room_ = allocate<unsigned>(words);
-  crowded_at_once_ = static_cast<unsigned>(std::min(n, words / crowded_words));
+  pass_.centres = job.state.centres;
+  pass_.progress = job.state.progress;
+  pass_.tally = tables_.add<Tally>(1);
+  pass_.scoring = job.is_forced() ? int8::never_gives_up : k / (job.points.d <= most_tensor_columns ? 64 : 4);
+  queue_pack_centres(gpu_, frame_.around(pass_.centres, k), nullptr, pass_.packed);
+  make_room();
+  if (job.layout == nullptr) return;
+  pass_.moves = tables_.add<float>(k);
+  pass_.fast = tables_.add<unsigned>(k / 2);
+  fast_ = allocate_table(gpu_, tables_, k / 2 / tile_centres * tile_centres, job.points.d, false);
+  fast_.bound = pass_.packed.bound;
   const std::size_t buckets = Buckets::size_for(k);
-  buckets_ = {Buckets::shift_for(k), allocate<unsigned>(buckets, true), allocate<unsigned>(buckets),
+  buckets_ = {Buckets::shift_for(k), tables_.add<unsigned>(buckets, true), tables_.add<unsigned>(buckets),
               reinterpret_cast<uint2*>(room_)};
-
-  auto* own = allocate<unsigned long long>(k * layout_.stride(), true);
-  sums_ = {layout_, anchors_.get(), own, allocate<std::uint8_t>(k)};
-  means_ = {layout_, bases_.get(),
-            job.ranks != nullptr ? allocate<unsigned long long>(k * layout_.stride(), true) : own, sums_.touched,
-            job.integer_centroids};
-  if (job.has_options()) with_options_.emplace(job);
 }
 
-void Int8Rounds::drift(const int8::Plan& plan) {
-  if (plan.fast.empty()) return queue_drift(gpu_, pass_, plan.slow, {});
-  const cuda::Array<unsigned> chosen(gpu_, std::span<const unsigned>{plan.fast});
-  fast_.tiles = cuda::blocks_for(chosen.size(), tile_centres);
+void Int8Assigner::make_room() {
+  const std::size_t count = job_.points.n;
+  if (count <= room_for_) return;
+  room_for_ = 0;
+  points_.clear();
+  const std::size_t bytes = count * packed_width(job_.points.d);
+  pass_.points = {points_.add<std::int8_t>(bytes),
+                  keeps_fine_points(job_.points.type) ? points_.add<std::int8_t>(bytes) : nullptr,
+                  points_.add<int8::PointTerms>(count), chunks_for(job_.points.d)};
+  pass_.shortlists = points_.add<int8::Key>(count * int8::shortlist_size);
+  pass_.limits = points_.add<int8::Limits>(count);
+  pass_.gaps = points_.add<float>(int8::GapSample::most);
+  pass_.unscored = points_.add<unsigned>(count);
+  pass_.doubtful = points_.add<unsigned>(count);
+  pass_.changed = points_.add<Relabelled>(count);
+  const std::size_t crowded_words = std::size_t{4} * pass_.packed.tiles;
+  const std::size_t words =
+      std::max(count * (int8::shortlist_size + 2), std::min<std::size_t>(count, 512) * crowded_words);
+  room_ = points_.add<unsigned>(words);
+  crowded_at_once_ = static_cast<unsigned>(std::min(count, words / crowded_words));
+  room_for_ = count;
+}
+
+void Int8Assigner::take_points() {
+  make_room();
+  pass_.frame.rows = job_.points;
+  pass_.labels = job_.labels;
+  pass_.sample = int8::GapSample::of_points(n());
+  job_.kernels->clear(pass_.tally, sizeof(Tally));
+  queue_pack_points(gpu_, pass_.frame, pass_.points);
+}
+
+void Int8Assigner::follow_centres() {
+  queue_plan(gpu_, pass_, job_.state.moves, costs_for(job_.points.d));
+  queue_pack_centres(gpu_, frame_.around(pass_.centres, pass_.k), pass_.moves, pass_.packed);
   const Shortlists lists{reinterpret_cast<int8::Key*>(room_),
-                         reinterpret_cast<int8::Limits*>(room_ + std::size_t{n_} * int8::shortlist_size), nullptr};
-  queue_choose_centres(gpu_, pass_.packed, chunks_, chosen.get(), static_cast<unsigned>(chosen.size()), fast_);
-  scorer_.shortlists(gpu_, product_of(fast_, all_rows()), lists);
-  queue_drift(gpu_, pass_, plan.slow, {lists, chosen.get()});
+                         reinterpret_cast<int8::Limits*>(room_ + std::size_t{n()} * int8::shortlist_size), nullptr};
+  const auto score_fast = [&](unsigned tiles, const unsigned* points) {
+    Product product = product_of(fast_, {nullptr, points, n()});
+    product.centres.tiles = tiles;
+    product.centre_count = &pass_.tally->fast;
+    scorer_.shortlists(gpu_, product, lists);
+  };
+  if (fast_.tiles > 0) {
+    queue_choose_centres(gpu_, pass_.packed, pass_.points.chunks, pass_.fast, &pass_.tally->fast, fast_);
+    score_fast(few_tiles, &pass_.tally->fast_points[0]);
+  }
+  if (fast_.tiles > few_tiles) score_fast(fast_.tiles, &pass_.tally->fast_points[1]);
+  queue_drift(gpu_, pass_, lists);
 }
 
-void Int8Rounds::recheck_crowded(const RowList& list) {
-  scorer_.candidates(gpu_, product_of(pass_.packed, list), {pass_.limits, room_});
-  queue_recheck_crowded(gpu_, pass_, list, room_);
+void Int8Assigner::recheck_crowded() {
+  const bool waits = cuda::blocks_for(n(), crowded_at_once_) > most_queued_turns;
+  const unsigned most = waits ? job_.kernels->read(&pass_.tally->crowded) : n();
+  for (unsigned done = 0; done < most; done += crowded_at_once_) {
+    const RowList list{pass_.unscored, &pass_.tally->crowded, std::min(crowded_at_once_, most - done), done};
+    scorer_.candidates(gpu_, product_of(pass_.packed, list), {pass_.limits, room_});
+    queue_recheck_crowded(gpu_, pass_, list, room_);
+    if (waits && done > 0 && job_.kernels->read(pass_.progress).next == Next::hand_over) return;
+  }
 }
 
-void Int8Rounds::assign() {
-  const int8::Plan plan = pass_.first ? int8::Plan{} : int8::plan_round(moves(), gaps(), costs_for(job_.points.d));
-  pass_.most_work = int8::most_work(job_, plan, job_.k() / (job_.points.d <= most_tensor_columns ? 64 : 4));
-  cuda::check(cudaMemsetAsync(pass_.tally, 0, sizeof(Tally), gpu_.stream()), "clearing GPU memory");
-  if (!plan.afresh) drift(plan);
-  const RowList list = plan.afresh ? all_rows() : RowList{pass_.unscored, &pass_.tally->unscored, n_};
+void Int8Assigner::assign(const Step& step) {
+  static_cast<Step&>(pass_) = step;
+  step.first ? take_points() : follow_centres();
+  const RowList list =
+      step.first ? RowList{nullptr, nullptr, n()} : RowList{pass_.unscored, &pass_.tally->unscored, n()};
   scorer_.shortlists(gpu_, product_of(pass_.packed, list), {pass_.shortlists, pass_.limits, room_});
   queue_adopt(gpu_, pass_, list, room_);
   queue_recheck(gpu_, pass_);
-  pass_.most_crowded = crowded_at_once_;
-  recheck_crowded({pass_.unscored, &pass_.tally->crowded, crowded_at_once_});
+  recheck_crowded();
+  if (!step.summing) return;
+  const RoundState& state = job_.state;
+  queue_sums(gpu_, {job_.points, job_.weights, job_.labels, pass_.k, step.first, pass_.changed, &pass_.tally->changed},
+             {state.shape, state.anchors, reinterpret_cast<unsigned long long*>(state.sums), state.touched}, buckets_);
 }
 
-void Int8Rounds::touch_all() {
-  cuda::check(cudaMemsetAsync(sums_.touched, 1, pass_.k, gpu_.stream()), "filling GPU memory");
-}
-
-void Int8Rounds::move_centres(const float* only_moved) {
-  queue_means(gpu_, pass_, means_);
-  FramedRows centres = pass_.frame;
-  centres.rows = {pass_.centres, Element::float64, pass_.k, job_.points.d};
-  queue_pack_centres(gpu_, centres, chunks_, only_moved, pass_.packed, &device_news_->bound);
-}
-
-void Int8Rounds::update(int round) {
-  queue_sums(gpu_,
-             {job_.points, job_.weights_or_null(), pass_.labels, pass_.k, pass_.first, pass_.changed, pass_.tally,
-              pass_.most_crowded, pass_.most_work},
-             sums_, buckets_);
-  if (job_.ranks != nullptr) add_across<std::uint64_t>(job_, sums_.own, means_.totals, pass_.k * layout_.stride());
-  if (with_options_) means_.given = with_options_->take(means_.totals, pass_.centres, round);
-  if (job_.ranks != nullptr || with_options_) touch_all();
-  move_centres(pass_.moves);
-}
-
-void Int8Rounds::read_news() {
-  cuda::check_launch("a round");
-  gpu_.download({{numbers_.data(), device_news_, numbers_.size() * sizeof(float)}});
-  News news{};
-  std::memcpy(static_cast<void*>(&news), numbers_.data(), sizeof news);
-  tally_ = news.tally;
-  pass_.bound = news.bound;
-}
-
-bool Int8Rounds::pack() {
-  // While the totals are empty no centre moves.
-  touch_all();
-  move_centres(nullptr);
-  read_news();
-  return std::ranges::count(moves(), INFINITY) == 0;
-}
-
-int8::Outcome Int8Rounds::round(bool updates, int number) {
-  const TraceRange range("round");
-  assign();
-  // An update that is queued too early does nothing. But the ranks must add up just once, and options apply once.
-  const bool updates_early = updates && job_.ranks == nullptr && !with_options_;
-  if (updates_early) update(number);
-  read_news();
-  const bool late = tally_.crowded > pass_.most_crowded;
-  while (tally_.crowded > pass_.most_crowded && tally_.work <= pass_.most_work) {
-    const unsigned count = std::min(crowded_at_once_, tally_.crowded - pass_.most_crowded);
-    recheck_crowded({pass_.unscored + pass_.most_crowded, nullptr, count});
-    pass_.most_crowded += count;
-    read_news();
-  }
-  if (tally_.work > pass_.most_work) return int8::Outcome::gave_up;
-  if (updates && (late || !updates_early)) {
-    update(number);
-    read_news();
-  }
-  pass_.first = false;
-  return std::ranges::max(moves()) > 0 ? int8::Outcome::moved : int8::Outcome::still;
-}
-
-bool cluster_with(const Job& job, KMeansAnswer& answer, Int8Scorer scorer) {
-  std::optional<Int8Rounds> rounds;
-  try {
-    rounds.emplace(job, answer, scorer);
-  } catch (const std::exception&) {
-    // The next strategy needs far less memory. It meets any other fault of the card again.
-    if (job.is_forced()) throw;
-    return false;
-  }
-  return int8::run_rounds(job, *rounds, answer);
+std::unique_ptr<Assigner> assigner_with(const Job& job, Int8Scorer scorer) try {
+  return std::make_unique<Int8Assigner>(job, scorer);
+} catch (const Cancelled&) {
+  throw;
+} catch (const std::exception&) {
+  // The next strategy needs far less memory. It meets any other fault of the card again.
+  if (job.is_forced()) throw;
+  return nullptr;
 }
 
 }  // namespace
 
-bool cluster_int8(const Job& job, KMeansAnswer& answer) { return cluster_with(job, answer, fastest_scorer()); }
-
-bool cluster_int8_mma(const Job& job, KMeansAnswer& answer) { return cluster_with(job, answer, mma_scorer()); }
+std::unique_ptr<Assigner> int8_assigner(const Job& job) { return assigner_with(job, fastest_scorer()); }
+std::unique_ptr<Assigner> int8_mma_assigner(const Job& job) { return assigner_with(job, mma_scorer()); }
 
 }  // namespace kmbench::engine::gpu

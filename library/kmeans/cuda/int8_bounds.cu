@@ -41,8 +41,11 @@ __global__ __launch_bounds__(threads) void adopt_kernel(const __grid_constant__ 
   const unsigned count = scored.size();
   if (blockIdx.x * threads >= count) return;
   const auto place = static_cast<unsigned>(cuda::thread_index());
-  const bool present = place < count;
-  const unsigned row = present ? scored[place] : 0;
+  const unsigned row = place < count ? scored[place] : 0;
+  const bool is_far =
+      pass.first && !(pass.points.terms[row].is_in_range() && isfinite(pass.packed.bound->residual_steps));
+  if (is_far) pass.progress->next = Next::hand_over;
+  const bool present = place < count && !is_far;
   const unsigned verdict = present ? verdicts[place] : 0;
   const unsigned label = present && !pass.first ? cuda::get_label(pass.labels, row) : 0;
   if (present && pass.sample.has(row))
@@ -63,24 +66,29 @@ __device__ float merge_fast(const int8::Keys& keys, const unsigned* centres, con
 }
 
 /// A lane takes one point's limits. It shares the shortlists of that point and three others with its neighbours.
-__global__ __launch_bounds__(threads) void drift_kernel(const __grid_constant__ Int8Pass pass, float slow,
-                                                        const FastScores fast) {
+__global__ __launch_bounds__(threads) void drift_kernel(const __grid_constant__ Int8Pass pass, const Shortlists fast) {
   wait_for_earlier_kernels();
   const auto n = static_cast<unsigned>(pass.frame.rows.n);
   const auto row = static_cast<unsigned>(cuda::thread_index());
+  if (!pass.tally->keeps_bounds) {
+    if (row < pass.tally->unscored) pass.unscored[row] = row;
+    return;
+  }
+  const float slow = pass.tally->slow;
+  const bool any_fast = pass.tally->fast > 0;
   const unsigned first = row / 4 * 4;
   const Quarter none{{int8::no_key, int8::no_key, int8::no_key, int8::no_key}};
   Quarter lists[4];
   Quarter scored[4];
   for (unsigned turn = 0; turn < 4; ++turn) {
     lists[turn] = first + turn < n ? quarter_of(pass.shortlists, first + turn) : none;
-    scored[turn] = first + turn < n && fast.centres != nullptr ? quarter_of(fast.lists.keys, first + turn) : none;
+    scored[turn] = first + turn < n && any_fast ? quarter_of(fast.keys, first + turn) : none;
   }
   const unsigned label = row < n ? cuda::get_label(pass.labels, row) : 0;
   int8::Limits own = row < n ? pass.limits[row] : int8::Limits{};
   own = {int8::raised(own.upper, pass.moves[label]), int8::lowered(own.rest, slow)};
-  if (row < n && fast.centres != nullptr) {
-    const int8::Limits fresh = fast.lists.limits[row];
+  if (row < n && any_fast) {
+    const int8::Limits fresh = fast.limits[row];
     own = {fminf(own.upper, fresh.upper), fminf(own.rest, fresh.rest)};
   }
   for (Quarter& list : lists) {
@@ -92,7 +100,7 @@ __global__ __launch_bounds__(threads) void drift_kernel(const __grid_constant__ 
   for (unsigned turn = 0; turn < 4; ++turn) {
     const float upper = __shfl_sync(all_lanes, own.upper, turn, 4);
     const float rest =
-        merge_fast(pass.keys, fast.centres, scored[turn], lists[turn], __shfl_sync(all_lanes, own.rest, turn, 4));
+        merge_fast(pass.keys, pass.fast, scored[turn], lists[turn], __shfl_sync(all_lanes, own.rest, turn, 4));
     const unsigned found = verdict_on(pass.keys, lists[turn], upper);
     if (first + turn < n && rest > upper) quarter_of(pass.shortlists, first + turn) = lists[turn];
     if (first + turn != row) continue;
@@ -109,8 +117,8 @@ void queue_adopt(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsi
   launch_early(gpu, adopt_kernel, cuda::blocks_for(list.most, threads), threads, 0, pass, list, verdicts);
 }
 
-void queue_drift(Gpu& gpu, const Int8Pass& pass, float slow, const FastScores& fast) {
-  launch_early(gpu, drift_kernel, cuda::blocks_for(pass.frame.rows.n, threads), threads, 0, pass, slow, fast);
+void queue_drift(Gpu& gpu, const Int8Pass& pass, const Shortlists& fast) {
+  launch_early(gpu, drift_kernel, cuda::blocks_for(pass.frame.rows.n, threads), threads, 0, pass, fast);
 }
 
 }  // namespace kmbench::engine::gpu

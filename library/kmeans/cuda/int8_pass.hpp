@@ -4,63 +4,61 @@
 #include "kmbench/kmeans.hpp"
 #include "library/distance/cuda/int8_scorer.hpp"
 #include "library/kmeans/cuda/cluster_sums.hpp"
+#include "library/kmeans/job.hpp"
 #include "library/kmeans/skipping.hpp"
 
 namespace kmbench::engine::gpu {
 
+/// A round's plan, and the lengths of its lists. With all at zero, its kernels do nothing.
+struct Tally {
+  unsigned unscored;  ///< points to score against all the centres
+  unsigned doubtful;  ///< with several candidates
+  unsigned crowded;   ///< with more than their shortlists hold
+  unsigned changed;
+  unsigned long long work;  ///< rechecked distances, or their worth
+
+  bool keeps_bounds;
+  float slow;               ///< the greatest move of a centre that is not fast
+  unsigned fast;            ///< how many are
+  unsigned fast_points[2];  ///< to score against them, if they fill few tiles and if they fill more
+};
+
 /// Every pointer is to device memory.
-struct Int8Pass {
-  FramedRows frame;
-  PackedPoints points;
-  PackedCentres packed;
-  int8::Bound bound;
+struct Int8Pass : Step {
+  FramedRows frame{};
+  PackedPoints points{};
+  PackedCentres packed{};
   int8::Keys keys;
-  unsigned k;
-  double* centres;
-  float* moves;
+  unsigned k = 0;
+  const double* centres = nullptr;
+  Progress* progress = nullptr;
+  float* moves = nullptr;
+  unsigned* fast = nullptr;  ///< the fast centres
 
   Labels labels;
-  int8::Key* shortlists;
-  int8::Limits* limits;
+  int8::Key* shortlists = nullptr;
+  int8::Limits* limits = nullptr;
   int8::GapSample sample;
-  float* gaps;
+  float* gaps = nullptr;
 
-  Tally* tally;
-  unsigned long long most_work;  ///< in one round; beyond it the crowded points are left
-  unsigned* unscored;            ///< this list's room later serves the crowded points
-  unsigned* doubtful;
-  Relabelled* changed;
-  unsigned most_crowded;  ///< that the queued kernels take
-  bool first;             ///< the labels hold nothing yet
+  Tally* tally = nullptr;
+  std::size_t scoring = 0;       ///< for `int8::most_work`
+  unsigned* unscored = nullptr;  ///< this list's room later serves the crowded points
+  unsigned* doubtful = nullptr;
+  Relabelled* changed = nullptr;
 };
 
-/// What the fast centres' product returned. Its keys are places in `centres`.
-struct FastScores {
-  Shortlists lists;
-  const unsigned* centres;  ///< null if none is fast
-};
+/// Reads the driver's squared moves, and starts the tally of a round that is not the first.
+void queue_plan(Gpu& gpu, const Int8Pass& pass, const double* squared_moves, const int8::Costs& costs);
 
 /// Each settles the points that have one candidate, and lists the others. This is for points that were just scored:
 void queue_adopt(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsigned* verdicts);
-/// and this for all points, after the centres have moved.
-void queue_drift(Gpu& gpu, const Int8Pass& pass, float slow, const FastScores& fast);
+
+/// and this for all points, after the centres have moved. The keys of `fast` are places among the fast centres.
+void queue_drift(Gpu& gpu, const Int8Pass& pass, const Shortlists& fast);
 
 /// Rechecks the doubtful points, and lists those that prove crowded.
 void queue_recheck(Gpu& gpu, const Int8Pass& pass);
 void queue_recheck_crowded(Gpu& gpu, const Int8Pass& pass, const RowList& list, const unsigned* words);
-
-/// Where the means come from.
-struct Int8Means {
-  SumShape shape;
-  const int* bases = nullptr;
-  unsigned long long* totals = nullptr;  ///< of all the ranks
-  std::uint8_t* touched = nullptr;       ///< for each cluster, whether its mean may have changed
-  bool integer_centroids = false;
-  const double* given = nullptr;  ///< by DeviceMeans, in place of the totals
-};
-
-/// Moves the touched centres to their means, and fills `moves`. A centre that is too far for the bound
-/// has an infinite move.
-void queue_means(Gpu& gpu, const Int8Pass& pass, const Int8Means& sums);
 
 }  // namespace kmbench::engine::gpu

@@ -72,6 +72,14 @@ __device__ bool beats_for_teams(const Int8Pass& pass, bool asks, unsigned row, u
   return answer;
 }
 
+/// For one lane. Returns whether the round's rechecks have come to so much that the strategy hands over.
+__device__ bool spend(const Int8Pass& pass, unsigned work) {
+  const bool spent = atomicAdd(&pass.tally->work, work) + work >
+                     int8::most_work(pass.frame.rows.n, pass.scoring, !pass.tally->keeps_bounds);
+  if (spent) pass.progress->next = Next::hand_over;
+  return spent;
+}
+
 /// Holds a warp's changes of label, one in each lane, so that they join the list together.
 struct Changes {
   Relabelled own{};
@@ -165,7 +173,7 @@ __global__ __launch_bounds__(threads, Blocks) void recheck_kernel(const __grid_c
   }
   changes.flush(pass);
   work = warp_sum(member() == 0 ? work : 0);
-  if (lane() == 0 && work > 0) atomicAdd(&pass.tally->work, work);
+  if (lane() == 0 && work > 0) spend(pass, work);
 }
 
 /// A warp for each point, and two of its candidates at a time to each team.
@@ -202,7 +210,7 @@ __global__ __launch_bounds__(threads, blocks_each) void crowded_kernel(const __g
       }
     }
     changes.settle(pass, team() == 0, row, label, contest.nearest);
-    const bool spent = lane() == 0 && atomicAdd(&pass.tally->work, work) > pass.most_work;
+    const bool spent = lane() == 0 && spend(pass, work);
     if (__any_sync(all_lanes, spent)) break;
   }
   changes.flush(pass);

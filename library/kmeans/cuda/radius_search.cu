@@ -63,7 +63,7 @@ class DeviceSearch final : public RadiusSearch {
         limits_(gpu, table.n),
         length_(gpu, 1),
         pairs_(gpu, 8 * table.n),
-        frame_(gpu, table, columns),
+        frame_(gpu, table, table, columns),
         points_{values_.get(), nullptr, terms_.get(), chunks_} {
     queue_pack_points(gpu, frame_, points_);
   }
@@ -92,19 +92,12 @@ class DeviceSearch final : public RadiusSearch {
     prepare_kernel<<<grid_for(gpu_, std::max(values.size(), table.n), threads, 16), threads, 0, gpu_.stream()>>>(
         table, candidates.get(), count, values.get(), squares_.get(), frame_.scale, limits_.get());
 
-    const std::size_t bytes = tiles * chunks_ * stage_bytes;
-    const cuda::Array<std::int8_t> packed(gpu_, 2 * bytes);
-    const cuda::Array<int8::CentreTerms> terms(gpu_, tiles * tile_centres);
-    const PackedCentres centres{packed.get(), packed.get() + bytes, terms.get(), static_cast<unsigned>(tiles)};
-    int8::Bound bound = int8::Bound::for_columns(table.d);
-    const cuda::Array<int8::Bound> raised(gpu_, std::span<const int8::Bound>(&bound, 1));
-    queue_pack_centres(gpu_, frame_.around(values.get(), count), chunks_, nullptr, centres, raised.get());
-    gpu_.download({{&bound, raised.get(), sizeof bound}});
-
+    cuda::Arrays arrays(gpu_);
+    const PackedCentres centres = allocate_table(gpu_, arrays, count, table.d, false);
+    queue_pack_centres(gpu_, frame_.around(values.get(), count), nullptr, centres);
     cuda::Array<unsigned> words(gpu_, table.n * tiles * 4);
     const RowList all{nullptr, nullptr, static_cast<unsigned>(table.n)};
-    scorer_.candidates(gpu_, {points_, centres, bound, int8::Keys::for_centres(count), all},
-                       {limits_.get(), words.get()});
+    scorer_.candidates(gpu_, {points_, centres, int8::Keys::for_centres(count), all}, {limits_.get(), words.get()});
     return words;
   }
 
@@ -113,7 +106,7 @@ class DeviceSearch final : public RadiusSearch {
     const Points& table = frame_.rows;
     length_.zero();
     const PairList list{pairs_.get(), static_cast<unsigned>(pairs_.size()), length_.get()};
-    table.visit_any([&](const auto* x) {
+    table.visit([&](const auto* x) {
       pairs_kernel<<<grid_for(gpu_, table.n, threads / 32, 16), threads, 0, gpu_.stream()>>>(
           x, static_cast<unsigned>(table.n), static_cast<unsigned>(table.d), candidates.get(),
           static_cast<unsigned>(candidates.size()), words.get(), squares_.get(), list);

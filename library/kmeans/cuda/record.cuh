@@ -8,8 +8,8 @@
 namespace kmbench::engine::gpu {
 
 __device__ inline unsigned active_count(const Pass& pass) {
-  if (pass.progress->converged != 0) return 0;
-  return pass.first ? static_cast<unsigned>(pass.points.n) : pass.progress->active;
+  if (pass.first) return static_cast<unsigned>(pass.points.n);
+  return pass.is_due(pass.state.progress) ? pass.lengths->active : 0;
 }
 
 __device__ inline unsigned active_row(const Pass& pass, unsigned slot) { return pass.first ? slot : pass.active[slot]; }
@@ -18,9 +18,11 @@ __device__ inline unsigned active_row(const Pass& pass, unsigned slot) { return 
 template <bool Third>
 __device__ void record(const Pass& pass, bool present, unsigned row, unsigned old, const TopTwo<Third>& top, float q) {
   const float slack = pass.bound.slack(top.best, top.second, q);
-  if (present) pass.drift_limits[row] = slack > 0 ? __fadd_rd(pass.drift[top.nearest], slack) : 0;
-  const bool listed = present && (pass.first || !(slack > 0) || top.nearest != old);
-  const unsigned place = append(&pass.progress->changes, listed);
+  if (present && pass.most_squares > 0 && !(q < pass.most_squares)) pass.state.progress->next = Next::hand_over;
+  if (present && pass.summing) pass.drift_limits[row] = slack > 0 ? __fadd_rd(pass.drift[top.nearest], slack) : 0;
+  if (present && !pass.summing && slack > 0) cuda::set_label(pass.labels, row, top.nearest);
+  const bool listed = present && (!(slack > 0) || (pass.summing && (pass.first || top.nearest != old)));
+  const unsigned place = append(&pass.lengths->changes, listed);
   if (!listed) return;
   const unsigned rival = Third && pass.bound.decides(top.best, top.third, q) ? top.runner_up : Change::any;
   pass.changes[place] = {row, top.nearest, slack > 0 ? Change::none : rival};

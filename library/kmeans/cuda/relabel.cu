@@ -93,7 +93,7 @@ struct Sums {
   }
   __device__ void add(std::size_t at, Sum value) const {
     if (shared != nullptr) return add_shared(shared + at, value);
-    atomicAdd(pass.sums + at, value);
+    atomicAdd(reinterpret_cast<Sum*>(pass.state.sums) + at, value);
   }
 };
 
@@ -104,7 +104,7 @@ __device__ void move_points(const Pass& pass, const T* x, const Move* moves, uns
   const unsigned lanes = lanes_for(d);
   const unsigned step = threads / lanes;
   for (unsigned c = threadIdx.x % lanes; c < d; c += lanes) {
-    const double top_anchor = pass.anchors[pass.stride - 1 - d + c];
+    const double top_anchor = pass.state.anchors[pass.stride - 1 - d + c];
     for (unsigned first = threadIdx.x / lanes; first < count; first += at_once * step) {
       T values[at_once];
       for (unsigned m = 0; m < at_once; ++m)
@@ -116,7 +116,7 @@ __device__ void move_points(const Pass& pass, const T* x, const Move* moves, uns
           const bool top = at >= pass.stride - 1;
           at -= d;
           sums.move(moves[first + m * step], at,
-                    static_cast<Sum>(take_limb(rest, top ? top_anchor : pass.anchors[at])));
+                    static_cast<Sum>(take_limb(rest, top ? top_anchor : pass.state.anchors[at])));
         }
       }
     }
@@ -135,9 +135,10 @@ __device__ void move_weighted(const Pass& pass, const T* x, const Move* moves, u
       if (limb != 0) sums.move(move, static_cast<unsigned>(at), limb);
     };
     if (c < d) {
-      pass.shape.cut_product(pass.weights[move.row], x[std::size_t{move.row} * d + c], c, pass.anchors, add);
+      pass.state.shape.cut_product(pass.weights[move.row], x[std::size_t{move.row} * d + c], c, pass.state.anchors,
+                                   add);
     } else {
-      pass.shape.cut_weight(pass.weights[move.row], pass.anchors, add);
+      pass.state.shape.cut_weight(pass.weights[move.row], pass.state.anchors, add);
     }
   }
 }
@@ -150,7 +151,7 @@ __global__ void __launch_bounds__(threads, 4)
   __shared__ Move moves[batch];
   __shared__ unsigned moving;
   wait_for_earlier_kernels();
-  const unsigned count = pass.progress->changes;
+  const unsigned count = pass.is_due(pass.state.progress) ? pass.lengths->changes : 0;
   if (blockIdx.x * batch >= count) return;
   // Gathering in shared memory pays once a block has more changes than there are clusters.
   const Sums sums{pass, may_share && count / gridDim.x >= min(pass.k, batch / 2) ? shared_sums : nullptr};
@@ -177,23 +178,23 @@ __global__ void __launch_bounds__(threads, 4)
       if (pass.weights == nullptr) sums.move(move, pass.stride - 1, 1);
     }
     __syncthreads();
-    if (pass.weights == nullptr) {
+    if (moving > 0 && pass.weights == nullptr) {
       move_points(pass, x, moves, moving, sums);
-    } else {
+    } else if (moving > 0) {
       move_weighted(pass, x, moves, moving, sums);
     }
     __syncthreads();
   }
   for (unsigned at = threadIdx.x; sums.shared != nullptr && at < pass.sum_count(); at += threads) {
-    if (shared_sums[at] != 0) atomicAdd(pass.sums + at, shared_sums[at]);
+    if (shared_sums[at] != 0) atomicAdd(reinterpret_cast<Sum*>(pass.state.sums) + at, shared_sums[at]);
   }
 }
 
 }  // namespace
 
 void queue_relabel(Gpu& gpu, const Pass& pass) {
-  const bool may_share = pass.sum_count() <= most_shared_sums;
-  pass.points.visit_any([&](const auto* x) {
+  const bool may_share = pass.summing && pass.sum_count() <= most_shared_sums;
+  pass.points.visit([&](const auto* x) {
     launch_early(gpu, relabel_kernel<Pointee<decltype(x)>>, grid_for(gpu, pass.points.n, batch, 4), threads,
                  may_share ? pass.sum_count() * sizeof(Sum) : 0, pass, x, may_share);
   });

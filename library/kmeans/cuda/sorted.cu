@@ -3,8 +3,7 @@
 #include <cub/device/device_scan.cuh>
 
 #include "library/core/cuda/warp.cuh"
-#include "library/kmeans/cuda/interval_rounds.cuh"
-#include "library/kmeans/cuda/stray_rounds.cuh"
+#include "library/kmeans/cuda/intervals.cuh"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -12,17 +11,17 @@ namespace {
 /// A search waits on one load after another, so a group of lanes probes at once and takes fewer steps.
 template <class T>
 struct SortedLine {
+  static constexpr int most_limbs = max_limbs;
+
   SortedRun<T> run;
   unsigned lanes;  ///< in a group: a power of two, up to a warp
   LimbFormat format;
-  int base;
   double anchors[max_limbs];
 
-  __device__ IntervalTotal between(double from, double to) const {
+  __device__ void sum_between(double from, double to, LimbFormat, int, std::int64_t* limbs) const {
     constexpr unsigned stride = SortedRun<T>::stride;
     const auto [first, last] = counts_below(from, to);
     const unsigned own = lane() & (lanes - 1);
-    std::int64_t limbs[max_limbs];
     for (int limb = 0; limb < format.count; ++limb) {
       const std::uint64_t* sums = run.sums + limb * run.row;
       limbs[limb] = own == 0 ? static_cast<std::int64_t>(sums[last / stride] - sums[first / stride]) : 0;
@@ -38,7 +37,7 @@ struct SortedLine {
       for (unsigned apart = 1; apart < lanes; apart *= 2) sum += __shfl_xor_sync(all_lanes, sum, apart);
       limbs[limb] = sum;
     }
-    return {last - first, round_limbs(limbs, 1, format, base)};
+    limbs[format.count] = last - first;
   }
 
  private:
@@ -73,40 +72,37 @@ __global__ void stretch_sums_kernel(const __grid_constant__ SortedLine<T> line, 
   for (int limb = 0; limb < line.format.count; ++limb) sums[limb * run.row + at] = limbs[limb];
 }
 
-template <std::floating_point T>
-bool cluster(const T* x, const Job& job, KMeansAnswer& answer) {
+template <class T>
+std::unique_ptr<Assigner> sort_line(const Job& job) {
   const Gpu& gpu = gpu_of(job);
   const std::size_t n = job.points.n;
-  const SumLayout layout(job.columns, n);
-  const cuda::Array<T> values(gpu, n);
+  const SumLayout layout = job.layout != nullptr ? *job.layout : SumLayout(job.columns, n);
+  cuda::Arrays arrays(gpu);
+  T* values = arrays.add<T>(n);
   cuda::with_workspace(gpu, "sorting", [&](void* workspace, std::size_t& bytes) {
-    return cub::DeviceRadixSort::SortKeys(workspace, bytes, x, values.get(), static_cast<int>(n), 0, 8 * sizeof(T),
-                                          gpu.stream());
+    return cub::DeviceRadixSort::SortKeys(workspace, bytes, static_cast<const T*>(job.points.data), values,
+                                          static_cast<int>(n), 0, 8 * sizeof(T), gpu.stream());
   });
 
   const std::size_t row = SortedRun<T>::checkpoints(n);
-  const cuda::Array<std::uint64_t> sums(gpu, row * layout.anchors.size());
-  const auto lanes = static_cast<unsigned>(std::bit_floor(std::min<std::size_t>(max_interval_centres / job.k(), 32)));
-  SortedLine<T> line{{values.get(), n, sums.get(), row}, lanes, layout.format, layout.bases.front()};
+  const std::size_t size = row * layout.anchors.size();
+  auto* sums = arrays.add<std::uint64_t>(size);
+  const auto lanes = static_cast<unsigned>(std::bit_floor(std::min<std::size_t>(max_interval_centres / job.k, 32)));
+  SortedLine<T> line{{values, n, sums, row}, lanes, layout.format};
   std::ranges::copy(layout.anchors, line.anchors);
-  stretch_sums_kernel<<<cuda::blocks_for(row, 256), 256, 0, gpu.stream()>>>(line, sums.get());
+  stretch_sums_kernel<<<cuda::blocks_for(row, 256), 256, 0, gpu.stream()>>>(line, sums);
   // One scan runs through all the limbs' rows, since only differences within a row are used.
   cuda::with_workspace(gpu, "summing", [&](void* workspace, std::size_t& bytes) {
-    return cub::DeviceScan::ExclusiveSum(workspace, bytes, sums.get(), sums.get(), sums.size(), gpu.stream());
+    return cub::DeviceScan::ExclusiveSum(workspace, bytes, sums, sums, size, gpu.stream());
   });
-  return run_interval_rounds(line, lanes, x, job, answer) || run_stray_rounds(line, x, job, answer);
-}
-
-/// Whole numbers always have a grid.
-template <std::integral T>
-bool cluster(const T* /*x*/, const Job& /*job*/, KMeansAnswer& /*answer*/) {
-  return false;
+  return std::make_unique<IntervalAssigner<SortedLine<T>, T>>(job, line, lanes, std::move(arrays));
 }
 
 }  // namespace
 
-bool cluster_sorted(const Job& job, KMeansAnswer& answer) {
-  return suits_sorting(job) && job.points.visit([&](const auto* x) { return cluster(x, job, answer); });
+std::unique_ptr<Assigner> sorted_assigner(const Job& job) {
+  if (!suits_sorting(job)) return nullptr;
+  return job.points.type == Element::float32 ? sort_line<float>(job) : sort_line<double>(job);
 }
 
 }  // namespace kmbench::engine::gpu

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "library/distance/cuda/int8_scorer.hpp"
-#include "library/kmeans/int8_rounds.hpp"
 #include "library/kmeans/intervals.hpp"
+#include "library/kmeans/skipping.hpp"
 #include "library/kmeans/strategy.hpp"
 
 namespace kmbench::engine::gpu {
@@ -28,7 +28,7 @@ bool int8_pays(const Shape& shape) {
 /// For each point: the packed row, 100 bytes of bounds and lists, and 72 that the steps use in turn.
 std::size_t int8_bytes(const Shape& shape, std::size_t limbs) {
   const std::size_t width = packed_width(shape.d);
-  return 2 * limbs * shape.centre_bytes() + (shape.k + 256) * (3 * width + 80) +
+  return 2 * limbs * shape.centre_bytes() + (shape.k + 256) * (3 * width + 160) +
          shape.n * ((keeps_fine_points(shape.type) ? 2 : 1) * width + 172);
 }
 
@@ -40,14 +40,14 @@ constexpr std::array table{
         .applies =
             [](const Shape& shape) {
               if (!suits_intervals(shape)) return Applies::never;
-              return is_whole(shape.type) && shape.empty == EmptyClusters::keep ? Applies::surely : Applies::perhaps;
+              return is_whole(shape.type) ? Applies::surely : Applies::perhaps;
             },
         .bytes = [](const Shape& /*shape*/, std::size_t /*limbs*/) { return 24 * ValueGrid::max_bins; },
-        .run = cluster_histogram,
+        .make = histogram_assigner,
     },
     Strategy{
         .name = "sorted",
-        .takes = "one floating-point column on one rank, with up to 1,024 centres that do not nearly coincide, "
+        .takes = "one floating-point column, with up to 1,024 centres that do not nearly coincide, "
                  "and no weights or cosine",
         .applies =
             [](const Shape& shape) {
@@ -55,7 +55,7 @@ constexpr std::array table{
             },
         .bytes = [](const Shape& shape,
                     std::size_t limbs) { return shape.n * (4 * size_of(shape.type) + 8 + limbs / 2); },
-        .run = cluster_sorted,
+        .make = sorted_assigner,
     },
     Strategy{
         .name = "colours",
@@ -73,7 +73,7 @@ constexpr std::array table{
               return table_bytes(shape, limbs) + sizeof(unsigned) * all_colours +
                      rows * (row_bytes(3, Element::float32) + 3);
             },
-        .run = cluster_colours,
+        .make = colours_assigner,
     },
     Strategy{
         .name = "cells",
@@ -82,9 +82,9 @@ constexpr std::array table{
         .bytes =
             [](const Shape& shape, std::size_t limbs) {
               return table_bytes(shape, limbs) +
-                     shape.n * (row_bytes(shape.d, shape.type) + 9 + (shape.weighted ? 8 : 0));
+                     shape.n * (row_bytes(shape.d, shape.type) + 11 + (shape.weighted ? 8 : 0));
             },
-        .run = cluster_cells,
+        .make = cells_assigner,
     },
     Strategy{
         .name = "int8",
@@ -95,7 +95,8 @@ constexpr std::array table{
               return int8_pays(shape) ? Applies::perhaps : Applies::if_forced;
             },
         .bytes = int8_bytes,
-        .run = cluster_int8,
+        .make = int8_assigner,
+        .takes_new_points = true,
         .gives_way = true,
     },
     Strategy{
@@ -103,14 +104,15 @@ constexpr std::array table{
         .takes = int8::takes,
         .applies = [](const Shape& shape) { return int8::can_take(shape) ? Applies::if_forced : Applies::never; },
         .bytes = int8_bytes,
-        .run = cluster_int8_mma,
+        .make = int8_mma_assigner,
     },
     Strategy{
         .name = "tensor",
         .takes = "up to 128 columns that matter, with no far outlier, on compute capability 8.0 or later",
         .applies = [](const Shape& /*shape*/) { return Applies::perhaps; },
         .bytes = filter_bytes,
-        .run = cluster_tensor,
+        .make = tensor_assigner,
+        .takes_new_points = true,
         .least_architecture = 80,
     },
     Strategy{
@@ -118,7 +120,8 @@ constexpr std::array table{
         .takes = "any job",
         .applies = [](const Shape& /*shape*/) { return Applies::surely; },
         .bytes = filter_bytes,
-        .run = cluster_filtered,
+        .make = filtered_assigner,
+        .takes_new_points = true,
     },
 };
 

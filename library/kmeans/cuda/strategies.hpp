@@ -1,4 +1,4 @@
-// The GPU's strategies. Each is the `run` of a row of the table in strategies.cpp, and returns with the stream idle.
+// The GPU's strategies. Each is the `make` of a row of the table in strategies.cpp.
 #pragma once
 
 #include <vector>
@@ -10,14 +10,14 @@ namespace kmbench::engine::gpu {
 
 using cuda::Gpu;
 
-bool cluster_histogram(const Job& job, KMeansAnswer& answer);
-bool cluster_sorted(const Job& job, KMeansAnswer& answer);
-bool cluster_colours(const Job& job, KMeansAnswer& answer);
-bool cluster_cells(const Job& job, KMeansAnswer& answer);
-bool cluster_int8(const Job& job, KMeansAnswer& answer);
-bool cluster_int8_mma(const Job& job, KMeansAnswer& answer);
-bool cluster_tensor(const Job& job, KMeansAnswer& answer);
-bool cluster_filtered(const Job& job, KMeansAnswer& answer);
+std::unique_ptr<Assigner> histogram_assigner(const Job& job);
+std::unique_ptr<Assigner> sorted_assigner(const Job& job);
+std::unique_ptr<Assigner> colours_assigner(const Job& job);
+std::unique_ptr<Assigner> cells_assigner(const Job& job);
+std::unique_ptr<Assigner> int8_assigner(const Job& job);
+std::unique_ptr<Assigner> int8_mma_assigner(const Job& job);
+std::unique_ptr<Assigner> tensor_assigner(const Job& job);
+std::unique_ptr<Assigner> filtered_assigner(const Job& job);
 
 inline Gpu& gpu_of(const Job& job) { return cuda::gpu_of(*job.context); }
 
@@ -32,13 +32,7 @@ inline constexpr unsigned most_box_centres = 1024;
 inline constexpr unsigned most_tensor_columns = 128;
 inline constexpr unsigned all_colours = 1U << 24;
 
-/// Adds an array in device memory across the ranks, by way of the host.
-template <class T>
-void add_across(const Job& job, const void* own, void* totals, std::size_t size) {
-  std::vector<T> values(size);
-  gpu_of(job).download({{values.data(), own, size * sizeof(T)}});
-  job.ranks->add(std::span(values));
-  gpu_of(job).upload({{totals, values.data(), size * sizeof(T)}});
-}
+/// The 1-D rounds give each centre a thread of one block.
+inline constexpr std::size_t max_interval_centres = 1024;
 
 }  // namespace kmbench::engine::gpu

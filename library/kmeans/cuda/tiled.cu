@@ -12,6 +12,7 @@ __global__ void __launch_bounds__(threads, Centres == 8 ? 4 : 3)
     tiled_kernel(const __grid_constant__ Pass pass, Tiling tiling) {
   extern __shared__ Quad memory[];
   __shared__ unsigned rows[threads];
+  wait_for_earlier_kernels();
   const unsigned count = active_count(pass);
   for (unsigned first = blockIdx.x * threads; first < count; first += gridDim.x * threads) {
     const unsigned row = rows[threadIdx.x] = active_row(pass, min(first + threadIdx.x, count - 1));
@@ -33,7 +34,7 @@ Filter tiled_filter(Gpu& gpu, const Pass& pass) {
   const Tiling tiling{width, width | 4};
   const std::size_t shared = threads * tiling.pitch * sizeof(float);
   const unsigned grid = grid_for(gpu, pass.points.n, threads, resident_blocks(kernel, threads, shared));
-  return [=, &gpu](const Pass& now) { kernel<<<grid, threads, shared, gpu.stream()>>>(now, tiling); };
+  return [=, &gpu](const Pass& now) { launch_early(gpu, kernel, grid, threads, shared, now, tiling); };
 }
 
 }  // namespace kmbench::engine::gpu

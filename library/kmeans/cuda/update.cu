@@ -1,98 +1,121 @@
-// The end of a round: means from the integer sums, the centres' tables, and the stop test.
-#include "library/core/cuda/launch.cuh"
-#include "library/core/mean.hpp"
-#include "library/distance/cuda/packing.cuh"
-#include "library/kmeans/cuda/pass.hpp"
+// The end of a round on the GPU: the means, the decision to go on, and what relocation needs.
+#include <cub/device/device_radix_sort.cuh>
+
+#include "library/core/cuda/device_points.hpp"
+#include "library/kmeans/cuda/passes.hpp"
+#include "library/kmeans/cuda/rules.cuh"
 
 namespace kmbench::engine::gpu {
 namespace {
 
-constexpr unsigned threads = 256;
+constexpr unsigned threads = 128;
 
-/// True in the one block that gets here last, which then sees all that the others wrote.
-__device__ bool is_last_block(Progress* progress) {
-  __threadfence();
-  __syncthreads();
-  const bool last = __syncthreads_or(threadIdx.x == 0 && atomicInc(&progress->ticket, gridDim.x - 1) == gridDim.x - 1);
-  if (last) __threadfence();
-  return last;
-}
-
-/// Moves centres to their means, a few lanes to each.
-__device__ void update_centres(const Pass& pass) {
-  const auto d = static_cast<unsigned>(pass.points.d);
-  const unsigned lanes = lanes_for(d);
-  for (std::size_t slot = cuda::thread_index(); slot < std::size_t{pass.padded_k} * lanes;
-       slot += cuda::thread_count()) {
-    const std::size_t j = slot / lanes;
-    double norm = 0;
-    double move = 0;
-    for (unsigned c = slot % lanes; c < d && j < pass.k; c += lanes) {
-      const auto* sums = reinterpret_cast<const std::int64_t*>(pass.totals + j * pass.stride);
-      const unsigned kept = pass.slots[c];
-      const double offset = pass.offsets[c];
-      const double old = pass.centres[j * d + c];
-      double value = pass.given != nullptr ? pass.given[j * d + c] : old;
-      if (pass.given == nullptr) {
-        move_to_mean(value, round_limbs(sums + c, d, pass.shape.format, static_cast<int>(pass.bases[c])),
-                     sums[pass.stride - 1], pass.integer_centroids);
-      }
-      if (value != old) pass.progress->moved = 1;
-      pass.centres[j * d + c] = value;
-      pass.columns[std::size_t{c} * pass.k + j] = value;
-      const double step = (value - old) * pass.scale;
-      move += step * step;
-      if (kept != pass.width) norm += pack_coordinate(pass, j, kept, to_frame(value, pass.scale, offset));
-    }
-    for (unsigned apart = 1; apart < lanes; apart *= 2) {
-      norm += __shfl_xor_sync(all_lanes, norm, apart);
-      move += __shfl_xor_sync(all_lanes, move, apart);
-    }
-    if (slot % lanes != 0) continue;
-    pass.scores[j] = j < pass.k ? pass.bound.constant(norm) : INFINITY;
-    pass.moves[j] = __fsqrt_ru(__double2float_ru(move * (1 + 0x1p-20)));
-  }
-}
-
-/// For one block, once every centre has moved. A point's own centre may have moved straight away from it, and the
-/// farthest-moving other centre straight at it.
-__device__ void close_round(const Pass& pass) {
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    ++pass.progress->rounds;
-    pass.progress->converged = pass.progress->moved == 0 ? 1 : 0;
-    pass.progress->moved = 0;
-    pass.progress->active = 0;
-    pass.progress->changes = 0;
-  }
-  float farthest = 0;
-  float runner_up = 0;
-  const auto enter = [&](float move, float lesser) {
-    runner_up = fmaxf(fmaxf(runner_up, lesser), fminf(farthest, move));
-    farthest = fmaxf(farthest, move);
-  };
-  for (unsigned j = lane(); j < pass.k; j += 32) enter(pass.moves[j], 0);
-  for (unsigned apart = 1; apart < 32; apart *= 2) {
-    enter(__shfl_xor_sync(all_lanes, farthest, apart), __shfl_xor_sync(all_lanes, runner_up, apart));
-  }
-  for (unsigned j = threadIdx.x; j < pass.k; j += blockDim.x) {
-    const float own = pass.moves[j];
-    pass.drift[j] = __fadd_ru(pass.drift[j], __fadd_ru(own, own == farthest ? runner_up : farthest));
-  }
-}
-
-__global__ void update_kernel(const __grid_constant__ Pass pass, bool closes) {
+/// Marks the empty clusters, or with no marks asks for their relocation.
+__global__ void empty_kernel(const __grid_constant__ Update update, std::uint8_t* marks) {
   wait_for_earlier_kernels();
-  if (pass.progress->converged != 0) return;
-  update_centres(pass);
-  if (closes && is_last_block(pass.progress)) close_round(pass);
+  const std::size_t j = cuda::thread_index();
+  if (j >= update.k || (marks == nullptr && update.state.progress->next != Next::round)) return;
+  const bool empty = update.state.shape.mass(update.sums_of(j)) == 0;
+  if (marks != nullptr) marks[j] = empty ? 1 : 0;
+  if (marks == nullptr && empty) update.state.progress->next = Next::relocation;
+}
+
+__global__ __launch_bounds__(threads) void update_kernel(const __grid_constant__ Update update, const Lanes lanes) {
+  wait_for_earlier_kernels();
+  const RoundState& state = update.state;
+  if (state.progress->next != Next::round) return;
+  for (std::size_t j = cuda::thread_index() / lanes.count; j < update.k; j += cuda::thread_count() / lanes.count) {
+    const double move = update.move(j, lanes);
+    __syncwarp(lanes.mask());
+    if (lanes.own() != 0) continue;
+    state.moves[j] = move;
+    if (state.touched != nullptr) state.touched[j] = 0;
+  }
+  if (is_last_block(state.blocks_done))
+    close_round(update.rules, *state.progress, state.moves, update.k, update.none_to_take);
+}
+
+__global__ void change_kernel(unsigned long long* sums, const SumChange* changes, std::size_t count) {
+  if (const std::size_t at = cuda::thread_index(); at < count) atomicAdd(sums + changes[at].at, changes[at].amount);
+}
+
+/// Numbers the rows, and gives a negative distance to those that may not be taken.
+__global__ void candidates_kernel(const LabelledPiece piece, const double* weights, const Rules rules,
+                                  double* distances, unsigned* rows) {
+  const std::size_t i = cuda::thread_index();
+  if (i >= piece.points.n) return;
+  const std::size_t d = piece.points.d;
+  const double* centre = piece.centres + cuda::get_label(piece.labels, i) * d;
+  const double weight = weights != nullptr ? weights[i] : 1;
+  if (!cuda::visit(piece.points,
+                   [&](const auto* x) { return rules.may_take(x + i * d, centre, d, weight, distances[i]); }))
+    distances[i] = -1;
+  rows[i] = static_cast<unsigned>(i);
+}
+
+__global__ void describe_kernel(const Labels labels, const double* weights, const double* distances,
+                                const unsigned* rows, std::size_t count, KeyedRow* found) {
+  const std::size_t at = cuda::thread_index();
+  if (at >= count) return;
+  const std::size_t i = rows[at];
+  found[at] = {-distances[at], i, cuda::get_label(labels, i), weights != nullptr ? weights[i] : 1, distances[at]};
 }
 
 }  // namespace
 
-void queue_update(Gpu& gpu, const Pass& pass, bool closes) {
-  launch_early(gpu, update_kernel, grid_for(gpu, std::size_t{pass.padded_k} * lanes_for(pass.points.d), threads, 4),
-               threads, 0, pass, closes);
+void queue_update(Gpu& gpu, const Update& update) {
+  if (update.stops_for_empty)
+    launch_early(gpu, empty_kernel, cuda::blocks_for(update.k, threads), threads, 0, update, nullptr);
+  const Lanes lanes{lanes_for(update.state.shape.d)};
+  launch_early(gpu, update_kernel, grid_for(gpu, update.k * lanes.count, threads, 12), threads, 0, update, lanes);
+}
+
+void queue_changes(Gpu& gpu, std::uint64_t* sums, std::span<const SumChange> changes) {
+  if (changes.empty()) return;
+  const cuda::Array<SumChange> copy(gpu, changes);
+  change_kernel<<<cuda::blocks_for(changes.size(), threads), threads, 0, gpu.stream()>>>(
+      reinterpret_cast<unsigned long long*>(sums), copy.get(), changes.size());
+  cuda::check_launch("relocating points");
+}
+
+std::vector<std::size_t> empty_clusters(Gpu& gpu, const SumShape& shape, const std::uint64_t* sums, std::size_t k) {
+  Update update{};
+  update.k = k;
+  update.state.shape = shape;
+  update.state.sums = const_cast<std::uint64_t*>(sums);
+  const cuda::Array<std::uint8_t> marks(gpu, k);
+  launch_early(gpu, empty_kernel, cuda::blocks_for(k, threads), threads, 0, update, marks.get());
+  std::vector<std::uint8_t> marked(k);
+  gpu.download({{marked.data(), marks.get(), k}});
+  std::vector<std::size_t> empty;
+  for (std::size_t j = 0; j < k; ++j) {
+    if (marked[j] != 0) empty.push_back(j);
+  }
+  return empty;
+}
+
+// The sort is stable, so a tie goes to the lowest row.
+std::vector<KeyedRow> farthest(Gpu& gpu, const LabelledPiece& piece, const double* weights, const Rules& rules,
+                               std::size_t count) {
+  const std::size_t n = piece.points.n;
+  cuda::Arrays arrays(gpu);
+  cub::DoubleBuffer<double> distances(arrays.add<double>(n), arrays.add<double>(n));
+  cub::DoubleBuffer<unsigned> rows(arrays.add<unsigned>(n), arrays.add<unsigned>(n));
+  queue_distances(gpu, piece.points, piece.centres, piece.labels, true, distances.Current());
+  candidates_kernel<<<cuda::blocks_for(n, threads), threads, 0, gpu.stream()>>>(piece, weights, rules,
+                                                                                distances.Current(), rows.Current());
+  cuda::with_workspace(gpu, "sorting", [&](void* workspace, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairsDescending(workspace, bytes, distances, rows, static_cast<int>(n), 0, 64,
+                                                     gpu.stream());
+  });
+  std::vector<KeyedRow> found(std::min(count, n));
+  auto* described = arrays.add<KeyedRow>(found.size());
+  describe_kernel<<<cuda::blocks_for(found.size(), threads), threads, 0, gpu.stream()>>>(
+      piece.labels, weights, distances.Current(), rows.Current(), found.size(), described);
+  cuda::check_launch("finding the farthest points");
+  gpu.download({{found.data(), described, found.size() * sizeof(KeyedRow)}});
+  std::erase_if(found, [](const KeyedRow& row) { return row.distance < 0; });
+  return found;
 }
 
 }  // namespace kmbench::engine::gpu

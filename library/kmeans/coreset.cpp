@@ -1,13 +1,13 @@
 // A uniform sample misses rare clusters, and they are the rows that lie far from the sample. So some rows are drawn as
-// guides, and a pass measures every row against them. Half of the summary is then drawn by weight, and half by weight
-// times squared distance. While the farthest rows, taken as more guides, cut the total distance by much, they were
+// pilots, and a pass measures every row against them. Half of the coreset is then drawn by weight, and half by weight
+// times squared distance. While the farthest rows, taken as more pilots, cut the total distance by much, they were
 // hiding others, and the pass is made again.
 //
 // Each draw is a priority sample (Duffield, Lund and Thorup, 2007). A row's key is a random number, which depends on
 // the seed and the row alone, over its score. The lowest keys are taken, and the next key, t, gives each its chance of
 // min(1, t score). That needs no total of the scores, so nothing depends on the order of the rows, and a far outlier
 // takes only one place.
-#include "library/kmeans/summary.hpp"
+#include "library/kmeans/coreset.hpp"
 
 #include "library/core/trace.hpp"
 #include "library/kmeans/distinct_rows.hpp"
@@ -17,7 +17,7 @@
 namespace kmbench::engine {
 namespace {
 
-constexpr std::size_t least_guides = 16;
+constexpr std::size_t least_pilots = 16;
 constexpr int most_passes = 8;
 /// Another pass follows one that left less than this share of the total distance.
 constexpr double telling_share = 0.25;
@@ -60,9 +60,9 @@ struct PrioritySample {
 struct SampledPass {
   PrioritySample by_weight;
   PrioritySample by_distance;
-  std::vector<std::uint64_t> members;  ///< how many rows of some weight each guide is nearest to
+  std::vector<std::uint64_t> members;  ///< how many rows of some weight each pilot is nearest to
 
-  /// An estimate of the rows' weighted squared distances from the guides.
+  /// An estimate of the rows' weighted squared distances from the pilots.
   [[nodiscard]] double cost() const {
     double total = 0;
     for (const KeyedRow& row : by_distance.rows)
@@ -72,11 +72,11 @@ struct SampledPass {
 };
 
 /// Without `both`, the sample by weight is left empty.
-SampledPass sample_pass(JobRows& rows, std::span<const double> guides, std::size_t count, bool both, Random numbers) {
+SampledPass sample_pass(JobRows& rows, std::span<const double> pilots, std::size_t count, bool both, Random numbers) {
   LowestRows by_weight(count + 1, rows.threads());
   LowestRows by_distance(count + 1, rows.threads());
-  std::vector<std::uint64_t> members(guides.size() / rows.shape().d);
-  measure_pieces(rows, guides, Adding::interleaved, [&](const MeasuredPiece& piece) {
+  std::vector<std::uint64_t> members(pilots.size() / rows.shape().d);
+  measure_pieces(rows, pilots, [&](const MeasuredPiece& piece) {
     const std::size_t n = piece.distances.size();
     const std::size_t first = rows.first_row() + piece.first;
     const double* distances = piece.distances.data();
@@ -106,14 +106,8 @@ std::vector<KeyedRow> lowest_by_weight(JobRows& rows, std::size_t count, Random 
   return std::move(lowest).finish(rows.ranks());
 }
 
-std::vector<std::size_t> places_of(std::span<const KeyedRow> rows) {
-  std::vector<std::size_t> places(rows.size());
-  std::ranges::transform(rows, places.begin(), &KeyedRow::row);
-  return places;
-}
-
-/// The rows of both samples, in the table's order. A guide near which neither has a row stands for its own members.
-std::vector<KeyedRow> stand_ins(const SampledPass& pass, std::span<const KeyedRow> guides) {
+/// The rows of both samples, in the table's order. A pilot near which neither has a row stands for its own members.
+std::vector<KeyedRow> stand_ins(const SampledPass& pass, std::span<const KeyedRow> pilots) {
   std::vector<KeyedRow> sampled;
   sampled.reserve(pass.by_weight.rows.size() + pass.by_distance.rows.size());
   std::ranges::set_union(pass.by_weight.rows, pass.by_distance.rows, std::back_inserter(sampled), {}, &KeyedRow::row,
@@ -124,19 +118,19 @@ std::vector<KeyedRow> stand_ins(const SampledPass& pass, std::span<const KeyedRo
     unseen[row.label] = 0;
   }
   const auto middle = std::ssize(sampled);
-  for (std::size_t j = 0; j < guides.size(); ++j) {
-    if (unseen[j] > 0) sampled.push_back({0, guides[j].row, j, guides[j].weight * static_cast<double>(unseen[j]), 0});
+  for (std::size_t j = 0; j < pilots.size(); ++j) {
+    if (unseen[j] > 0) sampled.push_back({0, pilots[j].row, j, pilots[j].weight * static_cast<double>(unseen[j]), 0});
   }
   std::ranges::sort(sampled.begin() + middle, sampled.end(), {}, &KeyedRow::row);
   std::ranges::inplace_merge(sampled, sampled.begin() + middle, {}, &KeyedRow::row);
   return sampled;
 }
 
-Summary summary_of(std::span<const KeyedRow> rows) {
+Coreset coreset_from(std::span<const KeyedRow> rows) {
   const double greatest = std::ranges::max(rows, {}, &KeyedRow::weight).weight;
-  Summary summary{places_of(rows), std::vector<double>(rows.size())};
-  std::ranges::transform(rows, summary.weights.begin(), [=](const KeyedRow& row) { return row.weight / greatest; });
-  return summary;
+  Coreset coreset{places_of(rows), std::vector<double>(rows.size())};
+  std::ranges::transform(rows, coreset.weights.begin(), [=](const KeyedRow& row) { return row.weight / greatest; });
+  return coreset;
 }
 
 }  // namespace
@@ -158,33 +152,34 @@ std::vector<std::size_t> resample_by_weight(JobRows& rows, std::size_t count, Ra
   return drawn;
 }
 
-Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes) {
-  const TraceRange range("summary");
-  const std::size_t size = summary_rows(rows.all_rows(), k);
+Coreset coreset_of(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes) {
+  const TraceRange range("coreset");
+  const std::size_t size = coreset_rows(rows.all_rows(), k);
   if (size == rows.all_rows()) {
     std::vector<KeyedRow> all;
     for (std::size_t i = 0; i < rows.shape().n; ++i) {
       if (rows.weight(i) > 0) all.push_back({0, rows.first_row() + i, 0, rows.weight(i), 0});
     }
-    return summary_of(rows.ranks() != nullptr ? rows.ranks()->concatenate<KeyedRow>(all) : all);
+    return coreset_from(rows.ranks() != nullptr ? rows.ranks()->concatenate<KeyedRow>(all) : all);
   }
 
   const std::size_t d = rows.shape().d;
-  const std::size_t more = std::max(k, least_guides);
+  const std::size_t more = std::max(k, least_pilots);
   std::vector<KeyedRow> drawn = lowest_by_weight(rows, more, Random(random.bits()));
-  std::vector<KeyedRow> guides;
+  std::vector<KeyedRow> pilots;
   DistinctRows distinct(d, 2 * more);
   double before = HUGE_VAL;
   for (int passes = 1;; ++passes) {
     between_passes();
     const std::vector<double> values = rows.gather(places_of(drawn));
     for (std::size_t at = 0; at < drawn.size(); ++at) {
-      if (distinct.add(&values[at * d])) guides.push_back(drawn[at]);
+      if (distinct.add(&values[at * d])) pilots.push_back(drawn[at]);
     }
-    // The first pass is the last only if every row is a guide, which then stands for its members.
+    // The first pass is the last only if every row is a pilot, which then stands for its members.
     const SampledPass pass = sample_pass(rows, distinct.values(), size / 2, passes > 1, Random(random.bits()));
     const double cost = pass.cost();
-    if (cost == 0 || cost > telling_share * before || passes == most_passes) return summary_of(stand_ins(pass, guides));
+    if (cost == 0 || cost > telling_share * before || passes == most_passes)
+      return coreset_from(stand_ins(pass, pilots));
     before = cost;
     drawn = pass.by_distance.rows;
     keep_lowest(drawn, more);

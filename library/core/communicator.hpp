@@ -13,9 +13,9 @@ namespace kmbench::engine {
 
 /// All who share a job. Each has at least one point, and all make the same calls in the same order, whether they run on
 /// a CPU or a GPU.
-class Ranks {
+class Communicator {
  public:
-  virtual ~Ranks() = default;
+  virtual ~Communicator() = default;
 
   /// In all the shards.
   [[nodiscard]] virtual std::size_t points() const = 0;
@@ -27,7 +27,6 @@ class Ranks {
   /// These leave the combination of everyone's values with everyone.
   virtual void merge(std::span<ColumnRange> columns) = 0;
   virtual void add(std::span<std::uint64_t> sums) = 0;
-  virtual void add(std::span<std::uint32_t> counts) = 0;
   [[nodiscard]] virtual bool any(bool own) = 0;
 
   /// For values that all the ranks but one hold as zero bits: leaves that one's with everyone.

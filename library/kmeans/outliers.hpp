@@ -1,7 +1,7 @@
 // k-means in one dimension where clusters are not quite intervals, on the host and on the GPU. Seen from a point that
 // is far enough away, such as a fill value of 1e37, many centres are at one rounded distance, and the lowest index
-// takes it. Such a point is a stray: it lies in one centre's interval and may belong to another. The line is still cut
-// into intervals, the few values that could be strays are assigned by the contract's formula, and the totals are
+// takes it. Such a point is an outlier: it lies in one centre's interval and may belong to another. The line is still
+// cut into intervals, the few values that could be outliers are assigned by the contract's formula, and the totals are
 // corrected.
 //
 // Let a' < a < b < b' be neighbouring centres, all more than 2^-500 apart, and let x >= a lie in a's interval, so that
@@ -31,7 +31,7 @@ struct Stretch {
 };
 
 /// Equal points that may not belong to the interval in which they lie. Centres go by their rank.
-struct Stray {
+struct Outlier {
   double value;
   std::size_t count;
   std::uint32_t lies_in;
@@ -57,17 +57,17 @@ struct CutLine {
     return {last_sure < start ? next_above(last_sure) : start, fmax(first_sure, start)};
   }
 
-  /// Calls `take(stray)` for each of the run's values in the doubtful stretch around starts[rank]. Stops, and returns
+  /// Calls `take(outlier)` for each of the run's values in the doubtful stretch around starts[rank]. Stops, and returns
   /// false, as soon as that does.
   template <class T, class Take>
-  [[nodiscard]] KMBENCH_HOST_DEVICE bool find_strays(const SortedRun<T>& run, std::size_t rank,
-                                                     const Take& take) const {
+  [[nodiscard]] KMBENCH_HOST_DEVICE bool find_outliers(const SortedRun<T>& run, std::size_t rank,
+                                                       const Take& take) const {
     const Stretch stretch = doubtful(rank);
     if (stretch.from == stretch.to) return true;
     for (std::size_t at = run.count_below(stretch.from); at < run.n && run.values[at] < stretch.to;) {
       const double x = run.values[at];
       const std::size_t end = run.count_below(next_above(x));
-      if (!take(Stray{x, end - at, static_cast<std::uint32_t>(interval_of(x, starts, k)), nearest_rank(x)}))
+      if (!take(Outlier{x, end - at, static_cast<std::uint32_t>(interval_of(x, starts, k)), nearest_rank(x)}))
         return false;
       at = end;
     }
@@ -102,19 +102,16 @@ struct CutLine {
   }
 };
 
-/// Adds to a centre's limbs the strays that it gains, and takes away those that it loses. Returns the change in its
-/// count, modulo 2^64.
-KMBENCH_HOST_DEVICE inline std::size_t add_strays(const Stray* strays, std::size_t how_many, std::size_t rank,
-                                                  const double* anchors, int limb_count, std::int64_t* limbs) {
-  std::int64_t change = 0;
-  for (const Stray* stray = strays; stray != strays + how_many; ++stray) {
-    if ((stray->nearest == rank) == (stray->lies_in == rank)) continue;
-    const std::int64_t times = (stray->nearest == rank ? 1 : -1) * static_cast<std::int64_t>(stray->count);
-    double rest = stray->value;
-    for (int limb = limb_count - 1; limb >= 0; --limb) limbs[limb] += times * take_limb(rest, anchors[limb]);
-    change += times;
+/// Adds to a cluster's sums the outliers that it gains, and takes away those that it loses.
+KMBENCH_HOST_DEVICE inline void add_outliers(const Outlier* outliers, std::size_t how_many, std::size_t rank,
+                                             const double* anchors, int limb_count, std::int64_t* sums) {
+  for (const Outlier* outlier = outliers; outlier != outliers + how_many; ++outlier) {
+    if ((outlier->nearest == rank) == (outlier->lies_in == rank)) continue;
+    const std::int64_t times = (outlier->nearest == rank ? 1 : -1) * static_cast<std::int64_t>(outlier->count);
+    double rest = outlier->value;
+    for (int limb = limb_count - 1; limb >= 0; --limb) sums[limb] += times * take_limb(rest, anchors[limb]);
+    sums[limb_count] += times;
   }
-  return static_cast<std::size_t>(change);
 }
 
 }  // namespace kmbench::engine

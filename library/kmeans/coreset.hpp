@@ -8,13 +8,13 @@
 
 namespace kmbench::engine {
 
-struct Summary {
+struct Coreset {
   std::vector<std::size_t> rows;  ///< among all the ranks'
   std::vector<double> weights;    ///< of the rows that each stands for, the greatest being 1
 };
 
-/// The most rows that the summary for k centres has, but for a few that stand alone.
-constexpr std::size_t summary_rows(std::size_t n, std::size_t k) {
+/// The most rows that the coreset for k centres has, but for a few that stand alone.
+constexpr std::size_t coreset_rows(std::size_t n, std::size_t k) {
   const std::size_t wanted = std::max(std::clamp<std::size_t>(32 * k, 8192, 32768), 8 * k);
   return n <= wanted + wanted / 2 ? n : wanted;
 }
@@ -32,6 +32,6 @@ std::vector<std::size_t> draw_by_weight(JobRows& rows, std::size_t count, Random
 std::vector<std::size_t> resample_by_weight(JobRows& rows, std::size_t count, Random& random);
 
 /// It calls `between_passes`, which may throw, as it goes.
-Summary summarize(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes);
+Coreset coreset_of(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes);
 
 }  // namespace kmbench::engine

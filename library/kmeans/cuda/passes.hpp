@@ -1,0 +1,21 @@
+// The kernels behind the GPU's RowKernels that belong to k-means. Each is as RowKernels describes it.
+#pragma once
+
+#include "library/core/cuda/gpu.hpp"
+#include "library/kmeans/row_kernels.hpp"
+
+namespace kmbench::engine::gpu {
+
+void queue_update(cuda::Gpu& gpu, const Update& update);
+void queue_changes(cuda::Gpu& gpu, std::uint64_t* sums, std::span<const SumChange> changes);
+std::vector<std::size_t> empty_clusters(cuda::Gpu& gpu, const SumShape& shape, const std::uint64_t* sums,
+                                        std::size_t k);
+std::vector<KeyedRow> farthest(cuda::Gpu& gpu, const LabelledPiece& piece, const double* weights, const Rules& rules,
+                               std::size_t count);
+
+void queue_conversion(cuda::Gpu& gpu, const Labels& from, const Labels& to);
+std::vector<std::size_t> count_labels(cuda::Gpu& gpu, const Labels& labels, const double* weights, std::size_t k);
+WideSum total_of(cuda::Gpu& gpu, const double* values, const double* weights, std::size_t n);
+std::vector<double> inertia_of_blocks(cuda::Gpu& gpu, const LabelledPiece& piece, const double* weights);
+
+}  // namespace kmbench::engine::gpu
