@@ -1,15 +1,18 @@
-"""The centres, results and experiment in tests/stored, which a release wrote or read, open whole."""
+"""The centres, results and experiments in tests/stored, which a release wrote or read, open whole."""
 
 import json
+import re
 import shutil
 
+import jsonschema
 import pytest
-from conftest import ROOT
+from conftest import ROOT, SCHEMA
 from reporting import report
 from tables import fit, labels
 
 POINTS = ROOT / "tests/stored/points.csv"
 STORED = ROOT / "tests/stored/0.2.0"
+FIRST_RELEASE = ROOT / "tests/stored/0.1"
 CENTRES = [[1.6166666666666665, 11, 3.5, 70.66666666666667], [8.916666666666666, 41.666666666666664, 7 / 12, 83]]
 
 
@@ -46,3 +49,25 @@ def test_the_experiment_has_the_same_rows_and_its_results_are_kept(kmbench):
         for results in (json.loads(stored), kmbench.results("stored", "out"))
     )
     assert after == before
+
+
+@pytest.mark.parametrize(("name", "timed"), [("scaling", 2), ("nearest-hard", 4)])
+def test_the_first_releases_results_are_compared_and_reported(kmbench, name, timed):
+    path = FIRST_RELEASE / f"results/{name}.json"
+    jsonschema.validate(json.loads(path.read_text()), SCHEMA)
+    table, _ = kmbench.start("compare", path, path).communicate()
+    assert table.count(" 1.00×") == timed
+    report(path.parent, "--out", kmbench.path / "report")
+    assert (kmbench.path / f"report/{name}/times.csv").read_text().count("exact") == timed
+
+
+@pytest.mark.parametrize("name", ["scaling", "nearest-hard"])
+def test_the_first_releases_experiments_plan_the_cases_of_its_results(kmbench, name):
+    plan = kmbench("run", FIRST_RELEASE / f"{name}.json", "--dry-run", "--impl", "tuned-cpu").stdout
+    common, _, *cases = (set(re.findall(r"\S+=\S+", line)) for line in plan.splitlines())
+    rows = json.loads((FIRST_RELEASE / f"results/{name}.json").read_text())["rows"]
+    assert [common | fields for fields in cases if fields] == [
+        {f"{field}={value}" for field, value in row["case"].items() if field != "dataset"}
+        for row in rows
+        if row["impl"] == "tuned-cpu"
+    ]
