@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from . import findings, paper_tables, row_tables, tuned_tables
+from . import findings, paper_tables, tuned_tables
 from .load import InputError, load_file, load_machine
 from .model import Machine, Results
 from .table import Table, as_markdown, markdown_text
@@ -16,13 +16,10 @@ BLOCKS = (
     "scorecard",
     "targets MACHINE [EXPERIMENT...]",
     "ratios MACHINE EXPERIMENT IMPL",
-    "peers MACHINE [cpu|gpu]",
     "calls MACHINE...",
-    "table MACHINE EXPERIMENT",
     "paper MACHINE EXPERIMENT",
     "threads FOLDER",
 )
-TUNED = {"gpu": "tuned-cuda", "cpu": "tuned-cpu"}
 OPENING = re.compile(r"<!-- generated:(.*?)-->")
 CLOSING = "<!-- /generated -->"
 FIGURE = re.compile(r"(?<=<!-- measured:)(\S+) (\S+) (.*?) -->.*?(?=<!-- /measured -->)")
@@ -52,13 +49,8 @@ def tables_for(root: Path, name: str) -> list[Table]:
             return [findings.targets([experiment_named(machine_named(root, machine), one) for one in experiments])]
         case ["ratios", machine, experiment, impl]:
             return [tuned_tables.ratios(experiment_named(machine_named(root, machine), experiment), impl)]
-        case ["peers", machine, *only] if only in ([], ["cpu"], ["gpu"]):
-            peers = experiment_named(machine_named(root, machine), "peers")
-            return [tuned_tables.ratios(peers, TUNED[device]) for device in only or TUNED]
         case ["calls", *machines]:
             return [tuned_tables.calls([experiment_named(machine_named(root, one), "calls") for one in machines])]
-        case ["table", machine, experiment]:
-            return [row_tables.summary(experiment_named(machine_named(root, machine), experiment))]
         case ["paper", machine, experiment]:
             return paper_tables.all_of(experiment_named(machine_named(root, machine), experiment))
         case ["threads", folder]:

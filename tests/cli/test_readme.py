@@ -66,7 +66,6 @@ def test_the_ratios_block(tmp_path):
     targets.append(made.finding("Soon", "tuned-cuda", small, None, 0.1, "met", measure="seconds"))
     made.write(tmp_path / "results/host", made.results("peers", rows, targets=targets))
     *table, caption = filled(tmp_path, "ratios host peers tuned-cuda")
-    assert filled(tmp_path, "peers host") == filled(tmp_path, "peers host gpu") == [*table, caption]
     assert table == [
         "| Case | tuned-cuda | Fastest library | Ratio | Target |",
         "| blobs, n=1,000, d=2, k=8 | 6 ms | torch, 30 ms† | 5× | at least 6: missed |",
@@ -76,12 +75,11 @@ def test_the_ratios_block(tmp_path):
     assert filled(tmp_path, "targets host")[1:-1] == ["| Soon | 100 ms | met |"]
 
 
-def test_the_blocks_of_an_experiments_own_tables(tmp_path):
+def test_the_block_of_an_experiments_own_tables(tmp_path):
     tables = [{"title": title, "columns": ["n"], "rows": [[8]], "text": [["8"]]} for title in ("First", "Second")]
     made.write(tmp_path / "results/host", made.two_sweeps() | {"tables": tables})
     lines = filled(tmp_path, "paper host sweeps")
     assert [line.split(".")[0] for line in lines] == ["| n |", "| 8 |", "First", "| n |", "| 8 |", "Second"]
-    assert "serial" in filled(tmp_path, "table host sweeps")[0]
 
 
 def test_the_targets_block_takes_the_experiments_named(tmp_path):
