@@ -104,12 +104,16 @@ void make_users_own(Case& job, const std::string& baseline) {
   std::erase_if(job.exempt, [&](const std::string& name) { return name != baseline; });
 }
 
-Fields fields_of(const Case& job) {
-  const Case blank{.problem = job.problem, .settings = {.call = job.settings.call}};
-  Fields defaults;
-  for_each_field(blank, [&](std::string_view name, const auto& member, bool /*always*/) {
-    defaults.emplace_back(name, scalar_from(member));
+Fields all_fields_of(const Case& job) {
+  Fields fields;
+  for_each_field(job, [&](std::string_view name, const auto& member, bool /*always*/) {
+    fields.emplace_back(name, scalar_from(member));
   });
+  return fields;
+}
+
+Fields fields_of(const Case& job) {
+  const Fields defaults = all_fields_of({.problem = job.problem, .settings = {.call = job.settings.call}});
   Fields fields;
   for_each_field(job, [&](std::string_view name, const auto& member, bool always) {
     if (always || scalar_from(member) != *find_field(defaults, name)) fields.emplace_back(name, scalar_from(member));

@@ -63,6 +63,9 @@ void make_users_own(Case& job, const std::string& baseline);
 /// All that tells this case from another. Optional fields appear only when they are not at their defaults.
 Fields fields_of(const Case& job);
 
+/// Every field that the case has, including the optional ones that are at their defaults.
+Fields all_fields_of(const Case& job);
+
 /// Has the data set fill in its sizes, and checks them. Returns what the user should be told, if anything.
 std::string resolve(Case& job, bool may_download);
 

@@ -86,10 +86,17 @@ Reading speedup_of(const Row& row, const Estimate& own, const Claim& claim, cons
 
 }  // namespace
 
+bool Subject::is_among(const Fields& where) const {
+  return std::ranges::all_of(where, [&](const auto& field) {
+    const Fields& own = find_field(fields, field.first) != nullptr ? fields : with_defaults;
+    return matches(own, {field}) || matches(as_real, {field});
+  });
+}
+
 Subject subject_of(const Case& job) {
   Case real = job;
   real.data.dataset = job.data.dataset.substr(0, job.data.dataset.rfind("-synthetic"));
-  return {fields_of(job), fields_of(real), job.published};
+  return {fields_of(job), fields_of(real), job.published, all_fields_of(job)};
 }
 
 std::vector<Subject> subjects_of(const Experiment& experiment) {

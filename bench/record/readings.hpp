@@ -25,8 +25,9 @@ struct Subject {
   Fields fields;
   Fields as_real;  ///< a stand-in for missing data takes the real data's claims, and the findings name it
   Fields published;
+  Fields with_defaults;  ///< so that a claim can ask for a default, such as no queries
 
-  [[nodiscard]] bool is_among(const Fields& where) const { return matches(fields, where) || matches(as_real, where); }
+  [[nodiscard]] bool is_among(const Fields& where) const;
 };
 
 Subject subject_of(const Case& job);
