@@ -39,7 +39,7 @@ class Package(Solver):
 
 class Clustering(Package, Model):
     summary = "the Python package on NumPy arrays: kmeans from a given start, and otherwise KMeans"
-    supports = ("fit", "call")
+    supports = ("fit", "call", "tol", "empty")
     calls = ("fit", "predict", "transform")
 
     @classmethod
@@ -54,7 +54,8 @@ class Clustering(Package, Model):
             model = kmbench.KMeans(job.k, max_iter=job.max_iter, random_state=job.seed, **self.where).fit(self.points)
             self.found = model.cluster_centers_, model.labels_, model.n_iter_
         else:
-            result = kmbench.kmeans(self.points, job.k, init=self.start, max_iter=job.max_iter, **self.where)
+            rules: dict[str, Any] = {"max_iter": job.max_iter, "tol": job.tol, "empty": job.empty}
+            result = kmbench.kmeans(self.points, job.k, init=self.start, **rules, **self.where)
             self.found = result.centroids, result.labels, result.iterations
 
     def trained(self) -> Clusters:

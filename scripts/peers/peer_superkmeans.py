@@ -7,6 +7,8 @@ import superkmeans
 from kmbench_worker import Array, Clusters, Declined, Shape
 from peer_support import Model, float32_copy_bytes
 
+MOST_COLUMNS = 16_384
+
 
 class SuperKMeans(Model):
     source = f"SuperKMeans {superkmeans.__version__}"
@@ -19,6 +21,8 @@ class SuperKMeans(Model):
     @classmethod
     def offer(cls, shape: Shape) -> int:
         super().offer(shape)
+        if shape.d > MOST_COLUMNS:
+            raise Declined(f"it takes at most {MOST_COLUMNS:,} columns")
         return float32_copy_bytes(shape) + shape.n * (5 * shape.d + 32)  # a rotated copy, and its codes
 
     def settings(self) -> dict[str, Any]:

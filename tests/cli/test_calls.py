@@ -24,6 +24,12 @@ def race(kmbench, cases, fault="none", precision="float32", status=0):
     return kmbench.rows("mine")
 
 
+def use_the_package(kmbench):
+    if not (BUILD / "python/kmbench").is_dir() or not (BUILD / "python-venv").is_dir():
+        pytest.skip("the Python package is not built")
+    kmbench.env |= {"KMBENCH_PYTHON": str(BUILD / "python-venv/bin/python")}
+
+
 def test_only_the_call_is_timed_and_the_build_is_apart(kmbench):
     rows = race(kmbench, PREDICT + TRANSFORM + SEARCH)
     assert [row["verdict"] for row in rows[:6]] == ["exact"] * 4 + ["close"] * 2
@@ -69,6 +75,23 @@ def test_a_call_that_makes_no_sense_is_refused(kmbench, changes, message):
     assert message in kmbench(*kmbench.experiment(**changes), status=2).stderr
 
 
+def test_a_target_can_ask_for_a_field_at_its_default(kmbench):
+    target = {"text": "t", "impl": "tuned-cpu", "case": {"tol": 0}, "measure": "seconds", "rule": {"at_least": 0}}
+    kmbench(*kmbench.experiment(cases=[{"n": 100, "tol": [0.5, 0]}], targets=[target]))
+    assert [found["case"] for found in kmbench.results()["targets"]] == [kmbench.rows("tuned-cpu")[1]["case"]]
+
+
+def test_the_package_takes_the_estimators_rules_from_a_given_start(kmbench):
+    use_the_package(kmbench)
+    # The second centre starts with no points.
+    centres = [100, 100, 1e6, 1e6, 200, 200]
+    cases = [{"call": "fit", "n": 500, "k": 3, "centres": centres, "tol": [0, 1e6], "empty": ["keep", "relocate"]}]
+    kmbench(*kmbench.experiment(implementations=["kmbench-cpu"], cases=cases), "--require", "kmbench-cpu")
+    rows = kmbench.rows("kmbench-cpu")
+    assert [row["verdict"] for row in rows] == ["exact"] * 4
+    assert len({row["inertia"] for row in rows}) == 4
+
+
 def test_a_small_n_leaves_out_the_cases_of_a_larger_k(kmbench):
     kmbench(*kmbench.experiment(cases=[{"n": 500, "k": [6, 200]}]), "--n", 100)
     assert [row["case"]["k"] for row in kmbench.rows("tuned-cpu")] == [6]
@@ -76,9 +99,7 @@ def test_a_small_n_leaves_out_the_cases_of_a_larger_k(kmbench):
 
 
 def test_the_package_meets_the_fastest_rival_in_every_call(kmbench):
-    if not (BUILD / "python/kmbench").is_dir() or not (BUILD / "python-venv").is_dir():
-        pytest.skip("the Python package is not built")
-    kmbench.env |= {"KMBENCH_PYTHON": str(BUILD / "python-venv/bin/python")}
+    use_the_package(kmbench)
     names = ["kmbench-cpu", "sklearn", "faiss", "sklearn-knn", "faiss-flat", "scipy"]
     fits = [{"call": "fit", "max_iter": 3}, {"call": "fit", "fit": "defaults", "max_iter": 300}]
     cases = [*PREDICT, *TRANSFORM, *SEARCH, *fits, {"call": "predict", "dataset": "blobs", "type": "uint8", "d": 3}]
