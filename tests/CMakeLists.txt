@@ -68,6 +68,10 @@ foreach(script IN LISTS scripts)
   add_test(NAME python/${name} COMMAND ${Python_EXECUTABLE} -B -m pytest ${script})
   set_tests_properties(python/${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
+# pip builds a wheel in a new folder each time. ccache knows its files again if that folder lies within the checkout and
+# holds the build too.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tmp)
+set_property(TEST python/test_install APPEND PROPERTY ENVIRONMENT TMPDIR=${PROJECT_BINARY_DIR}/tmp SKBUILD_BUILD_DIR=build)
 # PyPI's PyTorch takes gigabytes, so it is tested where the environment's own Python has it, with that one's NumPy.
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(sys._base_executable)"
                 OUTPUT_VARIABLE base_python OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -32,6 +32,8 @@ class Host:
             "CONDA_PREFIX",
             "GPU",
             "CMAKE_FLAGS",
+            "CMAKE_CXX_COMPILER_LAUNCHER",
+            "CMAKE_CUDA_COMPILER_LAUNCHER",
             "BUILD",
             "MAKEFLAGS",
         )

@@ -1,6 +1,7 @@
 """The installed programs and library, away from the checkout."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -60,20 +61,33 @@ def test_the_engine_includes_nothing_of_the_harness():
     assert [pair for pair in included if not allowed.match(pair[1])] == []
 
 
+def quick_settings():
+    """Where ccache holds the main build's objects, its own settings compile nothing. Elsewhere, these compile least."""
+    if os.environ.get("CCACHE_BASEDIR") != str(ROOT) or Path(KMBENCH).parent.parent != ROOT:
+        return ["-DKMBENCH_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"]
+    names = r"CMAKE_BUILD_TYPE|CMAKE_(?:CXX|CUDA)_(?:FLAGS\w*|COMPILER|HOST_COMPILER)|KMBENCH_(?:CUDA\w*|UNITY|WERROR)"
+    cache = (Path(KMBENCH).parent / "CMakeCache.txt").read_text()
+    return [f"-D{setting}" for setting in re.findall(rf"^(?:{names}):\w+=.*", cache, re.MULTILINE)]
+
+
 def test_a_project_that_fetches_this_one_installs_a_program_that_runs(tmp_path):
+    # ccache compares relative paths, so the copy has its build folder where the checkout has.
+    source = tmp_path / "kmbench"
+    unneeded = {".git", "results", *(path.parent.name for path in ROOT.glob("*/CMakeCache.txt"))}
+    shutil.copytree(ROOT, source, symlinks=True, ignore=lambda folder, _: unneeded if Path(folder) == ROOT else ())
     (tmp_path / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.22)
         project(user LANGUAGES CXX)
         include(FetchContent)
-        FetchContent_Declare(kmbench SOURCE_DIR "{ROOT}")
+        FetchContent_Declare(kmbench SOURCE_DIR "{source}" BINARY_DIR "{source}/build")
         FetchContent_MakeAvailable(kmbench)
         add_executable(cluster "{ROOT}/examples/cluster.cpp")
         target_link_libraries(cluster PRIVATE kmbench::kmbench)
         install(TARGETS cluster kmbench_library EXPORT user)
         install(EXPORT user DESTINATION share)""")
-    quick = ["-DKMBENCH_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"]
-    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", *quick)
-    run("cmake", "--build", tmp_path / "build", "--parallel", "2")
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", *quick_settings())
+    run("cmake", "--build", tmp_path / "build", "--parallel", "2", env=os.environ | {"CCACHE_BASEDIR": str(source)})
     run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "first")
     assert str(tmp_path) not in (tmp_path / "first/share/user.cmake").read_text()
     shutil.rmtree(tmp_path / "build")
+    shutil.rmtree(source)
     assert "(50.5, 70.5)" in run((tmp_path / "first").rename(tmp_path / "moved") / "bin/cluster")
