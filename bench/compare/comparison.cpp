@@ -42,15 +42,18 @@ bool has_more_inertia(const Row& before, const Row& after) {
   return least > most_inertia_ratio * most;
 }
 
+/// Neither a drifted answer nor an approximate one is the worse of the two.
 bool has_lower_verdict(const Row& before, const Row& after) {
-  return before.judgement && after.judgement && after.judgement->verdict < before.judgement->verdict;
+  return before.judgement && after.judgement &&
+         std::max(after.judgement->verdict, Verdict::drifted) < before.judgement->verdict;
 }
 
 /// What else changed, and may explain the times.
 Strings remarks_on(const Row& before, const Row& after) {
   Strings remarks;
-  if (before.judgement && after.judgement && before.judgement->word() != after.judgement->word()) {
-    remarks.push_back(fmt::format("was {}, is {}", before.judgement->word(), after.judgement->word()));
+  if (before.judgement && after.judgement && before.judgement->verdict != after.judgement->verdict) {
+    remarks.push_back(
+        fmt::format("was {}, is {}", word_for(before.judgement->verdict), word_for(after.judgement->verdict)));
   }
   if (has_more_inertia(before, after))
     remarks.push_back(

@@ -85,7 +85,7 @@ void try_strategy(Task& task, const std::string& strategy, const ConformanceCase
     return;
   }
   // On a random case float32 can take another path early on, and end far away.
-  const bool may_drift = !test.mismatch && described.precision == Precision::float32;
+  const bool may_drift = !test.mismatch && described.precision <= Precision::float32;
   if (outcome.reply.status == Status::ok)
     outcome = task.run(worker, {.most = may_drift ? Verdict::drifted : Verdict::exact});
   // The values may not suit a strategy that their shape does.
@@ -113,7 +113,8 @@ void try_case(const ConformanceCase& test, std::vector<Candidate>& candidates, c
         candidate.failed >= most_failures)
       continue;
     if (test.large && (options.small || worker.description().hardware == Hardware::software)) continue;
-    if (worker.description().precision < test.least) {
+    // A float16 worker gets the cases of float32, and declines those whose values it cannot hold.
+    if (std::max(worker.description().precision, Precision::float32) < test.least) {
       ++candidate.excused;
       continue;
     }

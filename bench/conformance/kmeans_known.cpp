@@ -26,7 +26,7 @@ struct Known {
 };
 
 std::string mismatch(const Known& known, const KMeansAnswer& answer, double inertia, Precision precision) {
-  const double tolerance = std::array{1e-6, 1e-12, 0.0}.at(static_cast<std::size_t>(precision));
+  const double tolerance = std::array{1e-6, 1e-6, 1e-12, 0.0}.at(static_cast<std::size_t>(precision));
   for (std::size_t at = 0; at < known.centres.size(); ++at) {
     if (std::abs(answer.centres[at] - known.centres[at]) > tolerance * std::abs(known.centres[at])) {
       return fmt::format("centre value {} is {}, not {}", at, answer.centres[at], known.centres[at]);

@@ -20,7 +20,7 @@ AssignmentTask::AssignmentTask(KMeansInput input, Call call, const data::fs::pat
 Judgement AssignmentTask::judge(const Reply& /*reply*/, Worker& worker, std::size_t shift) {
   const Shape& shape = request().shape;
   if (gives_distances())
-    return judge_.judge_distances(read_table("distances", shape.n * shape.k), shift, worker.description().float16);
+    return judge_.judge_distances(read_table("distances", shape.n * shape.k), shift, worker.description().precision);
   const KMeansResult answer(input_.job());
   read_indices("labels", shape.k, answer.labels, shift);
   return judge_.judge_labels(answer.labels);

@@ -76,8 +76,8 @@ Judgement BatchTask::judge(const Reply& reply, Worker& worker, std::size_t /*shi
     ratios += own.inertia_ratio.value_or(1);
     if (own.verdict >= worst.verdict) continue;
     worst.verdict = own.verdict;
-    worst.approximate = own.approximate;
-    worst.reason = own.approximate ? "" : fmt::format("in problem {}, {}", one.problem + 1, own.reason);
+    worst.reason =
+        own.verdict == Verdict::approximate ? "" : fmt::format("in problem {}, {}", one.problem + 1, own.reason);
   }
   worst.inertia = inertia;
   worst.inertia_ratio = ratios / static_cast<double>(judged_.size());

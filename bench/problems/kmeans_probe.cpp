@@ -36,13 +36,13 @@ constexpr double float16_half_step = 0x1p-11;
 /// Only the centres are judged. The reference finds them from one column and the fewest rows.
 class ProbeTask final : public Task {
  public:
-  ProbeTask(const Shape& shape, int rounds, bool float16, const data::fs::path& scratch)
+  ProbeTask(const Shape& shape, int rounds, Precision precision, const data::fs::path& scratch)
       : Task({.shape =
                   {.n = shape.n, .d = shape.d, .k = probe_start.size(), .type = shape.type, .threads = shape.threads},
               .options = {.max_iter = rounds}},
              scratch),
-        scale_(float16 && !is_whole(shape.type) ? float16_probe_scale : 1),
-        rounding_(float16 ? float16_half_step : 0),
+        scale_(precision == Precision::float16 && !is_whole(shape.type) ? float16_probe_scale : 1),
+        rounding_(precision == Precision::float16 ? float16_half_step : 0),
         right_(kmbench::run(*find_implementation(Problem::kmeans, "reference"),
                             probe_input({.n = probe_rows, .d = 1, .type = Element::float64}, rounds, scale_).job())) {
     const KMeansInput input = probe_input(shape, rounds, scale_);
@@ -99,7 +99,7 @@ KMeansInput probe_input(const Shape& shape, int rounds, double scale) {
 }
 
 Reply probe_kmeans(Worker& worker, const Shape& shape, int rounds, const data::fs::path& scratch) {
-  ProbeTask task(shape, rounds, worker.description().float16, scratch);
+  ProbeTask task(shape, rounds, worker.description().precision, scratch);
   Outcome outcome{worker.offer(task.request())};
   if (outcome.reply.status == Status::ok) outcome = task.run(worker, {.most = Verdict::close});
   const Reply& reply = outcome.reply;

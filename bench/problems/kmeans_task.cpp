@@ -15,9 +15,10 @@ Request request_for(const KMeansInput& input, Request request) {
 }
 
 Leeway leeway_for(const Reply& described, const FitSettings& settings) {
-  return {.float16 = described.float16,
+  return {.precision = described.precision,
           .may_stop = settings.fit == FitScope::defaults,
-          .approximate = described.approximate || (settings.is_whole_fit() && described.promise != Verdict::exact)};
+          .approximate = described.promise == Verdict::approximate ||
+                         (settings.is_whole_fit() && described.promise != Verdict::exact)};
 }
 
 KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, Standard standard, const Request& whole)

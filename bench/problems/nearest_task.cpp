@@ -33,7 +33,7 @@ Judgement NearestTask::judge(const Reply& /*reply*/, Worker& worker, std::size_t
   read_values("distances", answer_.distances, places);
   for (std::uint32_t& neighbour : answer_.neighbours)
     neighbour = static_cast<std::uint32_t>(neighbour + shift - (neighbour + shift < n ? 0 : n));
-  return judge_.judge(answer_, shift, worker.description().float16);
+  return judge_.judge(answer_, shift, worker.description().precision);
 }
 
 }  // namespace kmbench::bench

@@ -114,7 +114,7 @@ std::vector<TableCell> cells_for(const Row& own, const Results& results, const F
     const double inertia = rival->judgement->inertia.value_or(0) / *own.judgement->inertia;
     remarks.push_back(fmt::format("its inertia {:+.2f}%", 100 * (inertia - 1)));
   }
-  if (rival != nullptr && rival->judgement && rival->judgement->word() == "drifted")
+  if (rival != nullptr && rival->judgement && rival->judgement->verdict == Verdict::drifted)
     remarks.emplace_back("its answer drifted");
   cells.push_back(remarks.empty() ? TableCell{.text = ""} : text_cell(joined(remarks, "; ")));
   return cells;

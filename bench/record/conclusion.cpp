@@ -156,7 +156,7 @@ std::string conclusion_text(std::span<const Results* const> run, const Strings& 
     for (const std::string& notice : results->notices) add_once(notices, notice);
     if (Strings line = speedups_line(*results, shown); !line.empty()) lines.push_back(std::move(line));
     for (const Row& row : results->rows) {
-      if (row.judgement) ++verdicts[row.judgement->word()];
+      if (row.judgement) ++verdicts[word_for(row.judgement->verdict)];
       on_sample += row.judgement.value_or(Judgement()).sampled > 0 ? 1 : 0;
       disturbed += row.disturbed.empty() ? 0 : 1;
     }

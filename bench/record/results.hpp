@@ -43,7 +43,7 @@ struct Row {
   Fields published;
 
   [[nodiscard]] std::string label() const { return label_for(impl, ranks); }
-  [[nodiscard]] bool is_approximate() const { return judgement && judgement->approximate; }
+  [[nodiscard]] bool is_approximate() const { return judgement && judgement->verdict == Verdict::approximate; }
   [[nodiscard]] bool has(const std::string& phase) const { return status == Status::ok && seconds.contains(phase); }
   [[nodiscard]] Estimate time(const std::string& phase) const { return estimate(seconds.at(phase)); }
   [[nodiscard]] Estimate per_round(const Estimate& whole) const {

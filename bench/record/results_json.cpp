@@ -39,7 +39,7 @@ Json row_json(const Row& row, const Results& results) {
             {"impl", row.impl},
             {"status", word_for(row.status)},
             {"reason", json_or_null(row.reason)},
-            {"verdict", row.judgement ? Json(judgement.word()) : Json()},
+            {"verdict", row.judgement ? Json(word_for(judgement.verdict)) : Json()},
             {"iterations", row.iterations ? Json(*row.iterations) : Json()},
             {"seconds", seconds_json(row)},
             {"speedup", speedup_json(row, results)}};
@@ -136,8 +136,7 @@ Row read_row(const Json& json) {
   read_key(json, "left_out", row.left_out);
   if (!json.value("verdict", Json()).is_null()) {
     Judgement& judgement = row.judgement.emplace();
-    judgement.approximate = json["verdict"] == "approximate";
-    judgement.verdict = judgement.approximate ? Verdict::drifted : required<Verdict>(json, "verdict");
+    judgement.verdict = required<Verdict>(json, "verdict");
     read_key(json, "inertia", judgement.inertia);
     read_key(json, "inertia_ratio", judgement.inertia_ratio);
     read_key(json, "labels_differ", judgement.labels_differ);

@@ -70,7 +70,7 @@ Strings cells_of(const Row& row, const Results& results) {
   const std::optional<Estimate> speedup = results.speedup(row, "total");
   return {"",
           row.label(),
-          row.judgement ? row.judgement->word() : "",
+          row.judgement ? word_for(row.judgement->verdict) : "",
           row.iterations ? std::to_string(*row.iterations) : "",
           seconds_text(row.time("total").value),
           descriptor_of(results.problem).shows_mean ? seconds_text(mean(row.seconds.at("total"))) : "",

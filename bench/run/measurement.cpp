@@ -38,10 +38,9 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
   const Reply& described = worker_->description();
   if (!probe_fault_.empty() && (judgement.verdict != Verdict::exact || judgement.sampled > 0)) {
     judgement.verdict = Verdict::wrong;
-    judgement.approximate = false;
     judgement.reason = "it failed the probe: " + probe_fault_;
   }
-  if (judgement.approximate) approximate_.emplace_back(judgement, reply.iterations);
+  if (judgement.verdict == Verdict::approximate) approximate_.emplace_back(judgement, reply.iterations);
   if (!row_.judgement || judgement.verdict < row_.judgement->verdict) {
     row_.judgement = judgement;
     if (descriptor_of(task.request().problem).has_rounds) row_.iterations = reply.iterations;
@@ -50,7 +49,7 @@ void Measurement::visit(Task& task, std::size_t gpu_workers) {
   }
   if (sampler_.is_new()) {
     row_.details = task.facts();
-    if (described.float16) row_.details.emplace_back("precision", "float16");
+    if (described.precision == Precision::float16) row_.details.emplace_back("precision", "float16");
     row_.details.insert(row_.details.end(), reply.details.begin(), reply.details.end());
   }
   sampler_.add(reply, wall_seconds);

@@ -12,7 +12,7 @@ constexpr int fewest_rounds = 4;
 Reply Prober::probe(Worker& worker, Shape shape, int max_iter) {
   constexpr std::size_t widest = 1024;
   const ProblemDescriptor& problem = descriptor_of(worker.contender().problem);
-  if (problem.probe == nullptr || worker.description().approximate) return {};
+  if (problem.probe == nullptr || worker.description().promise == Verdict::approximate) return {};
   shape.n = std::max(shape.n, probe_rows);
   shape.d = std::min(shape.d, widest);
   const int rounds = std::clamp(max_iter, fewest_rounds, probe_rounds);

@@ -137,7 +137,7 @@ Judgement Task::verdict_on(const Reply& reply, Worker& worker, std::size_t shift
   Judgement judgement = judge(reply, worker, shift);
   if (judgement.verdict == Verdict::exact && promise == Verdict::exact && reply.distinct_answers > 1)
     return Judgement::wrong(fmt::format("its runs gave {} different answers", reply.distinct_answers));
-  if (judgement.verdict != Verdict::wrong && judgement.verdict < promise && !judgement.approximate) {
+  if (judgement.verdict >= Verdict::drifted && judgement.verdict < promise) {
     judgement.reason = fmt::format("it promises to be {}, but {}", word_for(promise), judgement.reason);
     judgement.verdict = Verdict::wrong;
   }

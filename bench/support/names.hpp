@@ -28,9 +28,9 @@ inline constexpr Words<3> words<Profile>{"quick", "standard", "full"};
 template <>
 inline constexpr Words<2> words<Problem>{"kmeans", "nearest"};
 template <>
-inline constexpr Words<3> words<Precision>{"float32", "float64", "exact"};
+inline constexpr Words<4> words<Precision>{"float16", "float32", "float64", "exact"};
 template <>
-inline constexpr Words<4> words<Verdict>{"wrong", "drifted", "close", "exact"};
+inline constexpr Words<5> words<Verdict>{"wrong", "approximate", "drifted", "close", "exact"};
 template <>
 inline constexpr Words<3> words<Hardware>{"cpu", "gpu", "software"};
 template <>

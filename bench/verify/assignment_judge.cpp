@@ -65,7 +65,7 @@ Judgement AssignmentJudge::judge_labels(const Labels& labels) const {
   return judgement;
 }
 
-Judgement AssignmentJudge::judge_distances(const Points& distances, std::size_t shift, bool float16) const {
+Judgement AssignmentJudge::judge_distances(const Points& distances, std::size_t shift, Precision precision) const {
   const std::size_t n = job_.points.n;
   const std::size_t d = job_.points.d;
   const std::size_t k = job_.k();
@@ -79,7 +79,7 @@ Judgement AssignmentJudge::judge_distances(const Points& distances, std::size_t 
           distances.visit_any([&](const auto* x) -> double { return x[(row + n - shift) % n * k + j]; });
       const double right = std::sqrt(squared(row, j));
       if (std::abs(given - right) <= distance_tolerance * right) continue;
-      const double allowed = product_tolerance(float16) * (norm + squared_norm(&job_.start[j * d], d));
+      const double allowed = product_tolerance(precision) * (norm + squared_norm(&job_.start[j * d], d));
       verdicts[s] = given >= 0 && std::abs(given * given - right * right) <= allowed
                         ? Judgement{Verdict::drifted, "its distances are only as near as a matrix product gives"}
                         : Judgement::wrong(fmt::format("point {} is {} from centre {}, not {}", row, right, j, given));

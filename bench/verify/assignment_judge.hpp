@@ -17,7 +17,7 @@ class AssignmentJudge {
   /// Every label must be below k.
   [[nodiscard]] Judgement judge_labels(const Labels& labels) const;
   /// Row i of `distances` has those of point (i + shift) mod n from each centre.
-  [[nodiscard]] Judgement judge_distances(const Points& distances, std::size_t shift, bool float16) const;
+  [[nodiscard]] Judgement judge_distances(const Points& distances, std::size_t shift, Precision precision) const;
 
   /// How many points are checked; 0 if all are.
   [[nodiscard]] std::size_t sampled() const { return rows_.size() < job_.points.n ? rows_.size() : 0; }

@@ -28,12 +28,8 @@ struct Judgement {
   std::optional<double> labels_differ;  ///< the share of points that the reference labels otherwise
   std::size_t sampled = 0;              ///< the size of the sample, where the reference was not run
 
-  /// It is not held to the contract, and only its inertia counts. The verdict is then `drifted`, which no claim reads.
-  bool approximate = false;
   std::optional<Balance> balance;       ///< on a ladder
   std::optional<HeldOutLoss> held_out;  ///< on a ladder, if the data has rows to spare
-
-  [[nodiscard]] std::string word() const { return approximate ? "approximate" : word_for(verdict); }
 
   static Judgement wrong(std::string reason) { return {.reason = std::move(reason)}; }
 };

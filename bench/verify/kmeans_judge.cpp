@@ -120,14 +120,14 @@ const Judgement& KMeansJudge::judge(const KMeansAnswer& answer, Leeway leeway) {
   const auto key = hash.add(&leeway, sizeof leeway).value();
   if (judged_.contains(key)) return judged_[key];
   if (leeway.approximate || standard_ == Standard::none)
-    return judged_[key] = weigh_approximate(answer, leeway.float16);
+    return judged_[key] = weigh_approximate(answer, leeway.precision);
   Judgement judgement =
-      weigh(answer, reference_ && labels == reference_->label_hash, leeway.float16, leeway.may_stop || job_.tol > 0);
+      weigh(answer, reference_ && labels == reference_->label_hash, leeway.precision, leeway.may_stop || job_.tol > 0);
   judgement.sampled = sampled();
   return judged_[key] = judgement;
 }
 
-Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, bool float16) const {
+Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, Precision precision) const {
   if (!in_range(answer.centres)) return Judgement::wrong(out_of_range);
   if (answer.iterations < 0) return Judgement::wrong(fmt::format("it reports {} rounds", answer.iterations));
   const double own = inertia_of(answer.centres, answer.labels);
@@ -135,7 +135,8 @@ Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, bool float1
   const double nearest = inertia_of(answer.centres, right.labels);
   const auto own_near = [&](double other) {
     return own <= (1 + close_within) * other ||
-           own <= (1 + close_within) * other + sum_of_squares(job_) * (float16 ? float16_rounding : float32_rounding);
+           own <= (1 + close_within) * other +
+                      sum_of_squares(job_) * (precision == Precision::float16 ? float16_rounding : float32_rounding);
   };
   // Labels from before the last update belong to their means. So does one label for all, but it is nearly always wrong.
   const auto are_stale = [&] {
@@ -143,7 +144,7 @@ Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, bool float1
            (own <= 1.25 * nearest || share_unequal(answer.labels, right.labels, job_.threads) <= 0.75);
   };
   if (!own_near(nearest) && !are_stale()) return Judgement::wrong(mismatched);
-  Judgement judgement{.verdict = Verdict::drifted, .inertia = nearest, .approximate = true};
+  Judgement judgement{.verdict = Verdict::approximate, .inertia = nearest};
   if (reference_ && reference_->inertia > 0) judgement.inertia_ratio = nearest / reference_->inertia;
   if (standard_ == Standard::none) judgement.balance = balance_of(right.labels, job_.k());
   if (held_out_) judgement.held_out = held_out_loss(held_out_->job(), answer.centres);
@@ -168,7 +169,7 @@ Judgement KMeansJudge::weigh_alone(const KMeansAnswer& answer, double own, doubl
   return {Verdict::close, "there is no exact answer to compare it with", own};
 }
 
-Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels, bool float16, bool may_stop) {
+Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels, Precision precision, bool may_stop) {
   if (same_labels && answer.iterations == reference_->iterations &&
       std::ranges::equal(answer.centres, reference_->centres)) {
     return {Verdict::exact, {}, reference_->inertia, 1, 0};
@@ -180,6 +181,7 @@ Judgement KMeansJudge::weigh(const KMeansAnswer& answer, bool same_labels, bool 
                                  : inertia_of(answer.centres, nearest_labels(job_, answer.centres).labels);
   const double of_means = inertia_of(means_of_labels(job_, answer), answer.labels);
   const bool may_be_zero = !reference_ || reference_->inertia == 0;
+  const bool float16 = precision == Precision::float16;
   const double squares = may_be_zero || float16 ? sum_of_squares(job_) : 0;
   const double floor = may_be_zero ? squares * float32_rounding : 0;
   const double rounding = float16 ? squares * float16_rounding : floor;

@@ -24,9 +24,9 @@ enum class Standard : std::uint8_t {
 
 /// What one worker's answer is excused.
 struct Leeway {
-  bool float16 = false;      ///< consistency allows for points and centres rounded to that type
-  bool may_stop = false;     ///< it may end before the limit and short of a fixed point
-  bool approximate = false;  ///< it may have had another start, and any algorithm
+  Precision precision = Precision::float32;  ///< in float16, consistency allows for points and centres so rounded
+  bool may_stop = false;                     ///< it may end before the limit and short of a fixed point
+  bool approximate = false;                  ///< it may have had another start, and any algorithm
 };
 
 /// Judges answers to one job, each distinct answer once. It knows nothing of the probe, or of what was promised.
@@ -52,8 +52,8 @@ class KMeansJudge {
   [[nodiscard]] std::size_t sampled() const { return sample_ ? sample_->size() : 0; }
 
  private:
-  Judgement weigh(const KMeansAnswer& answer, bool same_labels, bool float16, bool may_stop);
-  [[nodiscard]] Judgement weigh_approximate(const KMeansAnswer& answer, bool float16) const;
+  Judgement weigh(const KMeansAnswer& answer, bool same_labels, Precision precision, bool may_stop);
+  [[nodiscard]] Judgement weigh_approximate(const KMeansAnswer& answer, Precision precision) const;
   [[nodiscard]] Judgement weigh_alone(const KMeansAnswer& answer, double own, double of_means) const;
   [[nodiscard]] double inertia_of(std::span<const double> centres, const Labels& labels) const;
   double share_differing(const Labels& labels);

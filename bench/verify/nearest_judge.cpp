@@ -77,10 +77,10 @@ NearestJudge::NearestJudge(const NearestJob& job) : search_(validated(job)), job
   });
 }
 
-const Judgement& NearestJudge::judge(const NearestAnswer& answer, std::size_t shift, bool float16) {
-  float16_ = float16;
+const Judgement& NearestJudge::judge(const NearestAnswer& answer, std::size_t shift, Precision precision) {
+  precision_ = precision;
   Hash hash;
-  hash.add(float16 ? 1U : 0U);
+  hash.add(precision == Precision::float16 ? 1U : 0U);
   hash.add(answer.neighbours.data(), answer.neighbours.size_bytes()).add(answer.distances);
   if (has_ties_) hash.add(shift);
   if (!judged_.contains(hash.value())) judged_[hash.value()] = weigh(answer, shift);
@@ -114,10 +114,11 @@ Verdict NearestJudge::agreement(double given, double squared, const std::vector<
   if (std::abs(given - right) <= distance_tolerance * right) return Verdict::close;
   const bool cosine = job_.metric == Metric::cosine;
   // One Euclidean neighbour of each point gets only the tolerance.
-  if (job_.k == 1 && !job_.has_queries() && !cosine && !float16_) return Verdict::wrong;
+  if (job_.k == 1 && !job_.has_queries() && !cosine && precision_ != Precision::float16) return Verdict::wrong;
   const double norm = std::inner_product(query.begin(), query.end(), query.begin(), 0.0);
   const double off = std::abs((cosine ? 2 * given : given * std::abs(given)) - squared);
-  return off <= std::min(product_tolerance(float16_) * (norm + squared), most_off_) ? Verdict::drifted : Verdict::wrong;
+  return off <= std::min(product_tolerance(precision_) * (norm + squared), most_off_) ? Verdict::drifted
+                                                                                      : Verdict::wrong;
 }
 
 Judgement NearestJudge::weigh_row(const NearestAnswer& answer, std::size_t row, std::size_t shift) const {
@@ -181,8 +182,8 @@ Judgement NearestJudge::weigh(const NearestAnswer& answer, std::size_t shift) co
   judgement.verdict = std::min(judgement.verdict, rows.verdict);
   const double differing = std::round(judgement.labels_differ.value_or(0) * static_cast<double>(sample_.size()));
   if (judgement.verdict == Verdict::drifted) {
-    judgement.reason =
-        fmt::format("its distances are only as near as a {} matrix product gives", float16_ ? "float16" : "float32");
+    judgement.reason = fmt::format("its distances are only as near as a {} matrix product gives",
+                                   word_for(std::min(precision_, Precision::float32)));
   } else if (judgement.verdict == Verdict::close) {
     judgement.reason = differing > 0 ? fmt::format("{} ties or near-ties fall otherwise", differing)
                                      : "its distances are rounded otherwise";

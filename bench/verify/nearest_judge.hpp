@@ -18,8 +18,8 @@ class NearestJudge {
   explicit NearestJudge(const NearestJob& job);
 
   /// Every neighbour must be below n. A tie goes to the first row from `shift` on, counting round the end.
-  /// With `float16`, an answer may be as far off as rounding the points and the queries to that type makes it.
-  const Judgement& judge(const NearestAnswer& answer, std::size_t shift = 0, bool float16 = false);
+  /// In float16, an answer may be as far off as rounding the points and the queries to that type makes it.
+  const Judgement& judge(const NearestAnswer& answer, std::size_t shift = 0, Precision precision = Precision::float32);
 
   [[nodiscard]] std::size_t sampled() const { return sample_.size(); }
 
@@ -42,7 +42,7 @@ class NearestJudge {
   std::vector<Known> sample_;
   double most_off_ = HUGE_VAL;
   bool has_ties_ = false;
-  bool float16_ = false;  ///< of the answer that is being judged
+  Precision precision_ = Precision::float32;  ///< of the answer that is being judged
   std::map<std::uint64_t, Judgement> judged_;
 };
 

@@ -153,11 +153,9 @@ Reply parse_reply(std::string_view line, const Request& request) {
     read_key(json, "summary", reply.summary);
     read_key(json, "hardware", reply.hardware);
     read_key(json, "device", reply.device);
-    reply.float16 = json.value("precision", Json()) == "float16";
-    if (!reply.float16) read_key(json, "precision", reply.precision);
-    reply.approximate = json.value("promise", Json()) == "approximate";
-    if (!reply.approximate) read_key(json, "promise", reply.promise);
-    reply.promise = std::max(reply.promise, Verdict::drifted);
+    read_key(json, "precision", reply.precision);
+    read_key(json, "promise", reply.promise);
+    if (reply.promise == Verdict::wrong) reply.promise = Verdict::drifted;
     read_key(json, "timer", reply.timer);
     read_key(json, "supports", reply.supports);
     read_key(json, "strategies", reply.strategies);

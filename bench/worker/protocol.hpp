@@ -68,9 +68,7 @@ struct Reply {
   Hardware hardware = Hardware::cpu;
   std::string device;
   Precision precision = Precision::float32;
-  Verdict promise = Verdict::drifted;
-  bool float16 = false;      ///< its precision is "float16", which the probe and the judge allow for
-  bool approximate = false;  ///< its promise is "approximate": it may choose its own start, and is not probed
+  Verdict promise = Verdict::drifted;  ///< an approximate worker may choose its own start, and is not probed
   std::string timer;
   std::vector<std::string> supports;    ///< options and types, beyond those that any worker is offered
   std::vector<std::string> strategies;  ///< that can be forced
