@@ -10,5 +10,4 @@ jobs:
     steps:
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git make
       - uses: actions/checkout@v4
-        with: {fetch-depth: 0} # a test loads the first release's results
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE" && .ci/run

@@ -146,7 +146,8 @@ Reply run_fit(Backend backend, const Request& request) {
   // Another order of the rows gives another start.
   steps.digest = [&](std::size_t /*shift*/) {
     Hash hash;
-    for (const Fit& one : fits) hash.add(digest_of(one, 0));
+    for (const Fit& one : fits)
+      hash.add(digest_of(KMeansAnswer{one.centres, one.labels, one.iterations, one.converged}, 0));
     return hash.value();
   };
   // The context is new, so its pool and pinned memory are filled by a run of one round.

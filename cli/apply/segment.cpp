@@ -116,10 +116,9 @@ Segmentation segment(const data::Image& image, FitOptions options, const std::op
   options.restarts = 1;
   options.weights = {};
   Fit whole = cluster(image.pixels, options, {fit.centres.begin(), fit.centres.end()});
-  whole.iterations = fit.iterations;
-  whole.converged = fit.converged;
-  static_cast<KMeansResult&>(fit) = std::move(static_cast<KMeansResult&>(whole));
-  return {std::move(fit), palette, psnr};
+  static_cast<FitSummary&>(whole) = fit;
+  whole.counts = std::move(fit.counts);
+  return {std::move(whole), palette, psnr};
 }
 
 }  // namespace kmbench::bench

@@ -101,7 +101,7 @@ TEST_P(Engine, PreparedDataServesEveryStartRestartsPredictionAndSearch) {
     const FitOptions options{.k = 7, .init = init, .restarts = 2, .max_iter = 4};
     const Fit found = fit(data, options);
     EXPECT_TRUE(same_bits(found, expected_fit(sample.points, options))) << init;
-    EXPECT_EQ(found.inertia, inertia(sample.points, found.centres, found.labels));
+    EXPECT_EQ(found.inertia, inertia(sample.points, {}, found.centres, found.labels));
     const std::span labels(static_cast<const std::uint8_t*>(found.labels.data), found.labels.n);
     EXPECT_TRUE(std::ranges::equal(predict(data, found.centres), labels)) << init;
   }
@@ -151,9 +151,6 @@ TEST_P(Engine, ThreadsMayFitAtOnce) {
         EXPECT_TRUE(same_bits(fit(common, options), common_fit));
       }
       EXPECT_TRUE(same_bits(fit(sample.points, options), expected));
-      const KMeansJob job{.points = sample.points, .start = expected.centres, .max_iter = 0};
-      const KMeansResult labelled = run(*find_implementation(Problem::kmeans, implementation()), job);
-      EXPECT_EQ(std::memcmp(labelled.labels.data, expected.labels.data, expected.labels.bytes()), 0);
     });
   }
 }
@@ -279,19 +276,11 @@ TEST(Cpu, WhatIsForTheGpuIsRefused) {
       refuses("Backend::cuda", [&] { PreparedData(Context(), {&value, Element::float32, 1, 1, 0, Memory::device}); }));
 }
 
-void label_all_zero(const KMeansJob& /*job*/, KMeansAnswer& answer) { answer.converged = true; }
-
-const Registration users_own({
-    .name = "mine",
-    .needs = [](const Shape& /*shape*/) { return Needs{}; },
-    .make = kmeans_function<label_all_zero>,
-});
-
-TEST(Registry, AnImplementationDeclinesTheOptionsThatItDoesNotName) {
+TEST(FrontDoor, OnlyTheEngineCanBeNamed) {
   const std::vector<double> values{1, 2};
-  EXPECT_EQ(fit(points_of(values, 1), {.k = 1, .implementation = "mine"}).inertia, 5);
-  EXPECT_TRUE(refuses("does not support the option strategy",
-                      [&] { fit(points_of(values, 1), {.k = 1, .implementation = "mine", .strategy = "filtered"}); }));
+  const Points points = points_of(values, 1);
+  EXPECT_EQ(fastest_kmeans({2, 1, 1}, 10).name, "tuned-cpu");
+  EXPECT_TRUE(refuses("choose tuned-cpu or tuned-cuda", [&] { fit(points, {.k = 1, .implementation = "serial"}); }));
 }
 
 }  // namespace

@@ -143,7 +143,7 @@ TEST_P(Fits, BadOptionsAreRefusedByName) {
   };
   EXPECT_TRUE(refuses("2 weights for 3 points", with_weights({1, 1})));
   EXPECT_TRUE(refuses("weight of row 2 is -1", with_weights({1, -1, 1})));
-  EXPECT_TRUE(refuses("weight of row 3 is nan", with_weights({1, 1, NAN})));
+  EXPECT_TRUE(refuses("weight of row 3 is NaN", with_weights({1, 1, NAN})));
   EXPECT_TRUE(refuses("every weight is zero", with_weights({0, 0, 0})));
   EXPECT_TRUE(refuses("tol is -1", [&] { fit(data, {.k = 2, .tol = -1}); }));
   for (const char* init : {"kmeans++", "random", "first"})

@@ -67,35 +67,15 @@ TEST(HalfLimits, AreThoseOfTheFormats) {
             (std::vector<double>{0x1p-133, 0x1p-126, 0x1.fep127, -0x1.fep127, 0x1p-7, 8, 2, 4, -125, 128, -37, 38}));
 }
 
-TYPED_TEST(Half, OnlyTheVisitorForAllTypesTakesIt) {
+TYPED_TEST(Half, TheVisitorTakesIt) {
   const std::vector values{TypeParam(1.5), TypeParam(-2)};
   const Points points = points_of(values, 1);
   EXPECT_EQ(points.visit([](const auto* x) { return static_cast<float>(x[1]); }), -2);
   EXPECT_EQ(element_named(name_of(points.type)), points.type);
-  const auto first = []<class T>(const T* x) {
-    static_assert(std::is_arithmetic_v<T>);
-    return static_cast<double>(*x);
-  };
-  EXPECT_TRUE(refuses("use Points::visit", [&] { points.visit(first); }));
 }
 
-void converge_at_once(const KMeansJob& /*job*/, KMeansAnswer& answer) { answer.converged = true; }
-
-const Registration takes_float16({
-    .name = "takes-float16",
-    .needs = [](const Shape& /*shape*/) { return Needs{}; },
-    .make = kmeans_function<converge_at_once>,
-    .supports = {"float16"},
-});
-
-TEST(Registry, AnImplementationDeclinesTheHalfTypesThatItDoesNotName) {
-  const FitOptions options{.k = 1, .implementation = "takes-float16"};
-  EXPECT_EQ(fit(points_of(std::vector{Float16(1), Float16(2)}, 1), options).inertia, 5);
-  EXPECT_TRUE(refuses("does not take bfloat16 points", [&] { fit(points_of(std::vector{BFloat16(1)}, 1), options); }));
-}
-
-TEST(Registry, TheMemoryEstimateCountsTheCopyOfANarrowTableOnly) {
-  const auto needs = find_implementation(Problem::kmeans, "tuned-cpu")->needs;
+TEST(Needs, TheMemoryEstimateCountsTheCopyOfANarrowTableOnly) {
+  const auto needs = [](const Shape& shape) { return kmeans_needs(Backend::cpu, shape); };
   Shape shape{.n = 1'000'000, .d = 4, .k = 8, .type = Element::float32};
   const std::size_t from_float32 = needs(shape).host_bytes;
   shape.type = Element::float16;
@@ -174,7 +154,7 @@ TEST_P(HalfEngine, BadValuesAreNamed) {
   bits[4000] = bits_for(-HUGE_VAL);
   EXPECT_TRUE(refuses("row 667, column 5 of the points holds -inf", fitting));
   bits[7] = bits_for(NAN);
-  EXPECT_TRUE(refuses("row 2, column 2 of the points holds nan", fitting));
+  EXPECT_TRUE(refuses("row 2, column 2 of the points holds NaN", fitting));
 }
 
 }  // namespace

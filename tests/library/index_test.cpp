@@ -16,7 +16,10 @@ struct Indexes : testing::TestWithParam<Backend> {
 
 /// Of the CPU's own choice, which the conformance suite holds to the reference.
 testing::AssertionResult is_answer_to(const NearestAnswer& found, const NearestJob& job) {
-  const NearestResult expected = run(*find_implementation(Problem::nearest, "tuned-cpu"), job);
+  const NearestResult expected = [&] {
+    const NearestIndex index(PreparedData(Context({.threads = 1}), view_of(job.points)), {job.metric});
+    return job.has_queries() ? index.search(view_of(job.queries), job.k) : index.search(job.k);
+  }();
   if (!std::ranges::equal(found.neighbours, expected.neighbours))
     return testing::AssertionFailure() << "other neighbours";
   if (!std::ranges::equal(found.distances, expected.distances)) return testing::AssertionFailure() << "other distances";

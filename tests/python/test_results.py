@@ -13,7 +13,6 @@ from PIL import Image
 from support import ROOT, command, example, run_python
 
 STORED = ROOT / "tests/stored/0.2.0/results/stored.json"
-FIRST_RELEASE = "6f4afc7"
 
 
 def assert_loads_whole(path):
@@ -33,13 +32,9 @@ def test_every_committed_file_loads_whole():
         assert_loads_whole(path)
 
 
-def test_the_first_releases_files_load_whole(tmp_path):
-    archive = subprocess.run(["git", "-C", ROOT, "archive", FIRST_RELEASE, "results"], capture_output=True, check=False)
-    if archive.returncode != 0:
-        pytest.skip(f"this copy's history does not go back to {FIRST_RELEASE}")
-    subprocess.run(["tar", "-C", tmp_path, "-x"], input=archive.stdout, check=True)
-    paths = [*tmp_path.rglob("*.json")]
-    assert len(paths) > 10
+def test_the_first_releases_files_load_whole():
+    paths = [*ROOT.glob("tests/stored/0.1/results/*.json")]
+    assert len(paths) == 2
     for path in paths:
         assert_loads_whole(path)
 

@@ -5,6 +5,7 @@
 
 #include "bench/conformance/awkward.hpp"
 #include "bench/verify/nearest_judge.hpp"
+#include "impls/registry.hpp"
 #include "kmbench/registry.hpp"
 #include "library/core/random.hpp"
 #include "library/kmeans/start.hpp"
@@ -41,8 +42,25 @@ TEST(Contract, BadInputIsNamed) {
 TEST(Contract, AnEmptyClusterGetsANotice) {
   const data::Table points = data::table_of(Doubles{1, 2, 3, 11, 12, 13}, 1);
   const Doubles start{2, 12, 500};
-  const KMeansJob job{points, start};
-  EXPECT_EQ(notices(job, run_named("reference", job)), std::vector<std::string>{"1 of the 3 clusters is empty"});
+  EXPECT_EQ(fit_by(*find_implementation(Problem::kmeans, "reference"), points, {.start = start}).notices,
+            std::vector<std::string>{"1 of the 3 clusters is empty"});
+}
+
+void converge_at_once(const KMeansJob& /*job*/, KMeansAnswer& answer) { answer.converged = true; }
+
+TEST(Registry, AnImplementationDeclinesWhatItDoesNotName) {
+  const Implementation mine{
+      .name = "mine",
+      .needs = [](const Shape& /*shape*/) { return Needs{}; },
+      .make = kmeans_function<converge_at_once>,
+      .supports = {"float16"},
+  };
+  const std::vector halves{Float16(1), Float16(2)};
+  EXPECT_EQ(fit_by(mine, points_of(halves, 1), {.k = 1}).inertia, 5);
+  EXPECT_TRUE(refuses("does not support the option strategy",
+                      [&] { fit_by(mine, points_of(halves, 1), {.k = 1, .strategy = "filtered"}); }));
+  EXPECT_TRUE(refuses("does not take bfloat16 points",
+                      [&] { fit_by(mine, points_of(std::vector{BFloat16(1)}, 1), {.k = 1}); }));
 }
 
 TEST(Contract, EveryStartRepeatsCentreZeroWhenDistinctRowsRunOut) {

@@ -6,7 +6,7 @@
 #include "library/core/scratch.hpp"
 #include "library/distance/int8_scorer.hpp"
 #include "library/kmeans/skipping.hpp"
-#include "library/kmeans/strategy.hpp"
+#include "kmbench/engine.hpp"
 #include "tests/library/fixture.hpp"
 
 namespace kmbench {
@@ -78,7 +78,7 @@ TEST(Int8Plan, ScoresOnlyTheFastCentresOnceTheOthersAreSlow) {
 
 TEST(Int8Memory, ThreadsDoNotCopyTheSums) {
   const auto needs = [](int threads) {
-    return engine::kmeans_needs(Backend::cpu, {100'000, 4096, 65'536, Element::float32, false, threads}).host_bytes;
+    return kmeans_needs(Backend::cpu, {100'000, 4096, 65'536, Element::float32, false, threads}).host_bytes;
   };
   const std::size_t one_limb = std::size_t{65'536} * 4096 * 8;
   EXPECT_LT(needs(64) - needs(1), one_limb);
