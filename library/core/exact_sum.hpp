@@ -230,10 +230,14 @@ struct SumLayout : SumShape {
       : SumShape{columns.size(), {1, limb_width(n)}, {1, limb_width(n)}} {
     const int up = weights != nullptr ? weights->high() + weight_exponent : 0;
     const int down = weights != nullptr ? weights->low() + weight_exponent : 0;
-    const auto low = [&](const ColumnRange& column) { return column.low() + down; };
-    has_tiny_products = std::ranges::any_of(columns, [&](const ColumnRange& column) { return low(column) < -1074; });
-    for (const ColumnRange& column : columns) widen(format, low(column), column.high() + up);
-    for (const ColumnRange& column : columns) bases.push_back(base_for(format, low(column), column.high() + up));
+    std::vector<std::pair<int, int>> spans(d);
+    for (std::size_t c = 0; c < d; ++c) {
+      const auto [low, high] = spans[c] = {columns[c].low() + down, columns[c].high() + up};
+      has_tiny_products |= low < -1074;
+      widen(format, low, high);
+    }
+    anchors.reserve(mass_at());
+    for (const auto& [low, high] : spans) bases.push_back(base_for(format, low, high));
     for (int limb = 0; limb < format.count; ++limb) {
       for (const int base : bases) add_anchor(base, limb);
     }

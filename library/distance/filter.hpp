@@ -74,6 +74,7 @@ struct FilterBound {
 /// For each column, the median of some of the centres. It lies among the points, however far they are from the origin.
 inline std::vector<double> middle_of(std::span<const double> centres, std::size_t d) {
   const std::size_t k = centres.size() / d;
+  if (k <= 2) return {centres.end() - static_cast<std::ptrdiff_t>(d), centres.end()};
   std::vector<double> middle(d);
   std::vector<double> column(std::min<std::size_t>(k, 33));
   for (std::size_t c = 0; c < d; ++c) {
@@ -139,8 +140,7 @@ struct FilterFrame {
     const auto middle = spreads.begin() + std::ssize(spreads) / 2;
     std::ranges::nth_element(spreads, middle);
     const double allowed = *middle * 0x1p-10 / static_cast<double>(spreads.size());
-    const auto narrow = std::ranges::count_if(squares, [=](double square) { return square <= allowed; });
-    if (4 * static_cast<std::size_t>(narrow) < d) return;
+    if (std::ranges::min(squares) * static_cast<double>(d) > 4 * allowed) return;
     std::vector<std::uint32_t> wide = kept;
     std::ranges::sort(wide, std::greater(), [&](std::uint32_t c) { return squares[c]; });
     double dropped = 0;

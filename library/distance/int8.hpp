@@ -72,7 +72,8 @@ struct OffsetSample {
   unsigned members;
 
   static OffsetSample of_points(std::size_t n) {
-    const std::size_t members = std::clamp<std::size_t>(n / groups / 16, 16, 2048);
+    const std::size_t members =
+        std::clamp<std::size_t>(n / groups / 16, std::min<std::size_t>(n / groups + 1, 16), 2048);
     return {n / (members * groups) + (n < members * groups ? 1 : 0), static_cast<unsigned>(members)};
   }
   [[nodiscard]] KMBENCH_HOST_DEVICE std::size_t row(unsigned group, unsigned member, std::size_t n) const {

@@ -36,7 +36,7 @@ struct RoundStats {
   bool none_to_take = false;  ///< a cluster is empty, and no point may be relocated
 };
 
-/// One thread that does all of a centre's columns. On a GPU several lanes can share them.
+/// One thread that does all of a centre's columns. On a GPU a block can share them out.
 struct Alone {
   /// Calls term(column) once for each column, and returns the total.
   template <class Term>

@@ -4,6 +4,7 @@
 // formula ranks the few whose lower bound is still within it.
 #include <numeric>
 
+#include "library/distance/clamp.hpp"
 #include "library/distance/int8_scorer.hpp"
 #include "library/neighbors/cpu.hpp"
 
@@ -177,9 +178,11 @@ class Batch {
       for_each_bit(marks_[q * stretch.packed.groups + group], [&](std::size_t j) {
         if (rows[j] == own_first_ + q || contenders_[q].is_closed_to(rows[j])) return;
         const int8::PointTerms& terms = packed_.terms[q];
-        contenders_[q].enter(rows[j], terms.is_in_range() ? recheck_shifted(&shifted_queries_[q * width_],
-                                                                            &shifted_points_[j * width_], width_, terms)
-                                                          : int8::Rechecked{0, INFINITY});
+        int8::Rechecked bounds{0, INFINITY};
+        if (terms.is_in_range())
+          bounds = recheck_shifted(&shifted_queries_[q * width_], &shifted_points_[j * width_], width_, terms);
+        if (!clamp::trusts(terms.squares, bounds.upper * bounds.upper)) bounds.upper = INFINITY;
+        contenders_[q].enter(rows[j], bounds);
       });
     }
   }
@@ -204,7 +207,7 @@ class Int8Index final : public Index {
   explicit Int8Index(const IndexInput& input)
       : table_{input.points,
                int8::Scatter::of_rows(input.points.n),
-               {input.points, input.columns, input.threads},
+               {input.points, input.points.type, clamp::scale_for(input.points, input.columns), input.threads},
                {},
                {}},
         threads_(input.threads) {

@@ -53,7 +53,7 @@ class Points(NamedTuple):
 
 
 def refuse_sparse_or_masked(x: object, name: str) -> None:
-    if type(x) is np.ndarray:
+    if type(x) is np.ndarray or library_of(x) is not NUMPY:
         return
     sparse = sys.modules.get("scipy.sparse")
     if (sparse and sparse.issparse(x)) or type(x).__module__.startswith(

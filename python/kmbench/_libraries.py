@@ -244,13 +244,20 @@ class Jax(Library):
 NUMPY = NumPy()
 
 
+@functools.lru_cache(64)
+def _library_for(kind: type) -> Library:
+    for name, array_class, library in (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax)):
+        module = sys.modules.get(name)
+        if issubclass(kind, getattr(module, array_class, ())):
+            return library(module)
+    return NUMPY
+
+
 def library_of(x: object) -> Library:
     """NumPy takes whatever is not another's array."""
     kind: type = type(x)
-    if kind is np.ndarray:
-        return NUMPY
-    for name, array_class, library in (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax)):
-        module = sys.modules.get(name)
-        if isinstance(x, getattr(module, array_class, ())):
-            return library(module)
-    return NUMPY
+    library = _library_for(kind)
+    # JAX's tracers are instances of its Array, although their class is no subclass.
+    if library is NUMPY and kind is not np.ndarray and isinstance(x, getattr(sys.modules.get("jax"), "Array", ())):
+        return Jax(sys.modules["jax"])
+    return library

@@ -28,8 +28,9 @@ def test_any_number_of_ranks_gives_the_answer(kmbench):
         assert [row["ranks"] for row in rows] == [1, 2, 3, 5] * 4
         assert {row["verdict"] for row in rows} <= verdicts
         assert {row["details"]["hosts"] for row in rows} == {1}
-    # Grey pixels need one histogram from each rank, however many rounds follow.
-    assert kmbench.rows("tuned-mpi")[-1]["details"]["bytes_reduced"] == 5 * 256 * 4
+    # For grey pixels each rank sends a sum and a count for each cluster, once a round.
+    last = kmbench.rows("tuned-mpi")[-1]
+    assert last["details"]["bytes_reduced"] == 5 * last["iterations"] * last["case"]["k"] * 16
     assert kmbench.rows("mpi-agents")[-1]["details"]["bytes_sent"] > 8 * 4 * 20011
     for row in kmbench.rows("mpi-agents"):
         assert 0 < row["seconds"]["sum"]["median"] < row["seconds"]["solve"]["median"]

@@ -97,6 +97,27 @@ TEST_P(Applying, AFarPointIsLabelledAndABadOneIsNamed) {
   }
 }
 
+TEST_P(Applying, FillValuesChangeNoAnswer) {
+  constexpr std::size_t d = 130;
+  const std::vector<double> clean = first_rows(sample_of<float>(1100, d).points, 1100);
+  for (const float fill : {9.97e36F, -1e18F, 3e19F}) {
+    std::vector<float> values(clean.begin(), clean.end());
+    for (const std::size_t row : {3U, 500U, 501U}) values[row * d + 5] = fill;
+    std::fill_n(&values[700 * d], d, fill / 2);
+    const Points points = points_of(values, d);
+    const PreparedData data(context(), view_of(points));
+    for (const char* strategy : {"int8", "filtered"}) {
+      const Fit found = fit(data, {.k = 40, .init = "first", .max_iter = 4, .strategy = strategy});
+      const std::vector<std::uint32_t> labels = nearest_centres(points, found.centres);
+      for (std::size_t i = 0; i < points.n; ++i) ASSERT_EQ(found.labels.at(i), labels[i]) << strategy << ", row " << i;
+      EXPECT_TRUE(same_bits(found, expected_fit(points, {.k = 40, .init = "first", .max_iter = 4})));
+    }
+    const NearestResult by_products = NearestIndex(data, {.strategy = "int8"}).search(5);
+    EXPECT_TRUE(
+        std::ranges::equal(by_products.neighbours, NearestIndex(data, {.strategy = "tree"}).search(5).neighbours));
+  }
+}
+
 template <class Real>
 void expect_distances(const Context& context, std::size_t d, std::size_t k, double origin, double unit) {
   std::vector<double> centres = first_rows(sample_of<double>(k, d, 7).points, k);

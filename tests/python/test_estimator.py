@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -180,6 +181,40 @@ def test_sparse_input_is_refused(method):
 def test_bad_parameters_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         KMeans(**options).fit(blobs())
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("device", DEVICES)
+def test_every_edit_of_the_centres_takes_effect(device, dtype):
+    x = blobs().astype(dtype)
+    model = KMeans(4, random_state=0, device=device).fit(x)
+
+    def assert_applies(centres):
+        distances = np.linalg.norm(x[:, None].astype(float) - np.asarray(centres), axis=2)
+        assert np.array_equal(model.predict(x), distances.argmin(1))
+        assert np.allclose(model.transform(x), distances, rtol=1e-4)
+        assert model.score(x) == pytest.approx(-(distances.min(1) ** 2).sum())
+
+    score, original = model.score(x), model.cluster_centers_.copy()
+    model.cluster_centers_[[0, 3]] = model.cluster_centers_[[3, 0]]
+    assert_applies(original[[3, 1, 2, 0]])
+    for centres in (original[::2], np.asfortranarray(original + 1), original[:3].tolist()):
+        model.cluster_centers_ = centres
+        assert_applies(centres)
+    model.cluster_centers_ = original
+    assert model.score(x) == score == -model.inertia_
+    model.cluster_centers_[1, 1] = np.nan
+    with pytest.raises(ValueError, match="row 1, column 1 of the start holds NaN"):
+        model.predict(x)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_threads_may_share_a_fitted_model(device):
+    x = blobs()
+    model = KMeans(4, random_state=0, device=device).fit(x)
+    with ThreadPoolExecutor(4) as pool:
+        found = [*pool.map(lambda first: model.predict(x[first:]), range(100))]
+    assert all(np.array_equal(labels, model.labels_[first:]) for first, labels in enumerate(found))
 
 
 def test_set_params_does_not_change_a_fitted_model():

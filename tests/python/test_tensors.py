@@ -197,6 +197,19 @@ def test_work_is_ordered_after_pytorchs_stream():
         assert kmbench.kmeans(x, 4).inertia == kmbench.kmeans(blobs(), 4, device="cpu").inertia
 
 
+def test_an_edit_of_the_centres_in_place_takes_effect(kind):
+    x = kind.make(blobs(), "float32")
+    model = kmbench.KMeans(4, random_state=0).fit(x)
+    before = kind.read(model.predict(x))
+    assert np.array_equal(before, kind.read(model.labels_))
+    if hasattr(x, "at"):
+        model.cluster_centers_ = model.cluster_centers_[::-1]
+    else:
+        model.cluster_centers_[:] = model.cluster_centers_[[3, 2, 1, 0]]
+    assert np.array_equal(kind.read(model.predict(x)), 3 - before)
+    assert np.array_equal(model.predict(blobs().astype("float32")), 3 - before)
+
+
 @needs_gpu
 def test_work_is_ordered_after_cupys_stream():
     cupy = pytest.importorskip("cupy")
@@ -212,19 +225,28 @@ def test_work_is_ordered_after_cupys_stream():
 
 
 @needs_gpu
-def test_a_gpu_array_is_not_copied_and_the_cards_memory_goes_back():
+def test_scratch_memory_is_pytorchs_and_all_of_it_goes_back():
     torch_kind("cuda")
     import torch
 
     x = torch.rand(2_000_000, 256, device="cuda")
     with pytest.raises(ValueError, match="the points are on cuda:0, and device is 'cpu'"):
         kmbench.kmeans(x, 4, device="cpu")
-    kmbench.kmeans(x[:50_000], 512, max_iter=2)
-    free = torch.cuda.mem_get_info()[0]
-    taken = torch.cuda.max_memory_allocated()
-    kmbench.kmeans(x, 512, max_iter=2)  # its packed points alone take 512 MB
-    assert free - torch.cuda.mem_get_info()[0] < 300 << 20 and torch.cuda.max_memory_allocated() - taken < x.nbytes / 10
-    x[-1] = 0
-    with pytest.raises(ValueError, match="all zeros"):
-        kmbench.kmeans(x, 512, metric="cosine")
-    assert free - torch.cuda.mem_get_info()[0] < 300 << 20
+    taken = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    expected = kmbench.kmeans(x, 512, max_iter=2).inertia
+    assert x.nbytes / 2 < torch.cuda.max_memory_allocated() - taken < x.nbytes  # the packed points, and no copy of x
+    assert torch.cuda.memory_allocated() == taken
+
+    cached = torch.empty(torch.cuda.mem_get_info()[0] - (400 << 20), dtype=torch.uint8, device="cuda")
+    del cached
+    try:
+        found = kmbench.kmeans(x, 512, max_iter=2)
+        assert (found.strategy, found.inertia) == ("int8", expected)
+        del found
+        x[-1] = 0
+        with pytest.raises(ValueError, match="row 1999999 of the points is all zeros"):
+            kmbench.kmeans(x, 512, metric="cosine")
+        assert torch.cuda.memory_allocated() == taken
+    finally:
+        torch.cuda.empty_cache()

@@ -69,7 +69,7 @@ std::pair<double, double> weighted_means(const std::vector<double>& values, cons
     mass.add(weights[i] * weight_scale);
   }
   const auto* limbs = reinterpret_cast<const std::int64_t*>(sums.data());
-  return {layout.mean(limbs, 0, layout.mass(limbs)), total.divided_by(mass.rounded())};
+  return {layout.mean(limbs, layout.bases.front(), layout.mass(limbs)), total.divided_by(mass.rounded())};
 }
 
 TEST(ExactSum, AWeightedMeanDoesNotUnderflow) {

@@ -3,10 +3,10 @@
 
 #include <random>
 
+#include "kmbench/engine.hpp"
 #include "library/core/scratch.hpp"
 #include "library/distance/int8_scorer.hpp"
 #include "library/kmeans/skipping.hpp"
-#include "kmbench/engine.hpp"
 #include "tests/library/fixture.hpp"
 
 namespace kmbench {
@@ -225,15 +225,17 @@ TEST_P(Int8, TwoTightClustersAreLeftToAFinerStrategyUnlessItIsForced) {
   EXPECT_TRUE(same_bits(forced, chosen));
 }
 
-TEST_P(Int8, IsChosenForWideDataUnlessACentreStartsTooFarAway) {
+TEST_P(Int8, IsChosenForWideDataAndAFarCentreChangesNoAnswer) {
   constexpr std::size_t d = 130;
   const std::vector<float> values = low_rank_points(4100, d);
   const PreparedData data = prepared(points_of(values, d));
   std::vector<double> start(values.begin(), values.begin() + 256 * d);
   EXPECT_EQ(fit(data, {.start = start, .max_iter = 1}).strategy, "int8");
+  // The CPU clamps such a centre, and the GPU leaves it to the next strategy.
   start.back() = 1e12;
-  EXPECT_EQ(fit(data, {.start = start, .max_iter = 1}).strategy, "filtered");
-  EXPECT_FALSE(try_fit(data, {.start = start, .strategy = GetParam().second}));
+  const Fit far = fit(data, {.start = start, .max_iter = 1});
+  EXPECT_EQ(far.strategy, GetParam().first == Backend::cpu ? "int8" : "filtered");
+  EXPECT_TRUE(same_bits(far, fit(data, {.start = start, .max_iter = 1, .strategy = "filtered"})));
 }
 
 }  // namespace

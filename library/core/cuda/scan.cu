@@ -36,28 +36,36 @@ __device__ ColumnRange merge_rows(ColumnRange own, unsigned width) {
   return own;
 }
 
-/// A block reads `width` columns of as many whole rows as it has threads for, so each thread stays in one column.
-template <class T>
+/// A block reads `width` runs of `Run` columns, in as many whole rows as it has threads for. So each thread stays in
+/// its own columns.
+template <unsigned Run, class T>
 __global__ void scan_kernel(const T* __restrict__ x, std::size_t n, unsigned d, unsigned width, ColumnRange* partial) {
   const unsigned rows = threads / width;
-  const unsigned column = blockIdx.y * width + threadIdx.x % width;
+  const unsigned column = (blockIdx.y * width + threadIdx.x % width) * Run;
   using Real = std::conditional_t<is_half_v<T>, float, T>;
-  Real low = INFINITY;
-  Real high = -INFINITY;
-  Real finest = INFINITY;
+  Real low[Run];
+  Real high[Run];
+  Real finest[Run];
+  for (unsigned c = 0; c < Run; ++c) high[c] = -(low[c] = finest[c] = INFINITY);
   if (threadIdx.x < rows * width && column < d) {
     const std::size_t step = std::size_t{gridDim.x} * rows * d;
     const std::size_t first = (std::size_t{blockIdx.x} * rows + threadIdx.x / width) * d + column;
-#pragma unroll 8
+#pragma unroll 4
     for (std::size_t at = first; at < n * d; at += step) {
-      const Real value = x[at];
-      low = fmin(low, value);
-      high = fmax(high, isnan(value) ? Real{INFINITY} : value);
-      finest = fmin(finest, finest_bit(value));
+      const auto values = *reinterpret_cast<const Pack<T, Run>*>(x + at);
+      for (unsigned c = 0; c < Run; ++c) {
+        const Real value = values.at[c];
+        low[c] = fmin(low[c], value);
+        high[c] = fmax(high[c], isnan(value) ? Real{INFINITY} : value);
+        finest[c] = fmin(finest[c], finest_bit(value));
+      }
     }
   }
-  const ColumnRange range = merge_rows({low, high, finest}, width);
-  if (threadIdx.x < width && column < d) partial[std::size_t{column} * gridDim.x + blockIdx.x] = range;
+#pragma unroll
+  for (unsigned c = 0; c < Run; ++c) {
+    const ColumnRange range = merge_rows({low[c], high[c], finest[c]}, width);
+    if (threadIdx.x < width && column < d) partial[std::size_t{column + c} * gridDim.x + blockIdx.x] = range;
+  }
 }
 
 /// A block for each column.
@@ -73,11 +81,12 @@ __global__ void merge_kernel(const ColumnRange* partial, unsigned parts, ColumnR
 template <class T>
 std::vector<ColumnRange> scan(Gpu& gpu, const T* x, std::size_t n, unsigned d) {
   static_assert(sizeof(ColumnRange) * cuda::max_columns <= cuda::mailbox_bytes);
-  const unsigned width = d <= threads ? d : threads / 2;
-  const unsigned strips = cuda::blocks_for(d, width);
-  const dim3 grid(cuda::blocks_for(grid_for(gpu, n * d, 4 * threads, 8), strips), strips);
+  const unsigned run = d % 4 == 0 && reinterpret_cast<std::uintptr_t>(x) % 16 == 0 ? 4 : 1;
+  const unsigned width = d / run <= 64 ? d / run : 32;
+  const unsigned strips = cuda::blocks_for(d / run, width);
+  const dim3 grid(cuda::blocks_for(grid_for(gpu, n * d, 4 * run * threads, run == 4 ? 5 : 8), strips), strips);
   const cuda::Array<ColumnRange> partial(gpu, std::size_t{grid.x} * d);
-  scan_kernel<<<grid, threads, 0, gpu.stream()>>>(x, n, d, width, partial.get());
+  (run == 4 ? scan_kernel<4, T> : scan_kernel<1, T>)<<<grid, threads, 0, gpu.stream()>>>(x, n, d, width, partial.get());
   ColumnRange* columns = gpu.mailbox<ColumnRange>();
   merge_kernel<<<d, threads, 0, gpu.stream()>>>(partial.get(), grid.x, columns);
   cuda::check_launch("scanning the columns");

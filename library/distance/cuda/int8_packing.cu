@@ -245,7 +245,7 @@ unsigned blocks_for_table(const PackedCentres& table) { return table.tiles * (ti
 void queue_offsets(Gpu& gpu, const FramedRows& frame, const Points& sample) {
   const auto members = int8::OffsetSample::of_points(sample.n);
   const unsigned strips = cuda::blocks_for(sample.d, 128);
-  const dim3 grid(strips, int8::OffsetSample::groups, std::clamp(64 / strips, 1U, members.members / 16));
+  const dim3 grid(strips, int8::OffsetSample::groups, std::clamp(64 / strips, 1U, (members.members + 15) / 16));
   const cuda::Array<double> totals(gpu, sample.d * grid.y * grid.z);
   sample_kernel<<<grid, 128, 0, gpu.stream()>>>(sample, members, totals.get());
   offsets_kernel<<<cuda::blocks_for(32 * sample.d, threads), threads, 0, gpu.stream()>>>(frame, totals.get(), grid.z);

@@ -34,11 +34,12 @@ struct ThreadScratch {
       : by_rows(suits_rows(k, frame)), scorer(k, frame), rest(2 * frame.offsets.size()), active(piece_points) {}
 };
 
-/// A point is scored again once its cluster's drift reaches its entry in `drift_limits`. Returns false, unless it
-/// `takes_far` points, if it meets one.
+/// A point is scored again once its cluster's drift reaches its entry in `drift_limits`. Returns false if
+/// prepared centres meet a far point.
 template <class T>
-bool assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> active, const Labels labels,
-                   float* drift_limits, bool takes_far, ThreadScratch& own, Workspace& workspace) {
+bool assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> active, const Job& job,
+                   float* drift_limits, ThreadScratch& own, Workspace& workspace) {
+  const Labels labels = job.labels;
   std::uint64_t* sums = workspace.sums;
   const std::size_t stride = pass.layout.stride();
   TileRanks ranks;  // NOLINT(*-member-init): score_tile fills it
@@ -52,11 +53,10 @@ bool assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> 
     for (std::size_t p = 0; p < std::min(tile_points, active.size() - done); ++p) {
       const std::size_t i = active[done + p];
       const bool trusted = clamp::trusts(ranks.q[p], ranks.best[p] + ranks.q[p]);
-      if (!trusted && !takes_far) return false;
+      if (!trusted && job.radius != 0) return false;
       const bool decided = trusted && ranks.slack[p] > 0;
-      const std::size_t nearest = decided
-                                      ? static_cast<std::uint32_t>(ranks.nearest[p])
-                                      : pass.recheck(x + i * pass.d, 1, rivals_of(p, trusted, ranks, pass, own.scorer));
+      const std::size_t nearest = decided ? static_cast<std::uint32_t>(ranks.nearest[p])
+                                          : nearest_among(job, i, rivals_of(p, trusted, ranks, pass, own.scorer));
       // The factor makes the sum round down.
       drift_limits[i] = decided ? (pass.drift[nearest] + ranks.slack[p]) * (1 - 0x1p-22F) : 0;
       if (!pass.first && nearest == labels.at(i)) continue;
@@ -121,7 +121,7 @@ class FilteredAssigner final : public PassAssigner {
       }));
     }
     const bool done = job().points.visit([&](const auto* x) HWY_ATTR {
-      return assign_active(x, pass, active, job().labels, drift_limits_.get(), job().radius == 0, own, workspace);
+      return assign_active(x, pass, active, job(), drift_limits_.get(), own, workspace);
     });
     if (!done) job().hand_over();
   }

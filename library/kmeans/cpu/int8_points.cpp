@@ -2,29 +2,11 @@
 
 #include <numeric>
 #include "library/distance/clamp.hpp"
+#include "library/kmeans/cpu/strategies.hpp"
 
 namespace kmbench::engine::cpu {
 
 using int8::Key;
-
-namespace {
-
-/// Whether centre a is nearer than b, by the contract's own formula.
-bool beats(const Points& points, std::size_t row, std::span<const double> centres, std::size_t a, std::size_t b) {
-  const std::size_t d = points.d;
-  double to_a = 0;
-  double to_b = 0;
-  points.visit([&](const auto* x) {
-    for (std::size_t c = 0; c < d; ++c) {
-      const auto value = static_cast<double>(x[row * d + c]);
-      to_a += (value - centres[a * d + c]) * (value - centres[a * d + c]);
-      to_b += (value - centres[b * d + c]) * (value - centres[b * d + c]);
-    }
-  });
-  return to_a < to_b || (to_a == to_b && a < b);
-}
-
-}  // namespace
 
 Int8Pass::Int8Pass(const Job& of)
     : job(of),
@@ -59,14 +41,12 @@ void Int8Thread::settle(std::uint32_t row, std::uint32_t nearest) {
 
 /// For a point whose upper bound does not hold. It is scored afresh in every round.
 void Int8Thread::compare_with_all(std::uint32_t row) {
-  const std::size_t k = pass_.moves.size();
   if (pass_.job.radius != 0) return pass_.job.hand_over();
-  work_ += k;
-  std::uint32_t nearest = 0;
-  for (std::uint32_t j = 1; j < k; ++j)
-    nearest = beats(pass_.points.rows, row, pass_.centres, j, nearest) ? j : nearest;
+  std::vector<std::uint32_t> centres(pass_.job.k);
+  std::iota(centres.begin(), centres.end(), 0);
+  work_ += centres.size();
   pass_.limits[row].rest = 0;
-  settle(row, nearest);
+  settle(row, nearest_among(pass_.job, row, centres));
 }
 
 void Int8Thread::decide(std::uint32_t row) {
@@ -125,8 +105,8 @@ float Int8Thread::enter(int8::Contest& contest, std::uint32_t row, std::uint32_t
   const int8::Rechecked own =
       recheck_shifted(shifted_.data(), &pass_.shifted[j * points.width], points.width, points.terms[row]);
   const bool overlaps = contest.overlaps(own);
-  work_ += overlaps ? 32 : 1;
-  contest.enter(j, own, overlaps && beats(points.rows, row, pass_.centres, j, contest.nearest));
+  work_ += overlaps ? 8 : 1;
+  contest.enter(j, own, overlaps && nearest_among(pass_.job, row, std::array{j, contest.nearest}) == j);
   return own.lower;
 }
 

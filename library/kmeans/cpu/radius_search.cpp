@@ -107,9 +107,39 @@ class HostSearch final : public RadiusSearch {
   int8::Bound bound_;
 };
 
+/// A few long rows are each drawn many times, and cost more to pack than to compare. So every pair is measured once.
+class AllPairs final : public RadiusSearch {
+ public:
+  AllPairs(const Points& table, int threads) : found_(table.n) {
+    std::vector<std::uint32_t> rows(table.n);
+    std::iota(rows.begin(), rows.end(), 0);
+    const std::vector<double> limits(table.n, HUGE_VAL);
+    for_pieces(Team(threads), table.n, [&](std::size_t /*part*/, std::size_t row) {
+      HWY_DYNAMIC_DISPATCH(measure_marked)(table, {&rows[row], 1}, std::span(rows).first(row), nullptr, limits.data(),
+                                           found_[row]);
+    });
+  }
+
+  std::vector<Nearer> find(std::span<const std::uint32_t> candidates, std::span<const double> limits) override {
+    std::vector<Nearer> all;
+    for (std::uint32_t row = 0; row < found_.size(); ++row) {
+      for (std::uint32_t c = 0; c < candidates.size(); ++c) {
+        const auto [earlier, later] = std::minmax(row, candidates[c]);
+        const double distance = earlier == later ? 0 : found_[later][earlier].distance;
+        if (distance < limits[row]) all.push_back({row, c, distance});
+      }
+    }
+    return all;
+  }
+
+ private:
+  std::vector<std::vector<Nearer>> found_;  ///< for each row, all those before it
+};
+
 }  // namespace
 
 std::unique_ptr<RadiusSearch> radius_search(const Points& table, std::span<const ColumnRange> columns, int threads) {
+  if (table.n <= 192 && table.d >= 1024) return std::make_unique<AllPairs>(table, threads);
   return std::make_unique<HostSearch>(table, columns, threads);
 }
 

@@ -14,6 +14,7 @@
 #include "library/distance/filter.hpp"
 #include "library/distance/transform.hpp"
 #include "library/kmeans/cpu/radius_search.hpp"
+#include "library/kmeans/cpu/strategies.hpp"
 #include "library/kmeans/lowest_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -53,6 +54,31 @@ void measure_slice(const Points& points, const double* centres, const Labels& la
     }
     for (; first < last; ++first)
       distances[first] = interleaved_distance(x + first * d, centres + labels.at(first) * d, d);
+  });
+}
+
+/// The order of the additions changes a sum of d squares by under d 2^-52 of itself. So only two that are that close
+/// are added again, in the contract's order.
+std::uint32_t nearest_of(const Points& points, std::size_t row, const double* centres,
+                         std::span<const std::uint32_t> rivals) {
+  const std::size_t d = points.d;
+  return points.visit([&](const auto* x) HWY_ATTR {
+    const auto in_order = [&](std::size_t j) HWY_ATTR {
+      double sum = 0;
+      for (std::size_t c = 0; c < d; ++c)
+        sum += (x[row * d + c] - centres[j * d + c]) * (x[row * d + c] - centres[j * d + c]);
+      return std::pair(sum, j);
+    };
+    std::uint32_t nearest = rivals.front();
+    double least = interleaved_distance(x + row * d, centres + nearest * d, d);
+    for (const std::uint32_t j : rivals.subspan(1)) {
+      const double distance = interleaved_distance(x + row * d, centres + j * d, d);
+      const bool is_close = std::abs(distance - least) <= (distance + least) * static_cast<double>(d) * 0x1p-51;
+      if (is_close ? in_order(j) > in_order(nearest) : distance > least) continue;
+      nearest = j;
+      least = distance;
+    }
+    return nearest;
   });
 }
 
@@ -122,6 +148,11 @@ HWY_EXPORT(measure_slice);
 HWY_EXPORT(inertia_of_rows);
 HWY_EXPORT(add_slice);
 HWY_EXPORT(scale_slice);
+HWY_EXPORT(nearest_of);
+
+std::uint32_t nearest_among(const Job& job, std::size_t row, std::span<const std::uint32_t> rivals) {
+  return HWY_DYNAMIC_DISPATCH(nearest_of)(job.points, row, job.state.centres, rivals);
+}
 
 namespace {
 

@@ -65,13 +65,9 @@ __device__ void assign_all(Round round, unsigned& count) {
 template <unsigned D>
 __device__ void end_round(const BoxJob& job, const Rules& rules, const Sum* sums, double* centres, double* moves,
                           Progress& progress) {
-  constexpr Lanes lanes{std::bit_ceil(D)};
-  const SumShape shape{D, job.shape.format};
-#pragma unroll 1
-  for (unsigned j = threadIdx.x / lanes.count; j < job.k; j += threads / lanes.count) {
-    const double move = rules.move<true>(shape, job.bases, reinterpret_cast<const std::int64_t*>(sums + j * job.stride),
-                                         centres + j * D, lanes);
-    if (lanes.own() == 0) moves[j] = move;
+  if (const unsigned j = threadIdx.x; j < job.k) {
+    moves[j] = rules.move<true>({D, job.shape.format}, job.bases,
+                                reinterpret_cast<const std::int64_t*>(sums + j * job.stride), centres + j * D, Alone());
   }
   __syncthreads();
   close_round(rules, progress, moves, job.k);

@@ -25,7 +25,7 @@ constexpr std::size_t most_kept_values = std::size_t{1} << 20;
 /// reading, and a recheck that of three 16-bit rows.
 int8::Costs costs_for(std::size_t d) {
   const double share = std::min(1.0, 0.3 + static_cast<double>(d) / 550);
-  return {tile_centres, 280 * share, 350 * share};
+  return {tile_centres, 200 * share, 350 * share};
 }
 
 class Int8Assigner final : public Assigner {

@@ -15,6 +15,10 @@ std::vector<KeyedRow> farthest(cuda::Gpu& gpu, const LabelledPiece& piece, const
 
 void queue_conversion(cuda::Gpu& gpu, const Labels& from, const Labels& to);
 std::vector<std::size_t> count_labels(cuda::Gpu& gpu, const Labels& labels, const double* weights, std::size_t k);
+/// `add_to_sums` for one cluster, no weights, and sums of up to `most_held_limbs`.
+inline constexpr int most_held_limbs = 3;
+void queue_column_sums(cuda::Gpu& gpu, const Points& points, const SumShape& shape, const double* anchors,
+                       std::uint64_t* sums);
 WideSum total_of(cuda::Gpu& gpu, const double* values, const double* weights, std::size_t n);
 std::vector<double> inertia_of_blocks(cuda::Gpu& gpu, const LabelledPiece& piece, const double* weights);
 

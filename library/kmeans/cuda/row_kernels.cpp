@@ -77,6 +77,8 @@ class DeviceKernels final : public RowKernels {
                    std::uint64_t* sums) override {
     if (k > most_summed_clusters) throw InputError("in chunks on the GPU, k is at most 16,777,216");
     const cuda::Array<double> anchors(gpu_, std::span<const double>(layout.anchors));
+    if (k == 1 && weights == nullptr && layout.format.count <= most_held_limbs)
+      return queue_column_sums(gpu_, piece.points, layout, anchors.get(), sums);
     const cuda::Array<std::uint8_t> touched(gpu_, k);
     cuda::Array<unsigned> counts(gpu_, Buckets::size_for(k));
     const cuda::Array<unsigned> cursors(gpu_, counts.size());

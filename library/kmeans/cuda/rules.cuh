@@ -6,28 +6,6 @@
 
 namespace kmbench::engine::gpu {
 
-/// Neighbouring lanes that share a centre's columns, for `Rules::move`.
-struct Lanes {
-  unsigned count;  ///< a power of two
-
-  [[nodiscard]] __device__ unsigned own() const { return lane() & (count - 1); }
-  [[nodiscard]] __device__ unsigned mask() const { return all_lanes >> (32 - count) << (lane() - own()); }
-
-  template <class Term>
-  [[nodiscard]] __device__ double sum(std::size_t d, bool in_order, const Term& term) const {
-    double total = 0;
-    for (std::size_t first = 0; first < d; first += count) {
-      const double value = first + own() < d ? term(first + own()) : 0;
-      if (!in_order) total += value;
-      for (unsigned from = 0; in_order && from < count; ++from) total += __shfl_sync(mask(), value, from, count);
-    }
-    for (unsigned apart = 1; !in_order && apart < count; apart *= 2) total += __shfl_xor_sync(mask(), total, apart);
-    return total;
-  }
-
-  [[nodiscard]] __device__ bool any(bool yes) const { return __any_sync(mask(), yes) != 0; }
-};
-
 /// For a whole block, which must see every centre's move. Afterwards it sees the progress.
 __device__ inline void close_round(const Rules& rules, Progress& progress, const double* moves, std::size_t k,
                                    bool none_to_take = false) {

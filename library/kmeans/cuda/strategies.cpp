@@ -18,10 +18,10 @@ std::size_t table_bytes(const Shape& shape, std::size_t limbs) { return (2 * lim
 
 std::size_t filter_bytes(const Shape& shape, std::size_t limbs) { return table_bytes(shape, limbs) + 20 * shape.n; }
 
-/// A round of `int8` has a fixed cost of about 0.1 ms, and in few columns `tensor` is close behind it.
+/// A round of `int8` has a fixed cost of about 0.06 ms, and in few columns `tensor` is close behind it.
 bool int8_pays(const Shape& shape) {
   const double work = static_cast<double>(shape.n * shape.d) * static_cast<double>(shape.k);
-  if (shape.d > most_tensor_columns) return work >= 0x1p27;
+  if (shape.d > most_tensor_columns) return work >= 0x1p22;
   return shape.d >= 32 && shape.k * shape.d * shape.d >= 0x200000 && work >= 0x1p32;
 }
 

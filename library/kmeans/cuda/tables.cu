@@ -51,7 +51,7 @@ __device__ void add_drift(const Pass& pass) {
 /// The last block also follows the moves. It has little or nothing to pack.
 __global__ void tables_kernel(const __grid_constant__ Pass pass) {
   wait_for_earlier_kernels();
-  if (!pass.is_due(pass.state.progress)) return;
+  if (!pass.first && !pass.is_due(pass.state.progress)) return;
   pack_centres(pass);
   if (pass.first || blockIdx.x + 1 < gridDim.x) return;
   if (threadIdx.x == 0) *pass.lengths = {};

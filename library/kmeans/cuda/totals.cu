@@ -45,6 +45,33 @@ __global__ __launch_bounds__(threads) void sizes_kernel(const Labels labels, con
   }
 }
 
+/// Adds all the points to one cluster. A thread stays in one column, and holds its limbs.
+template <class T>
+__global__ __launch_bounds__(threads) void column_sums_kernel(const T* __restrict__ x, std::size_t n,
+                                                              const SumShape shape, unsigned width,
+                                                              const double* anchors, unsigned long long* sums) {
+  __shared__ unsigned long long shared[most_held_limbs][32];
+  const unsigned rows = threads / width;
+  const std::size_t column = blockIdx.y * width + threadIdx.x % width;
+  const int count = threadIdx.x < rows * width && column < shape.d ? shape.format.count : 0;
+  if (threadIdx.x < 32 * most_held_limbs) shared[threadIdx.x / 32][lane()] = 0;
+  __syncthreads();
+  double own[most_held_limbs];
+  std::int64_t limbs[most_held_limbs] = {};
+  for (int limb = 0; limb < most_held_limbs; ++limb) own[limb] = limb < count ? anchors[limb * shape.d + column] : 0;
+#pragma unroll 8
+  for (std::size_t row = blockIdx.x * rows + threadIdx.x / width; row < (count > 0 ? n : 0); row += gridDim.x * rows) {
+    auto rest = static_cast<double>(x[row * shape.d + column]);
+    for (int limb = most_held_limbs - 1; limb >= 0; --limb)
+      limbs[limb] += limb < count ? take_limb(rest, own[limb]) : 0;
+  }
+  for (int limb = 0; limb < most_held_limbs; ++limb) add_shared(&shared[limb][threadIdx.x % width], limbs[limb]);
+  __syncthreads();
+  for (int limb = 0; limb < count && threadIdx.x < width; ++limb)
+    atomicAdd(&sums[limb * shape.d + column], shared[limb][threadIdx.x]);
+  if (blockIdx.y == 0 && cuda::thread_index() == 0) atomicAdd(&sums[shape.mass_at()], n);
+}
+
 /// Neighbouring values mostly have their digits in the same places, so a thread adds up each such run first.
 __global__ __launch_bounds__(threads) void wide_sum_kernel(const double* values, const double* weights, std::size_t n,
                                                            unsigned long long* limbs) {
@@ -213,6 +240,18 @@ std::vector<std::size_t> count_labels(Gpu& gpu, const Labels& labels, const doub
   std::vector<std::size_t> counts(k);
   gpu.download({{counts.data(), found.get(), found.bytes()}});
   return counts;
+}
+
+void queue_column_sums(Gpu& gpu, const Points& points, const SumShape& shape, const double* anchors,
+                       std::uint64_t* sums) {
+  const auto width = static_cast<unsigned>(std::min<std::size_t>(points.d, 32));
+  const unsigned strips = cuda::blocks_for(points.d, width);
+  const dim3 grid(cuda::blocks_for(grid_for(gpu, points.n * points.d, 16 * threads, 3), strips), strips);
+  points.visit([&](const auto* x) {
+    column_sums_kernel<<<grid, threads, 0, gpu.stream()>>>(x, points.n, shape, width, anchors,
+                                                           reinterpret_cast<unsigned long long*>(sums));
+  });
+  cuda::check_launch("adding up the columns");
 }
 
 WideSum total_of(Gpu& gpu, const double* values, const double* weights, std::size_t n) {

@@ -20,14 +20,45 @@ __global__ void empty_kernel(const __grid_constant__ Update update, std::uint8_t
   if (marks == nullptr && empty) update.state.progress->next = Next::relocation;
 }
 
-__global__ __launch_bounds__(threads) void update_kernel(const __grid_constant__ Update update, const Lanes lanes) {
+constexpr unsigned most_team_threads = 512;
+
+/// A block that shares out a centre's columns, for `Rules::move`.
+struct WholeBlock {
+  template <class Term>
+  [[nodiscard]] __device__ double sum(std::size_t d, bool in_order, const Term& term) const {
+    __shared__ double terms[most_team_threads];
+    double total = 0;
+    for (std::size_t first = 0; first < d; first += blockDim.x) {
+      const double own = first + threadIdx.x < d ? term(first + threadIdx.x) : 0;
+      __syncthreads();
+      terms[threadIdx.x] = own;
+      __syncthreads();
+      if (threadIdx.x >= 32) continue;
+#pragma unroll 8
+      for (unsigned at = in_order ? 0 : lane(); at < blockDim.x; at += in_order ? 1 : 32) total += terms[at];
+    }
+    for (unsigned apart = 1; !in_order && apart < 32; apart *= 2) total += __shfl_xor_sync(all_lanes, total, apart);
+    __syncthreads();
+    if (threadIdx.x == 0) terms[0] = total;
+    __syncthreads();
+    return terms[0];
+  }
+
+  [[nodiscard]] __device__ static bool any(bool yes) { return __syncthreads_or(yes) != 0; }
+};
+
+/// A thread or a block for each centre.
+template <class Team>
+__global__ __launch_bounds__(most_team_threads) void update_kernel(const __grid_constant__ Update update) {
+  constexpr bool alone = std::is_same_v<Team, Alone>;
   wait_for_earlier_kernels();
   const RoundState& state = update.state;
   if (state.progress->next != Next::round) return;
-  for (std::size_t j = cuda::thread_index() / lanes.count; j < update.k; j += cuda::thread_count() / lanes.count) {
-    const double move = update.move(j, lanes);
-    __syncwarp(lanes.mask());
-    if (lanes.own() != 0) continue;
+  for (std::size_t j = alone ? cuda::thread_index() : blockIdx.x; j < update.k;
+       j += alone ? cuda::thread_count() : gridDim.x) {
+    const double move = update.move(j, Team());
+    if constexpr (!alone) __syncthreads();
+    if (!alone && threadIdx.x != 0) continue;
     state.moves[j] = move;
     if (state.touched != nullptr) state.touched[j] = 0;
   }
@@ -66,8 +97,11 @@ __global__ void describe_kernel(const Labels labels, const double* weights, cons
 void queue_update(Gpu& gpu, const Update& update) {
   if (update.stops_for_empty)
     launch_early(gpu, empty_kernel, cuda::blocks_for(update.k, threads), threads, 0, update, nullptr);
-  const Lanes lanes{lanes_for(update.state.shape.d)};
-  launch_early(gpu, update_kernel, grid_for(gpu, update.k * lanes.count, threads, 12), threads, 0, update, lanes);
+  const std::size_t d = update.state.shape.d;
+  if (d <= 4) return launch_early(gpu, update_kernel<Alone>, grid_for(gpu, update.k, threads, 8), threads, 0, update);
+  // Many centres fill the card with smaller blocks.
+  const unsigned team = std::min(32 * cuda::blocks_for(d, 32), update.k < 512 ? most_team_threads : threads);
+  launch_early(gpu, update_kernel<WholeBlock>, grid_for(gpu, update.k, 1, 32), team, 0, update);
 }
 
 void queue_changes(Gpu& gpu, std::uint64_t* sums, std::span<const SumChange> changes) {
