@@ -22,10 +22,7 @@ Fit fit_by(const Implementation& implementation, const Points& points, const Fit
   Fit best(shape.n, shape.d, shape.k);
   for (int restart = 0; restart < engine::restarts_of(options); ++restart) {
     engine::Start start;
-    if (options.start.empty()) {
-      start = engine::choose_start(rows, shape.k, engine::start_named(options.init),
-                                   options.seed + static_cast<unsigned>(restart), [] {});
-    }
+    if (options.start.empty()) start = engine::choose_start(rows, engine::StartRequest::of(options, restart), [] {});
     Fit own(shape.n, shape.d, shape.k);
     KMeansAnswer answer{own.centres, own.labels};
     own.strategy = run_validated(

@@ -8,10 +8,10 @@ target_compile_options(kmbench_engine PRIVATE ${hot_code_flags})
 # Highway's files cannot share a translation unit, and each would spend a second on these.
 target_precompile_headers(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>)
 
-file(GLOB kernels CONFIGURE_DEPENDS distance/*.cpp kmeans/cpu/*.cpp neighbors/cpu_*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS distance/*.cpp kmeans/cpu/*.cpp kmeans/search/cpu.cpp neighbors/cpu_*.cpp)
 target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/stop.cpp core/threads.cpp core/trace.cpp)
-kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp neighbors/search.cpp
-              neighbors/nearest_index.cpp fastest.cpp front_door.cpp)
+kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp
+              kmeans/search/s*.cpp neighbors/search.cpp neighbors/nearest_index.cpp fastest.cpp front_door.cpp)
 
 if(missing_CUDA)
   target_sources(kmbench_engine PRIVATE core/no_cuda.cpp)
@@ -20,7 +20,7 @@ if(missing_CUDA)
   return()
 endif()
 
-file(GLOB kernels CONFIGURE_DEPENDS core/cuda/*.cu distance/cuda/*.cu kmeans/cuda/*.cu neighbors/*.cu)
+file(GLOB kernels CONFIGURE_DEPENDS core/cuda/*.cu distance/cuda/*.cu kmeans/*/*.cu neighbors/*.cu)
 target_sources(kmbench_engine PRIVATE ${kernels})
 kmbench_unity(kmbench_engine cuda core/cuda/*.cpp kmeans/cuda/*.cpp neighbors/cuda.cpp)
 architectures_without(machine_code -virtual)

@@ -80,7 +80,7 @@ ConformanceCase half_case(const HalfDraw& draw, std::uint64_t seed) {
             const data::Table points = half_table<T>(draw, seed);
             if (shape.k == 0) return std::make_unique<NearestTask>(NearestInput{points, shape.threads}, scratch);
             const auto method = static_cast<engine::StartMethod>(seed % 4);
-            std::vector<double> start = engine::choose_start(points, shape.k, method, seed).centres;
+            std::vector<double> start = engine::choose_start(points, {shape.k, method, seed}).centres;
             return std::make_unique<KMeansTask>(
                 KMeansInput{points, std::move(start), {draw.max_iter, shape.integer_centroids}, shape.threads},
                 scratch);

@@ -70,7 +70,7 @@ std::vector<T> repeated(const std::vector<T>& values, std::size_t times, std::ve
 }
 
 KMeansInput started(const data::Table& points, std::size_t k, engine::StartMethod method) {
-  return {points, engine::choose_start(points, k, method, 1).centres};
+  return {points, engine::choose_start(points, {k, method, 1}).centres};
 }
 
 void add_rule_cases(std::vector<ConformanceCase>& all) {

@@ -67,10 +67,10 @@ std::unique_ptr<Task> task_of(const OptionsDraw& draw, std::uint64_t seed, const
   const bool seeds = draw.settings.is_whole_fit();
   const Request whole{.settings = draw.settings, .init = seeds ? "kmeans++" : "", .seed = seed};
   if (draw.settings.batch > 1) return std::make_unique<BatchTask>(std::move(input), shape.k, whole, scratch);
-  input.start = seeds ? engine::choose_start(input.points, shape.k, engine::StartMethod::plus_plus, seed, 1,
+  input.start = seeds ? engine::choose_start(input.points, {shape.k, engine::StartMethod::plus_plus, seed}, 1,
                                              input.weights, draw.options.metric)
                             .centres
-                      : engine::choose_start(input.points, shape.k, engine::StartMethod::random, seed).centres;
+                      : engine::choose_start(input.points, {shape.k, engine::StartMethod::random, seed}).centres;
   if (!seeds && draw.options.empty == EmptyClusters::relocate && seed % 3 != 0)
     repeat_centres(input.start, shape.d, random);
   return std::make_unique<KMeansTask>(std::move(input), scratch, Standard::reference, whole);

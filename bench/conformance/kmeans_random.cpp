@@ -24,7 +24,7 @@ ConformanceCase case_of(const Draw& draw, std::uint64_t seed, bool large = false
             // With no rounds k may exceed n, so the start is drawn from a table that is long enough.
             data::Table points = awkward_table(draw.kind, shape.type, std::max(shape.n, shape.k), shape.d, seed);
             const auto method = shape.k > 300 ? engine::StartMethod::first : static_cast<engine::StartMethod>(seed % 3);
-            std::vector<double> start = engine::choose_start(points, shape.k, method, seed).centres;
+            std::vector<double> start = engine::choose_start(points, {shape.k, method, seed}).centres;
             points.n = shape.n;
             return std::make_unique<KMeansTask>(
                 KMeansInput{points, std::move(start), {draw.max_iter, shape.integer_centroids}, shape.threads},

@@ -83,7 +83,7 @@ std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& table
     // With no reference to run, nobody reads a whole fit's start.
     const auto method = only_inertia && job.settings.is_whole_fit() ? engine::StartMethod::first : job.start;
     input.start =
-        engine::choose_start(input.points, job.k, method, job.data.seed, threads, input.weights, job.options.metric)
+        engine::choose_start(input.points, {job.k, method, job.data.seed}, threads, input.weights, job.options.metric)
             .centres;
   }
   if (call == Call::fit && job.options.max_iter == 0)

@@ -41,7 +41,8 @@ template <>
 inline constexpr Words<2> words<EmptyClusters>{"keep", "relocate"};
 /// In experiment and results files, "kmeans++" is the start on a sample, so that their cases keep their meaning.
 template <>
-inline constexpr Words<5> words<engine::StartMethod>{"first", "random", "kmeans++", "median-cut", "full-kmeans++"};
+inline constexpr Words<7> words<engine::StartMethod>{"first",         "random", "kmeans++", "median-cut",
+                                                     "full-kmeans++", "search", "auto"};
 
 /// Where `name` is among `known`. Otherwise throws InputError, suggesting the nearest match. `kind` is what it names.
 std::size_t index_of(std::string_view name, std::span<const std::string> known, std::string_view kind);

@@ -53,6 +53,24 @@ KMBENCH_API Fit fit(const PreparedData& data, const FitOptions& options);
 /// The same, into the caller's arrays. A call that throws may have written to them.
 KMBENCH_API FitSummary fit(const PreparedData& data, const FitOptions& options, const FitOutput& output);
 
+/// What `partial_fit` keeps from one batch to the next, besides the centres.
+struct MiniBatchHistory {
+  static constexpr std::size_t extra_columns = 8;
+
+  /// The caller's own array of k rows of d + `extra_columns`, with zeros at first. A row's first two values add up to
+  /// its cluster's weight for each row seen.
+  std::span<double> values{};
+  Memory memory = Memory::host;
+  std::uint64_t rows_seen = 0;
+  bool moves = true;  ///< whether a centre that is worth little may move to split another's cluster
+};
+
+/// Takes one batch of a stream into running means. The options' `start` is the centres so far; with none, `init`
+/// chooses them from this batch. It makes no rounds. If the output's labels are null, it writes the centres alone. A
+/// call that throws leaves the history as it was.
+KMBENCH_API FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, MiniBatchHistory& history,
+                                   const FitOutput& output);
+
 /// Each point's nearest centre, of k rows of d columns.
 KMBENCH_API std::vector<std::uint32_t> predict(const PreparedData& data, std::span<const double> centres,
                                                Metric metric = Metric::euclidean);
@@ -73,7 +91,7 @@ class KMBENCH_API PreparedCentres {
   void transform(const MatrixView& points, float* distances, Memory memory = Memory::host) const;
   void transform(const MatrixView& points, double* distances, Memory memory = Memory::host) const;
 
-  /// The sum of the points' squared distances from their nearest centres, times their weights if there are any.
+  /// The sum of the points' squared distances from their nearest centres, times any weights, which are in `memory`.
   [[nodiscard]] double inertia(const MatrixView& points, std::span<const double> weights = {},
                                Memory memory = Memory::host) const;
 

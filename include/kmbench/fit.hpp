@@ -28,7 +28,7 @@ Points points_of(const Array& values, std::size_t d) {
 /// All that a fit is asked for, besides its points.
 struct FitOptions {
   std::size_t k = 0;                ///< may be left 0 when `start` is given
-  std::string init = "kmeans++";    ///< or "sampled-kmeans++", "median-cut", "random", "first"
+  std::string init = "auto";        ///< or "search", "kmeans++", "sampled-kmeans++", "median-cut", "random", "first"
   std::span<const double> start{};  ///< k rows of centres, in place of `init`
   std::uint64_t seed = 1;
   int restarts = 1;    ///< tries this many seeds from `seed` on, and keeps the least inertia
@@ -43,6 +43,7 @@ struct FitOptions {
   double tol = 0;  ///< also stops once the centres move by this share of the columns' mean variance
   Memory start_memory = Memory::host;
   Memory weights_memory = Memory::host;
+  int passes = 0;  ///< of the search, which "auto" then takes; 0 leaves the number to the engine
 };
 
 /// What a fit returns besides its arrays.

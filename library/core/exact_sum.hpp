@@ -52,8 +52,7 @@ inline constexpr int weight_exponent = 300;
 static_assert(weight_scale == 0x1p300);
 /// Of a scaled weight times a value, if that does not underflow.
 inline constexpr int most_product_bits = 2 * top_exponent + weight_exponent + 1074;
-inline constexpr int max_limbs = 68;       // at 31 bits a limb, those or any float64's
-inline constexpr int max_tiny_limbs = 91;  // the same for any product
+inline constexpr int max_limbs = 68;  // at 31 bits a limb, those or any float64's
 
 /// Limb l of a column counts units of 2^(base + width * l). All columns share the count and the width.
 struct LimbFormat {
@@ -116,26 +115,25 @@ KMBENCH_HOST_DEVICE inline double round_scaled(Int128 value, int exponent) {
 }
 
 /// The sum that limbs[0], limbs[stride], ... stand for, rounded once.
-template <int MostLimbs = max_limbs>
 KMBENCH_HOST_DEVICE inline double round_limbs(const std::int64_t* limbs, std::size_t stride, LimbFormat format,
                                               int base) {
   const Int128 radix = Int128{1} << format.width;
   if (format.count == 1) return round_scaled(limbs[0], base);
   if (format.count == 2) return round_scaled(limbs[stride] * radix + limbs[0], base);
 
-  // Carry upwards, which leaves digits in [0, radix) under a signed top.
-  std::int64_t digits[MostLimbs];  // NOLINT(*-avoid-c-arrays): std::array is not device code
+  // Bring limbs down until there are 56 bits. Of the rest, only their carry matters, and whether anything is left.
+  constexpr Int128 enough = Int128{1} << 56;
   Int128 top = 0;
-  for (int limb = 0; limb < format.count; ++limb) {
-    top += limbs[static_cast<std::size_t>(limb) * stride];
-    digits[limb] = static_cast<std::int64_t>(top & (radix - 1));
-    top >>= format.width;
+  auto left = static_cast<std::size_t>(format.count);
+  while (left > 0 && top > -enough && top < enough) top = top * radix + limbs[--left * stride];
+  Int128 carry = 0;
+  bool inexact = false;
+  for (std::size_t limb = 0; limb < left; ++limb) {
+    carry += limbs[limb * stride];
+    inexact |= (carry & (radix - 1)) != 0;
+    carry >>= format.width;
   }
-  // Bring digits down until there are 64 bits; of the rest it only matters whether any is set.
-  int left = format.count;
-  while (left > 0 && top == static_cast<std::int64_t>(top)) top = top * radix + digits[--left];
-  for (int limb = 0; limb < left; ++limb) top |= digits[limb] != 0 ? 1 : 0;
-  return round_scaled(top, base + format.width * left);
+  return round_scaled((top + carry) | (inexact ? 1 : 0), base + format.width * static_cast<int>(left));
 }
 
 /// A cluster's sums are [limb][column], and then its mass: the count of its points, or the limbs of their weight.
@@ -157,10 +155,10 @@ struct SumShape {
 
   /// Of the column whose lowest limb this is, from its base and its cluster's mass, which is not 0.
   [[nodiscard]] KMBENCH_HOST_DEVICE double mean(const std::int64_t* limb, int base, double mass) const {
-    if (!has_tiny_products) return round_limbs<max_tiny_limbs>(limb, d, format, base) / mass;
+    if (!has_tiny_products) return round_limbs(limb, d, format, base) / mass;
     // With the mass near 2^600, the sum neither overflows nor, unless the mean is 0, underflows.
     const int scale = 600 - ilogb(mass);
-    return round_limbs<max_tiny_limbs>(limb, d, format, base + scale) / ldexp(mass, scale);
+    return round_limbs(limb, d, format, base + scale) / ldexp(mass, scale);
   }
 
   /// These call add(place, limb) for a weighted point's part in the sums. A product is two float64 values, exactly.

@@ -131,6 +131,11 @@ HWY_EXPORT(rank_group);
 HWY_EXPORT(mark_group);
 HWY_EXPORT(interleave);
 
+void interleave_panel(std::span<const std::int8_t* const, panel_points> rows, std::size_t width, std::uint32_t flip,
+                      std::int8_t* panel) {
+  HWY_DYNAMIC_DISPATCH(interleave)(rows.data(), width, flip, panel);
+}
+
 Int8Scorer::Int8Scorer(const Int8Points& points, int8::Keys keys)
     : points_(points),
       keys_(keys),
@@ -153,25 +158,8 @@ void Int8Scorer::gather(std::span<const std::uint32_t> rows, const int8::Bound& 
       panel.error[p] = own.error;
       panel.constant[p] = own.constant;
     }
-    HWY_DYNAMIC_DISPATCH(interleave)(sources.data(), width, points_.product.flip, &values_[first * width]);
+    interleave_panel(sources, width, points_.product.flip, &values_[first * width]);
   }
-}
-
-/// Calls take(first centre, first point, products) for each group and panel.
-template <class Take>
-void Int8Scorer::multiply(std::size_t count, const Int8Centres& centres, const Take& take) {
-  const std::size_t width = points_.width;
-  const Int8Product& product = points_.product;
-  alignas(64) std::array<std::int32_t, group_centres * panel_points> products;  // NOLINT(*-member-init)
-  if (product.begin != nullptr) product.begin();
-  for (std::size_t j = 0; j < centres.groups * group_centres; j += group_centres) {
-    for (std::size_t p = 0; p < count; p += panel_points) {
-      product.multiply({&centres.values[j * width], &centres.sums[j], &values_[p * width], width / int8::block_columns},
-                       products.data());
-      take(j, p, products.data());
-    }
-  }
-  if (product.end != nullptr) product.end();
 }
 
 std::span<const Shortlist> Int8Scorer::shortlists(std::span<const std::uint32_t> rows, const Int8Centres& centres,
@@ -184,9 +172,10 @@ std::span<const Shortlist> Int8Scorer::shortlists(std::span<const std::uint32_t>
   // With 64 classes or more, a point's nearest few centres seldom share one.
   const std::size_t class_size = std::clamp<std::size_t>(std::bit_floor(centres.groups / 2), 2, group_centres);
   const auto rank = HWY_DYNAMIC_DISPATCH(rank_group);
-  multiply(rows.size(), centres, [&](std::size_t j, std::size_t p, const std::int32_t* products) {
-    rank(products, &centres.terms[j], j, class_size, keys_, panels_[p / panel_points]);
-  });
+  multiply_panels(points_.product, values_.get(), rows.size(), centres,
+                  [&](std::size_t j, std::size_t p, const std::int32_t* products) {
+                    rank(products, &centres.terms[j], j, class_size, keys_, panels_[p / panel_points]);
+                  });
   for (std::size_t p = 0; p < rows.size(); ++p) {
     const Panel& panel = panels_[p / panel_points];
     for (std::size_t at = 0; at < int8::shortlist_size; ++at)
@@ -202,12 +191,14 @@ std::span<const std::uint32_t> Int8Scorer::candidates(std::span<const std::uint3
   for (std::size_t p = 0; p < rows.size(); ++p)
     panels_[p / panel_points].limit[p % panel_points] = int8::square_above(radii[p]);
   words_.resize(rows.size() * centres.groups);
-  multiply(rows.size(), centres, [&](std::size_t j, std::size_t first, const std::int32_t* products) {
-    std::array<std::int32_t, panel_points> marks{};
-    HWY_DYNAMIC_DISPATCH(mark_group)(products, &centres.terms[j], panels_[first / panel_points], marks.data());
-    for (std::size_t p = first; p < std::min(first + panel_points, rows.size()); ++p)
-      words_[p * centres.groups + j / group_centres] = static_cast<std::uint32_t>(marks[p - first]);
-  });
+  multiply_panels(points_.product, values_.get(), rows.size(), centres,
+                  [&](std::size_t j, std::size_t first, const std::int32_t* products) {
+                    std::array<std::int32_t, panel_points> marks{};
+                    HWY_DYNAMIC_DISPATCH(mark_group)(products, &centres.terms[j], panels_[first / panel_points],
+                                                     marks.data());
+                    for (std::size_t p = first; p < std::min(first + panel_points, rows.size()); ++p)
+                      words_[p * centres.groups + j / group_centres] = static_cast<std::uint32_t>(marks[p - first]);
+                  });
   return words_;
 }
 

@@ -7,6 +7,7 @@
 
 #include "library/core/scratch.hpp"
 #include "library/distance/int8_products.hpp"
+#include "library/distance/nominees.hpp"
 
 namespace kmbench::engine::cpu {
 
@@ -66,11 +67,31 @@ struct Int8Centres {
   /// `room` holds `width` values. Returns the centre's residual, in steps.
   float pack(std::size_t j, const float* shifted, const Int8Frame& frame, float* room);
 
- private:
   [[nodiscard]] std::int8_t* block_of(std::size_t j, std::size_t column) const {
     return &values[(j / group_centres * width + column) * group_centres + j % group_centres * int8::block_columns];
   }
 };
+
+/// Writes a panel's rows in the order that the products read.
+void interleave_panel(std::span<const std::int8_t* const, panel_points> rows, std::size_t width, std::uint32_t flip,
+                      std::int8_t* panel);
+
+/// Calls take(first centre, first point, products) for each group, and each panel of so many points.
+template <class Take>
+void multiply_panels(const Int8Product& product, const std::int8_t* panels, std::size_t count,
+                     const Int8Centres& centres, const Take& take) {
+  const std::size_t width = centres.width;
+  alignas(64) std::array<std::int32_t, group_centres * panel_points> products;  // NOLINT(*-member-init)
+  if (product.begin != nullptr) product.begin();
+  for (std::size_t j = 0; j < centres.groups * group_centres; j += group_centres) {
+    for (std::size_t p = 0; p < count; p += panel_points) {
+      product.multiply({&centres.values[j * width], &centres.sums[j], panels + p * width, width / int8::block_columns},
+                       products.data());
+      take(j, p, products.data());
+    }
+  }
+  if (product.end != nullptr) product.end();
+}
 
 /// Bounds on the distance between a point and a centre, from their shifted values.
 int8::Rechecked recheck_shifted(const float* point, const float* centre, std::size_t width,
@@ -112,8 +133,6 @@ class Int8Scorer {
 
  private:
   void gather(std::span<const std::uint32_t> rows, const int8::Bound& bound);
-  template <class Take>
-  void multiply(std::size_t count, const Int8Centres& centres, const Take& take);
 
   const Int8Points& points_;
   int8::Keys keys_;
@@ -121,6 +140,31 @@ class Int8Scorer {
   Scratch<std::int8_t> values_;
   std::vector<Shortlist> shortlists_;
   std::vector<std::uint32_t> words_;
+};
+
+/// One thread's scorer for nominees.hpp. It takes as many points at a time as an Int8Scorer.
+class Nominator {
+ public:
+  explicit Nominator(std::size_t width);
+
+  /// Returns the chosen rows' nearest two, which last until the next call. It writes their lists, unless those are
+  /// null.
+  const int8::NearestTwo* nominate(const std::int8_t* values, const int8::RoundedRow* rows,
+                                   std::span<const std::uint32_t> chosen, const Int8Centres& centres,
+                                   std::uint32_t* lists);
+
+  struct alignas(64) Panel {
+    std::array<float, panel_points> twice_step;
+    std::array<float, panel_points> squares;
+    std::array<std::array<int8::Key, panel_points>, int8::list_length> keys;
+    std::array<std::array<std::int32_t, panel_points>, int8::list_length> groups;
+  };
+
+ private:
+  Int8Product product_ = int8_products().front();
+  std::vector<Panel> panels_;
+  Scratch<std::int8_t> values_;
+  std::vector<int8::NearestTwo> found_;
 };
 
 }  // namespace kmbench::engine::cpu

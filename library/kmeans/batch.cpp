@@ -134,6 +134,8 @@ std::vector<FitSummary> fit_batch(const Context& context, std::span<const Matrix
   if (output.labels.n != problems.size() * shape.n)
     throw InputError(
         fmt::format("the output has {} labels, and the batch {} points", output.labels.n, problems.size() * shape.n));
+  if (output.centres == nullptr || output.labels.data == nullptr || output.counts == nullptr)
+    throw InputError("one of the output's addresses is null");
   const auto output_of = [&](std::size_t p) {
     return FitOutput{output.centres + p * shape.k * shape.d, engine::rows_of(output.labels, p * shape.n, shape.n),
                      output.counts + p * shape.k, output.memory};

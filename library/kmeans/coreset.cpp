@@ -152,9 +152,9 @@ std::vector<std::size_t> resample_by_weight(JobRows& rows, std::size_t count, Ra
   return drawn;
 }
 
-Coreset coreset_of(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes) {
+Coreset coreset_of(JobRows& rows, std::size_t size, std::size_t pilots_each, Random& random,
+                   const std::function<void()>& between_passes) {
   const TraceRange range("coreset");
-  const std::size_t size = coreset_rows(rows.all_rows(), k);
   if (size == rows.all_rows()) {
     std::vector<KeyedRow> all;
     for (std::size_t i = 0; i < rows.shape().n; ++i) {
@@ -164,7 +164,7 @@ Coreset coreset_of(JobRows& rows, std::size_t k, Random& random, const std::func
   }
 
   const std::size_t d = rows.shape().d;
-  const std::size_t more = std::max(k, least_pilots);
+  const std::size_t more = std::max(pilots_each, least_pilots);
   std::vector<KeyedRow> drawn = lowest_by_weight(rows, more, Random(random.bits()));
   std::vector<KeyedRow> pilots;
   DistinctRows distinct(d, 2 * more);

@@ -31,7 +31,8 @@ std::vector<std::size_t> draw_by_weight(JobRows& rows, std::size_t count, Random
 /// `count` rows, drawn in the same way but with repeats, so that they can stand for the table without weights.
 std::vector<std::size_t> resample_by_weight(JobRows& rows, std::size_t count, Random& random);
 
-/// It calls `between_passes`, which may throw, as it goes.
-Coreset coreset_of(JobRows& rows, std::size_t k, Random& random, const std::function<void()>& between_passes);
+/// Of about `size` rows. Each pass adds so many pilots. It calls `between_passes`, which may throw, as it goes.
+Coreset coreset_of(JobRows& rows, std::size_t size, std::size_t pilots_each, Random& random,
+                   const std::function<void()>& between_passes);
 
 }  // namespace kmbench::engine

@@ -24,7 +24,14 @@ void validate_options(const FitOptions& options) {
   if (options.metric == Metric::cosine && options.integer_centroids)
     throw InputError("centres of unit length cannot be whole numbers; leave out cosine or the integer centroids");
   if (options.restarts < 1) throw InputError(fmt::format("restarts is {}; it must be 1 or more", options.restarts));
-  start_named(options.init);
+  const StartMethod method = start_named(options.init);
+  if (options.passes < 0 || options.passes > most_search_passes)
+    throw InputError(fmt::format("passes is {}; it must be from 1 to {}, or 0 for the usual number", options.passes,
+                                 most_search_passes));
+  if (options.passes > 0 &&
+      (!options.start.empty() || (method != StartMethod::search && method != StartMethod::automatic)))
+    throw InputError(
+        "passes are those of the search for a start; leave them out, or choose the start \"search\" or \"auto\"");
 }
 
 /// Returns how many centres a given start has.
@@ -44,22 +51,6 @@ std::size_t validate_start(const FitOptions& options, std::size_t d, std::size_t
   require_values(start, ValueRule::finite, 0, Input::start, threads);
   if (options.metric == Metric::cosine) require_no_zero_row(start, 0, Input::start);
   return k;
-}
-
-void require_places(const ContextState& context, const FitOptions& options, const FitOutput& output,
-                    const Shape& shape) {
-  if (!options.start.empty()) context.require_place(options.start.data(), options.start_memory, "the start's centres");
-  if (shape.weighted) context.require_place(options.weights.data(), options.weights_memory, "the weights");
-  const Labels& labels = output.labels;
-  if (labels.n != shape.n || labels.width < label_width(shape.k) || labels.width == 3 || labels.width > 4) {
-    throw InputError(
-        fmt::format("the output has {} labels of {} bytes; it needs {}, of 1, 2 or 4 bytes and at least {}", labels.n,
-                    labels.width, shape.n, label_width(shape.k)));
-  }
-  for (const void* array : std::initializer_list<const void*>{output.centres, labels.data, output.counts}) {
-    if (array == nullptr) throw InputError("one of the output's addresses is null");
-    context.require_place(array, output.memory, "the output's arrays");
-  }
 }
 
 bool needs_chunks(JobRows& rows, Shape shape) {
@@ -83,6 +74,34 @@ Shape validate_fit(const Points& points, const FitOptions& options, int threads,
   if (options.weights_memory == Memory::host) validate_weights(options.weights, first_row, threads);
   return {points.n, points.d,         k,        points.type,    options.integer_centroids,
           threads,  options.strategy, weighted, options.metric, options.empty};
+}
+
+void require_places(const ContextState& context, const FitOptions& options, const FitOutput& output, const Shape& shape,
+                    bool labelled) {
+  if (!options.start.empty()) context.require_place(options.start.data(), options.start_memory, "the start's centres");
+  if (shape.weighted) context.require_place(options.weights.data(), options.weights_memory, "the weights");
+  const Labels& labels = output.labels;
+  if (labelled &&
+      (labels.n != shape.n || labels.width < label_width(shape.k) || labels.width == 3 || labels.width > 4)) {
+    throw InputError(
+        fmt::format("the output has {} labels of {} bytes; it needs {}, of 1, 2 or 4 bytes and at least {}", labels.n,
+                    labels.width, shape.n, label_width(shape.k)));
+  }
+  const std::array<const void*, 3> arrays{output.centres, labels.data, output.counts};
+  for (const void* array : std::span(arrays).first(labelled ? 3 : 1)) {
+    if (array == nullptr) throw InputError("one of the output's addresses is null");
+    context.require_place(array, output.memory, "the output's arrays");
+  }
+}
+
+Start start_of(JobRows& rows, const FitOptions& options, int restart) {
+  if (options.start.empty()) {
+    const TraceRange range("start");
+    return choose_start(rows, StartRequest::of(options, restart), [&] { rows.context().report({restart, 0}); });
+  }
+  if (options.start_memory == Memory::device)
+    require_finite_start(rows.kernels(), points_of(options.start, rows.shape().d));
+  return {{}, {}, options.start, options.start_memory};
 }
 
 int restarts_of(const FitOptions& options) {
@@ -198,6 +217,20 @@ void Run::deliver(const FitOutput& output) const {
   deliver_labels(kernels, job_.labels, labels_memory_, output.labels, output.memory);
 }
 
+FitSummary Run::finish(const Progress& progress, double inertia, const FitOutput& output) const {
+  deliver(output);
+  const std::vector<std::size_t> sizes = counts(false);
+  rows_.kernels().copy(output.counts, output.memory, sizes.data(), Memory::host, sizes.size() * sizeof sizes[0]);
+  const bool has_weightless = rows_.is_weighted() && rows_.weight_range()->min == 0;
+  return {progress.rounds,
+          progress.converged,
+          inertia,
+          static_cast<std::size_t>(std::ranges::count(sizes, 0U)),
+          notices_of(options_.max_iter, progress.converged, has_weightless ? counts(true) : sizes),
+          implementation_name(rows_.context().backend()),
+          strategy_};
+}
+
 FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output,
                      Communicator* ranks) {
   ContextState& context = data.context().state();
@@ -214,34 +247,15 @@ FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const 
   require_places(context, options, output, shape);
   if (options.integer_centroids) prepared.require(ValueRule::whole, shape.threads);
   JobRows rows(context, prepared, {options.weights, options.weights_memory}, options.metric, shape.threads, ranks);
-  const bool given = !options.start.empty();
-  if (given && options.start_memory == Memory::device)
-    require_finite_start(rows.kernels(), points_of(options.start, shape.d));
 
   FitSummary best;
   for (int restart = 0; restart < restarts_of(options); ++restart) {
-    Start start;
-    if (!given) {
-      const TraceRange seeding("start");
-      start = choose_start(rows, shape.k, start_named(options.init), options.seed + static_cast<unsigned>(restart),
-                           [&] { context.report({restart, 0}); });
-    }
-    Run run(rows, options, given ? options.start : start.centres, given ? options.start_memory : Memory::host,
-            restart == 0 ? output : FitOutput(), restart);
+    const Start start = start_of(rows, options, restart);
+    Run run(rows, options, start.view(), start.memory, restart == 0 ? output : FitOutput(), restart);
     const Progress progress = run.solve();
     const double inertia = run.inertia();
     if (restart > 0 && best.inertia <= inertia) continue;
-    run.deliver(output);
-    const std::vector<std::size_t> counts = run.counts(false);
-    rows.kernels().copy(output.counts, output.memory, counts.data(), Memory::host, counts.size() * sizeof counts[0]);
-    const bool has_weightless = rows.is_weighted() && rows.weight_range()->min == 0;
-    best = {progress.rounds,
-            progress.converged,
-            inertia,
-            static_cast<std::size_t>(std::ranges::count(counts, 0U)),
-            notices_of(options.max_iter, progress.converged, has_weightless ? run.counts(true) : counts),
-            implementation_name(context.backend()),
-            run.strategy()};
+    best = run.finish(progress, inertia, output);
     if (!start.notice.empty()) best.notices.insert(best.notices.begin(), start.notice);
   }
   if (restarts_of(options) < options.restarts) best.notices.emplace_back(ran_once_notice);

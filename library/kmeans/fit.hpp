@@ -3,6 +3,7 @@
 
 #include "kmbench/engine.hpp"
 #include "library/kmeans/lloyd.hpp"
+#include "library/kmeans/start.hpp"
 
 namespace kmbench::engine {
 
@@ -14,6 +15,14 @@ constexpr const char* implementation_name(Backend backend) {
 /// As `check_fit`, for points and weights that are the rows from `first_row` on of a table of n. It leaves the values
 /// of a start and of weights that are on a GPU to the fit.
 Shape validate_fit(const Points& points, const FitOptions& options, int threads, std::size_t first_row, std::size_t n);
+
+/// Throws InputError unless the caller's arrays can be used where they lie. Without `labelled`, only centres are
+/// written.
+void require_places(const ContextState& context, const FitOptions& options, const FitOutput& output, const Shape& shape,
+                    bool labelled = true);
+
+/// The one that is given, or else chosen.
+Start start_of(JobRows& rows, const FitOptions& options, int restart);
 
 /// One, if the start does not depend on the seed.
 int restarts_of(const FitOptions& options);
@@ -45,6 +54,8 @@ class Run : Immovable {
   [[nodiscard]] std::vector<std::size_t> counts(bool weighed) const;
   /// Copies the labels, and the centres unless the output's are null.
   void deliver(const FitOutput& output) const;
+  /// Delivers all of the answer, and returns the rest.
+  [[nodiscard]] FitSummary finish(const Progress& progress, double inertia, const FitOutput& output) const;
 
   [[nodiscard]] const std::string& strategy() const { return strategy_; }
 

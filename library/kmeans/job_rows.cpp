@@ -140,13 +140,8 @@ OwnedPoints JobRows::read(std::size_t first, std::size_t count) const {
   return converts() ? converted(*cpu::row_kernels(threads_), rows, first) : OwnedPoints{rows, room};
 }
 
-std::vector<double> JobRows::gather(std::span<const std::size_t> rows) const {
+std::vector<double> JobRows::gather_own(std::span<const std::size_t> own) const {
   const std::size_t d = shape_.d;
-  const auto is_own = [&](std::size_t row) { return row >= first_row() && row < first_row() + shape_.n; };
-  std::vector<std::size_t> own;
-  for (const std::size_t row : rows) {
-    if (is_own(row)) own.push_back(row - first_row());
-  }
   std::vector<double> values = own.empty() ? std::vector<double>() : data_.gather(own);
   for (std::size_t at = 0; cosine_ && at < own.size(); ++at) {
     const std::span<double> row(&values[at * d], d);
@@ -155,8 +150,18 @@ std::vector<double> JobRows::gather(std::span<const std::size_t> rows) const {
     if (shape_.type == Element::float32)
       std::ranges::transform(row, row.begin(), [](double x) { return static_cast<float>(x); });
   }
-  if (ranks_ == nullptr) return values;
+  return values;
+}
 
+std::vector<double> JobRows::gather(std::span<const std::size_t> rows) const {
+  if (ranks_ == nullptr) return gather_own(rows);
+  const std::size_t d = shape_.d;
+  const auto is_own = [&](std::size_t row) { return row >= first_row() && row < first_row() + shape_.n; };
+  std::vector<std::size_t> own;
+  for (const std::size_t row : rows) {
+    if (is_own(row)) own.push_back(row - first_row());
+  }
+  const std::vector<double> values = gather_own(own);
   std::vector<double> all(rows.size() * d);
   for (std::size_t at = 0, taken = 0; at < rows.size(); ++at) {
     if (is_own(rows[at])) std::copy_n(&values[taken++ * d], d, &all[at * d]);

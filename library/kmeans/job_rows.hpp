@@ -65,6 +65,8 @@ class JobRows : Immovable {
 
   /// Consecutive rows of this rank, in host memory.
   OwnedPoints read(std::size_t first, std::size_t count) const;
+  /// Any rows of this rank, by its own numbers.
+  [[nodiscard]] std::vector<double> gather_own(std::span<const std::size_t> own) const;
   /// Any rows of all the ranks, in the order given.
   [[nodiscard]] std::vector<double> gather(std::span<const std::size_t> rows) const;
 

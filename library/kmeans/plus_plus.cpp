@@ -157,7 +157,7 @@ class GreedySeeding {
 
 std::vector<double> plus_plus(JobRows& rows, std::size_t k, Random& random,
                               const std::function<void()>& between_steps) {
-  const Coreset coreset = coreset_of(rows, k, random, between_steps);
+  const Coreset coreset = coreset_of(rows, coreset_rows(rows.all_rows(), k), k, random, between_steps);
   const TraceRange range("greedy");
   const CoresetTable table(rows, coreset);
   const std::size_t draws = std::max<std::size_t>(least_draws, 2 + std::bit_width(k) * 2 / 3);

@@ -5,10 +5,14 @@
 #include <numeric>
 
 #include "kmbench/error.hpp"
+#include "library/core/trace.hpp"
+#include "library/kmeans/bisection.hpp"
 #include "library/kmeans/coreset.hpp"
 #include "library/kmeans/distinct_rows.hpp"
 #include "library/kmeans/median_cut.hpp"
 #include "library/kmeans/plus_plus.hpp"
+#include "library/kmeans/search/search.hpp"
+#include "library/kmeans/search/tune.hpp"
 
 namespace kmbench::engine {
 namespace {
@@ -72,18 +76,49 @@ void take_random_rows(JobRows& rows, std::size_t k, std::uint64_t seed, Distinct
   }
 }
 
+/// Up to so many centres, k-means++ is quick on few columns.
+constexpr std::size_t most_seeded_narrow_centres = 1024;
+
+void round_each(std::span<double> values) {
+  std::ranges::transform(values, values.begin(), [](double x) { return std::round(x); });
+}
+
+/// With no centres if the search cannot take these rows.
+Start searched(JobRows& rows, const StartRequest& request, int passes, const std::function<void()>& between_steps) {
+  const TraceRange range("search");
+  Random random(request.seed);
+  const std::vector<std::size_t> seeds = (rows.is_weighted() ? draw_by_weight : sample_of)(rows, request.k, random);
+  const Buffer centres =
+      seeds.size() == request.k ? search_centres(rows, seeds, passes, random, between_steps) : nullptr;
+  if (!centres) return {};
+  const std::span found(static_cast<const double*>(centres.get()), request.k * rows.shape().d);
+  if (rows.kernels().memory() == Memory::device && !request.whole) return {{}, {}, found, Memory::device, centres};
+  Start start{std::vector<double>(found.size())};
+  rows.kernels().download(start.centres.data(), found.data(), found.size_bytes());
+  if (request.whole) round_each(start.centres);
+  return start;
+}
+
 /// Some centres, which may repeat, and may be too few or too many.
-std::vector<double> seeded_centres(JobRows& rows, std::size_t k, StartMethod method, std::uint64_t seed,
+std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request,
                                    const std::function<void()>& between_steps) {
-  Random random(seed);
-  if (method == StartMethod::plus_plus) return plus_plus(rows, k, random, between_steps);
+  Random random(request.seed);
+  const auto [k, method] = std::pair(request.k, request.method);
   const std::size_t d = rows.shape().d;
-  const std::size_t count = start_sample_rows(rows.all_rows(), k);
-  const std::vector<double> sample = rows.gather(sample_of(rows, count, random));
-  if (method == StartMethod::sampled_plus_plus)
-    return sampled_plus_plus(sample, d, k, random, rows.threads(), between_steps);
-  std::vector<double> means = median_cut(sample, d, k);
-  if (is_whole(rows.shape().type)) std::ranges::transform(means, means.begin(), [](double x) { return std::round(x); });
+  std::vector<double> means;
+  if (method == StartMethod::sampled_plus_plus || method == StartMethod::median_cut) {
+    const std::vector<double> sample = rows.gather(sample_of(rows, start_sample_rows(rows.all_rows(), k), random));
+    if (method == StartMethod::sampled_plus_plus)
+      return sampled_plus_plus(sample, d, k, random, rows.threads(), between_steps);
+    means = median_cut(sample, d, k);
+    if (is_whole(rows.shape().type)) round_each(means);
+  } else if (method != StartMethod::plus_plus && d <= most_bisected_columns &&
+             k > search::tune("narrow", most_seeded_narrow_centres)) {
+    means = bisection(rows, k, random, between_steps);
+    if (request.whole) round_each(means);
+  } else {
+    return plus_plus(rows, k, random, between_steps);
+  }
   if (!rows.is_cosine()) return means;
   // A mean of zeros has no direction.
   std::vector<double> kept;
@@ -107,25 +142,44 @@ StartMethod start_named(std::string_view word) {
   throw InputError(fmt::format("there is no start \"{}\"; choose {}", word, start_choices));
 }
 
-Start choose_start(const Points& points, std::size_t k, StartMethod method, std::uint64_t seed, int threads,
-                   std::span<const double> weights, Metric metric) {
+StartRequest StartRequest::of(const FitOptions& options, int restart) {
+  return {options.k, start_named(options.init), options.seed + static_cast<unsigned>(restart), options.passes,
+          options.integer_centroids};
+}
+
+int search_passes(const StartRequest& request, std::size_t n, std::size_t d) {
+  const std::size_t k = request.k;
+  const bool pays = d > most_bisected_columns && k >= 32 && n >= 8 * k;
+  const bool asked = request.method == StartMethod::search ||
+                     (request.method == StartMethod::automatic && (request.passes > 0 || pays));
+  if (!asked || !search::can_take(d, k)) return 0;
+  if (request.passes > 0) return request.passes;
+  // With many centres most passes are cheap.
+  return k >= 1024 ? 24 : 12;
+}
+
+Start choose_start(const Points& points, const StartRequest& request, int threads, std::span<const double> weights,
+                   Metric metric) {
   ContextState context({});
   HostPoints data(view_of(points), threads);
   data.require(ValueRule::finite, threads);
   JobRows rows(context, data, {weights}, metric, threads);
-  return choose_start(rows, k, method, seed, [] {});
+  return choose_start(rows, request, [] {});
 }
 
-Start choose_start(JobRows& rows, std::size_t k, StartMethod method, std::uint64_t seed,
-                   const std::function<void()>& between_steps) {
+Start choose_start(JobRows& rows, const StartRequest& request, const std::function<void()>& between_steps) {
+  const std::size_t k = request.k;
   require_start_size(k, rows.all_rows());
   rows.weight_range();
   const std::size_t d = rows.shape().d;
+  if (const int passes = search_passes(request, rows.all_rows(), d); passes > 0) {
+    if (Start start = searched(rows, request, passes, between_steps); !start.view().empty()) return start;
+  }
   DistinctRows chosen(d, k);
-  if (method == StartMethod::random) {
-    take_random_rows(rows, k, seed, chosen);
-  } else if (method != StartMethod::first) {
-    const std::vector<double> seeded = seeded_centres(rows, k, method, seed, between_steps);
+  if (request.method == StartMethod::random) {
+    take_random_rows(rows, k, request.seed, chosen);
+  } else if (request.method != StartMethod::first) {
+    const std::vector<double> seeded = seeded_centres(rows, request, between_steps);
     take_distinct({seeded.data(), Element::float64, seeded.size() / d, d}, {}, k, chosen);
   }
   // A sample can miss rare rows, so what it leaves open comes from the whole table.

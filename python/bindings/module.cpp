@@ -1,7 +1,6 @@
 // kmbench._engine, which kmbench/_engine.pyi describes. The package's Python checks the arguments' types and ranges.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -29,29 +28,42 @@ auto numpy_of(std::span<T> values, const std::shared_ptr<Owner>& owner) {
   return nb::ndarray<nb::numpy, T, nb::ndim<1>>(values.data(), {values.size()}, capsule);
 }
 
+/// The centres, and then the labels and the counts unless they are not wanted.
+using Answer = std::vector<const Array*>;
+
+FitOutput output_of(const Answer& answer) {
+  FitOutput output{.centres = static_cast<double*>(answer.at(0)->data), .memory = answer[0]->memory};
+  if (answer.size() < 3) return output;
+  output.labels = {answer[1]->data, sizeof(std::int32_t), answer[1]->size()};
+  output.counts = static_cast<std::size_t*>(answer[2]->data);
+  return output;
+}
+
+/// With a history, the points are one batch of a stream.
 nb::tuple fit_points(const Array& points, const std::string& type, const Array* start, const Array* weights,
-                     FitOptions options, const std::array<const Array*, 3>& answer, const Request& request) {
+                     FitOptions options, const Answer& answer, const Request& request, MiniBatchHistory* history) {
   const bool is_batch = points.shape.size() == 3;
   std::vector<MatrixView> views;
   while (views.size() < (is_batch ? points.shape[0] : 1)) views.push_back(points.view(type, views.size()));
   if (start != nullptr) std::tie(options.start, options.start_memory) = std::pair(start->doubles(), start->memory);
   if (weights != nullptr)
     std::tie(options.weights, options.weights_memory) = std::pair(weights->doubles(), weights->memory);
-  const auto [centres, labels, counts] = answer;
-  const FitOutput output{static_cast<double*>(centres->data),
-                         {labels->data, sizeof(std::int32_t), labels->size()},
-                         static_cast<std::size_t*>(counts->data),
-                         labels->memory};
+  const FitOutput output = output_of(answer);
   const MatrixView& first = views.front();
   const Shape shape{first.n, first.d, options.k,          first.type,     options.integer_centroids,
                     1,       {},      weights != nullptr, options.metric, options.empty};
-  const bool seeded = start == nullptr && options.init.ends_with("++");
+  const bool seeded =
+      start == nullptr && (options.init.ends_with("++") || options.init == "auto" || options.init == "search");
   const std::shared_ptr<Session> session = Session::at(
       place_of(request, {shape, options.max_iter, start != nullptr ? 1 : options.restarts, seeded, views.size()}));
   std::vector<FitSummary> fits;
   session->call(request, [&](const Context& context) {
-    fits = is_batch ? fit_batch(context, views, options, output)
-                    : std::vector{fit(PreparedData(context, first), options, output)};
+    if (is_batch) {
+      fits = fit_batch(context, views, options, output);
+    } else {
+      const PreparedData data(context, first);
+      fits = {history != nullptr ? partial_fit(data, options, *history, output) : fit(data, options, output)};
+    }
   });
   nb::list summaries;
   for (const FitSummary& own : fits)
@@ -230,7 +242,18 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def_rw("integer_centroids", &FitOptions::integer_centroids)
       .def_rw("metric", &FitOptions::metric)
       .def_rw("empty", &FitOptions::empty)
-      .def_rw("tol", &FitOptions::tol);
+      .def_rw("tol", &FitOptions::tol)
+      .def_rw("passes", &FitOptions::passes);
+
+  module.attr("history_columns") = MiniBatchHistory::extra_columns;
+  nb::class_<MiniBatchHistory>(module, "History")
+      .def(
+          "__init__",
+          [](MiniBatchHistory* self, const Array& values, std::uint64_t rows_seen, bool moves) {
+            new (self)
+                MiniBatchHistory{{static_cast<double*>(values.data), values.size()}, values.memory, rows_seen, moves};
+          },
+          nb::keep_alive<1, 2>());
 
   nb::class_<KeptIndex>(module, "Index")
       .def(nb::init<const Array&, const std::string&, Metric, std::size_t, const Request&>(), nb::keep_alive<1, 2>())
@@ -246,7 +269,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def("inertia", &KeptCentres::inertia, "shown"_a, "points"_a, "type"_a, "weights"_a.none(), "request"_a);
 
   module.def("fit", fit_points, "points"_a, "type"_a, "start"_a.none(), "weights"_a.none(), "options"_a, "answer"_a,
-             "request"_a);
+             "request"_a, "history"_a.none());
   module.def("place_to_apply", [](const Array& points, const std::string& type, std::size_t k, const Request& request) {
     const MatrixView view = points.view(type);
     return place_of(request, {{view.n, view.d, k, view.type}});

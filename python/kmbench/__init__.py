@@ -1,8 +1,8 @@
 """Fast k-means and nearest neighbours, on the CPU or a GPU, with the exact float64 answer.
 
-`KMeans` and `NearestNeighbors` stand in for scikit-learn's. `kmeans` needs only NumPy, and also solves batches.
-`race` times your own functions in the benchmark harness, `results` reads what the `kmbench` command measured, and
-`kmbench.worker` is the kit for writing a worker.
+`KMeans`, `MiniBatchKMeans` and `NearestNeighbors` stand in for scikit-learn's. `kmeans` needs only NumPy, and also
+solves batches. `race` times your own functions in the benchmark harness, `results` reads what the `kmbench` command
+measured, and `kmbench.worker` is the kit for writing a worker.
 """
 
 import importlib.util
@@ -14,16 +14,26 @@ from ._kmeans import KMeansResult, kmeans
 from ._options import why_no_gpu
 from ._race import race
 
-__all__ = ["KMeans", "KMeansResult", "NearestNeighbors", "built_with_cuda", "kmeans", "race", "why_no_gpu"]
+__all__ = [
+    "KMeans",
+    "KMeansResult",
+    "MiniBatchKMeans",
+    "NearestNeighbors",
+    "built_with_cuda",
+    "kmeans",
+    "race",
+    "why_no_gpu",
+]
 __version__: str = _engine.version
 built_with_cuda: bool = _engine.built_with_cuda
 
 if TYPE_CHECKING:
     from ._estimator import KMeans
+    from ._minibatch import MiniBatchKMeans
     from ._neighbors import NearestNeighbors
 else:
     # scikit-learn is optional, and takes a second to import.
-    _ESTIMATORS = {"KMeans": "._estimator", "NearestNeighbors": "._neighbors"}
+    _ESTIMATORS = {"KMeans": "._estimator", "MiniBatchKMeans": "._minibatch", "NearestNeighbors": "._neighbors"}
 
     def __getattr__(name: str) -> object:
         if name in _ESTIMATORS:

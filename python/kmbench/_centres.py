@@ -16,7 +16,11 @@ Call = Callable[[_engine.Centres, _engine.Array], float | None]
 def _comparable(points: Points, centres: object) -> tuple[Array, Library]:
     """The centres as contiguous bytes, on the host or on the points' card."""
     array, library = real_array(centres, "cluster_centers_")
-    if library.gpu_of(array) is not None and type(library) is type(points.library) and library.gpu_of(array) == points.gpu:
+    if (
+        library.gpu_of(array) is not None
+        and type(library) is type(points.library)
+        and library.gpu_of(array) == points.gpu
+    ):
         if library.is_contiguous(array) and library.type_of(array) in ("float32", "float64"):
             return array, library
         return doubles_for(points, array, "cluster_centers_", tuple(array.shape)), library
@@ -24,7 +28,7 @@ def _comparable(points: Points, centres: object) -> tuple[Array, Library]:
     return np.require(host, np.float32 if host.dtype == np.float32 else np.float64, ["C", "A"]), NUMPY
 
 
-def _to_use(points: Points, shown: Array, exact: Array | None) -> Array:
+def centres_to_use(points: Points, shown: Array, exact: Array | None) -> Array:
     """The float64 centres of the fit, if those that are shown were rounded from them."""
     shown = doubles_for(points, shown, "cluster_centers_", (len(shown), points.array.shape[1]))
     if exact is None or tuple(exact.shape) != tuple(shown.shape):
@@ -45,13 +49,20 @@ class KeptCentres:
         self._idle: list[tuple[object, _engine.Centres]] = []
 
     def apply(
-        self, call: Call, points: Points, view: _engine.Array, model: tuple[object, Array | None, str], request: _engine.Request
+        self,
+        call: Call,
+        points: Points,
+        view: _engine.Array,
+        model: tuple[object, Array | None, str],
+        request: _engine.Request,
     ) -> float:
         """`model` is the centres that are shown, those of the fit, and the metric. `view` is the exported points."""
         centres, exact, metric = model
         shown, library = _comparable(points, centres)
         if shown.ndim != 2:
-            raise ValueError(f"cluster_centers_ has the shape {tuple(shown.shape)}, and must have a row for each centre")
+            raise ValueError(
+                f"cluster_centers_ has the shape {tuple(shown.shape)}, and must have a row for each centre"
+            )
         watched = library.exported(shown)
         place = _engine.place_to_apply(view, points.type, len(shown), request) if points.gpu is None else points.gpu
         key = place, request.threads, metric, shown.shape, shown.dtype, points.array.shape[1], type(library), id(exact)
@@ -60,7 +71,7 @@ class KeptCentres:
             kept_key, prepared = self._idle.pop()
         result = call(prepared, watched) if prepared and kept_key == key and not prepared.is_inherited else None
         while prepared is None or result is None:
-            used = _to_use(points, shown, exact)
+            used = centres_to_use(points, shown, exact)
             chosen = one_of("metric", metric, _engine.Metric.__members__)
             prepared = _engine.Centres(library_of(used).exported(used), chosen, watched, shown.nbytes, place, request)
             result = call(prepared, watched)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 version: str
 built_with_cuda: bool
+history_columns: int
 
 class Backend(enum.Enum):
     cpu = 0
@@ -49,6 +50,10 @@ class Options:
     metric: Metric
     empty: Empty
     tol: float
+    passes: int
+
+class History:
+    def __init__(self, values: Array, rows_seen: int, moves: bool, /) -> None: ...
 
 class Index:
     gpu: int  # -1 for the CPU
@@ -74,7 +79,8 @@ class Centres:
     ) -> float | None: ...
 
 # Fills the answer's centres, labels and counts. Returns each problem's inertia, rounds, convergence, strategy, notices
-# and number of empty clusters; and the GPU's number, or -1.
+# and number of empty clusters; and the GPU's number, or -1. With a history the points are one batch of a stream,
+# and the answer may be the centres alone.
 def fit(
     points: Array,
     type: str,
@@ -83,6 +89,7 @@ def fit(
     options: Options,
     answer: Sequence[Array],
     request: Request,
+    history: History | None,
 ) -> tuple[list[tuple[float, int, bool, str, list[str], int]], int]: ...
 
 # The GPU on which to apply k centres to points in host memory, or -1.

@@ -13,7 +13,9 @@ from ._input import Points, doubles_for, exported, points_of
 from ._libraries import Array
 from ._options import one_of, request_for, round_limit, whole
 
-STARTS = {"k-means++": "kmeans++"} | {s: s for s in ("kmeans++", "sampled-kmeans++", "median-cut", "random", "first")}
+MOST_PASSES = 10_000
+STARTS = {"auto": "auto", "search": "search", "k-means++": "kmeans++"}
+STARTS |= {name: name for name in ("kmeans++", "sampled-kmeans++", "median-cut", "random", "first")}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -68,13 +70,16 @@ class _Progress:
             self.say(f"start {restart + 1}" + (f", iteration {iterations}" if iterations else ""))
 
 
-def options_of(k: int, max_iter: int, tol: object, metric: object, empty: object) -> _engine.Options:
+def options_of(
+    k: int, max_iter: int, tol: object, metric: object, empty: object, passes: object = None
+) -> _engine.Options:
     if not isinstance(tol, numbers.Real) or not 0 <= float(tol) < math.inf:
         raise ValueError(f"tol is {tol!r}; it must be a finite number, 0 or more")
     options = _engine.Options()
     options.k, options.max_iter, options.tol = k, max_iter, float(tol)
     options.metric = one_of("metric", metric, _engine.Metric.__members__)
     options.empty = one_of("empty", empty, _engine.Empty.__members__)
+    options.passes = 0 if passes is None else whole("passes, unless it is None,", passes, 1, MOST_PASSES)
     return options
 
 
@@ -96,8 +101,12 @@ def solve(
     if start is None and k > n:
         raise ValueError(f"k = {k} must be from 1 to the n = {n} points; choose another k")
     shapes = {"float64": (*batch, k, d), "int32": (*batch, n), "int64": (*batch, k)}
-    (centres, labels, counts), answer = zip(*(points.output(shape, name) for name, shape in shapes.items()), strict=True)
-    summaries, gpu = _engine.fit(points.exported(), points.type, exported(start), exported(weights), options, answer, request)
+    (centres, labels, counts), answer = zip(
+        *(points.output(shape, name) for name, shape in shapes.items()), strict=True
+    )
+    summaries, gpu = _engine.fit(
+        points.exported(), points.type, exported(start), exported(weights), options, answer, request, None
+    )
     fields: Any = zip(*summaries, strict=True) if batch else summaries[0]
     inertia, iterations, converged, strategy, notices, unused = fields
     place = "cpu" if gpu < 0 else f"cuda:{gpu}"
@@ -114,7 +123,8 @@ def kmeans(
     x: Array,
     k: int,
     *,
-    init: str | Array = "k-means++",
+    init: str | Array = "auto",
+    passes: int | None = None,
     weights: Array | None = None,
     max_iter: int = 300,
     tol: float = 0,
@@ -137,7 +147,10 @@ def kmeans(
     k : int
         The number of clusters.
     init : str or array, (k, d) or (batch, k, d)
-        The first centroids, or how to choose them: "k-means++", "sampled-kmeans++", "median-cut", "random" or "first".
+        The first centroids, or how to choose them: "search", "k-means++", "sampled-kmeans++", "median-cut", "random"
+        or "first". "auto" chooses by n, d and k.
+    passes : int or None
+        How often the search goes over the points. More passes give a lower inertia. A number also makes "auto" search.
     weights : array, (n,) or (batch, n)
         Not negative, and not all zero. Whole weights are the same as repeated rows.
     max_iter : int
@@ -170,7 +183,7 @@ def kmeans(
     >>> kmeans([[0.0], [1.0], [10.0], [11.0]], 2, init="first").centroids.tolist()
     [[0.5], [10.5]]
     """
-    options = options_of(whole("k", k, 1), round_limit(max_iter, 0), tol, metric, empty)
+    options = options_of(whole("k", k, 1), round_limit(max_iter, 0), tol, metric, empty, passes)
     options.seed = whole("seed", seed, 0, 2**64 - 1)
     options.restarts = whole("restarts", restarts, 1)
     options.integer_centroids = bool(integer_centroids)

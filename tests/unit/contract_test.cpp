@@ -66,7 +66,7 @@ TEST(Registry, AnImplementationDeclinesWhatItDoesNotName) {
 TEST(Contract, EveryStartRepeatsCentreZeroWhenDistinctRowsRunOut) {
   for (const auto method : {engine::StartMethod::first, engine::StartMethod::random, engine::StartMethod::plus_plus,
                             engine::StartMethod::median_cut}) {
-    const engine::Start start = engine::choose_start(data::table_of(Doubles{7, 7, 7, 9, 9}, 1), 3, method, 1);
+    const engine::Start start = engine::choose_start(data::table_of(Doubles{7, 7, 7, 9, 9}, 1), {3, method, 1});
     EXPECT_EQ(start.centres[0] + start.centres[1], 16);
     EXPECT_EQ(start.centres[2], start.centres[0]);
     EXPECT_FALSE(start.notice.empty());
@@ -83,7 +83,7 @@ TEST(Contract, AMisleadingRehearsalChangesNoBit) {
       value = std::exp(static_cast<double>(1 + seed % 3) * kind.gaussian());
     }
     const data::Table points = data::table_of(values, 1);
-    const Doubles start = engine::choose_start(points, 2 + seed % 9, engine::StartMethod::first, 1).centres;
+    const Doubles start = engine::choose_start(points, {2 + seed % 9, engine::StartMethod::first, 1}).centres;
     const KMeansJob job{points, start, 12};
     EXPECT_TRUE(is_the_references(run_named("tuned-cpu", job), job)) << "seed " << seed;
   }
@@ -114,7 +114,7 @@ TEST(Contract, EveryInstructionSetScoresLongRowsWithinItsBound) {
            {halfway_table<double>(d), halfway_table<float>(d), halfway_table<Float16>(d), halfway_table<BFloat16>(d),
             halfway_table<std::uint16_t>(d), halfway_table<std::uint8_t>(d)}) {
         for (const auto& [k, rounds] : {std::pair(2U, 0), std::pair(2U, 4), std::pair(9U, 4)}) {
-          const Doubles start = engine::choose_start(points, k, engine::StartMethod::first, 1).centres;
+          const Doubles start = engine::choose_start(points, {k, engine::StartMethod::first, 1}).centres;
           const KMeansJob job{points, start, rounds};
           EXPECT_TRUE(is_the_references(run_named("tuned-cpu", job), job))
               << hwy::TargetName(target) << ", " << name_of(points.type) << ", d = " << d << ", k = " << k;
@@ -133,7 +133,7 @@ TEST(Contract, EveryInstructionSetGivesTheReferencesBits) {
       const auto type =
           static_cast<Element>(bench::suits_whole(kind) ? (seed + seed / 12) % 4 : 2 + (seed + seed / 12) % 2);
       const data::Table points = bench::awkward_table(kind, type, 701, std::array{1U, 2U, 3U, 19U}.at(seed / 12), seed);
-      const Doubles start = engine::choose_start(points, 3 + seed, engine::StartMethod::first, 1).centres;
+      const Doubles start = engine::choose_start(points, {3 + seed, engine::StartMethod::first, 1}).centres;
       const NearestResult neighbours = run(*find_implementation(Problem::nearest, "tuned-cpu"), NearestJob{points});
       EXPECT_EQ(bench::NearestJudge({points}).judge(neighbours).verdict, Verdict::exact)
           << hwy::TargetName(target) << ", seed " << seed;

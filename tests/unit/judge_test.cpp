@@ -12,7 +12,7 @@ namespace {
 struct Judging : testing::Test {
   static KMeansInput make_input(int max_iter) {
     KMeansInput made{awkward_table(Awkward::blobs, Element::float32, 3000, 2, 3), {}, {max_iter}};
-    made.start = engine::choose_start(made.points, 9, engine::StartMethod::first, 1).centres;
+    made.start = engine::choose_start(made.points, {9, engine::StartMethod::first, 1}).centres;
     return made;
   }
   static KMeansResult answer_after(int rounds) {

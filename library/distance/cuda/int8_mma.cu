@@ -3,7 +3,7 @@
 //
 // A sum does not depend on the order of its columns. So lane 4 g + t simply reads bytes 32 t to 32 t + 31 of a chunk,
 // of points and centres alike, and feeds them to the instructions in that order.
-#include "library/distance/cuda/int8_ranking.cuh"
+#include "library/distance/cuda/int8_nominating.cuh"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -108,8 +108,12 @@ void queue_mma_shortlists(Gpu& gpu, const Product& product, const Shortlists& ou
   (wants_small_classes(product) ? queue_mma<Shortlisting<4>> : queue_mma<Shortlisting<1>>)(gpu, product, out);
 }
 
+void queue_mma_nominees(Gpu& gpu, const Product& product, const Nominees& out) {
+  (out.lists != nullptr ? queue_mma<Nominating<true>> : queue_mma<Nominating<false>>)(gpu, product, out);
+}
+
 }  // namespace
 
-Int8Scorer mma_scorer() { return {queue_mma_shortlists, queue_mma<Marking>}; }
+Int8Scorer mma_scorer() { return {queue_mma_shortlists, queue_mma<Marking>, queue_mma_nominees}; }
 
 }  // namespace kmbench::engine::gpu

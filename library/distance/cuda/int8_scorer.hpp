@@ -4,7 +4,7 @@
 
 #include "kmbench/points.hpp"
 #include "library/core/cuda/gpu.hpp"
-#include "library/distance/int8.hpp"
+#include "library/distance/nominees.hpp"
 
 namespace kmbench::engine::gpu {
 
@@ -151,10 +151,24 @@ struct Candidates {
   }
 };
 
+/// What nominees.hpp describes, for the rows that count. The points' own terms are not read.
+struct Nominees {
+  const int8::RoundedRow* rows;
+  int8::NearestTwo* nearest;  ///< by place in the product
+  std::uint32_t* lists;       ///< by row; may be null
+};
+
+/// Where such a product's table has a centre, so that one lane gets all of a class.
+KMBENCH_HOST_DEVICE inline unsigned nominating_place(unsigned j) {
+  return j / tile_centres * tile_centres + j % int8::class_size / 2 * 8 + j % tile_centres / int8::class_size * 2 +
+         j % 2;
+}
+
 /// One kind of tensor-core instruction. All kinds give the same results.
 struct Int8Scorer {
   void (*shortlists)(Gpu&, const Product&, const Shortlists&);
   void (*candidates)(Gpu&, const Product&, const Candidates&);
+  void (*nominees)(Gpu&, const Product&, const Nominees&);
 };
 
 /// `mma.sync`, for every supported card.

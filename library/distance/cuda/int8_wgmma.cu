@@ -5,7 +5,7 @@
 //
 // Where the ring holds more than a tile, the warpgroups take turns on the tensor cores. One then multiplies while the
 // others rank; left alone they would all multiply, and then all rank.
-#include "library/distance/cuda/int8_ranking.cuh"
+#include "library/distance/cuda/int8_nominating.cuh"
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 #include "library/distance/cuda/hopper.cuh"
@@ -252,9 +252,13 @@ void queue_wgmma_shortlists(Gpu& gpu, const Product& product, const Shortlists& 
   (wants_small_classes(product) ? queue_wgmma<Shortlisting<4>> : queue_wgmma<Shortlisting<1>>)(gpu, product, out);
 }
 
+void queue_wgmma_nominees(Gpu& gpu, const Product& product, const Nominees& out) {
+  (out.lists != nullptr ? queue_wgmma<Nominating<true>> : queue_wgmma<Nominating<false>>)(gpu, product, out);
+}
+
 }  // namespace
 
-Int8Scorer wgmma_scorer() { return {queue_wgmma_shortlists, queue_wgmma<Marking>}; }
+Int8Scorer wgmma_scorer() { return {queue_wgmma_shortlists, queue_wgmma<Marking>, queue_wgmma_nominees}; }
 
 bool has_wgmma_code() {
   cudaFuncAttributes attributes{};

@@ -17,6 +17,16 @@ __device__ inline int8::Key least_of_four(int8::Key key) {
   return min(key, __shfl_xor_sync(all_lanes, key, 2));
 }
 
+/// Of what so many neighbouring lanes have found. They are in the mask.
+__device__ inline int8::NearestTwo nearest_among(int8::NearestTwo own, unsigned mask, unsigned lanes) {
+  for (unsigned apart = 1; apart < lanes; apart *= 2) {
+    const std::int64_t second = __shfl_xor_sync(mask, own.second.both, apart);
+    own.enter({__shfl_xor_sync(mask, own.best.both, apart)});
+    own.second.both = min(own.second.both, second);
+  }
+  return own;
+}
+
 /// The one listed centre whose bound is within `upper`, or `several_candidates`.
 __device__ inline unsigned verdict_on(const int8::Keys& keys, const Quarter& list, float upper) {
   // The candidates' count goes above the sum of their indices.

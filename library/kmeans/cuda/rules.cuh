@@ -7,20 +7,26 @@
 namespace kmbench::engine::gpu {
 
 /// For a whole block, which must see every centre's move. Afterwards it sees the progress.
-__device__ inline void close_round(const Rules& rules, Progress& progress, const double* moves, std::size_t k,
-                                   bool none_to_take = false) {
-  if (threadIdx.x < 32) {
+template <bool Many = false>
+__device__ void close_round(const Rules& rules, Progress& progress, const double* moves, std::size_t k,
+                            bool none_to_take = false) {
+  __shared__ double movements[Many ? 32 : 1];
+  // For few centres one warp is quicker than a barrier.
+  const unsigned threads = Many && k > 1024 ? blockDim.x : 32;
+  if (threadIdx.x < threads) {
     bool moved = false;
     double movement = 0;
 #pragma unroll 8
-    for (std::size_t j = lane(); j < k; j += 32) {
+    for (std::size_t j = threadIdx.x; j < k; j += threads) {
       moved |= has_moved(moves[j]);
       movement += moves[j];
     }
     for (unsigned apart = 1; rules.least_movement >= 0 && apart < 32; apart *= 2)
       movement += __shfl_xor_sync(all_lanes, movement, apart);
-    moved = __any_sync(all_lanes, moved) != 0;
-    if (lane() == 0) rules.close(progress, {moves, k, moved, movement, none_to_take});
+    if (threads > 32 && lane() == 0) movements[threadIdx.x / 32] = movement;
+    moved = (threads > 32 ? __syncthreads_or(moved) : __any_sync(all_lanes, moved)) != 0;
+    for (unsigned warp = 1; warp < threads / 32; ++warp) movement += movements[warp];
+    if (threadIdx.x == 0) rules.close(progress, {moves, k, moved, movement, none_to_take});
   }
   __syncthreads();
 }

@@ -14,6 +14,9 @@ bool suits_intervals(const Shape& shape) { return is_plain_line(shape) && shape.
 
 bool suits_boxes(const Shape& shape) { return shape.d >= 2 && shape.d <= 4 && shape.k <= most_box_centres; }
 
+/// With more, `blocks` is quicker than `cells`.
+constexpr std::size_t most_cell_centres = 640;
+
 std::size_t table_bytes(const Shape& shape, std::size_t limbs) { return (2 * limbs + 7) * shape.centre_bytes(); }
 
 std::size_t filter_bytes(const Shape& shape, std::size_t limbs) { return table_bytes(shape, limbs) + 20 * shape.n; }
@@ -78,13 +81,29 @@ constexpr std::array table{
     Strategy{
         .name = "cells",
         .takes = "two to four columns, and up to 1,024 centres whose sums fit in shared memory",
-        .applies = [](const Shape& shape) { return suits_boxes(shape) ? Applies::perhaps : Applies::never; },
+        .applies =
+            [](const Shape& shape) {
+              if (!suits_boxes(shape)) return Applies::never;
+              return shape.k <= most_cell_centres ? Applies::perhaps : Applies::if_forced;
+            },
         .bytes =
             [](const Shape& shape, std::size_t limbs) {
               return table_bytes(shape, limbs) +
                      shape.n * (row_bytes(shape.d, shape.type) + 11 + (shape.weighted ? 8 : 0));
             },
         .make = cells_assigner,
+    },
+    Strategy{
+        .name = "blocks",
+        .takes = "up to four columns",
+        .applies =
+            [](const Shape& shape) {
+              if (shape.d > 4) return Applies::never;
+              return shape.k > (shape.d == 1 ? max_interval_centres : most_cell_centres) ? Applies::surely
+                                                                                         : Applies::if_forced;
+            },
+        .bytes = [](const Shape& shape, std::size_t limbs) { return table_bytes(shape, limbs) + 28 * shape.n; },
+        .make = blocks_assigner,
     },
     Strategy{
         .name = "int8",

@@ -14,6 +14,7 @@ std::unique_ptr<Assigner> histogram_assigner(const Job& job);
 std::unique_ptr<Assigner> sorted_assigner(const Job& job);
 std::unique_ptr<Assigner> colours_assigner(const Job& job);
 std::unique_ptr<Assigner> cells_assigner(const Job& job);
+std::unique_ptr<Assigner> blocks_assigner(const Job& job);
 std::unique_ptr<Assigner> int8_assigner(const Job& job);
 std::unique_ptr<Assigner> int8_mma_assigner(const Job& job);
 std::unique_ptr<Assigner> tensor_assigner(const Job& job);

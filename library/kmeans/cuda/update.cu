@@ -63,7 +63,7 @@ __global__ __launch_bounds__(most_team_threads) void update_kernel(const __grid_
     if (state.touched != nullptr) state.touched[j] = 0;
   }
   if (is_last_block(state.blocks_done))
-    close_round(update.rules, *state.progress, state.moves, update.k, update.none_to_take);
+    close_round<true>(update.rules, *state.progress, state.moves, update.k, update.none_to_take);
 }
 
 __global__ void change_kernel(unsigned long long* sums, const SumChange* changes, std::size_t count) {
@@ -98,7 +98,8 @@ void queue_update(Gpu& gpu, const Update& update) {
   if (update.stops_for_empty)
     launch_early(gpu, empty_kernel, cuda::blocks_for(update.k, threads), threads, 0, update, nullptr);
   const std::size_t d = update.state.shape.d;
-  if (d <= 4) return launch_early(gpu, update_kernel<Alone>, grid_for(gpu, update.k, threads, 8), threads, 0, update);
+  const unsigned alone = update.k > 8192 ? most_team_threads : threads;
+  if (d <= 4) return launch_early(gpu, update_kernel<Alone>, grid_for(gpu, update.k, alone, 8), alone, 0, update);
   // Many centres fill the card with smaller blocks.
   const unsigned team = std::min(32 * cuda::blocks_for(d, 32), update.k < 512 ? most_team_threads : threads);
   launch_early(gpu, update_kernel<WholeBlock>, grid_for(gpu, update.k, 1, 32), team, 0, update);

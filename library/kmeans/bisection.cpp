@@ -1,0 +1,155 @@
+#include "library/kmeans/bisection.hpp"
+
+#include <numeric>
+
+#include "library/core/slices.hpp"
+#include "library/core/trace.hpp"
+#include "library/kmeans/coreset.hpp"
+#include "library/kmeans/search/tune.hpp"
+
+namespace kmbench::engine {
+namespace {
+
+using Columns = std::array<double, most_bisected_columns>;
+
+struct WeighedRow {
+  Columns at{};
+  double weight = 0;
+};
+
+double product_of(const Columns& one, const Columns& other) {
+  return one[0] * other[0] + one[1] * other[1] + (one[2] * other[2] + one[3] * other[3]);
+}
+
+Columns difference_of(const Columns& one, const Columns& other) {
+  return {one[0] - other[0], one[1] - other[1], one[2] - other[2], one[3] - other[3]};
+}
+
+/// Weighted sums of some rows.
+struct Moments {
+  Columns sums{};
+  double weight = 0;
+
+  void add(const Columns& row, double own) {
+    weight += own;
+    for (std::size_t c = 0; c < sums.size(); ++c) sums[c] += own * row[c];
+  }
+  [[nodiscard]] Columns mean() const {
+    const double divisor = weight > 0 ? weight : 1;
+    return {sums[0] / divisor, sums[1] / divisor, sums[2] / divisor, sums[3] / divisor};
+  }
+};
+
+struct Cell {
+  std::size_t first = 0;
+  std::size_t last = 0;
+  Columns mean{};
+  // The plane of its cut, about the mean.
+  Columns normal{};
+  double height = 0;
+  double gain = 0;
+
+  Cell() = default;
+  Cell(std::span<const WeighedRow> all, std::size_t begin, std::size_t end) : first(begin), last(end) {
+    // The rows are measured from the first of them, so that equal ones have no loss.
+    const auto rows = all.subspan(first, last - first);
+    Moments whole;
+    Columns squares{};
+    for (const WeighedRow& row : rows) {
+      const Columns shifted = difference_of(row.at, rows[0].at);
+      whole.add(shifted, row.weight);
+      for (std::size_t c = 0; c < squares.size(); ++c) squares[c] += row.weight * shifted[c] * shifted[c];
+    }
+    const Columns shift = whole.mean();
+    for (std::size_t c = 0; c < squares.size(); ++c) {
+      mean[c] = rows[0].at[c] + shift[c];
+      squares[c] = std::max(squares[c] - whole.sums[c] * shift[c], 0.0);
+    }
+    normal[static_cast<std::size_t>(std::ranges::max_element(squares) - squares.begin())] = 1;
+    for (int round = 0; round < (rows.size() > 1024 ? 0 : rounds); ++round) improve(rows, whole.weight);
+    // A cut that misses a far row gains little, and must be made all the same.
+    gain = std::max(gain, std::accumulate(squares.begin(), squares.end(), 0.0) * (rows.size() > 1024 ? .4 : floor));
+  }
+  static inline int rounds = 2; static inline double floor = .15;
+
+  [[nodiscard]] bool is_above(const Columns& shifted) const { return product_of(shifted, normal) > height; }
+
+  /// A round of k-means for two centres.
+  void improve(std::span<const WeighedRow> rows, double weight) {
+    Moments above;
+    for (const WeighedRow& row : rows) {
+      const Columns shifted = difference_of(row.at, mean);
+      above.add(shifted, is_above(shifted) ? row.weight : 0);
+    }
+    const Moments below{difference_of({}, above.sums), weight - above.weight};
+    if (above.weight == 0 || below.weight <= 0) return;
+    normal = difference_of(above.mean(), below.mean());
+    height = (product_of(above.mean(), normal) + product_of(below.mean(), normal)) / 2;
+    gain = product_of(above.sums, normal);
+  }
+
+  [[nodiscard]] std::pair<double, std::size_t> rank() const { return {-gain, first}; }
+
+  /// Keeps the rows below its plane, in their order, and returns a cell of the others. That has no rows if rounding
+  /// leaves all on one side.
+  Cell cut(std::span<WeighedRow> rows, std::span<WeighedRow> room) {
+    std::size_t lower = first;
+    std::size_t upper = first;
+    for (std::size_t i = first; i < last; ++i) {
+      const std::size_t above = is_above(difference_of(rows[i].at, mean)) ? 1 : 0;
+      rows[lower] = room[upper] = rows[i];
+      lower += 1 - above;
+      upper += above;
+    }
+    std::ranges::copy(room.subspan(first, upper - first), rows.subspan(lower).begin());
+    gain = 0;
+    if (lower == first || lower == last) return {};
+    const Cell others(rows, lower, last);
+    *this = Cell(rows, first, lower);
+    return others;
+  }
+};
+
+}  // namespace
+
+std::vector<double> bisection(JobRows& rows, std::size_t k, Random& random,
+                              const std::function<void()>& between_steps) {
+  // The pilots have only to show which rows lie far from the rest.
+  const Coreset coreset =
+      coreset_of(rows, coreset_rows(rows.all_rows(), search::tune("rich", 2) * k), 64, random, between_steps);
+  Cell::rounds = search::tune("rounds", 2); Cell::floor = search::tune("floor", .15);
+  const TraceRange range("bisection");
+  const std::size_t d = rows.shape().d;
+  const std::vector<double> values = rows.gather(coreset.rows);
+  std::vector<WeighedRow> all(coreset.rows.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    std::copy_n(&values[i * d], d, all[i].at.begin());
+    all[i].weight = coreset.weights[i];
+  }
+  std::vector<WeighedRow> room(all.size());
+  std::vector<Cell> cells{{all, 0, all.size()}};
+  while (cells.size() < k) {
+    // A half has at most half the loss as a rule, so all these would be cut before any of their halves.
+    const double greatest = std::ranges::max(cells, {}, &Cell::gain).gain;
+    if (greatest == 0) break;
+    const auto others = std::ranges::partition(cells, [=](const Cell& cell) { return 1.5 * cell.gain > greatest; });
+    const std::size_t before = cells.size();
+    const std::size_t count = std::min(before - others.size(), k - before);
+    std::ranges::nth_element(cells.begin(), cells.begin() + static_cast<std::ptrdiff_t>(count), others.begin(), {},
+                             &Cell::rank);
+    cells.resize(before + count);
+    const std::size_t pieces = std::min<std::size_t>(count, 256);
+    for_pieces(Team(rows.threads(), count * all.size() / before, 0x1000), pieces,
+               [&](std::size_t /*part*/, std::size_t piece) {
+                 for (std::size_t at = count * piece / pieces; at < count * (piece + 1) / pieces; ++at)
+                   cells[before + at] = cells[at].cut(all, room);
+               });
+    std::erase_if(cells, [](const Cell& cell) { return cell.first == cell.last; });
+  }
+  std::ranges::sort(cells, {}, &Cell::first);
+  std::vector<double> means;
+  for (const Cell& cell : cells) std::copy_n(cell.mean.begin(), d, std::back_inserter(means));
+  return means;
+}
+
+}  // namespace kmbench::engine

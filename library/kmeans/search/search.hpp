@@ -1,0 +1,26 @@
+// The search for a start: passes in mini-batches, which also move centres to where they are worth more.
+#pragma once
+
+#include <functional>
+
+#include "library/core/random.hpp"
+#include "library/kmeans/job_rows.hpp"
+#include "library/kmeans/search/rules.hpp"
+
+namespace kmbench::engine {
+
+namespace search {
+/// A row needs a second nearest centre, and its products must fit 32 bits.
+constexpr bool can_take(std::size_t d, std::size_t k) { return k >= 2 && d <= int8::most_columns; }
+/// Of a pass: as many as are wanted, if each then has two rows for a centre, and none has too many.
+constexpr std::size_t steps_for(std::size_t n, std::size_t k, std::size_t wanted) {
+  return std::max(std::min(n / (2 * k), wanted), n / most_step_rows + 1);
+}
+}  // namespace search
+
+/// From k rows of the whole table. Returns the centres in the backend's memory, or null if int8 is too coarse for these
+/// rows or weights. It calls `between_passes`, which may throw, as it goes.
+Buffer search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, Random& random,
+                      const std::function<void()>& between_passes);
+
+}  // namespace kmbench::engine

@@ -1,0 +1,162 @@
+// The search, fed by the caller. Nothing is known of the batches to come, so the running averages forget ever more
+// slowly, and each call rounds its rows and the centres in a frame of its own.
+#include <fmt/core.h>
+
+#include "library/core/trace.hpp"
+#include "library/kmeans/fit.hpp"
+#include "library/kmeans/passes.hpp"
+#include "library/kmeans/search/search.hpp"
+#include "library/kmeans/search/searcher.hpp"
+#include "library/kmeans/search/tune.hpp"
+#include "library/kmeans/start.hpp"
+
+namespace kmbench {
+namespace engine {
+namespace {
+
+static_assert(MiniBatchHistory::extra_columns == search::standing_columns);
+
+/// The share that so many new rows get of a running average. A row's part grows as a power of its place in the stream.
+double share_of(double rows, double seen) {
+  const double power = search::tune("forget", 4);
+  return power * rows / (power * rows + seen);
+}
+
+/// The arrays are in the backend's memory.
+struct Model {
+  std::size_t k;
+  double* centres;
+  double* history;
+  std::uint64_t rows_seen;
+};
+
+/// Returns false, and changes nothing, if int8 is too coarse for the batch.
+bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool moves) {
+  const std::size_t k = model.k;
+  const std::size_t n = rows.shape().n;
+  const std::size_t d = rows.shape().d;
+  if (!search::can_take(d, k)) return false;
+  RowKernels& kernels = rows.kernels();
+  const Points centres{model.centres, Element::float64, k, d};
+  std::vector<ColumnRange> columns = kernels.scan(centres);
+  for (std::size_t c = 0; c < d; ++c) columns[c].merge(rows.columns()[c]);
+  std::vector<double> some(std::min(k, search::middle_rows) * d);
+  kernels.download(some.data(), model.centres, some.size() * sizeof(double));
+  const std::size_t steps = search::steps_for(n, 2 * k, 16);
+  search::Searcher searcher(rows, {k, search::middle_of(some, d), columns, steps});
+  searcher.load(centres, model.history);
+  Random random(seed, model.rows_seen);
+  searcher.deal(random);
+  const double each = static_cast<double>(n) / static_cast<double>(steps);
+  for (std::size_t step = 0; step < steps; ++step) {
+    const double seen = static_cast<double>(model.rows_seen) + each * static_cast<double>(step);
+    const double share = share_of(each, seen);
+    const auto keep = static_cast<float>(1 - share);
+    const auto take = static_cast<float>(share / each);
+    const auto number = static_cast<std::int32_t>(step + 1);
+    searcher.step(step, {.number = number,
+                         .audits = true,
+                         .keep = {keep, keep},
+                         .take = take,
+                         .least_share = static_cast<float>(share),
+                         .most_share = 0,
+                         .one_row = take,
+                         .unit = static_cast<float>(1 / each)});
+    // Each move has to settle, so they become as rare as the averages are slow.
+    const double expected = share * static_cast<double>(k) / search::tune("rare", 16);
+    if (moves && seen > search::tune("wait", 8) * static_cast<double>(k) && random.uniform() < expected)
+      searcher.move(number, static_cast<std::size_t>(static_cast<double>(k) / std::max(expected, 1.0)),
+                    search::tune("price", 1.5), random);
+  }
+  if (!searcher.is_resolved()) return false;
+  searcher.store(model.centres, model.history);
+  return true;
+}
+
+/// The same running means from the contract's own labels and sums, with no moves.
+void average_batch(JobRows& rows, const Model& model) {
+  RowKernels& kernels = rows.kernels();
+  const std::size_t k = model.k;
+  const std::size_t d = rows.shape().d;
+  const std::size_t width = d + search::standing_columns;
+  const SumLayout layout(rows.columns(), rows.shape().n, rows.weight_range());
+  std::vector<std::int64_t> sums(k * layout.stride());
+  const Buffer totals = kernels.zeros(sums.size() * sizeof sums[0]);
+  const Buffer scaled =
+      working_centres(kernels, {model.centres, Element::float64, k, d}, kernels.memory(), rows.is_cosine());
+  label_pieces(rows, static_cast<const double*>(scaled.get()), k, {}, {}, [&](const LabelledPiece& piece) {
+    add_piece(rows, piece, layout, k, static_cast<std::uint64_t*>(totals.get()));
+  });
+  std::vector<double> centres(k * d);
+  std::vector<double> history(k * width);
+  kernels.download(sums.data(), totals.get(), sums.size() * sizeof sums[0]);
+  kernels.download(centres.data(), model.centres, centres.size() * sizeof(double));
+  kernels.download(history.data(), model.history, history.size() * sizeof(double));
+  const auto n = static_cast<double>(rows.shape().n);
+  const double share = share_of(n, static_cast<double>(model.rows_seen));
+  for (std::size_t j = 0; j < k; ++j) {
+    const std::int64_t* own = &sums[j * layout.stride()];
+    const double mass = layout.mass(own);
+    const double added = mass / (layout.is_weighted() ? weight_scale : 1) * share / n;
+    double* masses = &history[j * width];
+    masses[0] = masses[0] * (1 - share) + added / 2;
+    masses[1] = masses[1] * (1 - share) + added / 2;
+    for (std::size_t c = 0; c < d && added / 2 > 0; ++c) {
+      double& centre = centres[j * d + c];
+      centre += (layout.mean(own + c, layout.bases[c], mass) - centre) * (added / (masses[0] + masses[1]));
+    }
+  }
+  kernels.upload(model.centres, centres.data(), centres.size() * sizeof(double));
+  kernels.upload(model.history, history.data(), history.size() * sizeof(double));
+}
+
+}  // namespace
+}  // namespace engine
+
+FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, MiniBatchHistory& history,
+                       const FitOutput& output) {
+  using namespace engine;
+  ContextState& context = batch.context().state();
+  const ContextState::Lock lock(context);
+  const TraceRange range("partial fit");
+  const Points& points = batch.state().points();
+  if (options.integer_centroids)
+    throw InputError("running means cannot be whole numbers; leave out the integer centroids");
+  FitOptions labelling = options;
+  labelling.max_iter = 0;
+  const Shape shape = validate_fit(points, labelling, context.threads(options.threads), 0, points.n);
+  const std::size_t size = shape.k * (shape.d + MiniBatchHistory::extra_columns);
+  if (history.values.size() != size)
+    throw InputError(fmt::format("the history holds {} values; for k = {} and d = {} it needs {}",
+                                 history.values.size(), shape.k, shape.d, size));
+  context.require_place(history.values.data(), history.memory, "the history's values");
+  require_places(context, options, output, shape, output.labels.data != nullptr);
+  JobRows rows(context, batch.state(), {options.weights, options.weights_memory}, options.metric, shape.threads);
+  RowKernels& kernels = rows.kernels();
+
+  const Start start = start_of(rows, labelling, 0);
+  const Buffer centres = working_centres(kernels, points_of(start.view(), shape.d), start.memory, rows.is_cosine());
+  const Buffer values = kernels.allocate(history.values.size_bytes());
+  kernels.copy(values.get(), kernels.memory(), history.values.data(), history.memory, history.values.size_bytes());
+  const Model model{shape.k, static_cast<double*>(centres.get()), static_cast<double*>(values.get()),
+                    history.rows_seen};
+  if (!search_batch(rows, model, options.seed, history.moves)) average_batch(rows, model);
+
+  FitSummary summary{.implementation = implementation_name(context.backend())};
+  if (output.labels.data != nullptr) {
+    Run run(rows, labelling, {model.centres, shape.k * shape.d}, kernels.memory(), output);
+    const Progress progress = run.solve();
+    summary = run.finish(progress, run.inertia(), output);
+  } else {
+    const Points made{model.centres, Element::float64, shape.k, shape.d};
+    const Buffer scaled = rows.is_cosine() ? working_centres(kernels, made, kernels.memory(), true) : centres;
+    kernels.copy(output.centres, output.memory, scaled.get(), kernels.memory(), made.bytes());
+  }
+  if (!start.notice.empty()) summary.notices.push_back(start.notice);
+  kernels.copy(history.values.data(), history.memory, values.get(), kernels.memory(), history.values.size_bytes());
+  kernels.wait();
+  history.rows_seen += shape.n;
+  return summary;
+}
+
+}  // namespace kmbench
