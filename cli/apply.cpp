@@ -66,6 +66,8 @@ void add_fit_options(CLI::App& command, FitRequest& request) {
   add_whole(command, "-k,--k", fit.k, "The number of clusters (may be left out with --init FILE)", 1);
   add_text(command, "--init", "START", fit.init,
            fmt::format("{}, or a file of centres (default: {})", engine::start_choices, fit.init));
+  add_whole(command, "--passes", fit.passes, "Search for the start in so many passes over the points", 1,
+            engine::most_search_passes);
   add_whole(command, "--seed", fit.seed, "For the start (default: 1)", 0, 999'999'999'999'999'999);
   add_whole(command, "--restarts", fit.restarts, "Try this many seeds, and keep the least inertia (default: 1)", 1);
   add_whole(command, "--max-iter", fit.max_iter, "The round limit; 0 only labels the points (default: 300)", 0);

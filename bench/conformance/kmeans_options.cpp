@@ -45,6 +45,7 @@ struct OptionsDraw {
   WeightKind weights = WeightKind::none;
   FitSettings settings;
   bool large = false;
+  engine::StartMethod start = engine::StartMethod::plus_plus;  ///< of a whole fit
 };
 
 /// Repeats some centres, which leaves the later copies empty.
@@ -65,10 +66,14 @@ std::unique_ptr<Task> task_of(const OptionsDraw& draw, std::uint64_t seed, const
                     weights_of(draw.weights, shape.n, random)};
   if (draw.options.metric == Metric::cosine) input.points = without_zero_rows(input.points);
   const bool seeds = draw.settings.is_whole_fit();
-  const Request whole{.settings = draw.settings, .init = seeds ? "kmeans++" : "", .seed = seed};
+  const Request whole{.settings = draw.settings,
+                      .init = std::string(seeds ? engine::start_names.at(static_cast<std::size_t>(draw.start)) : ""),
+                      .seed = seed};
   if (draw.settings.batch > 1) return std::make_unique<BatchTask>(std::move(input), shape.k, whole, scratch);
-  input.start = seeds ? engine::choose_start(input.points, {shape.k, engine::StartMethod::plus_plus, seed}, 1,
-                                             input.weights, draw.options.metric)
+  input.start = seeds ? engine::choose_start(input.points,
+                                             {shape.k, draw.start, seed, static_cast<int>(draw.settings.passes),
+                                              shape.integer_centroids},
+                                             1, input.weights, draw.options.metric)
                             .centres
                       : engine::choose_start(input.points, {shape.k, engine::StartMethod::random, seed}).centres;
   if (!seeds && draw.options.empty == EmptyClusters::relocate && seed % 3 != 0)
@@ -83,7 +88,8 @@ ConformanceCase options_case(const OptionsDraw& draw, std::uint64_t seed) {
                   case_text(draw.shape, draw.options.max_iter), weight_kinds.at(static_cast<std::size_t>(draw.weights)),
                   word_for(draw.options.metric), word_for(draw.options.empty), draw.options.tol);
   if (settings.is_whole_fit())
-    name += fmt::format(", a whole fit, batch={} memory_limit={}", settings.batch, settings.memory_limit);
+    name += fmt::format(", a whole fit from {}, batch={} memory_limit={}", word_for(draw.start), settings.batch,
+                        settings.memory_limit);
   return {.name = name, .least = Precision::exact, .large = draw.large, .make = [=](const data::fs::path& scratch) {
             return task_of(draw, seed, scratch);
           }};
@@ -150,6 +156,38 @@ std::vector<ConformanceCase> option_kmeans_cases() {
   add({blobs, {std::size_t{7} * 1025, 8, 17, float32, false, 3}, usual, real, {FitScope::seeded, 7}});
   add({uniform, {std::size_t{2} * 3001, 2, 9, uint8, false, 3}, plain, none, {FitScope::seeded, 2}});
   add({uniform, {2000, 1, 4, float32, false, 2}, usual, real, {FitScope::seeded, 4, 3}});
+
+  // The search, whose centres must be those that one CPU thread finds.
+  using enum engine::StartMethod;
+  for (std::size_t count = 0; count < 32; ++count) {
+    OptionsDraw draw = draw_options(all.size() + 1);
+    draw.settings = {.fit = FitScope::seeded, .passes = count % 4};
+    draw.start = count % 8 < 6 ? search : automatic;
+    add(draw);
+  }
+  const KMeansOptions at_once{.max_iter = 0};
+  const auto passes = [](std::size_t count, std::size_t memory_limit = 0) {
+    return FitSettings{.fit = FitScope::seeded, .memory_limit = memory_limit, .passes = count};
+  };
+  // With lists of near centres, and more rows in a cluster than a GPU keeps places for.
+  add({blobs, {4507, 20, 1030, float32, false, 2}, at_once, none, passes(9), false, search});
+  add({uniform, {9001, 140, 1100, bfloat16, false, 3}, cosine, real, passes(10), true, search});
+  add({uniform, {3001, 1100, 130, float32, false, 2}, at_once, none, passes(3), true, search});
+  add({outlier, {60'013, 9, 5, float64, false, 2}, at_once, whole, passes(4), true, search});
+  // With no room for the rows, and on a GPU none for the centres either.
+  add({uniform, {40'009, 60, 40, float32, false, 2}, plain, real, passes(3, 4), true, search});
+  add({uniform, {30'011, 30, 1030, float32, false, 2}, at_once, none, passes(9, 7), true, search});
+  add({uniform, {9001, 30, 1030, float32, false, 2}, at_once, none, passes(9, 4), true, search});
+  add({uniform,
+       {std::size_t{3} * 1025, 8, 40, float32, false, 3},
+       plain,
+       none,
+       {FitScope::seeded, 3},
+       false,
+       automatic});
+  // A bisection, and then more centres than `cells` takes.
+  add({blobs, {50'021, 3, 1500, float32, false, 2}, plain, real, seeded, true, automatic});
+  add({duplicates, {6007, 2, 2100, float64, false, 2}, usual, none, seeded, false, automatic});
   return all;
 }
 

@@ -39,7 +39,9 @@ BatchTask::BatchTask(KMeansInput input, std::size_t k, const Request& whole, con
     KMeansJob job = input_.job();
     job.points = engine::rows_of(all, problem * n, n);
     if (!job.weights.empty()) job.weights = job.weights.subspan(problem * n, n);
-    const engine::Start start = engine::choose_start(job.points, {k, engine::start_named(whole.init), whole.seed},
+    const engine::Start start = engine::choose_start(job.points,
+                                                     {k, engine::start_named(whole.init), whole.seed,
+                                                      static_cast<int>(whole.settings.passes), job.integer_centroids},
                                                      job.threads, job.weights, job.metric);
     judged_.emplace_back(problem, start.centres, job);
   }

@@ -16,6 +16,11 @@ void check_fit_settings(const Case& job) {
   const FitSettings& settings = job.settings;
   if (!settings.is_whole_fit() && (settings.batch != 1 || settings.memory_limit != 0))
     throw InputError(R"("batch" and "memory_limit" are for whole fits; set "fit" to "seeded")");
+  const bool may_search = job.start == engine::StartMethod::search || job.start == engine::StartMethod::automatic;
+  if (settings.passes != 0 && !(may_search && settings.is_whole_fit()))
+    throw InputError(R"("passes" is for a whole fit whose "start" is "search" or "auto")");
+  if (settings.passes > engine::most_search_passes)
+    throw InputError(fmt::format(R"("passes" is {}; the most is {})", settings.passes, engine::most_search_passes));
   if (settings.is_whole_fit() && !job.centres.empty())
     throw InputError(R"(a whole fit chooses its own start; leave out "centres" or "fit")");
   if (settings.call == Call::fit && job.options.max_iter == 0 &&
@@ -82,9 +87,11 @@ std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& table
   if (input.start.empty()) {
     // With no reference to run, nobody reads a whole fit's start.
     const auto method = only_inertia && job.settings.is_whole_fit() ? engine::StartMethod::first : job.start;
-    input.start =
-        engine::choose_start(input.points, {job.k, method, job.data.seed}, threads, input.weights, job.options.metric)
-            .centres;
+    input.start = engine::choose_start(input.points,
+                                       {job.k, method, job.data.seed, static_cast<int>(job.settings.passes),
+                                        job.options.integer_centroids},
+                                       threads, input.weights, job.options.metric)
+                      .centres;
   }
   if (call == Call::fit && job.options.max_iter == 0)
     return std::make_unique<AssignmentTask>(std::move(input), call, scratch);

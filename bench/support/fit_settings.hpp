@@ -32,6 +32,8 @@ struct FitSettings {
   std::size_t memory_limit = 0;
   /// A search has this setting too, so `for_each_fit_setting` leaves it out.
   Call call = Call::none;
+  /// Of the engine's search for a start; 0 is its usual number.
+  std::size_t passes = 0;
 
   [[nodiscard]] bool is_whole_fit() const { return fit != FitScope::rounds; }
 };
@@ -42,6 +44,7 @@ void for_each_fit_setting(const F& f, Holders&... holders) {
   f("fit", holders.fit...);
   f("batch", holders.batch...);
   f("memory_limit", holders.memory_limit...);
+  f("passes", holders.passes...);
 }
 
 }  // namespace kmbench::bench

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <set>
 
+#include <climits>
 #include "bench/support/hash.hpp"
 #include "bench/worker/cold.hpp"
 #include "bench/worker/input.hpp"
@@ -125,6 +126,7 @@ Reply run_fit(Backend backend, const Request& request) {
   FitOptions options = with_options(FitOptions{.k = request.shape.k, .seed = request.seed}, request.options);
   options.weights = input.weights();
   if (!request.init.empty()) options.init = request.init;
+  options.passes = static_cast<int>(std::min<std::size_t>(request.settings.passes, INT_MAX));
 
   const Context context(
       {.backend = backend, .threads = request.shape.threads, .memory_limit = request.settings.memory_limit << 20});

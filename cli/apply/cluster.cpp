@@ -119,6 +119,7 @@ Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vec
   FitOptions labelling = asked;
   labelling.max_iter = 0;
   labelling.restarts = 1;
+  labelling.passes = 0;
   Fit again = cluster(table, labelling, scaled(fit.centres));
   std::memcpy(fit.labels.data, again.labels.data, fit.labels.bytes());
   fit.counts = std::move(again.counts);

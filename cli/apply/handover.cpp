@@ -20,6 +20,7 @@ void for_each_setting(Request& request, const Visit& visit) {
   visit("json", request.json);
   visit("k", request.fit.k);
   visit("init", request.fit.init);
+  visit("passes", request.fit.passes);
   visit("seed", request.fit.seed);
   visit("restarts", request.fit.restarts);
   for_each_option([&](const OptionEntry& option, auto& value) { visit(option.name, value); }, request.fit);

@@ -13,7 +13,7 @@ const Registration kmeans_on_cpu({
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return kmeans_needs(Backend::cpu, shape); },
     .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return kmeans_on(Backend::cpu, job, answer); },
-    .supports = kmeans_supports({"fit", "batch", "memory_limit"}),
+    .supports = kmeans_supports({"fit", "batch", "memory_limit", "passes"}),
     .strategies = [] { return strategies(Backend::cpu); },
 });
 

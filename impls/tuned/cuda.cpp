@@ -15,7 +15,7 @@ const Registration kmeans_on_cuda({
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return kmeans_needs(Backend::cuda, shape); },
     .make = +[](const KMeansJob& job, KMeansAnswer& answer) { return kmeans_on(Backend::cuda, job, answer); },
-    .supports = kmeans_supports({"fit", "batch", "memory_limit"}),
+    .supports = kmeans_supports({"fit", "batch", "memory_limit", "passes"}),
     .strategies = [] { return strategies(Backend::cuda); },
 });
 

@@ -67,7 +67,7 @@ struct MiniBatchHistory {
 
 /// Takes one batch of a stream into running means. The options' `start` is the centres so far; with none, `init`
 /// chooses them from this batch. It makes no rounds. If the output's labels are null, it writes the centres alone. A
-/// call that throws leaves the history as it was.
+/// call that throws may have written to the output and the history, unless it is for bad input.
 KMBENCH_API FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, MiniBatchHistory& history,
                                    const FitOutput& output);
 

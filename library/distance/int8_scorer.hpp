@@ -145,7 +145,7 @@ class Int8Scorer {
 /// One thread's scorer for nominees.hpp. It takes as many points at a time as an Int8Scorer.
 class Nominator {
  public:
-  explicit Nominator(std::size_t width);
+  Nominator(const Int8Product& product, std::size_t width);
 
   /// Returns the chosen rows' nearest two, which last until the next call. It writes their lists, unless those are
   /// null.
@@ -161,7 +161,7 @@ class Nominator {
   };
 
  private:
-  Int8Product product_ = int8_products().front();
+  Int8Product product_;
   std::vector<Panel> panels_;
   Scratch<std::int8_t> values_;
   std::vector<int8::NearestTwo> found_;

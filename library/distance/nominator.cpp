@@ -68,8 +68,9 @@ namespace kmbench::engine::cpu {
 
 HWY_EXPORT(nominate_group);
 
-Nominator::Nominator(std::size_t width)
-    : panels_(Int8Scorer::batch_panels(width)),
+Nominator::Nominator(const Int8Product& product, std::size_t width)
+    : product_(product),
+      panels_(Int8Scorer::batch_panels(width)),
       values_(scratch<std::int8_t>(panels_.size() * panel_points * width + panel_lead)),
       found_(panels_.size() * panel_points) {}
 

@@ -5,7 +5,6 @@
 #include "library/core/slices.hpp"
 #include "library/core/trace.hpp"
 #include "library/kmeans/coreset.hpp"
-#include "library/kmeans/search/tune.hpp"
 
 namespace kmbench::engine {
 namespace {
@@ -66,11 +65,12 @@ struct Cell {
       squares[c] = std::max(squares[c] - whole.sums[c] * shift[c], 0.0);
     }
     normal[static_cast<std::size_t>(std::ranges::max_element(squares) - squares.begin())] = 1;
-    for (int round = 0; round < (rows.size() > 1024 ? 0 : rounds); ++round) improve(rows, whole.weight);
-    // A cut that misses a far row gains little, and must be made all the same.
-    gain = std::max(gain, std::accumulate(squares.begin(), squares.end(), 0.0) * (rows.size() > 1024 ? .4 : floor));
+    // A large cell is cut many times more, so its plane matters little. And a cut that misses a far row gains little,
+    // but must be made all the same.
+    const bool is_large = rows.size() > 1024;
+    for (int round = 0; round < 3 && !is_large; ++round) improve(rows, whole.weight);
+    gain = std::max(gain, std::accumulate(squares.begin(), squares.end(), 0.0) * (is_large ? 0.4 : 0.15));
   }
-  static inline int rounds = 2; static inline double floor = .15;
 
   [[nodiscard]] bool is_above(const Columns& shifted) const { return product_of(shifted, normal) > height; }
 
@@ -115,9 +115,7 @@ struct Cell {
 std::vector<double> bisection(JobRows& rows, std::size_t k, Random& random,
                               const std::function<void()>& between_steps) {
   // The pilots have only to show which rows lie far from the rest.
-  const Coreset coreset =
-      coreset_of(rows, coreset_rows(rows.all_rows(), search::tune("rich", 2) * k), 64, random, between_steps);
-  Cell::rounds = search::tune("rounds", 2); Cell::floor = search::tune("floor", .15);
+  const Coreset coreset = coreset_of(rows, coreset_rows(rows.all_rows(), 2 * k), 64, random, between_steps);
   const TraceRange range("bisection");
   const std::size_t d = rows.shape().d;
   const std::vector<double> values = rows.gather(coreset.rows);
@@ -129,7 +127,7 @@ std::vector<double> bisection(JobRows& rows, std::size_t k, Random& random,
   std::vector<WeighedRow> room(all.size());
   std::vector<Cell> cells{{all, 0, all.size()}};
   while (cells.size() < k) {
-    // A half has at most half the loss as a rule, so all these would be cut before any of their halves.
+    // A half gains much less than its cell as a rule, so all these would be cut before any of their halves.
     const double greatest = std::ranges::max(cells, {}, &Cell::gain).gain;
     if (greatest == 0) break;
     const auto others = std::ranges::partition(cells, [=](const Cell& cell) { return 1.5 * cell.gain > greatest; });

@@ -12,7 +12,6 @@
 #include "library/kmeans/median_cut.hpp"
 #include "library/kmeans/plus_plus.hpp"
 #include "library/kmeans/search/search.hpp"
-#include "library/kmeans/search/tune.hpp"
 
 namespace kmbench::engine {
 namespace {
@@ -112,8 +111,7 @@ std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request,
       return sampled_plus_plus(sample, d, k, random, rows.threads(), between_steps);
     means = median_cut(sample, d, k);
     if (is_whole(rows.shape().type)) round_each(means);
-  } else if (method != StartMethod::plus_plus && d <= most_bisected_columns &&
-             k > search::tune("narrow", most_seeded_narrow_centres)) {
+  } else if (method != StartMethod::plus_plus && d <= most_bisected_columns && k > most_seeded_narrow_centres) {
     means = bisection(rows, k, random, between_steps);
     if (request.whole) round_each(means);
   } else {
@@ -154,8 +152,8 @@ int search_passes(const StartRequest& request, std::size_t n, std::size_t d) {
                      (request.method == StartMethod::automatic && (request.passes > 0 || pays));
   if (!asked || !search::can_take(d, k)) return 0;
   if (request.passes > 0) return request.passes;
-  // With many centres most passes are cheap.
-  return k >= 1024 ? 24 : 12;
+  // With many centres most passes are cheap. With very many rows for each centre, a few passes show it all.
+  return static_cast<int>(std::clamp<std::size_t>(32768 * k / n, 3, k >= 1024 ? 24 : 12));
 }
 
 Start choose_start(const Points& points, const StartRequest& request, int threads, std::span<const double> weights,

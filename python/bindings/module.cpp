@@ -7,6 +7,7 @@
 
 #include <cstring>
 
+#include <climits>
 #include "kmbench/engine.hpp"
 #include "library/core/context.hpp"
 #include "library/core/cuda/card.hpp"
@@ -54,8 +55,10 @@ nb::tuple fit_points(const Array& points, const std::string& type, const Array* 
                     1,       {},      weights != nullptr, options.metric, options.empty};
   const bool seeded =
       start == nullptr && (options.init.ends_with("++") || options.init == "auto" || options.init == "search");
-  const std::shared_ptr<Session> session = Session::at(
-      place_of(request, {shape, options.max_iter, start != nullptr ? 1 : options.restarts, seeded, views.size()}));
+  // A batch of a stream is scored twice.
+  const int passes = history != nullptr ? 1 : options.max_iter + std::min(options.passes, INT_MAX - options.max_iter);
+  const std::shared_ptr<Session> session =
+      Session::at(place_of(request, {shape, passes, start != nullptr ? 1 : options.restarts, seeded, views.size()}));
   std::vector<FitSummary> fits;
   session->call(request, [&](const Context& context) {
     if (is_batch) {

@@ -156,6 +156,9 @@ def test_a_bad_value_is_named_by_its_row_in_the_file(kmbench):
         (2, "-k 9 --init median-cut --weights w.npy"),
         (3, "-k 9 --weights 3 --tol 1e-3 --empty relocate"),
         (40, "-k 30 --metric cosine --weights w.npy --max-iter 5"),
+        (12, "-k 40 --weights w.npy --passes 3 --max-iter 0"),
+        (6, "-k 1030 --passes 9 --max-iter 0"),
+        (2, "-k 1100 --max-iter 1"),
         (2, "-k 50 --init first --empty relocate --max-iter 3"),
     ],
 )

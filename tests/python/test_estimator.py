@@ -46,7 +46,7 @@ def test_scikit_learns_checks_of_feature_names(check):
 
 
 def test_it_has_scikit_learns_parameters_and_defaults():
-    theirs = sklearn.cluster.KMeans().get_params()
+    theirs = sklearn.cluster.KMeans().get_params() | {"init": "auto"}
     assert {name: KMeans().get_params()[name] for name in theirs} == theirs
     for name in ("fit", "fit_predict", "fit_transform", "predict", "transform", "score"):
         ours, wanted = (inspect.signature(getattr(c, name)).parameters for c in (KMeans, sklearn.cluster.KMeans))

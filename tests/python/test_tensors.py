@@ -124,6 +124,19 @@ def test_the_estimator(kind, dtype, metric):
     assert model.score(x) == model.score(plain) == pytest.approx(-expected.inertia_, rel=1e-12)
 
 
+def test_a_stream(kind):
+    pytest.importorskip("sklearn", "1.6")
+    x = kind.make(blobs(3000, 9, 20), "float32")
+    model, expected = (kmbench.MiniBatchKMeans(12, random_state=0, device=device) for device in ("auto", "cpu"))
+    for first in range(0, 3000, 500):
+        model.partial_fit(x[first : first + 500])
+        expected.partial_fit(kind.read(x[first : first + 500]).astype(np.float32))
+        model = pickle.loads(pickle.dumps(model)) if first == 1000 else model
+    kind.assert_like(model.cluster_centers_, x)
+    assert np.array_equal(kind.read(model.cluster_centers_), expected.cluster_centers_)
+    assert np.array_equal(kind.read(model.labels_), expected.labels_)
+
+
 @pytest.mark.parametrize(("dtype", "d"), [("float32", 3), ("bfloat16", 90)])
 def test_neighbours(kind, dtype, d):
     pytest.importorskip("sklearn", "1.6")

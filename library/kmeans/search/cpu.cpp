@@ -63,7 +63,7 @@ void pack_rows(const search::State& state, const Points& points, const double* w
 
 void set_terms(SearchTables& tables, std::size_t j) {
   search::Derived& derived = tables.state.derived[j];
-  search::weigh(tables.state, tables.state.standings[j], derived);
+  search::weigh(tables.state.standings[j], derived);
   tables.groups.terms[j].constant = derived.squares - derived.discount;
 }
 
@@ -193,10 +193,15 @@ void update_centre(SearchTables& tables, const search::Rule& rule, std::size_t j
     float* HWY_RESTRICT mean = state.means + at;
     for (std::size_t c = 0; c < width; ++c) mean[c] = blend(mean[c], static_cast<float>(sums[c]));
   }
-  search::keep_tally(state, rule, tally, j);
-  if (search::take_tally(state, rule, tally, standing)) {
-    float* lower = state.means + search::parts * j * width;
-    const float share = standing.upper_share();
+  const bool restarts = search::take_tally(state, rule, tally, standing);
+  float* lower = state.means + search::parts * j * width;
+  const float share = standing.upper_share();
+  const auto far_square = [=](std::size_t c) HWY_ATTR {
+    const float apart = lower[search::far_part * width + c] - search::centre_of(lower[c], lower[width + c], share);
+    return apart * apart;
+  };
+  search::keep_tally(state, rule, tally, j, tally.rows[search::far_part] > 1 ? column_total(width, far_square) : 0);
+  if (restarts) {
     for (std::size_t c = 0; c < width; ++c)
       lower[c] = lower[width + c] = search::centre_of(lower[c], lower[width + c], share);
     search::restart_halves(rule, standing);
@@ -229,10 +234,11 @@ class HostSearch final : public search::Kernels {
                 scratch<std::int8_t>(state.k * state.width),
                 scratch<std::int8_t>(state.k * state.width)} {
     const std::size_t width = state.width;
+    const Int8Product product = int8_products().front();
     for (int thread = 0; thread < threads; ++thread) {
       rooms_.push_back({std::vector<float>(width), std::vector<float>(width), std::vector<double>(width),
                         std::vector<std::int16_t>(width)});
-      scorers_.emplace_back(width);
+      scorers_.emplace_back(product, width);
     }
   }
 

@@ -124,7 +124,7 @@ struct Halves {
 __device__ void set_terms(const SearchTables& tables, unsigned j, const search::Standing& standing,
                           search::Derived derived) {
   if (first_column() != 0) return;
-  search::weigh(tables.state, standing, derived);
+  search::weigh(standing, derived);
   tables.state.derived[j] = derived;
   tables.terms_of(j).constant = derived.squares - derived.discount;
 }
@@ -264,15 +264,23 @@ __global__ void __launch_bounds__(threads)
   const search::Tally tally = state.tallies[j];
   const search::Derived derived = state.derived[j];
   search::Standing standing = state.standings[j];
-  if (search::take_tally(state, rule, tally, standing)) {
-    const Halves halves(state, j);
+  const bool restarts = search::take_tally(state, rule, tally, standing);
+  const Halves halves(state, j);
+  const auto far_squares = [&](unsigned c) {
+    const Four far = halves.lower[(search::far_part * state.width + c) / 4];
+    Four squares = halves.centre(c, standing.upper_share());
+    for (unsigned e = 0; e < 4; ++e) squares.at[e] = (far.at[e] - squares.at[e]) * (far.at[e] - squares.at[e]);
+    return squares;
+  };
+  const float far_apart = tally.rows[search::far_part] > 1 ? column_total(state.width, far_squares) : 0;
+  if (restarts) {
     for (unsigned c = first_column(); c < state.width; c += block)
       halves.lower[c / 4] = halves.upper[c / 4] = halves.centre(c, standing.upper_share());
     search::restart_halves(rule, standing);
   }
   __syncwarp(own_team());
   if (first_column() == 0) {
-    search::keep_tally(state, rule, tally, j);
+    search::keep_tally(state, rule, tally, j, far_apart);
     state.tallies[j] = {};
     state.standings[j] = standing;
   }

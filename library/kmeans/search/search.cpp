@@ -5,6 +5,7 @@
 //   does.
 // - A centre that is worth little moves, to split a cluster that gains more than that. Its worth is what its rows would
 //   lose by going to their second nearest. Each cluster is kept as two halves, whose distance gives the gain.
+//   Rows that lie far outside their cluster can get a centre in the same way.
 // - A row goes where it adds least to the loss, and not simply to the nearest centre (Hartigan and Wong, 1979).
 // - With many centres, most passes score only the 16 that were near a row before, and those split off them since.
 //
@@ -12,73 +13,36 @@
 #include "library/kmeans/search/search.hpp"
 
 #include "library/kmeans/search/searcher.hpp"
-#include "library/kmeans/search/tune.hpp"
 
 namespace kmbench::engine {
 namespace search {
 namespace {
 
-/// A running average of what each step brings, with no bias from its empty start.
-class Average {
- public:
-  /// Returns the share of a new step, if that much of the old is forgotten.
-  float take(double forgotten) {
-    steps_ = steps_ * (1 - std::min(forgotten, 1.0)) + 1;
-    return static_cast<float>(1 / steps_);
-  }
-
- private:
-  double steps_ = 0;
-};
-
 /// The more rows a cluster has, the sooner its averages can be trusted: they may forget faster, and a move needs less
-/// of a margin. The constants were fitted to sentence embeddings, their pieces of 8 columns, and Covertype.
+/// of a margin. The constants were fitted to e5-small-v2's sentence embeddings, to their pieces of 8 columns, and to
+/// Covertype.
 class Schedule {
  public:
   Schedule(std::size_t n, std::size_t k, int passes)
       : passes_(passes),
-        steps_(steps_for(n, k,
-                         static_cast<std::size_t>(
-                             std::clamp<double>(tune("total", 160) / passes, tune("least", 12), tune("most", 40))))),
+        steps_(steps_for(n, k, static_cast<std::size_t>(std::clamp(160 / passes, 12, 40)))),
         evidence_(std::sqrt(static_cast<double>(n) / static_cast<double>(k))),
-        keeps_lists_(k >= (passes > 8 ? tune("lists", 1024) : 4096) && passes > 2) {}
+        // On a GPU a list costs as much as scoring 2,000 centres, and on a CPU far less.
+        keeps_lists_(passes > 2 && k >= (passes > 8 ? 1024 : 4096)) {
+    static_assert(int8::fewest_listed_centres <= 1024);
+  }
 
   [[nodiscard]] std::size_t steps() const { return steps_; }
   [[nodiscard]] bool keeps_lists() const { return keeps_lists_; }
 
   /// For each pass in turn.
   std::vector<Rule> rules_of(int pass) {
-    const auto steps = static_cast<double>(steps_);
-    const bool is_last = pass + 1 == passes_;
-    const bool scores_all = !keeps_lists_ || (tune("full", 0) > 0 ? (static_cast<int>(tune("full", 0)) >> pass & 1) != 0
-                                                                  : pass == next_full_);
-    if (scores_all) next_full_ += ++gap_;
     std::vector<Rule> rules(steps_);
     float kept = 1;
     for (std::size_t step = 0; step < steps_; ++step) {
-      Rule& rule = rules[step];
-      const double late = lateness(number_);
-      rule = {.number = ++number_,
-              .audits = is_last,
-              .scores_all = scores_all,
-              .settles = is_last && pass > 0,
-              .merges = pass + 2 == passes_ && step + 1 == steps_,
-              .kept = kept};
-      rule.take = means_.take(((1 - late) * (tune("a00", 1) + tune("a0", .8) * evidence_) +
-                               late * (tune("a10", .5) + tune("a1", .06) * evidence_)) /
-                              steps);
-      rule.keep = {1 - rule.take, 1 - rule.take};
-      const double first = 1.0 / rule.number;
-      rule.most_share = static_cast<float>(std::min((tune("s0", 1) + tune("slow", .08) * evidence_) / steps, 1.0));
-      rule.least_share =
-          static_cast<float>(std::min(std::max(tune("base", .7) / steps, first * (number_ <= tune("warm", 8))), 1.0));
-      rule.one_row = static_cast<float>(1 / steps);
-      if (rule.settles) {
-        // The lower half stands for the rows that have yet to come.
-        rule.take = static_cast<float>(1 / steps);
-        rule.keep = {1 - 1 / static_cast<float>(steps_ - step), 1};
-      }
-      kept *= rule.keep[0];
+      rules[step] = next_rule(pass, step);
+      rules[step].kept = kept;
+      kept *= rules[step].keep[0];
     }
     float lasting = 1;
     for (std::size_t step = steps_; step-- > 0; lasting *= rules[step].keep[1]) {
@@ -91,16 +55,50 @@ class Schedule {
   /// Small groups make many moves, and large ones only the best. 0 if none are to follow the step.
   [[nodiscard]] std::size_t group_size(const Rule& rule) const {
     const double late = lateness(rule.number);
-    if (rule.number < 2 || late > tune("end", .9)) return 0;
-    return 2 + static_cast<std::size_t>(static_cast<double>(steps_) * (tune("g0", 1) + tune("g1", 12) * late));
+    return rule.number < 2 || late == 1 ? 0 : static_cast<std::size_t>(static_cast<double>(steps_) * (4 + 17 * late));
   }
 
   [[nodiscard]] float price(const Rule& rule) const {
-    return static_cast<float>((tune("p00", .4) + tune("p", 18) / evidence_) *
-                              (1 + (tune("p1", 1) - 1) * lateness(rule.number)));
+    return static_cast<float>((0.3 + 17 / evidence_) * (1 + lateness(rule.number) / 3));
   }
 
  private:
+  Rule next_rule(int pass, std::size_t step) {
+    const auto steps = static_cast<double>(steps_);
+    const auto share = [&](double each_pass) { return std::min(each_pass / steps, 1.0); };
+    const double late = lateness(number_++);
+    // Dividing by the steps that are remembered keeps the empty start out of the averages.
+    remembered_ =
+        remembered_ * (1 - share((1 - late) * (0.6 + 0.75 * evidence_) + late * (0.4 + 0.025 * evidence_))) + 1;
+    const auto take = static_cast<float>(1 / remembered_);
+    Rule rule{.number = number_,
+              .audits = pass + 1 == passes_,
+              .scores_all = scores_all(pass),
+              .settles = pass + 1 == passes_ && pass > 0,
+              .merges = pass + 2 == passes_ && step + 1 == steps_,
+              .keep = {1 - take, 1 - take},
+              .take = take,
+              .least_share = static_cast<float>(std::max(share(1.5), 1.0 / number_)),
+              .most_share = static_cast<float>(share(0.5 + 0.16 * evidence_)),
+              .one_row = static_cast<float>(1 / steps),
+              .more_rows = static_cast<float>(std::min(0.3 + evidence_ / 50, 2.0))};
+    if (rule.settles) {
+      // The lower half stands for the rows that have yet to come.
+      rule.keep = {1 - 1 / static_cast<float>(steps_ - step), 1};
+      rule.take = static_cast<float>(1 / steps);
+    }
+    return rule;
+  }
+
+  /// With lists, about the square root of the passes score every centre, at ever longer intervals.
+  [[nodiscard]] bool scores_all(int pass) const {
+    const int count = std::max(2, static_cast<int>(std::sqrt(passes_)));
+    for (int at = 0; at < count; ++at) {
+      if (pass == std::max(at, at * (at + 1) * passes_ / (count * (count + 1)))) return true;
+    }
+    return !keeps_lists_;
+  }
+
   /// From 0 at the start to 1 where the last pass begins.
   [[nodiscard]] double lateness(std::int32_t steps_made) const {
     const double done = steps_made / static_cast<double>(static_cast<std::size_t>(std::max(passes_ - 1, 1)) * steps_);
@@ -109,12 +107,10 @@ class Schedule {
 
   int passes_;
   std::size_t steps_;
-  double evidence_;
+  double evidence_;  ///< the square root of the rows for each centre
   bool keeps_lists_;
   std::int32_t number_ = 0;
-  int next_full_ = 0;
-  int gap_ = 1;
-  Average means_;
+  double remembered_ = 0;
 };
 
 }  // namespace

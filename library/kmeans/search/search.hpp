@@ -5,7 +5,7 @@
 
 #include "library/core/random.hpp"
 #include "library/kmeans/job_rows.hpp"
-#include "library/kmeans/search/rules.hpp"
+#include "library/kmeans/search/state.hpp"
 
 namespace kmbench::engine {
 

@@ -4,7 +4,6 @@
 
 #include "kmbench/fit.hpp"
 #include "library/core/cuda/card.hpp"
-#include "library/kmeans/search/tune.hpp"
 
 namespace kmbench::engine::search {
 namespace {
@@ -77,11 +76,6 @@ Searcher::Searcher(JobRows& rows, Setup setup)
   const std::size_t d = state_.d = rows.shape().d;
   const std::size_t width = state_.width = int8::padded_columns(d);
   state_.cosine = rows.is_cosine();
-  state_.discount = tune("discount", 1);
-  state_.debias = tune("debias", .4);
-  state_.far = tune("far", 4);
-  state_.lop = tune("lop", 1 / 32.);
-  state_.pace = tune("pace", .125);
   // No cost that a row brings is above 256 d.
   const auto bits = std::bit_width(rows.all_rows() / setup.steps + 1) + std::bit_width(256 * d);
   state_.loss_unit = std::ldexp(1.0F, static_cast<int>(bits) - 62);
@@ -223,7 +217,6 @@ void Searcher::move(std::int32_t step, std::size_t group_size, float price, Rand
   const std::size_t k = state_.k;
   Moves moves{step, k, std::max<std::size_t>(k / group_size, 1), 1 + random.below(k), random.below(k), price};
   while (std::gcd(moves.stride, k) != 1) ++moves.stride;
-  moves.child_worth = tune("child", 1);
   kernels_->move(moves);
 }
 
@@ -234,9 +227,6 @@ bool Searcher::is_resolved() const {
     return std::accumulate(audits.begin(), audits.end(), 0.0,
                            [=](double sum, const Audit& own) { return sum + own.*field; });
   };
-  if (tune("say", 0) > 0)
-    fprintf(stderr, "noise %g blurred %g\n", total(&Audit::noise) / total(&Audit::loss),
-            total(&Audit::blurred) / total(&Audit::mass));
   // A multiplier has about 20 bits for the greatest weight.
   return total(&Audit::noise) < small_share * total(&Audit::loss) &&
          total(&Audit::blurred) < small_share * total(&Audit::mass) &&

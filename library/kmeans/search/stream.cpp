@@ -7,7 +7,6 @@
 #include "library/kmeans/passes.hpp"
 #include "library/kmeans/search/search.hpp"
 #include "library/kmeans/search/searcher.hpp"
-#include "library/kmeans/search/tune.hpp"
 #include "library/kmeans/start.hpp"
 
 namespace kmbench {
@@ -18,7 +17,7 @@ static_assert(MiniBatchHistory::extra_columns == search::standing_columns);
 
 /// The share that so many new rows get of a running average. A row's part grows as a power of its place in the stream.
 double share_of(double rows, double seen) {
-  const double power = search::tune("forget", 4);
+  constexpr double power = 4;
   return power * rows / (power * rows + seen);
 }
 
@@ -60,13 +59,15 @@ bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool mo
                          .take = take,
                          .least_share = static_cast<float>(share),
                          .most_share = 0,
+                         .unit = static_cast<float>(1 / each),
                          .one_row = take,
-                         .unit = static_cast<float>(1 / each)});
-    // Each move has to settle, so they become as rare as the averages are slow.
-    const double expected = share * static_cast<double>(k) / search::tune("rare", 16);
-    if (moves && seen > search::tune("wait", 8) * static_cast<double>(k) && random.uniform() < expected)
-      searcher.move(number, static_cast<std::size_t>(static_cast<double>(k) / std::max(expected, 1.0)),
-                    search::tune("price", 1.5), random);
+                         .more_rows = static_cast<float>(1 / each)});
+    // Each move has to settle, so they become as rare as the averages are slow, but for those that gain very much.
+    const double expected = share * static_cast<double>(k) / 12;
+    const bool is_due = random.uniform() < expected;
+    if (moves && seen > 8 * static_cast<double>(k))
+      searcher.move(number, static_cast<std::size_t>(static_cast<double>(k) / std::max(expected, 1.0)), is_due ? 1 : 4,
+                    random);
   }
   if (!searcher.is_resolved()) return false;
   searcher.store(model.centres, model.history);
@@ -136,8 +137,8 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
 
   const Start start = start_of(rows, labelling, 0);
   const Buffer centres = working_centres(kernels, points_of(start.view(), shape.d), start.memory, rows.is_cosine());
-  const Buffer values = kernels.allocate(history.values.size_bytes());
-  kernels.copy(values.get(), kernels.memory(), history.values.data(), history.memory, history.values.size_bytes());
+  const auto values =
+      std::const_pointer_cast<void>(kernels.share(history.values.data(), history.values.size_bytes(), history.memory));
   const Model model{shape.k, static_cast<double*>(centres.get()), static_cast<double*>(values.get()),
                     history.rows_seen};
   if (!search_batch(rows, model, options.seed, history.moves)) average_batch(rows, model);
@@ -153,7 +154,8 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
     kernels.copy(output.centres, output.memory, scaled.get(), kernels.memory(), made.bytes());
   }
   if (!start.notice.empty()) summary.notices.push_back(start.notice);
-  kernels.copy(history.values.data(), history.memory, values.get(), kernels.memory(), history.values.size_bytes());
+  if (history.memory != kernels.memory())
+    kernels.copy(history.values.data(), history.memory, values.get(), kernels.memory(), history.values.size_bytes());
   kernels.wait();
   history.rows_seen += shape.n;
   return summary;
