@@ -43,6 +43,13 @@ def test_a_stream_ends_below_scikit_learns(d, device):
     assert not hasattr(alone, "labels_")
 
 
+def test_a_sorted_stream_keeps_the_clusters_that_came_first():
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(10, 8)) * 10
+    x = np.repeat(centres, 3000, 0) + random.normal(size=(30_000, 8))
+    assert fed(MiniBatchKMeans(40, random_state=0), x).score(x) > -8.5 * len(x)
+
+
 def test_a_cluster_that_comes_late_gets_a_centre_unless_moves_are_off():
     x = blobs(20_000, 8, 4)
     x[10_000::50] += 100

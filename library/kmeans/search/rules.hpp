@@ -86,7 +86,7 @@ struct Blend {
   float take;
 
   KMBENCH_HOST_DEVICE Blend(const Rule& rule, const Standing& standing, const Tally& tally, unsigned part) {
-    const float old = part == far_part ? 0 : standing.mass[part] * rule.keep[part];
+    const float old = part == far_part ? 0 : standing.mass[part] * rule.keep[part] * rule.inertness;
     const float all = old + static_cast<float>(tally.mass[part]) * mass_unit * rule.take;
     keep = old / all;
     take = multiplier_unit * rule.take / all;

@@ -55,7 +55,10 @@ class Schedule {
   /// Small groups make many moves, and large ones only the best. 0 if none are to follow the step.
   [[nodiscard]] std::size_t group_size(const Rule& rule) const {
     const double late = lateness(rule.number);
-    return rule.number < 2 || late == 1 ? 0 : static_cast<std::size_t>(static_cast<double>(steps_) * (4 + 17 * late));
+    const double early = std::clamp(passes_ * evidence_ / 24, 1.0, 4.0);
+    return rule.number < 2 || late == 1
+               ? 0
+               : 1 + static_cast<std::size_t>(static_cast<double>(steps_) * (early + 17 * late));
   }
 
   [[nodiscard]] float price(const Rule& rule) const {

@@ -232,6 +232,7 @@ struct Rule {
   // with it.
   float one_row = 1;
   float more_rows = 1;
+  float inertness = 1;  ///< how much of its mass a mean sets against new rows
 
   // The products of `keep`: since the pass began, and until it ends for what is there and for what this step brings.
   float kept = 0;

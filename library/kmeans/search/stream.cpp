@@ -1,5 +1,5 @@
-// The search, fed by the caller. Nothing is known of the batches to come, so the running averages forget ever more
-// slowly, and each call rounds its rows and the centres in a frame of its own.
+// The search, fed by the caller. A stream may be in any order, so no average forgets with time: a cluster whose rows
+// have stopped coming keeps its place and its worth. Each call rounds its rows and the centres in a frame of its own.
 #include <fmt/core.h>
 
 #include "library/core/trace.hpp"
@@ -15,11 +15,11 @@ namespace {
 
 static_assert(MiniBatchHistory::extra_columns == search::standing_columns);
 
-/// The share that so many new rows get of a running average. A row's part grows as a power of its place in the stream.
-double share_of(double rows, double seen) {
-  constexpr double power = 4;
-  return power * rows / (power * rows + seen);
-}
+/// The share that so many new rows get of an average.
+double share_of(double rows, double seen) { return rows / (rows + seen); }
+
+/// A centre's first rows were assigned while the centres were poor, so its later ones count for more in its mean.
+constexpr float inertness = 0.5F;
 
 /// The arrays are in the backend's memory.
 struct Model {
@@ -61,13 +61,14 @@ bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool mo
                          .most_share = 0,
                          .unit = static_cast<float>(1 / each),
                          .one_row = take,
-                         .more_rows = static_cast<float>(1 / each)});
+                         .more_rows = take,
+                         .inertness = inertness});
     // Each move has to settle, so they become as rare as the averages are slow, but for those that gain very much.
     const double expected = share * static_cast<double>(k) / 12;
     const bool is_due = random.uniform() < expected;
     if (moves && seen > 8 * static_cast<double>(k))
-      searcher.move(number, static_cast<std::size_t>(static_cast<double>(k) / std::max(expected, 1.0)), is_due ? 1 : 4,
-                    random);
+      searcher.move(number, static_cast<std::size_t>(static_cast<double>(k) / std::max(expected, 1.0)),
+                    is_due ? 1.5F : 6, random);
   }
   if (!searcher.is_resolved()) return false;
   searcher.store(model.centres, model.history);
@@ -100,11 +101,12 @@ void average_batch(JobRows& rows, const Model& model) {
     const double mass = layout.mass(own);
     const double added = mass / (layout.is_weighted() ? weight_scale : 1) * share / n;
     double* masses = &history[j * width];
+    const double old = (masses[0] + masses[1]) * (1 - share);
     masses[0] = masses[0] * (1 - share) + added / 2;
     masses[1] = masses[1] * (1 - share) + added / 2;
     for (std::size_t c = 0; c < d && added / 2 > 0; ++c) {
       double& centre = centres[j * d + c];
-      centre += (layout.mean(own + c, layout.bases[c], mass) - centre) * (added / (masses[0] + masses[1]));
+      centre += (layout.mean(own + c, layout.bases[c], mass) - centre) * (added / (added + inertness * old));
     }
   }
   kernels.upload(model.centres, centres.data(), centres.size() * sizeof(double));
