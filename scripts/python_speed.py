@@ -89,6 +89,26 @@ def large() -> Iterator[Row]:
         yield text, theirs[0] >= 5 * ours[0]
 
 
+def feed(model: Any, x: NDArray[Any], size: int) -> None:
+    for first in range(0, len(x), size):
+        model.partial_fit(x[first : first + size])
+
+
+def streams() -> Iterator[Row]:
+    """One pass of `partial_fit`, with the start. Both sides are judged on all the rows."""
+    for name, k, size, shuffled in itertools.product(("Covertype", "GPT-2"), (16, 256), (1024, 8192), (True, False)):
+        x = np.random.default_rng(0).permutation(table(name)) if shuffled else table(name)
+        sides = []
+        for estimator in (kmbench.MiniBatchKMeans, sklearn.cluster.MiniBatchKMeans):
+            time.sleep(0.2)
+            model = estimator(k, random_state=0)
+            sides.append((timed(feed, model, x, size)[0], -model.score(x)))
+        (ours, loss), (theirs, their_loss) = sides
+        text = f"{name}{', shuffled' if shuffled else ''}, k = {k}, batches of {size}: {ours:.3f} s, "
+        text += f"{theirs / ours:.1f}× scikit-learn's speed, with {loss / their_loss:.4f} of its inertia"
+        yield text, theirs >= 3 * ours and loss < their_loss
+
+
 def overhead() -> Iterator[Row]:
     in_cpp = ctypes.CDLL(str(Path(kmbench.__file__).parents[2] / "tests/libpython-speed.so")).fit_in_cpp
     in_cpp.argtypes, in_cpp.restype = [ctypes.c_void_p, ctypes.c_char_p, *[ctypes.c_size_t] * 3], ctypes.c_double
@@ -128,7 +148,7 @@ def longest_deafness(call: Callable[[], object], seconds: float) -> float:
 
 def interrupts() -> Iterator[Row]:
     values = np.random.default_rng(0).random(1 << 29, np.float32)
-    for d, k, init in itertools.product((1, 3, 16, 1024), (16, 65_536), ("k-means++", "random")):
+    for d, k, init in itertools.product((1, 3, 16, 1024), (16, 65_536), ("auto", "k-means++", "random")):
         x = values[: len(values) // d * d].reshape(-1, d)
         wait = longest_deafness(functools.partial(kmbench.kmeans, x, k, init=init, max_iter=2, tol=1e-4), 20)
         yield f"{len(x):,} × {d}, k = {k:,}, {init}: heard within {wait:.2f} s", wait < 1
@@ -150,7 +170,7 @@ def devices() -> Iterator[Row]:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (small, large, overhead, interrupts, devices)}
+    parts = {part.__name__: part for part in (small, large, streams, overhead, interrupts, devices)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; all by default")
     wanted = parser.parse_args().parts or list(parts)

@@ -76,7 +76,7 @@ void read_ladder(const Json& json, Experiment& experiment) {
   if (!std::ranges::all_of(experiment.cases, has_inertia))
     throw InputError(R"("ladder" is for k-means, which has an inertia)");
   for (const std::string& field : experiment.ladder)
-    index_of(field, Strings{"start", "max_iter", "fit", "tol", "empty"}, "field of a ladder");
+    index_of(field, Strings{"start", "max_iter", "fit", "tol", "empty", "passes"}, "field of a ladder");
   for (Case& job : experiment.cases) job.on_ladder = true;
 }
 

@@ -57,11 +57,11 @@ KMBENCH_API FitSummary fit(const PreparedData& data, const FitOptions& options, 
 struct MiniBatchHistory {
   static constexpr std::size_t extra_columns = 8;
 
-  /// The caller's own array of k rows of d + `extra_columns`, with zeros at first. A row's first two values add up to
-  /// its cluster's weight for each row seen.
+  /// The caller's own array of k rows of d + `extra_columns`, with zeros at first.
   std::span<double> values{};
   Memory memory = Memory::host;
   std::uint64_t rows_seen = 0;
+  double greatest_weight = 0;
   bool moves = true;  ///< whether a centre that is worth little may move to split another's cluster
 };
 

@@ -1,5 +1,6 @@
 // A start for few columns whose time grows as k log k. The cell of rows that gains most is cut in two by a plane, until
-// there are k.
+// there are 2 k. Neighbouring cells are then joined until there are k, which also mends the clusters that a plane has
+// cut.
 #pragma once
 
 #include <functional>

@@ -214,7 +214,7 @@ void Run::deliver(const FitOutput& output) const {
   if (output.centres != nullptr)
     kernels.copy(output.centres, output.memory, centres_.get(), kernels.memory(),
                  job_.k * job_.points.d * sizeof(double));
-  deliver_labels(kernels, job_.labels, labels_memory_, output.labels, output.memory);
+  if (output.labels.data != nullptr) deliver_labels(kernels, job_.labels, labels_memory_, output.labels, output.memory);
 }
 
 FitSummary Run::finish(const Progress& progress, double inertia, const FitOutput& output) const {

@@ -52,7 +52,7 @@ class Run : Immovable {
   [[nodiscard]] double inertia() const;
   /// Of all the ranks. With `weighed`, it leaves out the rows whose weight is 0.
   [[nodiscard]] std::vector<std::size_t> counts(bool weighed) const;
-  /// Copies the labels, and the centres unless the output's are null.
+  /// Copies the labels and the centres, unless the output's are null.
   void deliver(const FitOutput& output) const;
   /// Delivers all of the answer, and returns the rest.
   [[nodiscard]] FitSummary finish(const Progress& progress, double inertia, const FitOutput& output) const;

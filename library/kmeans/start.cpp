@@ -9,6 +9,7 @@
 #include "library/kmeans/bisection.hpp"
 #include "library/kmeans/coreset.hpp"
 #include "library/kmeans/distinct_rows.hpp"
+#include "library/kmeans/fit.hpp"
 #include "library/kmeans/median_cut.hpp"
 #include "library/kmeans/plus_plus.hpp"
 #include "library/kmeans/search/search.hpp"
@@ -76,26 +77,39 @@ void take_random_rows(JobRows& rows, std::size_t k, std::uint64_t seed, Distinct
 }
 
 /// Up to so many centres, k-means++ is quick on few columns.
-constexpr std::size_t most_seeded_narrow_centres = 1024;
+constexpr std::size_t most_seeded_narrow_centres = 256;
 
 void round_each(std::span<double> values) {
   std::ranges::transform(values, values.begin(), [](double x) { return std::round(x); });
 }
 
-/// With no centres if the search cannot take these rows.
-Start searched(JobRows& rows, const StartRequest& request, int passes, const std::function<void()>& between_steps) {
-  const TraceRange range("search");
-  Random random(request.seed);
-  const std::vector<std::size_t> seeds = (rows.is_weighted() ? draw_by_weight : sample_of)(rows, request.k, random);
-  const Buffer centres =
-      seeds.size() == request.k ? search_centres(rows, seeds, passes, random, between_steps) : nullptr;
-  if (!centres) return {};
-  const std::span found(static_cast<const double*>(centres.get()), request.k * rows.shape().d);
-  if (rows.kernels().memory() == Memory::device && !request.whole) return {{}, {}, found, Memory::device, centres};
+/// One exact round, in which each empty cluster takes a far row. Returns the inertia, and writes any `moved` centres.
+double after_round(JobRows& rows, std::span<const double> centres, Memory memory, double* moved = nullptr) {
+  const FitOptions options{
+      .max_iter = 1, .metric = rows.is_cosine() ? Metric::cosine : Metric::euclidean, .empty = EmptyClusters::relocate};
+  Run run(rows, options, centres, memory);
+  run.solve();
+  run.deliver({.centres = moved, .memory = memory});
+  return run.inertia();
+}
+
+Start start_from(JobRows& rows, const StartRequest& request, const Searched& searched) {
+  const std::span found(static_cast<double*>(searched.centres.get()), request.k * rows.shape().d);
+  if (searched.outcome.empty_clusters > 0) after_round(rows, found, rows.kernels().memory(), found.data());
+  if (rows.kernels().memory() == Memory::device && !request.whole)
+    return {{}, {}, found, Memory::device, searched.centres};
   Start start{std::vector<double>(found.size())};
   rows.kernels().download(start.centres.data(), found.data(), found.size_bytes());
   if (request.whole) round_each(start.centres);
   return start;
+}
+
+Searched search_from_random_rows(JobRows& rows, const StartRequest& request, int passes,
+                                 const std::function<void()>& between_steps) {
+  const TraceRange range("search");
+  Random random(request.seed);
+  const std::vector<std::size_t> seeds = (rows.is_weighted() ? draw_by_weight : sample_of)(rows, request.k, random);
+  return seeds.size() == request.k ? search_centres(rows, seeds, passes, random, between_steps) : Searched();
 }
 
 /// Some centres, which may repeat, and may be too few or too many.
@@ -125,6 +139,29 @@ std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request,
     if (std::ranges::any_of(mean, [](double x) { return x != 0; })) kept.insert(kept.end(), mean.begin(), mean.end());
   }
   return kept;
+}
+
+/// Any start but the search.
+Start distinct_start(JobRows& rows, const StartRequest& request, const std::function<void()>& between_steps) {
+  const std::size_t k = request.k;
+  const std::size_t d = rows.shape().d;
+  DistinctRows chosen(d, k);
+  if (request.method == StartMethod::random) {
+    take_random_rows(rows, k, request.seed, chosen);
+  } else if (request.method != StartMethod::first) {
+    const std::vector<double> seeded = seeded_centres(rows, request, between_steps);
+    take_distinct({seeded.data(), Element::float64, seeded.size() / d, d}, {}, k, chosen);
+  }
+  // A sample can miss rare rows, so what it leaves open comes from the whole table.
+  take_first_rows(rows, k, chosen);
+
+  Start start{chosen.values(), {}};
+  if (chosen.size() == k) return start;
+  while (start.centres.size() < k * d) start.centres.push_back(start.centres[start.centres.size() % d]);
+  start.notice =
+      fmt::format("the data has only {} distinct {}{} for k = {}; the other centres start on the first", chosen.size(),
+                  chosen.size() == 1 ? "row" : "rows", rows.is_weighted() ? " of some weight" : "", k);
+  return start;
 }
 
 }  // namespace
@@ -169,27 +206,16 @@ Start choose_start(JobRows& rows, const StartRequest& request, const std::functi
   const std::size_t k = request.k;
   require_start_size(k, rows.all_rows());
   rows.weight_range();
-  const std::size_t d = rows.shape().d;
-  if (const int passes = search_passes(request, rows.all_rows(), d); passes > 0) {
-    if (Start start = searched(rows, request, passes, between_steps); !start.view().empty()) return start;
-  }
-  DistinctRows chosen(d, k);
-  if (request.method == StartMethod::random) {
-    take_random_rows(rows, k, request.seed, chosen);
-  } else if (request.method != StartMethod::first) {
-    const std::vector<double> seeded = seeded_centres(rows, request, between_steps);
-    take_distinct({seeded.data(), Element::float64, seeded.size() / d, d}, {}, k, chosen);
-  }
-  // A sample can miss rare rows, so what it leaves open comes from the whole table.
-  take_first_rows(rows, k, chosen);
-
-  Start start{chosen.values(), {}};
-  if (chosen.size() == k) return start;
-  while (start.centres.size() < k * d) start.centres.push_back(start.centres[start.centres.size() % d]);
-  start.notice =
-      fmt::format("the data has only {} distinct {}{} for k = {}; the other centres start on the first", chosen.size(),
-                  chosen.size() == 1 ? "row" : "rows", rows.is_weighted() ? " of some weight" : "", k);
-  return start;
+  const int passes = search_passes(request, rows.all_rows(), rows.shape().d);
+  const Searched searched = passes > 0 ? search_from_random_rows(rows, request, passes, between_steps) : Searched();
+  if (!searched.outcome.is_resolved) return distinct_start(rows, request, between_steps);
+  Start found = start_from(rows, request, searched);
+  // Where many clusters are single rows or their copies, k-means++ often does better.
+  if (request.passes > 0 || searched.outcome.tight_clusters < k / 8 + 1) return found;
+  Start seeded = distinct_start(rows, request, between_steps);
+  const bool is_better =
+      after_round(rows, seeded.view(), seeded.memory) < after_round(rows, found.view(), found.memory);
+  return std::move(is_better ? seeded : found);
 }
 
 }  // namespace kmbench::engine

@@ -252,11 +252,13 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::class_<MiniBatchHistory>(module, "History")
       .def(
           "__init__",
-          [](MiniBatchHistory* self, const Array& values, std::uint64_t rows_seen, bool moves) {
-            new (self)
-                MiniBatchHistory{{static_cast<double*>(values.data), values.size()}, values.memory, rows_seen, moves};
+          [](MiniBatchHistory* self, const Array& values, std::uint64_t rows_seen, double greatest_weight, bool moves) {
+            new (self) MiniBatchHistory{
+                {static_cast<double*>(values.data), values.size()}, values.memory, rows_seen, greatest_weight, moves};
           },
-          nb::keep_alive<1, 2>());
+          nb::keep_alive<1, 2>())
+      .def_ro("rows_seen", &MiniBatchHistory::rows_seen)
+      .def_ro("greatest_weight", &MiniBatchHistory::greatest_weight);
 
   nb::class_<KeptIndex>(module, "Index")
       .def(nb::init<const Array&, const std::string&, Metric, std::size_t, const Request&>(), nb::keep_alive<1, 2>())

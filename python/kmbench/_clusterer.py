@@ -108,7 +108,7 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _fit(self, X: Array, sample_weight: Array | None, options: _engine.Options) -> KMeansResult:
+    def _fit(self, X: Array, sample_weight: Array | None, options: _engine.Options) -> tuple[Points, KMeansResult]:
         points = samples_of(X)
         names = names_in(X)
         k = options.k
@@ -122,7 +122,7 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
         labels = points.result(best.labels)
         self._keep_centres(points, best.centroids, names)
         self.labels_, self.inertia_, self.n_iter_ = labels, best.inertia, best.iterations
-        return best
+        return points, best
 
     def _keep_centres(self, points: Points, exact: Array, names: dict[str, Any] | None) -> None:
         """`names` is None if the features and the metric stay as they are."""

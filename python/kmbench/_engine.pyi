@@ -53,7 +53,9 @@ class Options:
     passes: int
 
 class History:
-    def __init__(self, values: Array, rows_seen: int, moves: bool, /) -> None: ...
+    rows_seen: int
+    greatest_weight: float
+    def __init__(self, values: Array, rows_seen: int, greatest_weight: float, moves: bool, /) -> None: ...
 
 class Index:
     gpu: int  # -1 for the CPU

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -101,18 +101,13 @@ class MiniBatchKMeans(Clusterer):
 
     def fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> "MiniBatchKMeans":
         """Clusters X afresh, and returns the estimator. A fit that fails or is interrupted leaves it as it was."""
-        best = self._fit(X, sample_weight, self._options(min(round_limit(self.max_iter, 1), MOST_ROUNDS)))
-        masses = library_of(best.counts).to_numpy(best.counts).astype(np.float64)
-        if isinstance(sample_weight, numbers.Real):
-            masses *= float(sample_weight)
-        elif sample_weight is not None:
-            weights = library_of(sample_weight).to_numpy(sample_weight)
-            masses = np.bincount(
-                library_of(best.labels).to_numpy(best.labels), np.asarray(weights, np.float64), len(masses)
-            )
-        self._history = np.zeros((len(masses), self.n_features_in_ + _engine.history_columns))
-        self._history[:, :2] = masses[:, None] / (2 * len(best.labels))
-        self._rows_seen, self._stream_seed, self.n_steps_ = len(best.labels), self._seed(), self.n_iter_
+        fitted = object.__new__(type(self))
+        fitted.__dict__.update(self.__dict__)
+        points, best = fitted._fit(X, sample_weight, self._options(min(round_limit(self.max_iter, 1), MOST_ROUNDS)))
+        # One pass as a stream shows what each centre is worth, in case more batches follow.
+        fitted._stream_seed, fitted._seen, fitted.n_steps_ = self._seed(), (0, 0.0), fitted.n_iter_
+        fitted._take(points, best.centroids, weights_of(sample_weight, points), labels=False, moves=False)
+        self.__dict__ = fitted.__dict__
         return self
 
     def partial_fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> "MiniBatchKMeans":
@@ -122,34 +117,41 @@ class MiniBatchKMeans(Clusterer):
         points = samples_of(X) if is_first else self._new_samples(X)
         names = names_in(X) if is_first else None
         weights = weights_of(sample_weight, points)
-        n, d = points.array.shape
         if not is_first:
             start = centres_to_use(points, self.cluster_centers_, getattr(self, "_exact_centres", None))
-            options.k, options.metric = len(start), _engine.Metric[self._metric]
         elif isinstance(self.init, str) or callable(self.init):
             start = min((fit for fit, _ in self._fits(points, options, weights)), key=lambda fit: fit.inertia).centroids
         else:
-            start = doubles_for(points, self.init, "init", (options.k, d))
-        options.init, options.passes, options.restarts = "auto", 0, 1
-        options.seed = self._stream_seed if hasattr(self, "_stream_seed") else self._seed()
+            start = doubles_for(points, self.init, "init", (options.k, points.array.shape[1]))
+        centres, labelled = self._take(points, start, weights, self.compute_labels, self.reassignment_ratio > 0)
+        self._keep_centres(points, centres, names)
+        self.__dict__.pop("labels_", None)
+        self.__dict__.pop("inertia_", None)
+        self.__dict__.update(labelled)
+        self.n_steps_ = getattr(self, "n_steps_", 0) + 1
+        return self
 
-        shapes = {"float64": (options.k, d)} | ({"int32": (n,), "int64": (options.k,)} if self.compute_labels else {})
+    def _take(
+        self, points: Points, start: Array, weights: Array | None, labels: bool, moves: bool
+    ) -> tuple[Array, dict[str, Any]]:
+        """Brings the history up to date. Returns the new centres, and with `labels` the batch's attributes."""
+        (n, d), k = points.array.shape, len(start)
+        options = options_of(k, 0, 0, self._metric, "keep")
+        options.seed = self._stream_seed if hasattr(self, "_stream_seed") else self._seed()
+        shapes = {"float64": (k, d)} | ({"int32": (n,), "int64": (k,)} if labels else {})
         arrays, answer = zip(*(points.output(shape, name) for name, shape in shapes.items()), strict=True)
-        values, seen = self._copy_of_history(points, options.k), getattr(self, "_rows_seen", 0)
-        history = _engine.History(library_of(values).exported(values), seen, self.reassignment_ratio > 0)
+        values, seen = self._copy_of_history(points, k)
+        history = _engine.History(library_of(values).exported(values), *seen, moves)
         request = request_for(points, self.device, self.n_threads)
         summaries, _ = _engine.fit(
             points.exported(), points.type, exported(start), exported(weights), options, answer, request, history
         )
-
-        labelled = {"labels_": points.result(arrays[1]), "inertia_": summaries[0][0]} if self.compute_labels else {}
-        self._keep_centres(points, arrays[0], names)
-        self.__dict__.pop("labels_", None)
-        self.__dict__.pop("inertia_", None)
-        self.__dict__.update(labelled)
-        self._history, self._rows_seen, self._stream_seed = values, seen + n, options.seed
-        self.n_steps_ = getattr(self, "n_steps_", 0) + 1
-        return self
+        self._history, self._seen, self._stream_seed = (
+            values,
+            (history.rows_seen, history.greatest_weight),
+            options.seed,
+        )
+        return arrays[0], {"labels_": points.result(arrays[1]), "inertia_": summaries[0][0]} if labels else {}
 
     def _options(self, rounds: int) -> _engine.Options:
         whole("batch_size", self.batch_size, 1, 2**63)
@@ -159,18 +161,14 @@ class MiniBatchKMeans(Clusterer):
             whole("n_clusters", self.n_clusters, 1), rounds, self.tol, self.metric, "relocate", self.passes
         )
 
-    def _copy_of_history(self, points: Points, k: int) -> Array:
-        """The engine writes to it, and a shallow copy of the estimator must not see that."""
-        shape = k, points.array.shape[1] + _engine.history_columns
-        if not hasattr(self, "_history") or tuple(self._history.shape) != shape:
-            return self._on_card(points, np.zeros(shape))
-        values = doubles_for(points, self._history, "the history", shape)
-        if isinstance(values, np.ndarray):
-            return self._on_card(points, values.copy())
-        with points.library.working_on(values):
-            return points.library.converted(values, "float64")
-
-    @staticmethod
-    def _on_card(points: Points, values: Array) -> Array:
+    def _copy_of_history(self, points: Points, k: int) -> tuple[Array, tuple[int, float]]:
+        """The engine writes to it, and neither a failed call nor a shallow copy of the estimator must see that."""
+        shape, seen = (k, points.array.shape[1] + _engine.history_columns), getattr(self, "_seen", (0, 0.0))
+        if seen[0] > 0 and tuple(self._history.shape) == shape:
+            values = doubles_for(points, self._history, "the history", shape)
+        else:
+            values, seen = np.zeros(shape), (0, 0.0)
         with points.library.working_on(points.array):
-            return values if points.gpu is None else points.like(values)
+            if isinstance(values, np.ndarray):
+                return values.copy() if points.gpu is None else points.like(values), seen
+            return points.library.converted(values, "float64"), seen

@@ -173,7 +173,7 @@ def _experiment(contenders: list[str], counts: list[int]) -> dict[str, Any]:
         # The engine's answer is checked on a sample, since the reference would take longest of all.
         "reference_limit": 1,
         # --data replaces the data set and its size.
-        "defaults": {"dataset": "blobs", "n": max(counts), "d": 1, "start": "full-kmeans++", "fit": "defaults"},
+        "defaults": {"dataset": "blobs", "n": max(counts), "d": 1, "start": "auto", "fit": "defaults"},
         "cases": [{"k": counts}],
     }
 

@@ -174,7 +174,7 @@ def test_bad_points_are_named(x, error, cause):
         ({"max_iter": -1}, "max_iter is -1"),
         ({"seed": -1}, "seed is -1"),
         ({"restarts": 0}, "restarts is 0"),
-        ({"init": "best"}, "choose one of 'k-means"),
+        ({"init": "best"}, "choose one of 'auto', 'search', 'k-means"),
         ({"init": np.ones((3, 2))}, r"init has the shape \(3, 2\), and must have \(2, 3\)"),
         ({"init": with_value(np.nan, 1, 2, shape=(2, 3))}, "row 1, column 2 of the start holds NaN"),
         ({"weights": []}, r"weights has the shape \(0,\)"),

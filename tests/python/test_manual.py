@@ -22,10 +22,12 @@ def test_no_example_is_passed_over():
 def test_an_example_prints_what_its_comments_say(title, code):
     for module in re.findall(r"^(?:import|from) (\w+)", code, re.M):
         pytest.importorskip(module, "1.6" if module == "sklearn" else None)
+    if "MiniBatchKMeans" in code:
+        pytest.importorskip("sklearn", "1.6")
     assert run_python(code).splitlines() == re.findall(r"^print\(.*  # (.*)", code, re.M) != []
 
 
-@pytest.mark.parametrize("name", ["kmeans", "KMeans", "NearestNeighbors"])
+@pytest.mark.parametrize("name", ["kmeans", "KMeans", "MiniBatchKMeans", "NearestNeighbors"])
 def test_a_docstrings_example(name):
     pytest.importorskip("sklearn", "1.6")
     subject = getattr(kmbench, name)

@@ -88,6 +88,20 @@ def test_a_stream_goes_on_from_a_fit(weights):
     assert 0 < np.abs(model.cluster_centers_ - before).max() < 0.1
 
 
+@pytest.mark.parametrize("before", ["a fit", "a slight weight"])
+def test_single_rows_move_no_needed_centre_after(before):
+    x = blobs(4000, 16, 32, spread=5)
+    model = MiniBatchKMeans(32, random_state=0)
+    model.fit(x) if before == "a fit" else fed(model, x).partial_fit(x[:1], sample_weight=1e-20)
+    score = model.score(x)
+    assert fed(model, x[:30], 1).score(x) == pytest.approx(score, rel=0.01)
+
+
+def test_a_centre_that_gets_no_rows_keeps_its_bits():
+    model = MiniBatchKMeans(3, init=[[0.0, 0], [5, 5], [1e9 + 12.3, 0]], reassignment_ratio=0)
+    assert model.partial_fit(blobs(50, 2) * 1e7).cluster_centers_[2, 0] == 1e9 + 12.3
+
+
 def test_a_pickle_and_a_copy_go_on_as_the_original_does():
     x = blobs(6000, 10, 30).astype(np.float32)
     model = fed(MiniBatchKMeans(20), x[:3000])

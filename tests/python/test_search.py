@@ -43,6 +43,27 @@ def test_a_small_area_of_a_photograph_keeps_its_colour(k, init, device):
     assert result.centroids[result.labels[1000]].tolist() == [0, 255, 0]
 
 
+def test_many_separate_clusters_in_few_columns_each_get_a_centre(device):
+    assert_finds(*clusters(np.random.default_rng(0), 30_000, 4, 1100, 100), device)
+
+
+@pytest.mark.parametrize("kind", ["one-hot", "outliers", "heavy weights"])
+def test_it_is_no_worse_than_k_means_plus_plus_on(kind, device):
+    random = np.random.default_rng(0)
+    x, weights = clusters(random, 4000, 16, 64, 5)[0], None
+    if kind == "one-hot":
+        x = np.eye(100)[random.integers(100, size=4000)]
+    elif kind == "outliers":
+        x[:20] *= 10
+    else:
+        weights = np.where(np.arange(4000) < 40, 1e5, 1)
+    ours, theirs = (
+        np.mean([kmbench.kmeans(x, 64, init=init, seed=s, weights=weights, device=device).inertia for s in range(5)])
+        for init in ("auto", "k-means++")
+    )
+    assert ours < 1.005 * theirs
+
+
 def test_auto_chooses_by_the_sizes(device):
     for (n, d, k), init in {(999, 8, 40): "search", (999, 8, 8): "k-means++", (999, 3, 40): "k-means++"}.items():
         x = blobs(n, d)
@@ -69,12 +90,14 @@ def test_rows_of_no_weight_draw_no_centre(device):
 def test_repeated_rows_leave_no_more_clusters_empty_than_they_must(distinct, device):
     random = np.random.default_rng(2)
     shares = 1 / np.arange(1, distinct + 1) ** 2
-    chosen = np.r_[: distinct, random.choice(distinct, 5000, p=shares / shares.sum())]
+    chosen = np.r_[:distinct, random.choice(distinct, 5000, p=shares / shares.sum())]
     result = kmbench.kmeans(random.normal(size=(distinct, 10))[chosen], 40, device=device)
     assert (result.counts > 0).sum() == min(distinct, 40)
 
 
-@pytest.mark.parametrize("options", [{"passes": 0}, {"passes": 2.5}, {"passes": 2, "init": "random"}, {"passes": 2, "init": [[0.0] * 5] * 2}])
+@pytest.mark.parametrize(
+    "options", [{"passes": 0}, {"passes": 2.5}, {"passes": 2, "init": "random"}, {"passes": 2, "init": [[0.0] * 5] * 2}]
+)
 def test_bad_passes_are_named(options, device):
     with pytest.raises(ValueError, match="passes"):
         kmbench.kmeans(blobs(), 2, device=device, **options)

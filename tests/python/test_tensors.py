@@ -211,6 +211,7 @@ def test_work_is_ordered_after_pytorchs_stream():
 
 
 def test_an_edit_of_the_centres_in_place_takes_effect(kind):
+    pytest.importorskip("sklearn", "1.6")
     x = kind.make(blobs(), "float32")
     model = kmbench.KMeans(4, random_state=0).fit(x)
     before = kind.read(model.predict(x))

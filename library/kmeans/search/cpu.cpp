@@ -263,7 +263,7 @@ class HostSearch final : public search::Kernels {
       const float* lower = state_.means + search::parts * j * state_.width;
       const float* upper = lower + state_.width;
       const float share = state_.standings[j].upper_share();
-      for (std::size_t c = 0; c < d; ++c)
+      for (std::size_t c = 0, end = history == nullptr || state_.audits[j].is_touched() ? d : 0; c < end; ++c)
         centres[j * d + c] = frame.restore(search::centre_of(lower[c], upper[c], share), c);
       if (history == nullptr) return;
       double* own = history + j * (search::standing_columns + d);

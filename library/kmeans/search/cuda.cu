@@ -208,7 +208,8 @@ __global__ void store_kernel(const __grid_constant__ search::State state, double
   if (j >= state.k) return;
   const float lower = state.means[search::parts * j * state.width + c];
   const float upper = state.means[(search::parts * j + 1) * state.width + c];
-  centres[at] = state.frame.restore(search::centre_of(lower, upper, state.standings[j].upper_share()), c);
+  if (history == nullptr || state.audits[j].is_touched())
+    centres[at] = state.frame.restore(search::centre_of(lower, upper, state.standings[j].upper_share()), c);
   if (history == nullptr) return;
   double* own = history + j * (search::standing_columns + state.d);
   own[search::standing_columns + c] = state.frame.axis(lower, upper);

@@ -14,6 +14,7 @@ class Kernels : Immovable {
   virtual ~Kernels() = default;
 
   /// A centre's history is its standing, and then the axis from its lower half to its upper. It may be null for none.
+  /// With one, `store` leaves as they are the centres that no audited step has touched.
   virtual void load(const Points& centres, const double* history) = 0;
   virtual void store(double* centres, double* history) = 0;
 

@@ -132,7 +132,7 @@ KMBENCH_HOST_DEVICE inline void keep_tally(const State& state, const Rule& rule,
   const auto rows = static_cast<float>(tally.rows[far_part]);
   const float mass = static_cast<float>(tally.mass[far_part]) * mass_unit;
   const float loss = static_cast<float>(tally.far_loss) * state.loss_unit;
-  const float gain = rows > 0 ? (loss * rule.one_row + mass * (rows - 1) * far_apart * rule.more_rows) / rows : 0;
+  const float gain = rows > 0 ? (loss * rule.first_outlier + mass * (rows - 1) * far_apart * rule.more_rows) / rows : 0;
   state.outliers[j] = {rows, mass * rule.one_row, gain, mass * rule.take};
   if (!rule.audits) return;
   Audit& own = state.audits[j];
@@ -172,6 +172,18 @@ KMBENCH_HOST_DEVICE inline Standing read_standing(const Frame& frame, const doub
 
 KMBENCH_HOST_DEVICE inline void write_standing(const Frame& frame, Standing own, double* columns) {
   for_each_field(frame, own, [=](unsigned at, const float& field, double unit) { columns[at] = field * unit; });
+}
+
+/// Takes into such columns a step that the search has not seen, but for its mass and its worth for each unit of that.
+/// Returns the mass that is left from before.
+inline double add_unseen(double* columns, double share, double mass, double worth) {
+  for (std::size_t at = 0; at < standing_columns; ++at)
+    columns[at] *= at == 2 || at == 3 ? (1 - share) * (1 - share) : 1 - share;
+  const double old = columns[0] + columns[1];
+  columns[0] += mass / 2;
+  columns[1] += mass / 2;
+  columns[5] += mass * worth;
+  return old;
 }
 
 KMBENCH_HOST_DEVICE inline float centre_of(float lower, float upper, float upper_share) {
@@ -254,6 +266,8 @@ struct Move {
     }
     if (far.gain > gain)
       state.standings[child()] = started(far.taken, far.taken * far.taken / far.rows, 0, far.weight, far.gain, 0);
+    state.audits[child()].is_moved = true;
+    state.audits[parent()].is_moved = true;
     state.splits[child()] = state.splits[parent()];
     state.splits[parent()] = {child(), moves.step};
     return far.gain > gain ? far_part : 1;

@@ -23,10 +23,10 @@ namespace {
 /// Covertype.
 class Schedule {
  public:
-  Schedule(std::size_t n, std::size_t k, int passes)
+  Schedule(std::size_t n, double effective_rows, std::size_t k, int passes)
       : passes_(passes),
         steps_(steps_for(n, k, static_cast<std::size_t>(std::clamp(160 / passes, 12, 40)))),
-        evidence_(std::sqrt(static_cast<double>(n) / static_cast<double>(k))),
+        evidence_(std::sqrt(effective_rows / static_cast<double>(k))),
         // On a GPU a list costs as much as scoring 2,000 centres, and on a CPU far less.
         keeps_lists_(passes > 2 && k >= (passes > 8 ? 1024 : 4096)) {
     static_assert(int8::fewest_listed_centres <= 1024);
@@ -61,8 +61,8 @@ class Schedule {
                : 1 + static_cast<std::size_t>(static_cast<double>(steps_) * (early + 17 * late));
   }
 
-  [[nodiscard]] float price(const Rule& rule) const {
-    return static_cast<float>((0.3 + 17 / evidence_) * (1 + lateness(rule.number) / 3));
+  [[nodiscard]] float price(std::int32_t step) const {
+    return static_cast<float>((0.3 + 17 / evidence_) * (1 + lateness(step) / 3));
   }
 
  private:
@@ -84,6 +84,8 @@ class Schedule {
               .least_share = static_cast<float>(std::max(share(1.5), 1.0 / number_)),
               .most_share = static_cast<float>(share(0.5 + 0.16 * evidence_)),
               .one_row = static_cast<float>(1 / steps),
+              // An outlier's cost is no estimate, so it needs no margin.
+              .first_outlier = static_cast<float>(1.25 / steps) * price(number_),
               .more_rows = static_cast<float>(std::min(0.3 + evidence_ / 50, 2.0))};
     if (rule.settles) {
       // The lower half stands for the rows that have yet to come.
@@ -116,14 +118,31 @@ class Schedule {
   double remembered_ = 0;
 };
 
+/// How many rows of equal weight would fix a mean as well as these do (Kish, 1965).
+double effective_rows(JobRows& rows) {
+  if (!rows.is_weighted()) return static_cast<double>(rows.all_rows());
+  std::array<std::uint64_t, 2> sums{};
+  const double greatest = rows.weight_range()->max;
+  for (const double weight : rows.weights()) {
+    const double share = weight / greatest;
+    sums[0] += static_cast<std::uint64_t>(static_cast<std::int64_t>(share * 0x1p31));
+    sums[1] += static_cast<std::uint64_t>(static_cast<std::int64_t>(share * share * 0x1p31));
+  }
+  if (rows.ranks() != nullptr) rows.ranks()->add(sums);
+  return static_cast<double>(sums[0]) * 0x1p-31 * static_cast<double>(sums[0]) / static_cast<double>(sums[1]);
+}
+
 }  // namespace
 }  // namespace search
 
-Buffer search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, Random& random,
-                      const std::function<void()>& between_passes) {
+Searched search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, Random& random,
+                        const std::function<void()>& between_passes) {
   const std::size_t k = seeds.size();
   const std::size_t d = rows.shape().d;
-  search::Schedule schedule(rows.all_rows(), k, passes);
+  // A few heavy rows would each be forgotten between their visits.
+  const double effective = search::effective_rows(rows);
+  if (effective < std::min(8 * static_cast<double>(k), static_cast<double>(rows.all_rows()) / 8)) return {};
+  search::Schedule schedule(rows.all_rows(), effective, k, passes);
   const std::vector<double> some = rows.gather(seeds.first(std::min(k, search::middle_rows)));
   search::Searcher searcher(rows,
                             {k, search::middle_of(some, d), rows.columns(), schedule.steps(), schedule.keeps_lists()});
@@ -135,12 +154,12 @@ Buffer search_centres(JobRows& rows, std::span<const std::size_t> seeds, int pas
     for (std::size_t step = 0; step < rules.size(); ++step) {
       searcher.step(step, rules[step]);
       if (const std::size_t size = schedule.group_size(rules[step]); size > 0)
-        searcher.move(rules[step].number, size, schedule.price(rules[step]), random);
+        searcher.move(rules[step].number, size, schedule.price(rules[step].number), random);
     }
   }
   const Buffer centres = rows.kernels().allocate(k * d * sizeof(double));
   searcher.store(static_cast<double*>(centres.get()), nullptr);
-  return searcher.is_resolved() ? centres : nullptr;
+  return {centres, searcher.outcome()};
 }
 
 }  // namespace kmbench::engine

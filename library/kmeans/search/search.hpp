@@ -18,9 +18,13 @@ constexpr std::size_t steps_for(std::size_t n, std::size_t k, std::size_t wanted
 }
 }  // namespace search
 
-/// From k rows of the whole table. Returns the centres in the backend's memory, or null if int8 is too coarse for these
-/// rows or weights. It calls `between_passes`, which may throw, as it goes.
-Buffer search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, Random& random,
-                      const std::function<void()>& between_passes);
+struct Searched {
+  Buffer centres;  ///< in the backend's memory; of no use unless the outcome is resolved
+  search::Outcome outcome{};
+};
+
+/// From k rows of the whole table. It calls `between_passes`, which may throw, as it goes.
+Searched search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, Random& random,
+                        const std::function<void()>& between_passes);
 
 }  // namespace kmbench::engine

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t least_batch_rows = 256;
 constexpr std::size_t most_batch_values = std::size_t{1} << 22;
 
+constexpr std::size_t packed_piece_rows(std::size_t d) { return most_batch_values / d + 16; }
+
 /// The power of two that brings every shifted value within 1.
 double frame_scale(std::span<const ColumnRange> columns, std::span<const double> offsets) {
   double reach = 0x1p-1000;
@@ -83,17 +85,20 @@ Searcher::Searcher(JobRows& rows, Setup setup)
   const std::size_t centre_bytes = (k + 128) * (48 * width + 1024);
   const std::size_t packed_bytes = row_bytes(rows.kernels().memory(), d) + (setup.keeps_lists ? 96 : 32);
   const auto has_room_for = [&](std::size_t batch) {
-    return rows.has_room(centre_bytes + batch * (packed_bytes + 8 * d + 96));
+    return rows.make_room(centre_bytes + batch * (packed_bytes + 8 * d + 96));
   };
   if (rows.kernels().memory() == Memory::device && !has_room_for(least_batch_rows))
     host_ = cpu::row_kernels(rows.threads());
-  is_resident_ = !host_ && rows.fits_whole(centre_bytes + deal_.n * packed_bytes + 96 * most_rows_);
+  const std::size_t resident_bytes = centre_bytes + deal_.n * packed_bytes + 96 * most_rows_;
+  is_resident_ = !host_ && rows.make_room(resident_bytes + rows.piece_bytes(std::min(deal_.n, packed_piece_rows(d))) +
+                                          (rows.is_weighted() ? 8 * deal_.n : 0));
   while (!is_resident_ && most_rows_ > least_batch_rows &&
          (most_rows_ * d > most_batch_values || !(host_ || has_room_for(most_rows_))))
     most_rows_ = (most_rows_ + 1) / 2;
 
   const ColumnRange* weights = rows.weight_range();
-  state_.frame = {nullptr, frame_scale(setup.columns, setup.offsets), weights != nullptr ? weights->max : 1};
+  state_.frame = {nullptr, frame_scale(setup.columns, setup.offsets),
+                  std::max(setup.greatest_weight, weights != nullptr ? weights->max : 1)};
   setup.offsets.resize(width);
   auto* offsets = allocate<double>(width);
   row_kernels().upload(offsets, setup.offsets.data(), width * sizeof(double));
@@ -122,14 +127,20 @@ void Searcher::make_table(std::size_t rows, bool keeps_lists) {
   row_kernels().clear(table_.values + rows * bytes, bytes);
   row_kernels().clear(table_.rows + rows, sizeof(RoundedRow));
   order_ = allocate<std::uint32_t>(is_resident_ ? deal_.steps * deal_.slots() : rows);
-  if (is_resident_) return kernels_->pack(rows_.whole(), rows_.weights_of(0, rows).get(), table_);
+  if (is_resident_) {
+    return rows_.for_each_piece(rows_.fits_whole(0) ? rows : packed_piece_rows(state_.d),
+                                [&](std::size_t first, const Points& piece) {
+                                  kernels_->pack(piece, rows_.weights_of(first, piece.n).get(),
+                                                 {table_.values + first * bytes, table_.rows + first});
+                                });
+  }
   kernels_->deal({.n = rows}, order_);
   host_traces_.resize(deal_.n);
   host_lists_.resize(keeps_lists ? deal_.n * int8::list_length : 0);
 }
 
 void Searcher::load(std::span<const std::size_t> rows) {
-  const bool in_place = is_resident_ && rows_.ranks() == nullptr;
+  const bool in_place = is_resident_ && rows_.ranks() == nullptr && rows_.fits_whole(0);
   Points fetched{nullptr, in_place ? rows_.shape().type : Element::float64, rows.size(), state_.d};
   const Buffer memory = row_kernels().allocate(fetched.bytes());
   fetched.data = memory.get();
@@ -151,7 +162,8 @@ void Searcher::store(double* centres, double* history) {
   if (!host_) return kernels_->store(centres, history);
   std::vector<double> values(state_.k * state_.d);
   std::vector<double> known(state_.k * (state_.d + standing_columns));
-  kernels_->store(values.data(), known.data());
+  if (history != nullptr) rows_.kernels().download(values.data(), centres, values.size() * sizeof(double));
+  kernels_->store(values.data(), history != nullptr ? known.data() : nullptr);
   rows_.kernels().upload(centres, values.data(), values.size() * sizeof(double));
   if (history != nullptr) rows_.kernels().upload(history, known.data(), known.size() * sizeof(double));
 }
@@ -220,7 +232,7 @@ void Searcher::move(std::int32_t step, std::size_t group_size, float price, Rand
   kernels_->move(moves);
 }
 
-bool Searcher::is_resolved() const {
+Outcome Searcher::outcome() const {
   std::vector<Audit> audits(state_.k);
   row_kernels().download(audits.data(), state_.audits, audits.size() * sizeof(Audit));
   const auto total = [&](float Audit::* field) {
@@ -228,9 +240,12 @@ bool Searcher::is_resolved() const {
                            [=](double sum, const Audit& own) { return sum + own.*field; });
   };
   // A multiplier has about 20 bits for the greatest weight.
-  return total(&Audit::noise) < small_share * total(&Audit::loss) &&
-         total(&Audit::blurred) < small_share * total(&Audit::mass) &&
-         total(&Audit::mass) > 0x1p-16 * static_cast<double>(rows_.all_rows());
+  return {total(&Audit::noise) < small_share * total(&Audit::loss) &&
+              total(&Audit::blurred) < small_share * total(&Audit::mass) &&
+              total(&Audit::mass) > 0x1p-16 * static_cast<double>(rows_.all_rows()),
+          static_cast<std::size_t>(std::ranges::count(audits, 0, &Audit::mass)),
+          static_cast<std::size_t>(
+              std::ranges::count_if(audits, [](const Audit& own) { return own.noise > small_share * own.loss; }))};
 }
 
 }  // namespace kmbench::engine::search

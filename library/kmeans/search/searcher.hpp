@@ -20,6 +20,7 @@ class Searcher : Immovable {
     std::span<const ColumnRange> columns;  ///< that hold the rows and the centres
     std::size_t steps = 1;                 ///< in a pass
     bool keeps_lists = false;
+    double greatest_weight = 0;  ///< if it is above those of the rows
   };
 
   /// It packs the rows if there is room to keep them. A `load` must come before any step.
@@ -27,7 +28,7 @@ class Searcher : Immovable {
 
   /// Starts from rows of the whole table.
   void load(std::span<const std::size_t> rows);
-  /// As the kernels' own, in the backend's memory.
+  /// As the kernels' own, in the backend's memory. With a history, `store` must get the arrays that `load` got.
   void load(const Points& centres, const double* history);
   void store(double* centres, double* history);
 
@@ -37,8 +38,8 @@ class Searcher : Immovable {
   /// In groups of at least so many centres.
   void move(std::int32_t step, std::size_t group_size, float price, Random& random);
 
-  /// Whether the rounding of the rows and their weights was small beside the loss, in the one pass that was audited.
-  [[nodiscard]] bool is_resolved() const;
+  /// Of the one pass that was audited.
+  [[nodiscard]] Outcome outcome() const;
 
  private:
   /// The backend's, or the host's if a GPU has no room for the centres.

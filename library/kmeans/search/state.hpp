@@ -146,11 +146,21 @@ struct alignas(16) Outliers {
 };
 
 /// Totals over some steps, which show whether int8 is fine enough for the rows.
-struct alignas(16) Audit {
+struct Audit {
   float mass = 0;
   float loss = 0;
   float noise = 0;    ///< the loss that rounding the rows may account for
   float blurred = 0;  ///< the mass of the rows whose rounding is not small beside their second distance
+  bool is_moved = false;
+
+  [[nodiscard]] KMBENCH_HOST_DEVICE bool is_touched() const { return mass > 0 || is_moved; }
+};
+
+/// What the audits come to.
+struct Outcome {
+  bool is_resolved = false;  ///< the rounding of the rows and their weights was small beside the loss
+  std::size_t empty_clusters = 0;
+  std::size_t tight_clusters = 0;  ///< whose own loss is not large beside that rounding, such as one row and its copies
 };
 inline constexpr float small_share = 1.0F / 16;
 
@@ -227,10 +237,10 @@ struct Rule {
   // The slower averages forget between these shares, and the less the fewer rows their cluster gets.
   float least_share = 1;
   float most_share = 1;
-  float unit = 1;  ///< what they count for each row of a step
-  // The same for a cluster's first outlier in a step, which may be the only one of its kind, and for those that lie
-  // with it.
-  float one_row = 1;
+  float unit = 1;     ///< what they count for each row of a step
+  float one_row = 1;  ///< the same for a row that is the only one of its kind
+  // What a gain counts of a cluster's first outlier in a step, and of those that lie with it.
+  float first_outlier = 1;
   float more_rows = 1;
   float inertness = 1;  ///< how much of its mass a mean sets against new rows
 

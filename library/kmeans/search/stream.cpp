@@ -27,7 +27,14 @@ struct Model {
   double* centres;
   double* history;
   std::uint64_t rows_seen;
+  double greatest_weight;
 };
+
+std::vector<ColumnRange> ranges_with(JobRows& rows, const Model& model) {
+  std::vector<ColumnRange> columns = rows.kernels().scan({model.centres, Element::float64, model.k, rows.shape().d});
+  for (std::size_t c = 0; c < columns.size(); ++c) columns[c].merge(rows.columns()[c]);
+  return columns;
+}
 
 /// Returns false, and changes nothing, if int8 is too coarse for the batch.
 bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool moves) {
@@ -37,12 +44,11 @@ bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool mo
   if (!search::can_take(d, k)) return false;
   RowKernels& kernels = rows.kernels();
   const Points centres{model.centres, Element::float64, k, d};
-  std::vector<ColumnRange> columns = kernels.scan(centres);
-  for (std::size_t c = 0; c < d; ++c) columns[c].merge(rows.columns()[c]);
+  const std::vector<ColumnRange> columns = ranges_with(rows, model);
   std::vector<double> some(std::min(k, search::middle_rows) * d);
   kernels.download(some.data(), model.centres, some.size() * sizeof(double));
   const std::size_t steps = search::steps_for(n, 2 * k, 16);
-  search::Searcher searcher(rows, {k, search::middle_of(some, d), columns, steps});
+  search::Searcher searcher(rows, {k, search::middle_of(some, d), columns, steps, false, model.greatest_weight});
   searcher.load(centres, model.history);
   Random random(seed, model.rows_seen);
   searcher.deal(random);
@@ -61,6 +67,7 @@ bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool mo
                          .most_share = 0,
                          .unit = static_cast<float>(1 / each),
                          .one_row = take,
+                         .first_outlier = take,
                          .more_rows = take,
                          .inertness = inertness});
     // Each move has to settle, so they become as rare as the averages are slow, but for those that gain very much.
@@ -70,7 +77,7 @@ bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool mo
       searcher.move(number, static_cast<std::size_t>(static_cast<double>(k) / std::max(expected, 1.0)),
                     is_due ? 1.5F : 6, random);
   }
-  if (!searcher.is_resolved()) return false;
+  if (!searcher.outcome().is_resolved) return false;
   searcher.store(model.centres, model.history);
   return true;
 }
@@ -96,18 +103,23 @@ void average_batch(JobRows& rows, const Model& model) {
   kernels.download(history.data(), model.history, history.size() * sizeof(double));
   const auto n = static_cast<double>(rows.shape().n);
   const double share = share_of(n, static_cast<double>(model.rows_seen));
+  // Without the second distances, the rows are taken to be worth the most that they can be.
+  double reach = 0;
+  for (const ColumnRange& column : ranges_with(rows, model))
+    reach += (column.max - column.min) * (column.max - column.min);
+  std::vector<double> moved(d);
   for (std::size_t j = 0; j < k; ++j) {
     const std::int64_t* own = &sums[j * layout.stride()];
     const double mass = layout.mass(own);
     const double added = mass / (layout.is_weighted() ? weight_scale : 1) * share / n;
-    double* masses = &history[j * width];
-    const double old = (masses[0] + masses[1]) * (1 - share);
-    masses[0] = masses[0] * (1 - share) + added / 2;
-    masses[1] = masses[1] * (1 - share) + added / 2;
-    for (std::size_t c = 0; c < d && added / 2 > 0; ++c) {
-      double& centre = centres[j * d + c];
-      centre += (layout.mean(own + c, layout.bases[c], mass) - centre) * (added / (added + inertness * old));
+    const double old = search::add_unseen(&history[j * width], share, added, reach);
+    for (std::size_t c = 0; c < d && added > 0; ++c) {
+      const double centre = centres[j * d + c];
+      moved[c] = centre + (layout.mean(own + c, layout.bases[c], mass) - centre) * (added / (added + inertness * old));
     }
+    // A mean of zeros has no direction.
+    if (added > 0 && (!rows.is_cosine() || std::ranges::any_of(moved, [](double value) { return value != 0; })))
+      std::ranges::copy(moved, &centres[j * d]);
   }
   kernels.upload(model.centres, centres.data(), centres.size() * sizeof(double));
   kernels.upload(model.history, history.data(), history.size() * sizeof(double));
@@ -141,8 +153,8 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
   const Buffer centres = working_centres(kernels, points_of(start.view(), shape.d), start.memory, rows.is_cosine());
   const auto values =
       std::const_pointer_cast<void>(kernels.share(history.values.data(), history.values.size_bytes(), history.memory));
-  const Model model{shape.k, static_cast<double*>(centres.get()), static_cast<double*>(values.get()),
-                    history.rows_seen};
+  const Model model{shape.k, static_cast<double*>(centres.get()), static_cast<double*>(values.get()), history.rows_seen,
+                    std::max(history.greatest_weight, rows.is_weighted() ? rows.weight_range()->max : 1)};
   if (!search_batch(rows, model, options.seed, history.moves)) average_batch(rows, model);
 
   FitSummary summary{.implementation = implementation_name(context.backend())};
@@ -160,6 +172,7 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
     kernels.copy(history.values.data(), history.memory, values.get(), kernels.memory(), history.values.size_bytes());
   kernels.wait();
   history.rows_seen += shape.n;
+  history.greatest_weight = model.greatest_weight;
   return summary;
 }
 
