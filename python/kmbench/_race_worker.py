@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ._input import host_doubles
+from ._input import doubles_for, points_of
 from ._kmeans import kmeans
 
 if TYPE_CHECKING:
@@ -32,7 +32,9 @@ def main(pickled: str) -> None:
             job = self.job
             if isinstance(self.centres, tuple):
                 raise TypeError("the function's answer is a tuple, and must be the array of centres alone")
-            centres = host_doubles(self.centres, "the function's answer", (job.k, job.d))
+            centres = doubles_for(
+                points_of(job.points, "x", batches=False), self.centres, "the function's answer", (job.k, job.d)
+            )
             if not np.isfinite(centres).all():
                 raise ValueError("the function's answer holds NaN or infinity")
             labels = kmeans(job.points, job.k, init=centres, max_iter=0, n_threads=job.threads).labels
