@@ -170,14 +170,20 @@ std::vector<ConformanceCase> option_kmeans_cases() {
     return FitSettings{.fit = FitScope::seeded, .memory_limit = memory_limit, .passes = count};
   };
   // With lists of near centres, and more rows in a cluster than a GPU keeps places for.
-  add({blobs, {4507, 20, 1030, float32, false, 2}, at_once, none, passes(9), false, search});
-  add({uniform, {9001, 140, 1100, bfloat16, false, 3}, cosine, real, passes(10), true, search});
+  add({blobs, {16'411, 10, 4100, float32, false, 2}, at_once, none, passes(5), false, search});
+  add({uniform,
+       {16'411, 130, 4100, bfloat16, false, 3},
+       {.max_iter = 0, .metric = Metric::cosine},
+       real,
+       passes(4),
+       true,
+       search});
   add({uniform, {3001, 1100, 130, float32, false, 2}, at_once, none, passes(3), true, search});
   add({outlier, {60'013, 9, 5, float64, false, 2}, at_once, whole, passes(4), true, search});
   // With no room for the rows, and on a GPU none for the centres either.
   add({uniform, {40'009, 60, 40, float32, false, 2}, plain, real, passes(3, 4), true, search});
-  add({uniform, {30'011, 30, 1030, float32, false, 2}, at_once, none, passes(9, 7), true, search});
-  add({uniform, {9001, 30, 1030, float32, false, 2}, at_once, none, passes(9, 4), true, search});
+  add({uniform, {50'021, 12, 4100, float32, false, 2}, at_once, none, passes(4, 22), true, search});
+  add({uniform, {9001, 30, 1030, float32, false, 2}, at_once, none, passes(3, 4), true, search});
   add({uniform,
        {std::size_t{3} * 1025, 8, 40, float32, false, 3},
        plain,

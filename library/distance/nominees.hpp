@@ -3,7 +3,7 @@
 // A row and a centre are whole numbers times steps of their own, and their distance is that between the rounded rows.
 // It is worked out in float32, an operation at a time. Each class of 32 consecutive centres nominates its nearest. The
 // classes are dealt to four lists in turn, which keep four nominees each. That suits a tensor core's lanes and a CPU's
-// groups alike. With no lists, the two nearest of all the centres are found.
+// groups alike. Lists need at least 16 classes. With no lists, the two nearest of all the centres are found.
 #pragma once
 
 #include "library/distance/int8.hpp"
@@ -13,8 +13,6 @@ namespace kmbench::engine::int8 {
 inline constexpr unsigned class_size = 32;
 inline constexpr unsigned list_parts = 4;
 inline constexpr unsigned list_length = 16;
-/// With fewer centres, a list could not be filled.
-inline constexpr std::size_t fewest_listed_centres = std::size_t{class_size} * list_length;
 
 struct alignas(16) RoundedRow {
   float step = 0;

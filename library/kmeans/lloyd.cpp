@@ -125,37 +125,52 @@ void Lloyd::resume() {
   job_.kernels->upload(job_.state.progress, &progress_, sizeof progress_);
 }
 
-/// Returns false if the strategy hands over.
-bool Lloyd::drive() {
+Lloyd::Pace Lloyd::pace() const {
   const Assigner::Traits traits = assigner_ ? assigner_->traits() : Assigner::Traits{};
   const Rules& rules = job_.rules;
   const bool fuses = traits.fuses && ranks() == nullptr && job_.weights == nullptr && !rules.cosine;
   const bool watched =
       job_.context->is_watched(traits.round_seconds * (fuses ? rules.max_iter : traits.rounds_at_once));
-  const int at_once = fuses || watched || is_synchronous() ? 1 : traits.rounds_at_once;
-  Step step{.closes = !fuses ? 0 : (watched ? most_watched_rounds - 1 : INT_MAX)};
-  for (;;) {
-    const int rounds = progress_.next == Next::round ? std::min(at_once, rules.max_iter - progress_.rounds) : 0;
-    const bool ends = rounds == 0 || (at_once > 1 && progress_.rounds + rounds == rules.max_iter);
-    for (int queued = 0; queued < rounds + (ends ? 1 : 0); ++queued) {
-      step.summing = queued < rounds;
-      if (!assign(step)) return false;
-      if (!step.summing) break;
-      add_across_ranks();
-      update(rules.relocates);
-    }
+  if (fuses) return {1, watched ? most_watched_rounds - 1 : INT_MAX, true};
+  return {watched || is_synchronous() ? 1 : traits.rounds_at_once, 0, traits.fuses};
+}
+
+/// Returns false if the strategy hands over.
+bool Lloyd::drive() {
+  const auto [at_once, closes, writes_early] = pace();
+  const int max_iter = job_.rules.max_iter;
+  for (Step step{.closes = closes};;) {
+    const int rounds = progress_.next == Next::round ? std::min(at_once, max_iter - progress_.rounds) : 0;
+    const bool ends = rounds == 0 || (at_once > 1 && progress_.rounds + rounds == max_iter);
+    if (!queue(step, rounds, ends)) return false;
     // Such a kernel nearly always ends the fit, so its labels need not wait for the host.
-    const bool written = traits.fuses && (ends || step.closes == INT_MAX);
+    const bool written = writes_early && (ends || closes == INT_MAX);
     if (written) assigner_->write_labels();
     progress_ = read();
     if (progress_.next == Next::hand_over) return false;
     const bool done = progress_.next == Next::nothing || (ends && progress_.next != Next::relocation);
     if (done && !written) assigner_->write_labels();
     if (progress_.next == Next::relocation) relocate();
-    if (rounds > 0) whole_.restart ? job_.context->report({*whole_.restart, progress_.rounds}) : check_stop();
+    if (rounds > 0) report();
     // Relocation has written the labels.
     if (done || progress_.next == Next::nothing) return true;
   }
+}
+
+void Lloyd::report() const {
+  whole_.restart ? job_.context->report({*whole_.restart, progress_.rounds}) : check_stop();
+}
+
+/// So many rounds, and if it `ends`, the last assignment. Returns as `assign` does.
+bool Lloyd::queue(Step& step, int rounds, bool ends) {
+  step.summing = true;
+  for (int queued = 0; queued < rounds; ++queued) {
+    if (!assign(step)) return false;
+    add_across_ranks();
+    update(job_.rules.relocates);
+  }
+  step.summing = false;
+  return !ends || assign(step);
 }
 
 /// Returns false if the strategy is known to have handed over.

@@ -33,7 +33,16 @@ class Lloyd : Immovable {
   [[nodiscard]] const std::string& strategy() const { return strategy_; }
 
  private:
+  struct Pace {
+    int at_once;        ///< rounds that are queued before the host waits
+    int closes;         ///< as in a Step
+    bool writes_early;  ///< the labels, before the host knows that they are the last
+  };
+
+  [[nodiscard]] Pace pace() const;
   bool drive();
+  bool queue(Step& step, int rounds, bool ends);
+  void report() const;
   bool assign(Step& step);
   void update(bool stops_for_empty, bool none_to_take = false);
   void add_across_ranks();

@@ -95,7 +95,9 @@ double after_round(JobRows& rows, std::span<const double> centres, Memory memory
 
 Start start_from(JobRows& rows, const StartRequest& request, const Searched& searched) {
   const std::span found(static_cast<double*>(searched.centres.get()), request.k * rows.shape().d);
-  if (searched.outcome.empty_clusters > 0) after_round(rows, found, rows.kernels().memory(), found.data());
+  // A caller who counts the passes would not pay two more for a thousandth of the centres.
+  if (searched.outcome.empty_clusters > (request.passes > 0 ? request.k / 1024 : 0))
+    after_round(rows, found, rows.kernels().memory(), found.data());
   if (rows.kernels().memory() == Memory::device && !request.whole)
     return {{}, {}, found, Memory::device, searched.centres};
   Start start{std::vector<double>(found.size())};
@@ -109,7 +111,8 @@ Searched search_from_random_rows(JobRows& rows, const StartRequest& request, int
   const TraceRange range("search");
   Random random(request.seed);
   const std::vector<std::size_t> seeds = (rows.is_weighted() ? draw_by_weight : sample_of)(rows, request.k, random);
-  return seeds.size() == request.k ? search_centres(rows, seeds, passes, random, between_steps) : Searched();
+  return seeds.size() == request.k ? search_centres(rows, seeds, passes, request.strategy, random, between_steps)
+                                   : Searched();
 }
 
 /// Some centres, which may repeat, and may be too few or too many.
@@ -178,8 +181,8 @@ StartMethod start_named(std::string_view word) {
 }
 
 StartRequest StartRequest::of(const FitOptions& options, int restart) {
-  return {options.k, start_named(options.init), options.seed + static_cast<unsigned>(restart), options.passes,
-          options.integer_centroids};
+  return {options.k,      start_named(options.init), options.seed + static_cast<unsigned>(restart),
+          options.passes, options.integer_centroids, options.strategy};
 }
 
 int search_passes(const StartRequest& request, std::size_t n, std::size_t d) {
@@ -190,7 +193,7 @@ int search_passes(const StartRequest& request, std::size_t n, std::size_t d) {
   if (!asked || !search::can_take(d, k)) return 0;
   if (request.passes > 0) return request.passes;
   // With many centres most passes are cheap. With very many rows for each centre, a few passes show it all.
-  return static_cast<int>(std::clamp<std::size_t>(32768 * k / n, 3, k >= 1024 ? 24 : 12));
+  return static_cast<int>(std::clamp<std::size_t>(32768 * k / n, 3, k >= search::fewest_listed_centres ? 24 : 12));
 }
 
 Start choose_start(const Points& points, const StartRequest& request, int threads, std::span<const double> weights,

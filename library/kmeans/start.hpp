@@ -37,8 +37,9 @@ struct StartRequest {
   std::size_t k = 0;
   StartMethod method = StartMethod::automatic;
   std::uint64_t seed = 0;
-  int passes = 0;      ///< of the search; 0 for the usual number
-  bool whole = false;  ///< the centres must be whole numbers, as the rows are
+  int passes = 0;               ///< of the search; 0 for the usual number
+  bool whole = false;           ///< the centres must be whole numbers, as the rows are
+  std::string_view strategy{};  ///< that the fit forces; `int8-mma` holds for the search too
 
   /// Of a fit that has no given start.
   static StartRequest of(const FitOptions& options, int restart = 0);

@@ -62,6 +62,9 @@ class MiniBatchKMeans(Clusterer):
     [0, 1]
     """
 
+    _stream_seed: int
+    _seen: tuple[int, float]  # how many rows, and the greatest weight
+
     def __init__(
         self,
         n_clusters: int = 8,

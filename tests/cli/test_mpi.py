@@ -157,7 +157,7 @@ def test_a_bad_value_is_named_by_its_row_in_the_file(kmbench):
         (3, "-k 9 --weights 3 --tol 1e-3 --empty relocate"),
         (40, "-k 30 --metric cosine --weights w.npy --max-iter 5"),
         (12, "-k 40 --weights w.npy --passes 3 --max-iter 0"),
-        (6, "-k 1030 --passes 9 --max-iter 0"),
+        (6, "-k 4100 --passes 4 --max-iter 0"),
         (2, "-k 1100 --max-iter 1"),
         (2, "-k 50 --init first --empty relocate --max-iter 3"),
     ],

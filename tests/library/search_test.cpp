@@ -28,16 +28,19 @@ std::vector<double> uneven_weights(std::size_t n) {
 
 TEST_P(Search, GivesTheSameBitsOnAnyBackendThreadsAndMemory) {
   const Sample wide = sample_of<float>(20'011, 70);
-  const Sample many = sample_of<std::uint8_t>(4507, 12);
+  const Sample many = sample_of<std::uint8_t>(24'001, 6);
   const std::vector<double> weights = uneven_weights(wide.points.n);
   for (const auto& [points, options] :
        {std::pair(wide.points, FitOptions{.k = 37, .max_iter = 0, .passes = 3}),
         std::pair(wide.points,
                   FitOptions{.k = 5, .max_iter = 0, .weights = weights, .metric = Metric::cosine, .passes = 2}),
-        std::pair(many.points, FitOptions{.k = 1030, .max_iter = 0, .passes = 9})}) {
+        std::pair(many.points, FitOptions{.k = 4100, .max_iter = 0, .passes = 4})}) {
     const Fit expected = expected_fit(points, options);
     EXPECT_TRUE(same_bits(fit(prepared(points, 5), options), expected));
-    EXPECT_TRUE(same_bits(fit(prepared(points, 2, 4 << 20), options), expected));
+    EXPECT_TRUE(same_bits(fit(prepared(points, 2, options.k > 100 ? 18 << 20 : 4 << 20), options), expected));
+    FitOptions forced = options;
+    forced.strategy = GetParam() == Backend::cuda ? "int8-mma" : "int8";
+    EXPECT_TRUE(same_bits(fit(prepared(points), forced), expected));
     // So it was the search that gave them.
     FitOptions seeded = options;
     seeded.init = "kmeans++";

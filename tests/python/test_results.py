@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import shutil
-import subprocess
 
 import kmbench
 import pytest

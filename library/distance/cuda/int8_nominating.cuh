@@ -73,7 +73,7 @@ struct Nominating {
       }
       nearest = nearest_among(nearest, all_lanes, 4);
       const unsigned own = place + lane() / 4 + 8 * p;
-      if (own >= work.count || rows[p].multiplier == 0) continue;
+      if (own >= work.count || out.rows[work.row(own)].multiplier == 0) continue;
       if (Lists)
         reinterpret_cast<Pack<unsigned, length>*>(out.lists)[4 * std::size_t{work.row(own)} + lane() % 4] = list;
       if (lane() % 4 == 0) out.nearest[own] = nearest;

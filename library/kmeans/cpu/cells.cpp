@@ -141,7 +141,7 @@ std::unique_ptr<Assigner> assigner_in_cells(const Job& job) {
   for_slices(team, cells, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
     for (auto cell = static_cast<std::uint32_t>(first); cell < last; ++cell) path[hilbert_key(cell, grid)] = cell;
   });
-  const std::shared_ptr<std::uint32_t[]> places = scratch<std::uint32_t>(points.n);  // NOLINT(*-avoid-c-arrays)
+  const std::shared_ptr<std::uint32_t> places(scratch<std::uint32_t>(points.n).release(), Free());
   Rows sorted = rows_for(job);
   const auto for_stretches = [team, stretches, n = points.n](const auto& body) {
     for_slices(team, stretches, [&](std::size_t part, std::size_t first, std::size_t last) {

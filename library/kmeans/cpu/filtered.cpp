@@ -34,14 +34,28 @@ struct ThreadScratch {
       : by_rows(suits_rows(k, frame)), scorer(k, frame), rest(2 * frame.offsets.size()), active(piece_points) {}
 };
 
+/// From one cluster's sums to another's, at once or through the list of changes.
+template <class T>
+HWY_INLINE void move_in_sums(const T* x, const Pass& pass, std::uint32_t i, std::uint32_t from, std::size_t to,
+                             ThreadScratch& own, Workspace& workspace) {
+  if (!pass.summing) return;
+  if (workspace.changed != nullptr) return workspace.changed->push_back({i, from});
+  const std::size_t stride = pass.layout.stride();
+  move_row(x, pass.weights, i, pass.layout, pass.first ? nullptr : workspace.sums + from * stride,
+           workspace.sums + to * stride, own.rest.data());
+}
+
 /// A point is scored again once its cluster's drift reaches its entry in `drift_limits`. Returns false if
 /// prepared centres meet a far point.
 template <class T>
 bool assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> active, const Job& job,
                    float* drift_limits, ThreadScratch& own, Workspace& workspace) {
   const Labels labels = job.labels;
-  std::uint64_t* sums = workspace.sums;
-  const std::size_t stride = pass.layout.stride();
+  const auto relabel = [&](std::uint32_t i, std::size_t nearest) HWY_ATTR {
+    move_in_sums(x, pass, i, pass.first ? Relabelling::nowhere : static_cast<std::uint32_t>(labels.at(i)), nearest, own,
+                 workspace);
+    labels.set(i, nearest);
+  };
   TileRanks ranks;  // NOLINT(*-member-init): score_tile fills it
   for (std::size_t done = 0; done < active.size(); done += tile_points) {
     if (own.by_rows) {
@@ -59,15 +73,7 @@ bool assign_active(const T* x, const Pass& pass, std::span<const std::uint32_t> 
                                           : nearest_among(job, i, rivals_of(p, trusted, ranks, pass, own.scorer));
       // The factor makes the sum round down.
       drift_limits[i] = decided ? (pass.drift[nearest] + ranks.slack[p]) * (1 - 0x1p-22F) : 0;
-      if (!pass.first && nearest == labels.at(i)) continue;
-      if (pass.summing && workspace.changed != nullptr) {
-        workspace.changed->push_back(
-            {active[done + p], pass.first ? Relabelling::nowhere : static_cast<std::uint32_t>(labels.at(i))});
-      } else if (pass.summing) {
-        move_row(x, pass.weights, i, pass.layout, pass.first ? nullptr : sums + labels.at(i) * stride,
-                 sums + nearest * stride, own.rest.data());
-      }
-      labels.set(i, nearest);
+      if (pass.first || nearest != labels.at(i)) relabel(active[done + p], nearest);
     }
   }
   return true;

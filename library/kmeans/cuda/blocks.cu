@@ -161,7 +161,7 @@ class BlockAssigner final : public Assigner {
   }
 
   [[nodiscard]] Traits traits() const override {
-    return {.rounds_at_once = 16, .round_seconds = 2e-13 * static_cast<double>(job_.points.n * (job_.k + 10'000))};
+    return {16, 2e-13 * static_cast<double>(job_.points.n * (job_.k + 10'000))};
   }
 
  private:

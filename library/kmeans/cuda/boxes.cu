@@ -199,7 +199,7 @@ class BoxAssigner final : public Assigner {
   }
 
   [[nodiscard]] Traits traits() const override {
-    return {.rounds_at_once = 8, .round_seconds = 1e-5 + 1e-10 * static_cast<double>(rows_.n), .fuses = true};
+    return {8, 1e-5 + 1e-10 * static_cast<double>(rows_.n), /*fuses=*/true};
   }
 
  private:

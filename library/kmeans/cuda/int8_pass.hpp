@@ -1,6 +1,7 @@
 // One round of `int8`, as its kernels see it. int8.cpp has the order in which they run, and skipping.hpp the idea.
 #pragma once
 
+#include <array>
 #include "kmbench/kmeans.hpp"
 #include "library/distance/cuda/int8_scorer.hpp"
 #include "library/kmeans/cuda/cluster_sums.hpp"
@@ -18,9 +19,9 @@ struct Tally {
   unsigned long long work;  ///< rechecked distances, or their worth
 
   bool keeps_bounds;
-  float slow;               ///< the greatest move of a centre that is not fast
-  unsigned fast;            ///< how many are
-  unsigned fast_points[2];  ///< to score against them, if they fill few tiles and if they fill more
+  float slow;                           ///< the greatest move of a centre that is not fast
+  unsigned fast;                        ///< how many are
+  std::array<unsigned, 2> fast_points;  ///< to score against them, if they fill few tiles and if they fill more
 };
 
 /// Every pointer is to device memory.

@@ -192,7 +192,7 @@ class IntervalAssigner final : public Assigner {
     cuda::check_launch("the 1-D labels");
   }
 
-  [[nodiscard]] Traits traits() const override { return {.rounds_at_once = 1, .round_seconds = 2e-5, .fuses = true}; }
+  [[nodiscard]] Traits traits() const override { return {1, 2e-5, /*fuses=*/true}; }
 
  private:
   const Job& job_;

@@ -321,8 +321,12 @@ __global__ void move_kernel(const __grid_constant__ SearchTables tables, const _
 
 class DeviceSearch final : public search::Kernels {
  public:
-  DeviceSearch(Gpu& gpu, const search::State& state, std::size_t most_rows)
-      : gpu_(gpu), arrays_(gpu), tiles_(cuda::blocks_for(state.k, tile_centres)), tables_{state, chunks_for(state.d)} {
+  DeviceSearch(Gpu& gpu, const search::State& state, std::size_t most_rows, const Int8Scorer& scorer)
+      : gpu_(gpu),
+        arrays_(gpu),
+        scorer_(scorer),
+        tiles_(cuda::blocks_for(state.k, tile_centres)),
+        tables_{state, chunks_for(state.d)} {
     const std::size_t width = packed_width(state.d);
     tables_.centres = arrays_.add<std::int8_t>(std::size_t{tiles_} * tile_centres * width, true);
     tables_.terms = arrays_.add<int8::CentreTerms>(std::size_t{tiles_} * tile_centres);
@@ -386,7 +390,7 @@ class DeviceSearch final : public search::Kernels {
  private:
   Gpu& gpu_;
   cuda::Arrays arrays_;
-  Int8Scorer scorer_ = fastest_scorer();
+  Int8Scorer scorer_;
   unsigned tiles_;
   SearchTables tables_;
   unsigned places_ = 0;
@@ -397,8 +401,9 @@ class DeviceSearch final : public search::Kernels {
 }  // namespace
 
 std::unique_ptr<search::Kernels> search_kernels(ContextState& context, const search::State& state,
-                                                std::size_t most_rows) {
-  return std::make_unique<DeviceSearch>(cuda::gpu_of(context), state, most_rows);
+                                                std::size_t most_rows, std::string_view strategy) {
+  return std::make_unique<DeviceSearch>(cuda::gpu_of(context), state, most_rows,
+                                        strategy == "int8-mma" ? mma_scorer() : fastest_scorer());
 }
 
 }  // namespace kmbench::engine::gpu

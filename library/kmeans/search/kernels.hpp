@@ -44,5 +44,5 @@ std::unique_ptr<search::Kernels> search_kernels(const search::State& state, int 
 }
 namespace kmbench::engine::gpu {
 std::unique_ptr<search::Kernels> search_kernels(ContextState& context, const search::State& state,
-                                                std::size_t most_rows);
+                                                std::size_t most_rows, std::string_view strategy);
 }

@@ -27,10 +27,7 @@ class Schedule {
       : passes_(passes),
         steps_(steps_for(n, k, static_cast<std::size_t>(std::clamp(160 / passes, 12, 40)))),
         evidence_(std::sqrt(effective_rows / static_cast<double>(k))),
-        // On a GPU a list costs as much as scoring 2,000 centres, and on a CPU far less.
-        keeps_lists_(passes > 2 && k >= (passes > 8 ? 1024 : 4096)) {
-    static_assert(int8::fewest_listed_centres <= 1024);
-  }
+        keeps_lists_(passes > 2 && k >= fewest_listed_centres) {}
 
   [[nodiscard]] std::size_t steps() const { return steps_; }
   [[nodiscard]] bool keeps_lists() const { return keeps_lists_; }
@@ -135,8 +132,8 @@ double effective_rows(JobRows& rows) {
 }  // namespace
 }  // namespace search
 
-Searched search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, Random& random,
-                        const std::function<void()>& between_passes) {
+Searched search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, std::string_view strategy,
+                        Random& random, const std::function<void()>& between_passes) {
   const std::size_t k = seeds.size();
   const std::size_t d = rows.shape().d;
   // A few heavy rows would each be forgotten between their visits.
@@ -144,8 +141,8 @@ Searched search_centres(JobRows& rows, std::span<const std::size_t> seeds, int p
   if (effective < std::min(8 * static_cast<double>(k), static_cast<double>(rows.all_rows()) / 8)) return {};
   search::Schedule schedule(rows.all_rows(), effective, k, passes);
   const std::vector<double> some = rows.gather(seeds.first(std::min(k, search::middle_rows)));
-  search::Searcher searcher(rows,
-                            {k, search::middle_of(some, d), rows.columns(), schedule.steps(), schedule.keeps_lists()});
+  search::Searcher searcher(
+      rows, {k, search::middle_of(some, d), rows.columns(), schedule.steps(), schedule.keeps_lists(), 0, strategy});
   searcher.load(seeds);
   for (int pass = 0; pass < passes; ++pass) {
     between_passes();

@@ -10,6 +10,8 @@
 namespace kmbench::engine {
 
 namespace search {
+/// With fewer, a list would save a GPU little, and a row's near centres would too often share a class.
+inline constexpr std::size_t fewest_listed_centres = 4096;
 /// A row needs a second nearest centre, and its products must fit 32 bits.
 constexpr bool can_take(std::size_t d, std::size_t k) { return k >= 2 && d <= int8::most_columns; }
 /// Of a pass: as many as are wanted, if each then has two rows for a centre, and none has too many.
@@ -24,7 +26,7 @@ struct Searched {
 };
 
 /// From k rows of the whole table. It calls `between_passes`, which may throw, as it goes.
-Searched search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, Random& random,
-                        const std::function<void()>& between_passes);
+Searched search_centres(JobRows& rows, std::span<const std::size_t> seeds, int passes, std::string_view strategy,
+                        Random& random, const std::function<void()>& between_passes);
 
 }  // namespace kmbench::engine

@@ -114,7 +114,8 @@ Searcher::Searcher(JobRows& rows, Setup setup)
   state_.sums = reinterpret_cast<std::int64_t*>(state_.tallies + k);
 
   if constexpr (built_with_cuda) {
-    if (row_kernels().memory() == Memory::device) kernels_ = gpu::search_kernels(rows.context(), state_, most_rows_);
+    if (row_kernels().memory() == Memory::device)
+      kernels_ = gpu::search_kernels(rows.context(), state_, most_rows_, setup.strategy);
   }
   if (!kernels_) kernels_ = cpu::search_kernels(state_, rows.threads());
   make_table(is_resident_ ? deal_.n : most_rows_, setup.keeps_lists);

@@ -21,6 +21,7 @@ class Searcher : Immovable {
     std::size_t steps = 1;                 ///< in a pass
     bool keeps_lists = false;
     double greatest_weight = 0;  ///< if it is above those of the rows
+    std::string_view strategy{};
   };
 
   /// It packs the rows if there is room to keep them. A `load` must come before any step.

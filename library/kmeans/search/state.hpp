@@ -68,7 +68,7 @@ KMBENCH_HOST_DEVICE inline std::int32_t whole_number(float value) {
 
 /// The weight is rounded along with the multiplier, so that the row is counted where it lies.
 KMBENCH_HOST_DEVICE inline RoundedRow rounded_row(float step, std::int32_t whole_squares, double weight) {
-  const auto multiplier = static_cast<std::int32_t>(weight * step * (1 / multiplier_unit) + 0.5);
+  const auto multiplier = (static_cast<std::int32_t>(weight * step * (2 / multiplier_unit)) + 1) / 2;
   return {step, step * step * static_cast<float>(whole_squares),
           static_cast<float>(multiplier) * multiplier_unit / step, multiplier};
 }
