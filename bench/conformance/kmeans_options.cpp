@@ -183,7 +183,7 @@ std::vector<ConformanceCase> option_kmeans_cases() {
   // With no room for the rows, and on a GPU none for the centres either.
   add({uniform, {40'009, 60, 40, float32, false, 2}, plain, real, passes(3, 4), true, search});
   add({uniform, {50'021, 12, 4100, float32, false, 2}, at_once, none, passes(4, 22), true, search});
-  add({uniform, {9001, 30, 1030, float32, false, 2}, at_once, none, passes(3, 4), true, search});
+  add({uniform, {9001, 6, 1030, float32, false, 2}, at_once, none, passes(3, 4), true, search});
   add({uniform,
        {std::size_t{3} * 1025, 8, 40, float32, false, 3},
        plain,
