@@ -51,7 +51,7 @@ def test_the_library_exports_only_what_its_headers_declare(prefix):
 
 
 def test_the_engine_includes_nothing_of_the_harness():
-    allowed = re.compile(r"library/|kmbench/(?!registry|kmbench|worker|embedded)|\w+\.hpp")
+    allowed = re.compile(r"library/|kmbench/(?!registry|worker|embedded)|\w+\.hpp")
     included = {
         (path.name, header)
         for path in (ROOT / "library").rglob("*.*")
@@ -65,7 +65,8 @@ def quick_settings():
     """Where ccache holds the main build's objects, its own settings compile nothing. Elsewhere, these compile least."""
     if os.environ.get("CCACHE_BASEDIR") != str(ROOT) or Path(KMBENCH).parent.parent != ROOT:
         return ["-DKMBENCH_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"]
-    names = r"CMAKE_BUILD_TYPE|CMAKE_(?:CXX|CUDA)_(?:FLAGS\w*|COMPILER|HOST_COMPILER)|KMBENCH_(?:CUDA\w*|UNITY|WERROR)"
+    compilers = r"CMAKE_(?:CXX|CUDA)_(?:FLAGS\w*|COMPILER|HOST_COMPILER|ARCHITECTURES)"
+    names = rf"CMAKE_BUILD_TYPE|{compilers}|KMBENCH_(?:CUDA\w*|UNITY|WERROR)"
     cache = (Path(KMBENCH).parent / "CMakeCache.txt").read_text()
     return [f"-D{setting}" for setting in re.findall(rf"^(?:{names}):\w+=.*", cache, re.MULTILINE)]
 

@@ -5,6 +5,11 @@ namespace kmbench::engine::gpu {
 namespace {
 
 constexpr unsigned threads = 128;
+#if __CUDA_ARCH__ >= 800
+constexpr unsigned most_blocks = 12;
+#else
+constexpr unsigned most_blocks = 8;  // Turing holds 1,024 threads on an SM
+#endif
 constexpr unsigned team = 8;
 
 __device__ unsigned team_lane() { return threadIdx.x % team; }
@@ -99,7 +104,7 @@ __device__ unsigned long long add_to(std::uint64_t& sum, std::uint64_t amount) {
 }
 
 template <bool ScoresLists>
-__global__ void __launch_bounds__(threads, ScoresLists ? 8 : 12)
+__global__ void __launch_bounds__(threads, ScoresLists ? 8 : most_blocks)
     placing_kernel(const __grid_constant__ SearchTables tables, const __grid_constant__ search::Batch batch,
                    const __grid_constant__ search::Rule rule, const int8::NearestTwo* found) {
   wait_for_earlier_kernels();
