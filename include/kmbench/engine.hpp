@@ -101,8 +101,8 @@ class KMBENCH_API PreparedCentres {
   std::shared_ptr<engine::Centres> state_;
 };
 
-/// Solves problems of one shape side by side, and returns what `fit` would for each. The options' `start` and `weights`
-/// serve every problem, or hold each one's in turn; for such a start, give `k` too.
+/// Solves problems that have one number of columns side by side, and returns what `fit` would for each. The options'
+/// `start` and `weights` serve every problem, or hold each one's in turn; for such a start, give `k` too.
 KMBENCH_API std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> problems,
                                        const FitOptions& options);
 

@@ -1,4 +1,4 @@
-// Many problems of one shape. Each is a `fit` of its own, on one of several contexts that run side by side: a thread
+// Many problems of one width. Each is a `fit` of its own, on one of several contexts that run side by side: a thread
 // each on the CPU, and a thread and a stream each on a GPU.
 #include <fmt/core.h>
 
@@ -17,23 +17,12 @@ namespace {
 /// More streams than this gain nothing, and each holds pinned memory.
 constexpr std::size_t most_gpu_lanes = 16;
 
-void require_one_shape(std::span<const MatrixView> problems) {
-  const MatrixView& first = problems.front();
-  for (std::size_t p = 1; p < problems.size(); ++p) {
-    const MatrixView& view = problems[p];
-    if (view.n == first.n && view.d == first.d && view.type == first.type) continue;
-    throw InputError(fmt::format("problem {} is {} x {} of {}, and problem 1 is {} x {} of {}; a batch has one shape",
-                                 p + 1, view.n, view.d, name_of(view.type), first.n, first.d, name_of(first.type)));
+void require_one_width(std::span<const MatrixView> problems) {
+  const auto other = std::ranges::find_if(problems, [&](const MatrixView& view) { return view.d != problems[0].d; });
+  if (other != problems.end()) {
+    throw InputError(fmt::format("problem {} has {} columns, and problem 1 has {}; a batch has one number of columns",
+                                 other - problems.begin() + 1, other->d, problems[0].d));
   }
-}
-
-FitOptions options_for(std::size_t p, std::span<const MatrixView> problems, FitOptions options) {
-  const auto own_part = [&](std::span<const double> all, std::size_t size) {
-    return size > 0 && all.size() == size * problems.size() ? all.subspan(p * size, size) : all;
-  };
-  options.start = own_part(options.start, options.k * problems[p].d);
-  options.weights = own_part(options.weights, problems[p].n);
-  return options;
 }
 
 /// 1 if each problem should have the whole context in turn.
@@ -54,17 +43,57 @@ std::size_t lane_count(const ContextState& context, const Shape& shape, std::siz
 /// The problems, and where each one's answer goes.
 struct Batch {
   std::span<const MatrixView> problems;
-  std::function<FitOutput(std::size_t)> output_of;
-  std::vector<std::optional<FitSummary>> summaries = std::vector<std::optional<FitSummary>>(problems.size());
+  std::vector<std::size_t> first_rows{0};  ///< of each problem among all the rows, and then their number
+  Shape largest{};
+  std::function<FitOutput(std::size_t)> output_of{};
+  std::vector<std::optional<FitSummary>> summaries;
 
-  void solve(const Context& context, std::size_t p, const FitOptions& options) try {
-    summaries[p] = fit(PreparedData(context, problems[p]), options_for(p, problems, options), output_of(p));
+  /// Throws InputError unless the options suit every problem's size.
+  Batch(const Context& context, std::span<const MatrixView> views, const FitOptions& options)
+      : problems(views), summaries(views.size()) {
+    require_one_width(problems);
+    for (const MatrixView& view : problems) first_rows.push_back(first_rows.back() + view.n);
+    const auto shape_of = [&](std::size_t p) {
+      const MatrixView& view = problems[p];
+      return validate_fit({nullptr, view.type, view.n, view.d}, options_for(p, options),
+                          context.state().threads(options.threads), 0, view.n);
+    };
+    const auto [fewest, most] = std::ranges::minmax_element(problems, {}, &MatrixView::n);
+    if (fewest->n == most->n) {
+      largest = naming_problem<Declined>(0, [&] { return shape_of(0); });
+    } else {
+      for (const auto view : {fewest, most}) {
+        const auto p = static_cast<std::size_t>(view - problems.begin());
+        largest = naming_problem<InputError>(p, [&] { return shape_of(p); });
+      }
+    }
+    largest.strategy = options.strategy;
+  }
+
+  void solve(const Context& context, std::size_t p, const FitOptions& options) {
+    summaries[p] = naming_problem<Declined>(
+        p, [&] { return fit(PreparedData(context, problems[p]), options_for(p, options), output_of(p)); });
+  }
+
+ private:
+  [[nodiscard]] FitOptions options_for(std::size_t p, FitOptions options) const {
+    const std::size_t size = options.k * problems[p].d;
+    if (size > 0 && options.start.size() == size * problems.size())
+      options.start = options.start.subspan(p * size, size);
+    if (options.weights.size() == first_rows.back())
+      options.weights = options.weights.subspan(first_rows[p], problems[p].n);
+    return options;
+  }
+
+  template <class Error, class Call>
+  std::invoke_result_t<Call> naming_problem(std::size_t p, const Call& call) const try {
+    return call();
   } catch (const DataError& error) {
     Fault fault = error.fault();
     fault.problem = p;
     throw DataError(fault);
-  } catch (const Declined& error) {
-    throw Declined(fmt::format("problem {} of {}: {}", p + 1, problems.size(), error.what()));
+  } catch (const Error& error) {
+    throw Error(fmt::format("problem {} of {}: {}", p + 1, problems.size(), error.what()));
   }
 };
 
@@ -95,23 +124,12 @@ void fit_side_by_side(ContextState& context, std::size_t count, Batch& batch, Fi
   if (cancelled) std::rethrow_exception(cancelled);
 }
 
-/// Of one problem.
-Shape validate_batch(const Context& context, std::span<const MatrixView> problems, const FitOptions& options) {
-  require_one_shape(problems);
-  const MatrixView& first = problems.front();
-  Shape shape = validate_fit({nullptr, first.type, first.n, first.d}, options_for(0, problems, options),
-                             context.state().threads(options.threads), 0, first.n);
-  shape.strategy = options.strategy;
-  return shape;
-}
-
-std::vector<FitSummary> solve_batch(const Context& context, const Shape& shape, Batch batch,
-                                    const FitOptions& options) {
+std::vector<FitSummary> solve_batch(const Context& context, Batch& batch, const FitOptions& options) {
   ContextState& state = context.state();
   const ContextState::Lock lock(state);
   const TraceRange range("batch");
   state.report({});
-  if (const std::size_t count = lane_count(state, shape, batch.problems.size()); count > 1)
+  if (const std::size_t count = lane_count(state, batch.largest, batch.problems.size()); count > 1)
     fit_side_by_side(state, count, batch, options);
   std::vector<FitSummary> all;
   for (std::size_t p = 0; p < batch.problems.size(); ++p) {
@@ -130,26 +148,28 @@ std::vector<FitSummary> solve_batch(const Context& context, const Shape& shape, 
 std::vector<FitSummary> fit_batch(const Context& context, std::span<const MatrixView> problems,
                                   const FitOptions& options, const FitOutput& output) {
   if (problems.empty()) return {};
-  const Shape shape = engine::validate_batch(context, problems, options);
-  if (output.labels.n != problems.size() * shape.n)
+  engine::Batch batch(context, problems, options);
+  if (output.labels.n != batch.first_rows.back())
     throw InputError(
-        fmt::format("the output has {} labels, and the batch {} points", output.labels.n, problems.size() * shape.n));
+        fmt::format("the output has {} labels, and the batch {} points", output.labels.n, batch.first_rows.back()));
   if (output.centres == nullptr || output.labels.data == nullptr || output.counts == nullptr)
     throw InputError("one of the output's addresses is null");
-  const auto output_of = [&](std::size_t p) {
-    return FitOutput{output.centres + p * shape.k * shape.d, engine::rows_of(output.labels, p * shape.n, shape.n),
-                     output.counts + p * shape.k, output.memory};
+  const Shape& shape = batch.largest;
+  batch.output_of = [&](std::size_t p) {
+    return FitOutput{output.centres + p * shape.k * shape.d,
+                     engine::rows_of(output.labels, batch.first_rows[p], problems[p].n), output.counts + p * shape.k,
+                     output.memory};
   };
-  return engine::solve_batch(context, shape, {problems, output_of}, options);
+  return engine::solve_batch(context, batch, options);
 }
 
 std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> problems, const FitOptions& options) {
   if (problems.empty()) return {};
-  const Shape shape = engine::validate_batch(context, problems, options);
+  engine::Batch batch(context, problems, options);
   std::vector<Fit> fits;
-  while (fits.size() < problems.size()) fits.emplace_back(shape.n, shape.d, shape.k);
-  std::vector<FitSummary> summaries =
-      engine::solve_batch(context, shape, {problems, [&](std::size_t p) { return fits[p].output(); }}, options);
+  for (const MatrixView& view : problems) fits.emplace_back(view.n, view.d, batch.largest.k);
+  batch.output_of = [&](std::size_t p) { return fits[p].output(); };
+  std::vector<FitSummary> summaries = engine::solve_batch(context, batch, options);
   for (std::size_t p = 0; p < fits.size(); ++p) static_cast<FitSummary&>(fits[p]) = std::move(summaries[p]);
   return fits;
 }

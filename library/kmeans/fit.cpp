@@ -257,6 +257,7 @@ FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const 
     if (restart > 0 && best.inertia <= inertia) continue;
     best = run.finish(progress, inertia, output);
     if (!start.notice.empty()) best.notices.insert(best.notices.begin(), start.notice);
+    if (start.is_optimal) break;
   }
   if (restarts_of(options) < options.restarts) best.notices.emplace_back(ran_once_notice);
   rows.kernels().wait();

@@ -11,6 +11,7 @@
 #include "library/kmeans/distinct_rows.hpp"
 #include "library/kmeans/fit.hpp"
 #include "library/kmeans/median_cut.hpp"
+#include "library/kmeans/one_column.hpp"
 #include "library/kmeans/plus_plus.hpp"
 #include "library/kmeans/search/search.hpp"
 
@@ -116,7 +117,7 @@ Searched search_from_random_rows(JobRows& rows, const StartRequest& request, int
 }
 
 /// Some centres, which may repeat, and may be too few or too many.
-std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request,
+std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request, const std::vector<double>& optimum,
                                    const std::function<void()>& between_steps) {
   Random random(request.seed);
   const auto [k, method] = std::pair(request.k, request.method);
@@ -128,6 +129,9 @@ std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request,
       return sampled_plus_plus(sample, d, k, random, rows.threads(), between_steps);
     means = median_cut(sample, d, k);
     if (is_whole(rows.shape().type)) round_each(means);
+  } else if (!optimum.empty()) {
+    means = optimum;
+    if (request.whole) round_each(means);
   } else if (method != StartMethod::plus_plus && d <= most_bisected_columns && k > most_seeded_narrow_centres) {
     means = bisection(rows, k, random, between_steps);
     if (request.whole) round_each(means);
@@ -149,16 +153,19 @@ Start distinct_start(JobRows& rows, const StartRequest& request, const std::func
   const std::size_t k = request.k;
   const std::size_t d = rows.shape().d;
   DistinctRows chosen(d, k);
+  const std::vector<double> optimum =
+      d == 1 && request.method == StartMethod::automatic ? column_optimum(rows, k) : std::vector<double>();
   if (request.method == StartMethod::random) {
     take_random_rows(rows, k, request.seed, chosen);
   } else if (request.method != StartMethod::first) {
-    const std::vector<double> seeded = seeded_centres(rows, request, between_steps);
+    const std::vector<double> seeded = seeded_centres(rows, request, optimum, between_steps);
     take_distinct({seeded.data(), Element::float64, seeded.size() / d, d}, {}, k, chosen);
   }
   // A sample can miss rare rows, so what it leaves open comes from the whole table.
   take_first_rows(rows, k, chosen);
 
   Start start{chosen.values(), {}};
+  start.is_optimal = !optimum.empty();
   if (chosen.size() == k) return start;
   while (start.centres.size() < k * d) start.centres.push_back(start.centres[start.centres.size() % d]);
   start.notice =

@@ -24,7 +24,7 @@ enum class StartMethod : std::uint8_t {
   median_cut,         ///< the means of k boxes of a seeded sample, rounded when the points are whole numbers
   plus_plus,          ///< greedy k-means++ on a coreset of all the rows
   search,             ///< passes in mini-batches, from random rows
-  automatic,          ///< by n, d and k: k-means++, the search, or for few columns and many centres a bisection
+  automatic,          ///< by n, d and k: k-means++, the search, a bisection, or the optimum of one column
 };
 inline constexpr std::array<std::string_view, 7> start_names{
     "first", "random", "sampled-kmeans++", "median-cut", "kmeans++", "search", "auto"};
@@ -51,6 +51,7 @@ struct Start {
   std::span<const double> elsewhere{};
   Memory memory = Memory::host;
   std::shared_ptr<const void> owner{};  ///< of `elsewhere`, unless that is the caller's
+  bool is_optimal = false;              ///< so another seed cannot do better
 
   [[nodiscard]] std::span<const double> view() const { return centres.empty() ? elsewhere : centres; }
 };

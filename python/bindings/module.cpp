@@ -2,6 +2,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -40,19 +41,27 @@ FitOutput output_of(const Answer& answer) {
   return output;
 }
 
+/// Tables, or batches of them, each with its element type's name.
+using Tables = std::vector<std::pair<const Array*, std::string>>;
+
 /// With a history, the points are one batch of a stream.
-nb::tuple fit_points(const Array& points, const std::string& type, const Array* start, const Array* weights,
-                     FitOptions options, const Answer& answer, const Request& request, MiniBatchHistory* history) {
-  const bool is_batch = points.shape.size() == 3;
+nb::tuple fit_points(const Tables& tables, const Array* start, const Array* weights, FitOptions options,
+                     const Answer& answer, const Request& request, MiniBatchHistory* history) {
+  const bool is_batch = tables.size() > 1 || tables.at(0).first->shape.size() == 3;
   std::vector<MatrixView> views;
-  while (views.size() < (is_batch ? points.shape[0] : 1)) views.push_back(points.view(type, views.size()));
+  for (const auto& [points, type] : tables) {
+    for (std::size_t p = 0; p < (points->shape.size() == 3 ? points->shape[0] : 1); ++p)
+      views.push_back(points->view(type, p));
+  }
   if (start != nullptr) std::tie(options.start, options.start_memory) = std::pair(start->doubles(), start->memory);
   if (weights != nullptr)
     std::tie(options.weights, options.weights_memory) = std::pair(weights->doubles(), weights->memory);
   const FitOutput output = output_of(answer);
   const MatrixView& first = views.front();
-  const Shape shape{first.n, first.d, options.k,          first.type,     options.integer_centroids,
-                    1,       {},      weights != nullptr, options.metric, options.empty};
+  const std::size_t rows =
+      std::transform_reduce(views.begin(), views.end(), 0UL, std::plus(), std::mem_fn(&MatrixView::n));
+  const Shape shape{rows / views.size(), first.d,        options.k,    first.type, options.integer_centroids, 1, {},
+                    weights != nullptr,  options.metric, options.empty};
   const bool seeded =
       start == nullptr && (options.init.ends_with("++") || options.init == "auto" || options.init == "search");
   // A batch of a stream is scored twice.
@@ -273,8 +282,8 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def("transform", &KeptCentres::transform)
       .def("inertia", &KeptCentres::inertia, "shown"_a, "points"_a, "type"_a, "weights"_a.none(), "request"_a);
 
-  module.def("fit", fit_points, "points"_a, "type"_a, "start"_a.none(), "weights"_a.none(), "options"_a, "answer"_a,
-             "request"_a, "history"_a.none());
+  module.def("fit", fit_points, "tables"_a, "start"_a.none(), "weights"_a.none(), "options"_a, "answer"_a, "request"_a,
+             "history"_a.none());
   module.def("place_to_apply", [](const Array& points, const std::string& type, std::size_t k, const Request& request) {
     const MatrixView view = points.view(type);
     return place_of(request, {{view.n, view.d, k, view.type}});

@@ -84,8 +84,7 @@ class Centres:
 # and number of empty clusters; and the GPU's number, or -1. With a history the points are one batch of a stream,
 # and the answer may be the centres alone.
 def fit(
-    points: Array,
-    type: str,
+    tables: Sequence[tuple[Array, str]],
     start: Array | None,
     weights: Array | None,
     options: Options,

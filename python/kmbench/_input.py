@@ -121,6 +121,28 @@ def points_of(x: object, name: str, *, batches: bool, copy: bool = False) -> Poi
     return Points(array, library, wanted, given, library.gpu_of(array))
 
 
+def problems_of(x: object, name: str) -> list[Points]:
+    """The tables of a list, which may differ in their row counts. It is empty if x is not a list of tables."""
+    if not isinstance(x, list | tuple) or not x or getattr(x[0], "ndim", None) != 2:
+        return []
+    problems = [points_of(part, f"{name}[{p}]", batches=False) for p, part in enumerate(x)]
+    first = problems[0]
+    for p, own in enumerate(problems):
+        if own.array.shape[1] != first.array.shape[1]:
+            raise ValueError(f"{name}[{p}] has {own.array.shape[1]} columns, and {name}[0] has {first.array.shape[1]}")
+        if type(own.library) is not type(first.library) or own.gpu != first.gpu:
+            raise ValueError(f"{name}[{p}] must be of the same array library as {name}[0], and on the same device")
+    return problems
+
+
+def weights_for_each(problems: list[Points], weights: Array, name: str) -> NDArray[np.float64]:
+    """One array for each problem, end to end."""
+    if not isinstance(weights, list | tuple) or len(weights) != len(problems):
+        raise ValueError(f"{name} must be a list of {len(problems)} arrays, one for each problem")
+    parts = [doubles_for(own, weights[p], f"{name}[{p}]", (len(own.array),)) for p, own in enumerate(problems)]
+    return np.concatenate([library_of(part).to_numpy(part) for part in parts])
+
+
 def doubles_for(points: Points, x: object, name: str, *shapes: tuple[int, ...]) -> Array:
     """Weights or centres in contiguous float64. x must have one of the shapes.
 

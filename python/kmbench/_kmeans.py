@@ -1,6 +1,7 @@
 """k-means as a function."""
 
 import dataclasses
+import itertools
 import math
 import numbers
 import time
@@ -9,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _engine
-from ._input import Points, doubles_for, exported, points_of
+from ._input import Points, doubles_for, exported, points_of, problems_of, weights_for_each
 from ._libraries import Array
 from ._options import one_of, request_for, round_limit, whole
 
@@ -28,7 +29,7 @@ class KMeansResult:
     ----------
     centroids : array of float64, (k, d)
     labels : array of int32, (n,)
-        Each point's nearest centroid. A tie goes to the lowest index.
+        Each point's nearest centroid. A tie goes to the lowest index. It is a list if the problems' row counts differ.
     inertia : float
         The weighted sum of the points' squared distances from their centroids.
     iterations : int
@@ -83,8 +84,17 @@ def options_of(
     return options
 
 
+def sizes_of(x: Points | list[Points]) -> tuple[list[int], list[int], int]:
+    """The batch's size, if it is one; the row count, or each problem's if those differ; and the column count."""
+    if isinstance(x, list):
+        rows = [len(own.array) for own in x]
+        return [len(x)], rows if len(set(rows)) > 1 else rows[:1], x[0].array.shape[1]
+    *batch, n, d = x.array.shape
+    return batch, [n], d
+
+
 def solve(
-    points: Points,
+    x: Points | list[Points],
     options: _engine.Options,
     start: Array | None,
     weights: Array | None,
@@ -95,18 +105,19 @@ def solve(
 ) -> tuple[KMeansResult, Any]:
     """Returns arrays that `points.result` has yet to finish, and how many clusters got no point."""
     progress = _Progress() if verbose else None
+    problems = x if isinstance(x, list) else [x]
+    points = problems[0]
     request = request_for(points, device, n_threads, progress)
-    *batch, n, d = points.array.shape
-    k = options.k
-    if start is None and k > n:
-        raise ValueError(f"k = {k} must be from 1 to the n = {n} points; choose another k")
-    shapes = {"float64": (*batch, k, d), "int32": (*batch, n), "int64": (*batch, k)}
+    (batch, rows, d), k = sizes_of(x), options.k
+    if start is None and k > min(rows):
+        where = f" of x[{rows.index(min(rows))}]" if len(rows) > 1 else ""
+        raise ValueError(f"k = {k} must be from 1 to the n = {min(rows)} points{where}; choose another k")
+    shapes = {"float64": (*batch, k, d), "int32": (sum(rows),) if len(rows) > 1 else (*batch, *rows), "int64": (*batch, k)}
     (centres, labels, counts), answer = zip(
         *(points.output(shape, name) for name, shape in shapes.items()), strict=True
     )
-    summaries, gpu = _engine.fit(
-        points.exported(), points.type, exported(start), exported(weights), options, answer, request, None
-    )
+    tables = [(own.exported(), own.type) for own in problems]
+    summaries, gpu = _engine.fit(tables, exported(start), exported(weights), options, answer, request, None)
     fields: Any = zip(*summaries, strict=True) if batch else summaries[0]
     inertia, iterations, converged, strategy, notices, unused = fields
     place = "cpu" if gpu < 0 else f"cuda:{gpu}"
@@ -141,17 +152,17 @@ def kmeans(
 
     Parameters
     ----------
-    x : array, (n, d) or (batch, n, d)
+    x : array, (n, d) or (batch, n, d); or a list of arrays, (n, d)
         The points: an array of NumPy, PyTorch, CuPy or JAX, or a DataFrame. Each problem of a batch gets the answer
-        that it would get alone.
+        that it would get alone. The problems of a list may differ in n.
     k : int
         The number of clusters.
     init : str or array, (k, d) or (batch, k, d)
         The first centroids, or how to choose them: "search", "k-means++", "sampled-kmeans++", "median-cut", "random"
-        or "first". "auto" chooses by n, d and k.
+        or "first". "auto" chooses by n, d and k, and for one column finds the optimal clusters.
     passes : int or None
         How often the search goes over the points. More passes give a lower inertia. A number also makes "auto" search.
-    weights : array, (n,) or (batch, n)
+    weights : array, (n,) or (batch, n); or a list with an array for each problem
         Not negative, and not all zero. Whole weights are the same as repeated rows.
     max_iter : int
         The most rounds to make. With 0 it only labels the points.
@@ -187,16 +198,22 @@ def kmeans(
     options.seed = whole("seed", seed, 0, 2**64 - 1)
     options.restarts = whole("restarts", restarts, 1)
     options.integer_centroids = bool(integer_centroids)
-    points = points_of(x, "x", batches=True)
-    *batch, n, d = points.array.shape
+    problems = problems_of(x, "x")
+    points = problems[0] if problems else points_of(x, "x", batches=True)
+    batch, rows, d = sizes_of(problems or points)
     start = None
     if isinstance(init, str):
         options.init = one_of("init", init, STARTS)
     else:
         start = doubles_for(points, init, "init", (options.k, d), (*batch, options.k, d))
-    if weights is not None:
-        weights = doubles_for(points, weights, "weights", (n,), (*batch, n))
-    result, _ = solve(points, options, start, weights, device=device, n_threads=n_threads, verbose=bool(verbose))
+    if weights is not None and len(rows) > 1:
+        weights = weights_for_each(problems, weights, "weights")
+    elif weights is not None:
+        weights = doubles_for(points, weights, "weights", (*rows,), (*batch, *rows))
+    result, _ = solve(problems or points, options, start, weights, device=device, n_threads=n_threads, verbose=bool(verbose))
     names = ["centroids", "labels", "counts"] + (["inertia", "iterations", "converged"] if batch else [])
     arrays = {name: points.result(getattr(result, name)) for name in names}
+    if len(rows) > 1:
+        ends = itertools.accumulate(rows, initial=0)
+        arrays["labels"] = [arrays["labels"][first:end] for first, end in itertools.pairwise(ends)]
     return dataclasses.replace(result, **arrays)

@@ -147,7 +147,7 @@ class MiniBatchKMeans(Clusterer):
         history = _engine.History(library_of(values).exported(values), *seen, moves)
         request = request_for(points, self.device, self.n_threads)
         summaries, _ = _engine.fit(
-            points.exported(), points.type, exported(start), exported(weights), options, answer, request, history
+            [(points.exported(), points.type)], exported(start), exported(weights), options, answer, request, history
         )
         self._history, self._seen, self._stream_seed = (
             values,

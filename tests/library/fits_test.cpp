@@ -188,8 +188,10 @@ TEST_P(Fits, ABatchNamesItsFirstBadProblemAndCanBeCancelled) {
   EXPECT_THROW(fit_batch(watched, problems, {.k = 1}), Cancelled);
   values[12 + 7] = values[11] = NAN;
   EXPECT_TRUE(refuses("problem 4: row 2, column 2", [&] { fit_batch(context(), problems, {.k = 1}); }));
-  --problems[2].n;
-  EXPECT_TRUE(refuses("problem 3 is 99 x 2", [&] { fit_batch(context(), problems, {.k = 1}); }));
+  problems[2].n = 4;
+  EXPECT_TRUE(refuses("problem 3 of 6: k = 5", [&] { fit_batch(context(), problems, {.k = 5}); }));
+  ++problems[2].d;
+  EXPECT_TRUE(refuses("problem 3 has 3 columns", [&] { fit_batch(context(), problems, {.k = 1}); }));
   EXPECT_TRUE(fit_batch(context(), {}, {.k = 1}).empty());
 }
 

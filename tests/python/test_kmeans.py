@@ -116,6 +116,36 @@ def test_each_problem_of_a_batch_gets_its_own_answer(own, size, device):
             assert np.array_equal(getattr(batch, name)[p], getattr(alone, name)), name
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("rows", [(400,), (400, 400), (400, 9, 1300, 77)])
+def test_a_list_of_tables_is_a_batch(rows, device):
+    x = [blobs(n, 3).astype([np.float32, np.float64][p % 2]) + p for p, n in enumerate(rows)]
+    weights = [np.random.default_rng(p).random(n) for p, n in enumerate(rows)]
+    batch = kmbench.kmeans(x, 4, weights=weights, device=device)
+    assert batch.centroids.shape == (len(rows), 4, 3)
+    assert isinstance(batch.labels, list) == (len(set(rows)) > 1)
+    for p in range(len(rows)):
+        alone = kmbench.kmeans(x[p], 4, weights=weights[p], device="cpu")
+        for name in ("centroids", "labels", "inertia", "iterations", "counts"):
+            assert np.array_equal(getattr(batch, name)[p], getattr(alone, name)), name
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "words"),
+    [
+        (np.ones((5, 2)), {}, r"x\[1\] has 2 columns, and x\[0\] has 3"),
+        (np.ones((2, 3)), {}, r"n = 2 points of x\[1\]"),
+        (np.ones(3), {}, r"x\[1\] has the shape \(3,\)"),
+        (np.ones((5, 3)), {"weights": np.ones(14)}, "a list of 2 arrays"),
+        (np.ones((5, 3)), {"weights": [np.ones(5), np.ones(9)]}, r"weights\[0\] has the shape \(5,\)"),
+        (np.full((5, 3), np.nan), {}, "problem 1: row 0, column 0"),
+    ],
+)
+def test_a_list_names_its_bad_problem(other, options, words):
+    with pytest.raises(ValueError, match=words):
+        kmbench.kmeans([np.ones((9, 3)), other], 3, **options)
+
+
 def test_verbose_shows_each_start_and_round_once(capsys):
     found = kmbench.kmeans(blobs(), 9, restarts=2, max_iter=2, verbose=True, device="cpu")
     lines = [line.split(" s  ")[1] for line in capsys.readouterr().out.splitlines()]
