@@ -78,13 +78,20 @@ TableCell share_cell(const Row& row) {
   return {share, fmt::format("{}% of {}", share < 0.001 ? "<0.1" : figure_text(100 * share), scalar_text(*bound))};
 }
 
+std::string fit_text(const Fields& job) {
+  const auto scope = word_in<FitScope>(job, "fit");
+  if (scope == FitScope::defaults) return "fit, defaults";
+  const Scalar* start = scope == FitScope::seeded ? find_field(job, "start") : nullptr;
+  return fmt::format("fit{}, {}", start != nullptr ? " from " + scalar_text(*start) : "",
+                     counted(static_cast<std::size_t>(number_in(job, "max_iter")), "round"));
+}
+
 /// Such as "predict 256 rows", or "fit, 20 rounds".
 std::string call_text(const Fields& job) {
   const auto call = word_in<Call>(job, "call");
   const auto count = [&](const char* field) { return static_cast<std::size_t>(number_in(job, field)); };
   if (call == Call::fit)
-    return word_in<FitScope>(job, "fit") == FitScope::defaults ? "fit, defaults"
-                                                               : "fit, " + counted(count("max_iter"), "round");
+    return fit_text(job);
   if (call == Call::kneighbors && count("queries") > 0)
     return fmt::format("kneighbors, {} {}", count("queries"), count("queries") == 1 ? "query" : "queries");
   return fmt::format("{}, {}", word_for(call), count("queries") > 0 ? counted(count("queries"), "row") : "all rows");

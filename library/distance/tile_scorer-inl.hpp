@@ -117,6 +117,29 @@ HWY_INLINE void rank_scores(const float* HWY_RESTRICT scores, std::size_t k, Top
   }
 }
 
+/// The same in fewer steps for many centres. It ranks the groups by their least scores, and then each point's best group.
+HWY_INLINE void rank_by_groups(const float* HWY_RESTRICT scores, std::size_t k, Tops& tops) {
+  static_assert(group == 4);
+  for (std::size_t j = 0; j < k; j += group) {
+    const auto first = hn::Set(Indices(), static_cast<std::int32_t>(j));
+    for (std::size_t v = 0; v < vectors; ++v) {
+      const auto score = [&](std::size_t g) HWY_ATTR {
+        return hn::Load(Floats(), scores + (j + g) * tile_points + v * lanes);
+      };
+      enter(tops[v], hn::Min(hn::Min(score(0), score(1)), hn::Min(score(2), score(3))), first);
+    }
+  }
+  for (std::size_t v = 0; v < vectors; ++v) {
+    const auto first = tops[v].nearest;
+    const auto places = hn::Add(hn::Mul(first, hn::Set(Indices(), tile_points)), hn::Iota(Indices(), 0));
+    tops[v].best = splat(INFINITY);
+    for (std::size_t g = 0; g < group; ++g) {
+      enter(tops[v], hn::GatherIndex(Floats(), scores + g * tile_points + v * lanes, places),
+            hn::Add(first, hn::Set(Indices(), static_cast<std::int32_t>(g))));
+    }
+  }
+}
+
 /// With AVX-512's 32 registers the ranking fits beside the product, and runs on units that the product leaves idle.
 inline constexpr bool ranks_in_product = HWY_ARCH_X86 && HWY_MAX_BYTES == 64;
 
@@ -148,7 +171,10 @@ inline HWY_NOINLINE void multiply(const float* HWY_RESTRICT tile, const ScoreTab
         enter(tops[at % vectors], sums[at], hn::Set(Indices(), static_cast<std::int32_t>(j + at / vectors)));
     }
   }
-  if constexpr (!ranks_in_product) rank_scores(scores, table.k, tops);
+  if constexpr (!ranks_in_product) {
+    const bool by_groups = table.k >= 96 && table.k * tile_points < INT32_MAX / 2;
+    by_groups ? rank_by_groups(scores, table.k, tops) : rank_scores(scores, table.k, tops);
+  }
   ranked = tops;
 }
 

@@ -51,6 +51,7 @@ class Shape:
     tol: float = 0.0
     fit: str = "rounds"  # or a whole fit, with a start of the solver's own: "seeded", or "defaults" to stop as it likes
     batch: int = 1  # the points are so many problems, one after another
+    init: str = "auto"  # with the seed, how the engine starts a whole fit
     seed: int = 1
     n_queries: int = 0  # of a search; with none, the points are the queries
     call: str = "none"  # or a library's whole call: "fit", "predict", "transform" or "kneighbors"

@@ -31,6 +31,7 @@ class Package(Solver):
     def load(self) -> None:
         job = self.job
         self.points, self.start = self.placed(job.points), self.placed(job.start)
+        self.weights = None if job.weights is None else self.placed(job.weights)
         self.queries = None if job.queries is None else self.placed(job.queries)
         self.where: dict[str, Any] = {"device": self.device, "n_threads": job.threads}
         if job.call != "none":  # nothing times its `load`
@@ -38,29 +39,38 @@ class Package(Solver):
 
 
 class Clustering(Package, Model):
-    summary = "the Python package on NumPy arrays: kmeans from a given start, and otherwise KMeans"
-    supports = ("fit", "call", "tol", "empty")
+    summary = "the Python package on NumPy arrays: KMeans for a default fit, and otherwise kmeans"
+    supports = ("fit", "batch", "weights", "call", "tol", "empty")
     calls = ("fit", "predict", "transform")
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
-        if shape.fit != "rounds" and (shape.call, shape.fit) != ("fit", "defaults"):
-            raise Declined("of whole fits it makes only the call of KMeans with its defaults")
+        if shape.fit != "rounds" and shape.call != "fit":
+            raise Declined("it makes whole fits only as calls")
+        if shape.fit == "defaults" and shape.batch > 1:
+            raise Declined("KMeans takes no batch")
         return 2 * shape.n * (shape.d + 16)
 
     def train(self) -> None:
         job = self.job
-        if job.fit != "rounds":
-            model = kmbench.KMeans(job.k, max_iter=job.max_iter, random_state=job.seed, **self.where).fit(self.points)
+        if job.fit == "defaults":
+            model = kmbench.KMeans(job.k, max_iter=job.max_iter, random_state=job.seed, **self.where)
+            model.fit(self.points, sample_weight=self.weights)
             self.found = model.cluster_centers_, model.labels_, model.n_iter_
-        else:
-            rules: dict[str, Any] = {"max_iter": job.max_iter, "tol": job.tol, "empty": job.empty}
-            result = kmbench.kmeans(self.points, job.k, init=self.start, **rules, **self.where)
-            self.found = result.centroids, result.labels, result.iterations
+            return
+        points, weights = self.points, self.weights
+        if job.batch > 1:
+            points = points.reshape(job.batch, -1, job.d)
+            weights = None if weights is None else weights.reshape(job.batch, -1)
+        rules: dict[str, Any] = {"max_iter": job.max_iter, "tol": job.tol, "empty": job.empty, "seed": job.seed}
+        init = self.start if job.fit == "rounds" else job.init
+        result = kmbench.kmeans(points, job.k, init=init, weights=weights, **rules, **self.where)
+        self.found = result.centroids, result.labels, result.iterations
 
     def trained(self) -> Clusters:
         centres, labels, rounds = self.found
-        return Clusters(self.on_host(centres), self.on_host(labels), rounds)
+        most = rounds if self.job.batch == 1 else self.on_host(rounds).max()
+        return Clusters(self.on_host(centres).reshape(-1, self.job.d), self.on_host(labels).ravel(), most)
 
     def hold(self, centres: Array) -> None:
         if self.job.call != "fit":  # each centre is the mean of itself

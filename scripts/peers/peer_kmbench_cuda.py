@@ -36,7 +36,7 @@ class OnCard(peer_kmbench.Package):
 
 
 class Clustering(OnCard, peer_kmbench.Clustering):
-    summary = "the Python package on tensors on the card: kmeans from a given start, and otherwise KMeans"
+    summary = "the Python package on tensors on the card: KMeans for a default fit, and otherwise kmeans"
 
     @classmethod
     def offer(cls, shape: Shape) -> int:

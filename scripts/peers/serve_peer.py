@@ -43,6 +43,7 @@ PEERS = {
     "e-means-quality": Peer("peer_faiss", "EMeansQuality", FAISS, old_openblas=True),
     "e-means-gpu": Peer("peer_emeans_gpu", "EMeans", FAISS | TORCH, gpu=True),
     "e-means-gpu-quality": Peer("peer_emeans_gpu", "EMeansQuality", FAISS | TORCH, gpu=True),
+    "ckwrap": Peer("peer_ckwrap", "Ckwrap", {"ckwrap": "ckwrap"}),
     "opencv": Peer("peer_opencv", "OpenCV", {"cv2": "opencv-python-headless"}),
     "mlpack": Peer("peer_mlpack", "Hamerly", MLPACK),
     "mlpack-elkan": Peer("peer_mlpack", "Elkan", MLPACK),
