@@ -4,6 +4,7 @@
 #include <cmath>
 #include <memory>
 
+#include "bench/support/names.hpp"
 #include "cli/commands.hpp"
 #include "library/kmeans/start.hpp"
 
@@ -47,17 +48,18 @@ data::ImageSize image_size_of(const std::string& word) {
   throw InputError(fmt::format("--size is \"{}\"; it must be WIDTHxHEIGHT, such as 640x480", word));
 }
 
-double tolerance_of(const std::string& word) {
-  double tol = 0;
+double amount_of(const std::string& word, std::string_view option, std::string_view example) {
+  double amount = 0;
   const char* end = word.data() + word.size();
-  const auto [at, error] = std::from_chars(word.data(), end, tol);
-  if (error == std::errc() && at == end && std::isfinite(tol) && tol >= 0) return tol;
-  throw InputError(fmt::format("--tol is \"{}\"; it must be a number, 0 or more, such as 1e-4", word));
+  const auto [at, error] = std::from_chars(word.data(), end, amount);
+  if (error == std::errc() && at == end && std::isfinite(amount) && amount >= 0) return amount;
+  throw InputError(fmt::format("{} is \"{}\"; it must be a number, 0 or more, such as {}", option, word, example));
 }
 
-void add_metric(CLI::App& command, Metric& metric, const std::string& help) {
-  add_word(command, "--metric", "euclidean|cosine", help, [&metric](const std::string& word) {
-    metric = is_first_of(word, "--metric", "euclidean", "cosine") ? Metric::euclidean : Metric::cosine;
+void add_file(CLI::App& command, const std::string& name, std::string& value, const std::string& help) {
+  add_word(command, name, "FILE", help, [name, &value](const std::string& word) {
+    if (word.empty()) throw InputError(name + " is empty; give a file");
+    value = word;
   });
 }
 
@@ -72,7 +74,7 @@ void add_fit_options(CLI::App& command, FitRequest& request) {
   add_whole(command, "--restarts", fit.restarts, "Try this many seeds, and keep the least inertia (default: 1)", 1);
   add_whole(command, "--max-iter", fit.max_iter, "The round limit; 0 only labels the points (default: 300)", 0);
   add_word(command, "--tol", "T", "Also stop once the centres move by this share of the variance (default: 0)",
-           [&fit](const std::string& word) { fit.tol = tolerance_of(word); });
+           [&fit](const std::string& word) { fit.tol = amount_of(word, "--tol", "1e-4"); });
   add_word(command, "--empty", "keep|relocate",
            "An empty cluster keeps its centre, or takes the farthest point (default: keep)",
            [&fit](const std::string& word) {
@@ -123,7 +125,11 @@ Action add_fit(CLI::App& command) {
              if (word.empty()) throw InputError("--weights is empty; give a column or a file");
              request->weights = word;
            });
-  add_metric(command, request->fit.metric, "cosine scales rows and centres to unit length (default: euclidean)");
+  add_word(command, "--metric", "euclidean|cosine",
+           "cosine scales rows and centres to unit length (default: euclidean)", [=](const std::string& word) {
+             request->fit.metric =
+                 is_first_of(word, "--metric", "euclidean", "cosine") ? Metric::euclidean : Metric::cosine;
+           });
   command.add_flag("--standardize", request->standardize, "Give each column a mean of 0 and a variance of 1 first");
   add_read_options(command, request->read);
   return [=] {
@@ -149,13 +155,16 @@ Action add_quantize(CLI::App& command) {
 Action add_nearest(CLI::App& command) {
   const auto request = std::make_shared<NearestRequest>();
   add_text(command, "file", "FILE", request->file, table_help);
-  add_word(command, "--queries", "FILE", "Find the neighbours of these rows (default: of the points themselves)",
-           [=](const std::string& word) {
-             if (word.empty()) throw InputError("--queries is empty; give a file");
-             request->queries = word;
-           });
+  add_file(command, "--queries", request->queries,
+           "Find the neighbours of these rows (default: of the points themselves)");
   add_whole(command, "-k,--k", request->k, "How many neighbours each (default: 1)", 1);
-  add_metric(command, request->metric, "cosine gives 1 - cos (default: euclidean)");
+  add_word(command, "--radius", "R", "Find all the neighbours within this distance, and not k",
+           [=](const std::string& word) { request->radius = amount_of(word, "--radius", "0.5"); });
+  command.get_option("--radius")->excludes("--k");
+  add_word(command, "--metric", "NAME",
+           "euclidean, sqeuclidean, cosine (1 - cos) or inner_product (default: euclidean)",
+           [=](const std::string& word) { request->metric = named<Metric>(word, "metric"); });
+  add_file(command, "--mask", request->mask, "A 1 or 0 for each point, which says whether it can be a neighbour");
   add_text(command, "--neighbors", "OUT", request->neighbours, "Write the neighbours, as rows counted from 0");
   add_text(command, "--distances", "OUT", request->distances, "Write their distances");
   add_text(command, "--out", "OUT", request->out, "Write both in one table");

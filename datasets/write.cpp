@@ -148,4 +148,24 @@ void write_neighbours(const AtomicFile& file, const NeighbourTable& table, Neigh
   writer.flush();
 }
 
+void write_pairs(const AtomicFile& file, const RadiusResult& found, std::span<const std::size_t> dropped_points,
+                 std::span<const std::size_t> dropped_queries) {
+  const bool npy = wants_npy(file);
+  const char delimiter = delimiter_for(file);
+  const std::vector<std::string> names{"query", "neighbor", "distance"};
+  RowWriter writer(file, npy ? npy_header({'f', sizeof(double)}, found.neighbours.size(), names.size())
+                             : header_of(names, delimiter));
+  const auto put = [&](auto value, char after) {
+    npy ? append_bytes(writer.next(), static_cast<double>(value)) : append(writer.next(), value, after);
+  };
+  for (std::size_t query = 0; query + 1 < found.starts.size(); ++query) {
+    for (std::size_t at = found.starts[query]; at < found.starts[query + 1]; ++at) {
+      put(row_of_point(query, dropped_queries), delimiter);
+      put(row_of_point(found.neighbours[at], dropped_points), delimiter);
+      put(found.distances[at], '\n');
+    }
+  }
+  writer.flush();
+}
+
 }  // namespace kmbench::data

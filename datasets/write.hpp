@@ -41,4 +41,8 @@ enum class NeighbourColumns : std::uint8_t { neighbours, distances, both };
 /// alone are int64.
 void write_neighbours(const AtomicFile& file, const NeighbourTable& table, NeighbourColumns columns);
 
+/// A row for each query and each of its neighbours, with their numbers in their files and the distance.
+void write_pairs(const AtomicFile& file, const RadiusResult& found, std::span<const std::size_t> dropped_points,
+                 std::span<const std::size_t> dropped_queries);
+
 }  // namespace kmbench::data

@@ -60,7 +60,11 @@ void validate(const NearestJob& job) {
   engine::validate_request(job);
   for (const auto& [rows, input] : {std::pair{job.points, Input::points}, {job.queries, Input::queries}}) {
     engine::require_values(rows, engine::ValueRule::finite, 0, input);
-    if (job.metric == Metric::cosine) engine::require_no_zero_row(rows, 0, input);
+    if (job.metric != Metric::cosine) continue;
+    const bool is_masked = input == Input::points && job.has_queries() && !job.mask.empty();
+    for (std::size_t i = 0; i < rows.n; ++i) {
+      if (!is_masked || job.mask[i] != 0) engine::require_no_zero_row(engine::rows_of(rows, i, 1), i, input);
+    }
   }
 }
 

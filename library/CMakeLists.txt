@@ -11,7 +11,8 @@ target_precompile_headers(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMA
 file(GLOB kernels CONFIGURE_DEPENDS distance/*.cpp kmeans/cpu/*.cpp kmeans/search/cpu.cpp neighbors/cpu_*.cpp)
 target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/stop.cpp core/threads.cpp core/trace.cpp)
 kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp
-              kmeans/search/s*.cpp neighbors/search.cpp neighbors/nearest_index.cpp fastest.cpp front_door.cpp)
+              kmeans/search/s*.cpp fastest.cpp front_door.cpp)
+kmbench_unity(kmbench_engine neighbours neighbors/inner_product.cpp neighbors/n*.cpp neighbors/radius.cpp neighbors/search.cpp)
 
 if(missing_CUDA)
   target_sources(kmbench_engine PRIVATE core/no_cuda.cpp)

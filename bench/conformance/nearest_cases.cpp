@@ -82,6 +82,37 @@ ConformanceCase question_case(std::uint64_t seed, bool large) {
           }};
 }
 
+/// The inner product, squared distances and masks.
+ConformanceCase option_case(std::uint64_t seed) {
+  Random random(seed, 2);
+  const auto kind = static_cast<Awkward>(seed % words<Awkward>.size());
+  const Shape shape{
+      .n = one_of<std::size_t>(random, {40, 700, 1500, 5000}),
+      .d = one_of<std::size_t>(random, {1, 2, 3, 4, 13, 64, 130}),
+      .k = one_of<std::size_t>(random, {1, 1, 3, 10, 33}),
+      .type = suits_whole(kind) ? static_cast<Element>(random.below(element_names.size()))
+                                : one_of(random, {Element::float32, Element::float64}),
+      .threads = 1 + static_cast<int>(random.below(4)),
+      .metric = one_of(random, {Metric::inner_product, Metric::inner_product, Metric::sqeuclidean, Metric::euclidean})};
+  const std::size_t queries = shape.n > 700 ? 50 : one_of<std::size_t>(random, {0, 0, 1, 50});
+  const std::uint64_t tenths_allowed =
+      shape.metric == Metric::euclidean || random.below(2) == 0 ? 1 + random.below(9) : 10;
+  return {.name = fmt::format("{}, seed {}: {} n={} d={} k={}, {} queries, {}, {} tenths allowed, threads={}",
+                              word_for(kind), seed, name_of(shape.type), shape.n, shape.d, shape.k, queries,
+                              word_for(shape.metric), tenths_allowed, shape.threads),
+          .problem = Problem::nearest,
+          .least = Precision::exact,
+          .make = [=](const data::fs::path& scratch) {
+            NearestInput input{
+                awkward_table(kind, shape.type, shape.n, shape.d, seed), shape.threads, shape.k, {}, shape.metric};
+            if (queries > 0) input.queries = awkward_table(kind, shape.type, queries, shape.d, seed + seed % 2);
+            Random draws(seed, 3);
+            for (std::size_t i = 0; i < shape.n && tenths_allowed < 10; ++i)
+              input.mask.push_back(i + shape.k + 1 >= shape.n || draws.below(10) < tenths_allowed ? 1 : 0);
+            return std::make_unique<NearestTask>(std::move(input), scratch);
+          }};
+}
+
 /// A curve of cubic cells needs a new grid for every few decades.
 ConformanceCase magnitudes_case(std::size_t k) {
   return {.name = fmt::format("values from 1e-300 to 1, k={}", k),
@@ -116,6 +147,13 @@ std::vector<ConformanceCase> nearest_cases() {
                  {2, 1, 0}, {0, 1, 2}),
       known_case("a cosine distance is at most 2", {data::table_of(Floats{3, 4, -3, -4}, 2), 2, 1, {}, Metric::cosine},
                  {1, 0}, {2, 2}, Precision::exact),
+      known_case("the greatest inner product comes first",
+                 {data::table_of(Floats{1, 0, 9, -9, 2, 5, 1, 7}, 2), 2, 3, data::table_of(Floats{2, 0}, 2),
+                  Metric::inner_product},
+                 {1, 2, 0}, {18, 4, 2}),
+      known_case("a point that the mask leaves out is still a query",
+                 {data::table_of(Floats{0, 1, 3, 7}, 1), 2, 1, {}, Metric::sqeuclidean, {1, 0, 1, 0}}, {2, 0, 0, 2},
+                 {9, 1, 9, 16}),
       magnitudes_case(1),
       magnitudes_case(5),
   };
@@ -139,6 +177,7 @@ std::vector<ConformanceCase> nearest_cases() {
     all.push_back(random_case(kind, shape, 1000 + seed, seed % 7 != 0));
   }
   for (std::uint64_t seed = 0; seed < 156; ++seed) all.push_back(question_case(seed, seed >= 120));
+  for (std::uint64_t seed = 0; seed < 72; ++seed) all.push_back(option_case(seed));
   return all;
 }
 

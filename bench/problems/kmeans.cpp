@@ -53,6 +53,7 @@ void check_kmeans(const Case& job) {
     throw InputError(fmt::format("\"centres\" holds {} values, and k = {} centres of d = {} columns need {}",
                                  job.centres.size(), job.k, job.data.d, job.k * job.data.d));
   }
+  engine::validate_metric(job.options.metric);
   if (job.options.tol < 0) throw InputError("\"tol\" must not be negative");
   check_fit_settings(job);
 }

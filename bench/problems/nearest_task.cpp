@@ -18,6 +18,8 @@ NearestTask::NearestTask(NearestInput input, const data::fs::path& scratch, Call
   const NearestJob job = input_.job();
   data::write_npy(add_input("points"), job.points, false);
   if (job.has_queries()) data::write_npy(add_input("queries"), job.queries, false);
+  if (!job.mask.empty())
+    data::write_npy(add_input("mask"), Points{job.mask.data(), Element::uint8, job.points.n, 1}, false);
   add_output("neighbours");
   add_output("distances");
   if (judge_.sampled() < job.asked().n) {

@@ -13,15 +13,16 @@ struct NearestInput {
   std::size_t k = 1;
   data::Table queries{};
   Metric metric = Metric::euclidean;
+  std::vector<std::uint8_t> mask{};
 
-  [[nodiscard]] NearestJob job() const { return {points, threads, k, queries, metric}; }
+  [[nodiscard]] NearestJob job() const { return {points, threads, k, queries, metric, {}, mask}; }
 };
 
 class NearestTask final : public Task {
  public:
   NearestTask(NearestInput input, const data::fs::path& scratch, Call call = Call::none);
 
-  [[nodiscard]] bool can_shift(const Reply& /*described*/) const override { return true; }
+  [[nodiscard]] bool can_shift(const Reply& /*described*/) const override { return input_.mask.empty(); }
   /// The last one that was judged.
   [[nodiscard]] const NearestAnswer& answer() const { return answer_; }
 

@@ -90,8 +90,7 @@ std::string fit_text(const Fields& job) {
 std::string call_text(const Fields& job) {
   const auto call = word_in<Call>(job, "call");
   const auto count = [&](const char* field) { return static_cast<std::size_t>(number_in(job, field)); };
-  if (call == Call::fit)
-    return fit_text(job);
+  if (call == Call::fit) return fit_text(job);
   if (call == Call::kneighbors && count("queries") > 0)
     return fmt::format("kneighbors, {} {}", count("queries"), count("queries") == 1 ? "query" : "queries");
   return fmt::format("{}, {}", word_for(call), count("queries") > 0 ? counted(count("queries"), "row") : "all rows");

@@ -36,7 +36,7 @@ inline constexpr Words<3> words<Hardware>{"cpu", "gpu", "software"};
 template <>
 inline constexpr auto words<Element> = element_names;
 template <>
-inline constexpr Words<2> words<Metric>{"euclidean", "cosine"};
+inline constexpr Words<4> words<Metric>{"euclidean", "cosine", "inner_product", "sqeuclidean"};
 template <>
 inline constexpr Words<2> words<EmptyClusters>{"keep", "relocate"};
 /// In experiment and results files, "kmeans++" is the start on a sample, so that their cases keep their meaning.

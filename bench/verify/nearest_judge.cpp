@@ -70,7 +70,7 @@ NearestJudge::NearestJudge(const NearestJob& job) : search_(validated(job)), job
   }
   double spread = 0;
   for (const Known& known : sample_)
-    spread += search_.squared_to(search_.query(known.query), Random(2, known.query).below(job_.points.n));
+    spread += std::abs(search_.squared_to(search_.query(known.query), Random(2, known.query).below(job_.points.n)));
   if (spread > 0) most_off_ = spread_tolerance * spread / static_cast<double>(sample_.size());
   has_ties_ = std::ranges::any_of(sample_, [](const Known& known) {
     return std::ranges::adjacent_find(known.nearest, {}, &Found::squared) != known.nearest.end();
@@ -99,7 +99,7 @@ std::vector<Found> NearestJudge::right_for(const Known& known, std::size_t shift
     std::erase_if(right, [&](const Found& found) { return found.squared == last; });
     const std::vector<double> query = search_.query(known.query);
     for (std::size_t point = shift; right.size() < job_.k; point = (point + 1) % n) {
-      if ((job_.has_queries() || point != known.query) && search_.squared_to(query, point) == last)
+      if (search_.allows(known.query, point) && search_.squared_to(query, point) == last)
         right.push_back({last, point});
     }
   }
@@ -111,24 +111,27 @@ std::vector<Found> NearestJudge::right_for(const Known& known, std::size_t shift
 Verdict NearestJudge::agreement(double given, double squared, const std::vector<double>& query) const {
   const double right = search_.reported(squared);
   if (given == right) return Verdict::exact;
-  if (std::abs(given - right) <= distance_tolerance * right) return Verdict::close;
-  const bool cosine = job_.metric == Metric::cosine;
+  if (std::abs(given - right) <= distance_tolerance * std::abs(right)) return Verdict::close;
+  const bool euclidean = job_.metric == Metric::euclidean;
   // One Euclidean neighbour of each point gets only the tolerance.
-  if (job_.k == 1 && !job_.has_queries() && !cosine && precision_ != Precision::float16) return Verdict::wrong;
+  if (job_.k == 1 && !job_.has_queries() && euclidean && precision_ != Precision::float16) return Verdict::wrong;
   const double norm = std::inner_product(query.begin(), query.end(), query.begin(), 0.0);
-  const double off = std::abs((cosine ? 2 * given : given * std::abs(given)) - squared);
-  return off <= std::min(product_tolerance(precision_) * (norm + squared), most_off_) ? Verdict::drifted
-                                                                                      : Verdict::wrong;
+  const double off = euclidean ? std::abs(given * std::abs(given) - squared)
+                               : std::abs(given - right) * (job_.metric == Metric::cosine ? 2 : 1);
+  return off <= std::min(product_tolerance(precision_) * (norm + std::abs(squared)), most_off_) ? Verdict::drifted
+                                                                                                : Verdict::wrong;
 }
 
 Judgement NearestJudge::weigh_row(const NearestAnswer& answer, std::size_t row, std::size_t shift) const {
   const std::size_t k = job_.k;
   const std::vector<double> query = search_.query(row);
   Verdict verdict = Verdict::exact;
-  Found before{-1, 0};
+  Found before{-HUGE_VAL, 0};
   for (std::size_t at = row * k; at < (row + 1) * k; ++at) {
     const std::size_t j = answer.neighbours[at];
     if (!job_.has_queries() && j == row) return Judgement::wrong(fmt::format("point {} is its own neighbour", row));
+    if (!search_.allows(row, j))
+      return Judgement::wrong(fmt::format("{} has the neighbour {}, which the mask leaves out", name_of_row(row), j));
     const Found found = as_shifted({search_.squared_to(query, j), j}, shift, job_.points.n);
     const double right = search_.reported(found.squared);
     verdict = std::min(verdict, agreement(answer.distances[at], found.squared, query));
@@ -140,7 +143,9 @@ Judgement NearestJudge::weigh_row(const NearestAnswer& answer, std::size_t row, 
       return Judgement::wrong(fmt::format("the neighbours of {} are out of order", name_of_row(row)));
     before = found;
     // Distance is symmetric, so a point's one neighbour has one that is no farther.
-    if (k > 1 || job_.has_queries() || answer.distances[j] <= right) continue;
+    const bool is_symmetric =
+        k == 1 && !job_.has_queries() && job_.mask.empty() && job_.metric != Metric::inner_product;
+    if (!is_symmetric || answer.distances[j] <= right) continue;
     if (answer.distances[j] > right * (1 + 3 * distance_tolerance))
       verdict = std::min(verdict, agreement(answer.distances[j], found.squared, query));
     if (verdict == Verdict::wrong)

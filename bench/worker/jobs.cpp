@@ -162,8 +162,14 @@ Reply run_fit(Backend backend, const Request& request) {
 Reply run_job(NearestFactory make, Backend backend, const Request& request) {
   RunInput input(request);
   const data::Table queries = queries_in(request);
-  const NearestJob job{input.points(), request.shape.threads,  request.shape.neighbours_each(),
-                       queries,        request.options.metric, request.options.strategy};
+  const data::Table mask = request.shape.masked ? data::read_npy(request.files.at("mask")) : data::Table();
+  const NearestJob job{input.points(),
+                       request.shape.threads,
+                       request.shape.neighbours_each(),
+                       queries,
+                       request.options.metric,
+                       request.options.strategy,
+                       {static_cast<const std::uint8_t*>(mask.data), mask.bytes()}};
   engine::validate_request(job);
   NearestResult result(job);
   const Labels neighbours{result.neighbours.data(), sizeof(std::uint32_t), result.neighbours.size()};

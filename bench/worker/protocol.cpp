@@ -43,7 +43,10 @@ void check_runs(const Request& request) {
 }  // namespace
 
 std::string why_unsupported(const Request& request, std::span<const std::string> supported) {
-  std::string reason = unsupported_option(request.options, request.shape.weighted, supported);
+  KMeansOptions options = request.options;
+  // Each of a search's further metrics has a name of its own in `supports`.
+  if (options.metric > Metric::cosine) options.metric = Metric::euclidean;
+  std::string reason = unsupported_option(options, request.shape.weighted, supported);
   const FitSettings plain;
   const auto check = [&](const char* name, auto value, auto usual) {
     if (value != usual && std::ranges::count(supported, name) == 0)
@@ -78,6 +81,7 @@ std::string line_of(const Request& request) {
     } else {
       write({"k", false}, shape.neighbours_each(), 1U);
       write({"n_queries", false}, shape.queries, 0U);
+      write({"masked", false}, shape.masked, false);
       write({"metric", false}, request.options.metric, Metric::euclidean);
       write({"strategy", false}, request.options.strategy, "");
     }
@@ -107,6 +111,7 @@ Request parse_request(std::string_view line) {
     for_each_fit_setting([&](const char* name, auto& value) { read_key(json, name, value); }, request.settings);
     read_key(json, "call", request.settings.call);
     read_key(json, "weighted", request.shape.weighted);
+    read_key(json, "masked", request.shape.masked);
     read_key(json, "init", request.init);
     read_key(json, "seed", request.seed);
     read_key(json, "files", request.files);

@@ -33,7 +33,9 @@ struct NearestRequest {
   data::ReadOptions read;
   data::ReadOptions read_queries;  ///< its columns, lines to skip and header, if given, replace those of `read`
   std::size_t k = 1;
+  std::optional<double> radius;
   Metric metric = Metric::euclidean;
+  std::string mask;
   std::string out;
   std::string neighbours;
   std::string distances;

@@ -25,7 +25,7 @@ const Registration registration({
     .promise = Verdict::exact,
     .needs = all_pairs,
     .make = nearest_function<search>,
-    .supports = {"float16", "bfloat16", "k", "queries", "metric"},
+    .supports = {"float16", "bfloat16", "k", "queries", "metric", "inner_product", "sqeuclidean", "mask"},
 });
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace kmbench::reference {
 
 struct Found {
-  double squared;
+  double squared;  ///< or minus the inner product
   std::size_t index;
 
   auto operator<=>(const Found&) const = default;
@@ -30,7 +30,13 @@ class Search : Immovable {
   [[nodiscard]] double squared_to(const std::vector<double>& query, std::size_t point) const;
   /// The distance that an answer gives.
   [[nodiscard]] double reported(double squared) const {
+    if (job_.metric == Metric::inner_product) return -squared;
+    if (job_.metric == Metric::sqeuclidean) return squared;
     return job_.metric == Metric::cosine ? std::min(squared / 2, 2.0) : std::sqrt(squared);
+  }
+  /// Whether a point can be a query's neighbour.
+  [[nodiscard]] bool allows(std::size_t row, std::size_t point) const {
+    return (job_.has_queries() || point != row) && (job_.mask.empty() || job_.mask[point] != 0);
   }
 
   /// A query's `count` nearest, in order, or all if there are fewer.

@@ -28,7 +28,7 @@ const Registration nearest_on_cuda({
     .promise = Verdict::exact,
     .needs = [](const Shape& shape) { return engine::nearest_needs(Backend::cuda, shape); },
     .make = +[](const NearestJob& job, NearestAnswer& answer) { return nearest_on(Backend::cuda, job, answer); },
-    .supports = {"float16", "bfloat16", "k", "queries", "metric", "strategy"},
+    .supports = {"float16", "bfloat16", "k", "queries", "metric", "inner_product", "sqeuclidean", "mask", "strategy"},
     .strategies = [] { return nearest_strategies(Backend::cuda); },
 });
 

@@ -50,7 +50,8 @@ class Searching {
   }
 
   void solve(engine::Prepared& data) {
-    const engine::Neighbours index(context_, data, job_.metric, job_.strategy, job_.threads);
+    const engine::Neighbours index(context_, data, {job_.metric, std::string(job_.strategy), job_.mask, job_.queries.n},
+                                   job_.threads);
     index.search(queries_.get(), job_.k, answer_);
     strategy_ = index.strategy();
   }

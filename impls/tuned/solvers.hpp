@@ -4,7 +4,7 @@
 #include "kmbench/registry.hpp"
 #include "library/core/communicator.hpp"
 #include "library/kmeans/strategy.hpp"
-#include "library/neighbors/search.hpp"
+#include "library/neighbors/neighbours.hpp"
 
 namespace kmbench::tuned {
 

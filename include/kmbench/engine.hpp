@@ -115,6 +115,10 @@ KMBENCH_API NearestResult nearest(const PreparedData& data);
 struct IndexOptions {
   Metric metric = Metric::euclidean;
   std::string strategy{};  ///< forces one of `nearest_strategies`; empty lets the engine choose
+  /// In host memory, with an entry for each point. Those that are 0 leave their points out of the index.
+  std::span<const std::uint8_t> mask{};
+  /// How many queries it will get in all, if that is known. For a few, the CPU builds nothing and scans the points.
+  std::size_t queries = 0;
 };
 
 /// Finds exact nearest neighbours, by the contract of kmbench/nearest.hpp. It is built once for any number of searches,
@@ -127,6 +131,11 @@ class KMBENCH_API NearestIndex {
   [[nodiscard]] NearestResult search(std::size_t k) const;
   /// For each query, k points. The queries may have any element type. On a GPU they may be in either memory.
   [[nodiscard]] NearestResult search(const MatrixView& queries, std::size_t k) const;
+
+  /// For each point or query, all whose reported distance is at most the radius. It takes any metric but the inner
+  /// product, and throws InputError once it has found over `most_radius_neighbours`.
+  [[nodiscard]] RadiusResult search_within(double radius) const;
+  [[nodiscard]] RadiusResult search_within(const MatrixView& queries, double radius) const;
 
   [[nodiscard]] std::string strategy() const;
 

@@ -69,7 +69,8 @@ struct Labels {
   }
 };
 
-enum class Metric : std::uint8_t { euclidean, cosine };
+/// The last two are for searches alone; see kmbench/nearest.hpp.
+enum class Metric : std::uint8_t { euclidean, cosine, inner_product, sqeuclidean };
 enum class EmptyClusters : std::uint8_t { keep, relocate };
 
 /// These keep products and squares from underflowing, and change no other answer.

@@ -6,6 +6,12 @@
 //
 // For the cosine metric the points and the queries are first scaled to unit length, as kmbench/kmeans.hpp has it. The
 // distance reported is then half the squared distance, which is 1 - cos, or 2 if rounding has made that more.
+// For `sqeuclidean` it is the squared distance.
+//
+// For `inner_product` the points come in order of falling product with the query, and then of index. The product is the
+// float64 sum, in column order, with no fused multiply-add, and it is reported in place of a distance.
+//
+// With a mask, only the points whose entry is not 0 can be neighbours. With no queries, the others are still queries.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +30,8 @@ struct NearestJob {
   std::size_t k = 1;
   Points queries{};  ///< of any element type; with no rows, the points are the queries
   Metric metric = Metric::euclidean;
-  std::string_view strategy{};  ///< forces one of the implementation's strategies; no answer depends on it
+  std::string_view strategy{};           ///< forces one of the implementation's strategies; no answer depends on it
+  std::span<const std::uint8_t> mask{};  ///< one entry for each point, or none
 
   [[nodiscard]] bool has_queries() const { return queries.n > 0; }
   /// The queries, or else the points.
@@ -56,5 +63,15 @@ class NearestResult : public NearestAnswer {
   std::vector<std::uint32_t> neighbour_memory_;
   std::vector<double> distance_memory_;
 };
+
+/// Each query's neighbours within a radius, nearest first.
+struct RadiusResult {
+  std::vector<std::size_t> starts;  ///< of each query's neighbours, and then their number
+  std::vector<std::uint32_t> neighbours;
+  std::vector<double> distances;
+};
+
+/// The most that one search within a radius returns, for all its queries together.
+inline constexpr std::size_t most_radius_neighbours = 250'000'000;
 
 }  // namespace kmbench

@@ -70,7 +70,10 @@ std::string unsupported_search(const Shape& shape, const Names& supported) {
   const std::string opening = "it does not support the option ";
   if (shape.k > 1 && lacks("k")) return opening + "k";
   if (shape.queries > 0 && lacks("queries")) return opening + "queries";
-  if (shape.metric != Metric::euclidean && lacks("metric")) return opening + "metric";
+  if (shape.metric == Metric::cosine && lacks("metric")) return opening + "metric";
+  if (shape.metric == Metric::inner_product && lacks("inner_product")) return opening + "inner_product";
+  if (shape.metric == Metric::sqeuclidean && lacks("sqeuclidean")) return opening + "sqeuclidean";
+  if (shape.masked && lacks("mask")) return opening + "mask";
   return !shape.strategy.empty() && lacks("strategy") ? opening + "strategy" : std::string();
 }
 

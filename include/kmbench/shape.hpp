@@ -26,6 +26,7 @@ struct Shape {
   EmptyClusters empty = EmptyClusters::keep;
   std::size_t queries = 0;              ///< of a search; 0 if the points are the queries
   std::optional<Element> query_type{};  ///< if it is not the points'
+  bool masked = false;                  ///< of a search
 
   [[nodiscard]] std::size_t neighbours_each() const { return k > 0 ? k : 1; }
   [[nodiscard]] std::size_t asked() const { return queries > 0 ? queries : n; }
@@ -46,6 +47,7 @@ inline Shape shape_of(const NearestJob& job) {
   Shape shape{job.points.n, job.points.d, job.k > 1 ? job.k : 0, job.points.type, false, job.threads, job.strategy};
   shape.metric = job.metric;
   shape.queries = job.queries.n;
+  shape.masked = !job.mask.empty();
   if (job.has_queries()) shape.query_type = job.queries.type;
   return shape;
 }

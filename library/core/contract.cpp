@@ -39,8 +39,26 @@ void require_no_zero_row(const Points& points, std::size_t first_row, Input inpu
   });
 }
 
+void validate_search_metric(Metric metric) {
+  if (metric > Metric::sqeuclidean) throw InputError(fmt::format("there is no metric {}", static_cast<int>(metric)));
+}
+
 void validate_metric(Metric metric) {
-  if (metric > Metric::cosine) throw InputError(fmt::format("there is no metric {}", static_cast<int>(metric)));
+  validate_search_metric(metric);
+  if (metric > Metric::cosine) throw InputError("that metric is for searches; k-means takes euclidean or cosine");
+}
+
+std::size_t count_allowed(std::span<const std::uint8_t> mask, std::size_t n) {
+  if (mask.empty()) return n;
+  if (mask.size() != n)
+    throw InputError(fmt::format("the mask has {} entries for {} points; give one for each", mask.size(), n));
+  return n - static_cast<std::size_t>(std::ranges::count(mask, 0));
+}
+
+void require_enough_allowed(std::size_t allowed, std::size_t k, bool has_queries) {
+  if (k + (has_queries ? 0 : 1) <= allowed) return;
+  throw InputError(fmt::format("the mask allows {} {}, too few for k = {}{}", allowed, allowed == 1 ? "row" : "rows", k,
+                               has_queries ? "" : ", as no point is its own neighbour"));
 }
 
 void require_values(const Points& points, ValueRule rule, std::size_t first_row, Input input, int threads) {
@@ -73,7 +91,7 @@ void validate_request(const NearestJob& job) {
                                  points.n, points.d));
   }
   validate_size(points, job.threads);
-  validate_metric(job.metric);
+  validate_search_metric(job.metric);
   if (job.has_queries() && job.queries.d != points.d)
     throw InputError(fmt::format("the queries have {} columns, and the points {}", job.queries.d, points.d));
   if (job.has_queries()) validate_size(job.queries, job.threads);
@@ -81,6 +99,7 @@ void validate_request(const NearestJob& job) {
     throw InputError(fmt::format("k = {} must be from 1 to {}, the number of {}points", job.k, most,
                                  job.has_queries() ? "" : "other "));
   }
+  require_enough_allowed(count_allowed(job.mask, points.n), job.k, job.has_queries());
 }
 
 void validate_weights(std::span<const double> weights, std::size_t first_row, int threads) {

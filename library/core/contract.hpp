@@ -39,6 +39,10 @@ void validate_weights(std::span<const double> weights, std::size_t first_row, in
 
 /// These throw InputError, and read none of the points.
 void validate_metric(Metric metric);
+void validate_search_metric(Metric metric);
+/// How many of n points a mask allows, which may be empty.
+std::size_t count_allowed(std::span<const std::uint8_t> mask, std::size_t n);
+void require_enough_allowed(std::size_t allowed, std::size_t k, bool has_queries);
 void validate_size(const Points& points, int threads);
 void validate_request(const NearestJob& job);
 

@@ -117,15 +117,15 @@ HWY_INLINE void rank_scores(const float* HWY_RESTRICT scores, std::size_t k, Top
   }
 }
 
-/// The same in fewer steps for many centres. It ranks the groups by their least scores, and then each point's best group.
+/// The same in fewer steps for many centres. It ranks the groups by their least scores, and then each point's best
+/// group.
 HWY_INLINE void rank_by_groups(const float* HWY_RESTRICT scores, std::size_t k, Tops& tops) {
   static_assert(group == 4);
   for (std::size_t j = 0; j < k; j += group) {
     const auto first = hn::Set(Indices(), static_cast<std::int32_t>(j));
     for (std::size_t v = 0; v < vectors; ++v) {
-      const auto score = [&](std::size_t g) HWY_ATTR {
-        return hn::Load(Floats(), scores + (j + g) * tile_points + v * lanes);
-      };
+      const auto score = [&](std::size_t g)
+                             HWY_ATTR { return hn::Load(Floats(), scores + (j + g) * tile_points + v * lanes); };
       enter(tops[v], hn::Min(hn::Min(score(0), score(1)), hn::Min(score(2), score(3))), first);
     }
   }

@@ -14,7 +14,7 @@ namespace kmbench::engine::cpu {
 /// The k nearest of those offered.
 class Best {
  public:
-  explicit Best(std::size_t k) : k_(k) {}
+  explicit Best(std::size_t k, double most_squared = INFINITY) : k_(k), limit_{most_squared, Neighbour::none().index} {}
 
   /// What an offer must be less than.
   [[nodiscard]] const Neighbour& worst() const { return worst_; }
@@ -40,21 +40,22 @@ class Best {
     for (const Neighbour& found : other.kept_) offer(found);
   }
 
-  /// Once k have been offered.
   void write(const SearchRequest& request, std::size_t query) {
     if (k_ > 32) std::sort(kept_.begin(), kept_.end());
-    for (std::size_t rank = 0; rank < k_; ++rank) request.write(query, rank, kept_[rank]);
+    for (std::size_t rank = 0; rank < std::min(k_, kept_.size()); ++rank) request.write(query, rank, kept_[rank]);
+    if (kept_.size() < k_) request.distances[query * k_ + kept_.size()] = INFINITY;
   }
 
   void clear() {
     kept_.clear();
-    worst_ = Neighbour::none();
+    worst_ = limit_;
   }
 
  private:
   std::size_t k_;
   std::vector<Neighbour> kept_;
-  Neighbour worst_ = Neighbour::none();
+  Neighbour limit_;
+  Neighbour worst_ = limit_;
 };
 
 /// The points' indices, in the low half of each entry, in an order that keeps near points together.
@@ -73,6 +74,10 @@ std::size_t search_for(const BoxTree<float>& tree, const double* query, std::uin
                        std::size_t most = SIZE_MAX);
 std::size_t search_for(const BoxTree<double>& tree, const double* query, std::uint32_t self, Best& best,
                        std::size_t most = SIZE_MAX);
+
+/// Compares the queries with every point, so many at a time.
+void scan_points(const Points& points, const SearchRequest& request, int threads);
+inline constexpr std::size_t most_scanning_queries = 96;
 
 std::unique_ptr<Index> int8_index(const IndexInput& input);
 std::size_t int8_index_bytes(const Shape& shape);

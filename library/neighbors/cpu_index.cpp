@@ -57,7 +57,7 @@ class TreeIndex final : public Index {
     // In this order a query finds in the cache what the last one read.
     const auto order = spatial_order(queries, columns_, threads);
     share_out(threads, queries.n, 8 * most, [&](std::size_t first, std::size_t last) {
-      Best best(request.k);
+      Best best(request.k, request.most_squared);
       std::vector<double> query(queries.d);
       for (std::size_t at = first; at < last; ++at) {
         const std::size_t row = static_cast<std::uint32_t>(order[at]);
@@ -89,7 +89,29 @@ std::size_t tree_index_bytes(const Shape& shape) {
   return (shape.n + 64) * (11 * shape.d + 26) + 16 * shape.queries + lists;
 }
 
-constexpr std::array table{IndexStrategy{"tree", tree_applies, tree_index_bytes, tree_index},
+class NoIndex final : public Index {
+ public:
+  explicit NoIndex(const IndexInput& input) : points_(input.points), threads_(input.threads) {}
+
+  void search(const SearchRequest& request) const override { scan_points(points_, request, threads_); }
+
+ private:
+  Points points_;
+  int threads_;
+};
+
+constexpr IndexStrategy scan{
+    "scan",
+    [](const Shape& shape) {
+      const std::size_t most = most_scanning_queries / (shape.d <= 4 || shape.type == Element::float64 ? 2 : 1);
+      return shape.queries > 0 && shape.queries <= most ? Applies::surely : Applies::if_forced;
+    },
+    [](const Shape& shape) {
+      return static_cast<std::size_t>(shape.threads) * most_scanning_queries * (16 * shape.d + 64 * shape.k + 1024);
+    },
+    [](const IndexInput& input) -> std::unique_ptr<Index> { return std::make_unique<NoIndex>(input); }};
+
+constexpr std::array table{scan, IndexStrategy{"tree", tree_applies, tree_index_bytes, tree_index},
                            IndexStrategy{"int8", int8_applies, int8_index_bytes, int8_index}};
 
 }  // namespace

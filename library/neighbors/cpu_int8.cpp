@@ -2,6 +2,8 @@
 // order. A batch of queries passes over the stretches. The scorer marks the points that may be within a query's radius,
 // those are rechecked in float32, and the radius falls to the k-th least upper bound. At the end, the contract's
 // formula ranks the few whose lower bound is still within it.
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <numeric>
 
 #include "library/distance/clamp.hpp"
@@ -27,12 +29,40 @@ struct Table {
   Int8Frame frame;
   int8::Bound bound;
   std::vector<Stretch> stretches;
+  /// For each row, how many equal rows are known to come before it. It is empty if no row is repeated.
+  std::vector<std::uint32_t> earlier_copies{};
 };
+
+/// Each entry has a row's number in its low half, and above it a hash that equal rows share.
+std::vector<std::uint32_t> count_earlier_copies(const Points& points, std::span<std::uint64_t> entries) {
+  const hwy::Sorter sort;
+  sort(entries.data(), entries.size(), hwy::SortAscending());
+  const std::size_t bytes = points.d * size_of(points.type);
+  const auto row = [&](std::size_t at) {
+    return static_cast<const std::byte*>(points.data) + static_cast<std::uint32_t>(entries[at]) * bytes;
+  };
+  std::vector<std::uint32_t> counts;
+  for (std::size_t at = 1, first = 0, copies = 0; at < entries.size(); ++at) {
+    if ((entries[at] ^ entries[first]) >> 32 != 0) {
+      first = at;
+      copies = 0;
+    } else if (std::memcmp(row(at), row(first), bytes) == 0) {
+      counts.resize(points.n);
+      counts[static_cast<std::uint32_t>(entries[at])] = static_cast<std::uint32_t>(++copies);
+    }
+  }
+  return counts;
+}
 
 /// The points that may be among one query's nearest.
 class Contenders {
  public:
-  Contenders(const Table& table, const double* query, std::size_t k) : table_(&table), query_(query), k_(k), best_(k) {}
+  Contenders(const Table& table, const double* query, const SearchRequest& request)
+      : table_(&table),
+        query_(query),
+        k_(request.k),
+        radius_(int8::radius_of(request.most_squared, table.frame.scale)),
+        best_(k_, request.most_squared) {}
 
   /// At least the scaled distance to the k-th neighbour.
   [[nodiscard]] float radius() const { return radius_; }
@@ -99,7 +129,7 @@ class Contenders {
   const Table* table_;
   const double* query_;
   std::size_t k_;
-  float radius_ = INFINITY;
+  float radius_;
   std::vector<float> uppers_;  ///< a heap of the k least
   std::vector<Open> open_;
   Best best_;
@@ -116,6 +146,7 @@ class Batch {
   Batch(const Table& table, const SearchRequest& request, std::size_t first, std::size_t count)
       : table_(table),
         own_first_(request.is_own ? first : table.points.n),
+        k_(request.k),
         width_(table.frame.width),
         values_(doubles_in(request.queries, first, count)),
         packed_({values_.data(), Element::float64, count, table.points.d}, table.frame, 1),
@@ -127,7 +158,7 @@ class Batch {
     std::iota(places_.begin(), places_.end(), 0);
     for (std::size_t q = 0; q < count; ++q) {
       packed_.shift(q, &shifted_queries_[q * width_]);
-      contenders_.emplace_back(table, &values_[q * table.points.d], request.k);
+      contenders_.emplace_back(table, &values_[q * table.points.d], request);
     }
   }
 
@@ -144,6 +175,7 @@ class Batch {
       own.back() &= ~0U >> (groups * group_centres - stretch.size);
       std::ranges::transform(own, wanted_, wanted_.begin(), std::bit_or());
     }
+    if (!table_.earlier_copies.empty()) drop_late_copies(stretch);
     prefetch(stretch, 0);
     for (std::size_t group = 0; group < groups; ++group) {
       if (group + 1 < groups) prefetch(stretch, group + 1);
@@ -157,6 +189,16 @@ class Batch {
   template <class Body>
   static void for_each_bit(std::uint32_t bits, const Body& body) {
     for (; bits != 0; bits &= bits - 1) body(static_cast<std::size_t>(std::countr_zero(bits)));
+  }
+
+  /// A tie goes to the lowest index, so of many equal rows only the first can be neighbours.
+  void drop_late_copies(const Stretch& stretch) {
+    for (std::size_t group = 0; group < wanted_.size(); ++group) {
+      for_each_bit(wanted_[group], [&](std::size_t j) {
+        if (table_.earlier_copies[table_.scatter.row(stretch.first + group * group_centres + j)] > k_)
+          wanted_[group] &= ~(1U << j);
+      });
+    }
   }
 
   void prefetch(const Stretch& stretch, std::size_t group) const {
@@ -175,7 +217,7 @@ class Batch {
       table_.frame.shift(table_.points, rows[j], &shifted_points_[j * width_]);
     });
     for (std::size_t q = 0; q < places_.size() && wanted_[group] != 0; ++q) {
-      for_each_bit(marks_[q * stretch.packed.groups + group], [&](std::size_t j) {
+      for_each_bit(marks_[q * stretch.packed.groups + group] & wanted_[group], [&](std::size_t j) {
         if (rows[j] == own_first_ + q || contenders_[q].is_closed_to(rows[j])) return;
         const int8::PointTerms& terms = packed_.terms[q];
         int8::Rechecked bounds{0, INFINITY};
@@ -189,6 +231,7 @@ class Batch {
 
   const Table& table_;
   std::size_t own_first_;  ///< the row that the first query is, or else one past them all
+  std::size_t k_;
   std::size_t width_;
   std::vector<double> values_;
   Int8Points packed_;
@@ -217,6 +260,7 @@ class Int8Index final : public Index {
       size = std::min(std::clamp(first, shortest_stretch, longest_stretch), n - first);
       table_.stretches.push_back({first, size, Int8Centres(size, width)});
     }
+    std::vector<std::uint64_t> hashed(n);
     std::vector<float> residuals(table_.stretches.size());
     for_pieces(Team(threads_, n * width, 100'000), residuals.size(), [&](std::size_t /*part*/, std::size_t at) {
       Stretch& stretch = table_.stretches[at];
@@ -225,14 +269,19 @@ class Int8Index final : public Index {
       for (std::size_t j = 0; j < stretch.size; ++j) {
         table_.frame.shift(table_.points, table_.scatter.row(stretch.first + j), shifted.data());
         residuals[at] = std::max(residuals[at], stretch.packed.pack(j, shifted.data(), table_.frame, room.data()));
+        const auto terms = std::bit_cast<std::uint64_t>(stretch.packed.terms[j]);
+        hashed[stretch.first + j] = (terms * 0x9e3779b97f4a7c15 >> 32 << 32) | table_.scatter.row(stretch.first + j);
       }
     });
+    table_.earlier_copies = count_earlier_copies(input.points, hashed);
     table_.bound = table_.frame.first_bound();
     table_.bound.residual_steps = std::ranges::max(residuals);
   }
 
   void search(const SearchRequest& request) const override {
     const std::size_t n = request.queries.n;
+    // A product takes a whole panel of queries, and a whole block of columns.
+    if ((n + 3) * table_.points.d <= 3 * table_.frame.width) return scan_points(table_.points, request, threads_);
     const std::size_t panels = (n + panel_points - 1) / panel_points;
     const Team team(threads_, panels * table_.points.n * table_.frame.width, 200'000);
     if (2 * panels <= team.parts) return search_in_shares(request, team, panels);
@@ -281,7 +330,7 @@ std::size_t int8_index_bytes(const Shape& shape) {
   const std::size_t in_batches =
       std::min(shape.asked() + panel_points, Int8Scorer::batch_panels(width) * panel_points) *
       static_cast<std::size_t>(shape.threads);
-  return (shape.n + group_centres) * (width + 16) + in_batches * (18 * width + 100 * shape.k + 2048);
+  return (shape.n + group_centres) * (width + 28) + in_batches * (18 * width + 100 * shape.k + 2048);
 }
 
 }  // namespace kmbench::engine::cpu

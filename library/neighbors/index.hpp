@@ -32,13 +32,20 @@ struct SearchRequest {
   Metric metric = Metric::euclidean;
   std::uint32_t* neighbours = nullptr;
   double* distances = nullptr;
+  /// Points beyond this are not wanted. An index may end a query's list before them, with an infinite distance.
+  double most_squared = INFINITY;
 
   /// The paper's request, which has kernels of its own.
   [[nodiscard]] bool is_plain() const { return is_own && k == 1 && metric == Metric::euclidean; }
 
   KMBENCH_HOST_DEVICE void write(std::size_t query, std::size_t rank, const Neighbour& found) const {
     neighbours[query * k + rank] = found.index;
-    distances[query * k + rank] = metric == Metric::cosine ? fmin(found.squared / 2, 2.0) : sqrt(found.squared);
+    distances[query * k + rank] = reported(found.squared);
+  }
+
+  [[nodiscard]] KMBENCH_HOST_DEVICE double reported(double squared) const {
+    if (metric == Metric::euclidean) return sqrt(squared);
+    return metric == Metric::cosine ? fmin(squared / 2, 2.0) : squared;
   }
 };
 

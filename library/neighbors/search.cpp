@@ -62,16 +62,38 @@ void DeviceOutput::fetch() const {
   kernels_->download(host_.distances.data(), distances_.get(), host_.distances.size_bytes());
 }
 
-Neighbours::Neighbours(ContextState& context, Prepared& data, Metric metric, std::string_view forced, int threads)
-    : context_(context), metric_(metric), threads_(threads) {
+const NearestAnswer& DeviceOutput::on_host() {
+  kernels_.reset();
+  return host_;
+}
+
+RowSubset::RowSubset(ContextState& context, const Prepared& all, std::vector<std::size_t> rows, int threads)
+    : rows_(std::move(rows)) {
+  require_resident(all);
+  const std::unique_ptr<RowKernels> kernels = row_kernels(context, threads);
+  MatrixView view{nullptr, all.points().type, rows_.size(), all.points().d, 0, kernels->memory()};
+  memory_ = kernels->allocate(view.n * view.row_bytes());
+  view.data = memory_.get();
+  kernels->gather(all.points(), rows_, memory_.get());
+  data_ = context.prepare(view, threads);
+  data_->set_input(all.input());
+}
+
+DistanceIndex::DistanceIndex(ContextState& context, Prepared& data, const IndexOptions& options, int threads)
+    : context_(context), metric_(options.metric), threads_(threads) {
   require_resident(data);
-  JobRows rows(context, data, {}, metric, threads);
+  JobRows rows(context, data, {}, metric_, threads);
   points_ = rows.whole();
-  const Shape shape{.n = points_.n, .d = points_.d, .type = points_.type, .threads = threads, .strategy = forced};
+  const Shape shape{.n = points_.n,
+                    .d = points_.d,
+                    .type = points_.type,
+                    .threads = threads,
+                    .strategy = options.strategy,
+                    .queries = options.queries};
   for (const IndexStrategy& strategy : index_table(context.backend())) {
     if (!is_tried(strategy, shape)) continue;
     const TraceRange range(strategy.name);
-    const bool must_take = !forced.empty() || strategy.applies(shape) == Applies::surely;
+    const bool must_take = !options.strategy.empty() || strategy.applies(shape) == Applies::surely;
     index_ = strategy.build({context, points_, rows.columns(), threads, must_take});
     strategy_ = strategy.name;
     if (index_) return;
@@ -79,14 +101,20 @@ Neighbours::Neighbours(ContextState& context, Prepared& data, Metric metric, std
   throw Declined(no_such_index(context.backend(), shape));
 }
 
-void Neighbours::search(Prepared* queries, std::size_t k, const DeviceOutput& answer) const {
+void DistanceIndex::search(Prepared* queries, std::size_t k, const DeviceOutput& answer, double most_squared) const {
   const TraceRange range("search");
-  SearchRequest request{points_, queries == nullptr, k, metric_, answer.neighbours(), answer.distances()};
+  SearchRequest request{points_, queries == nullptr, k, metric_, answer.neighbours(), answer.distances(), most_squared};
   if (queries != nullptr) {
     require_resident(*queries);
     request.queries = JobRows(context_, *queries, {}, metric_, threads_).whole();
   }
   index_->search(request);
+}
+
+void DistanceIndex::search(Prepared& queries, std::size_t k, const NearestAnswer& answer, double most_squared) const {
+  const DeviceOutput room(context_, threads_, answer);
+  search(&queries, k, room, most_squared);
+  room.fetch();
 }
 
 Needs nearest_needs(Backend backend, const Shape& shape) {
@@ -104,6 +132,9 @@ Needs nearest_needs(Backend backend, const Shape& shape) {
     given += rows * shape.d * size_of(type);
     if (shape.metric == Metric::cosine || is_widened(type, shape.d)) most += rows * shape.d * size_of(unit_type(type));
   }
+  // A mask takes a copy of the points, and the inner product one with another column.
+  if (shape.masked) most += shape.point_bytes();
+  if (shape.metric == Metric::inner_product) most += shape.n * (shape.d + 1) * size_of(unit_type(shape.type));
   if (backend == Backend::cpu) return {.host_bytes = most};
   // Rows that would take over three quarters of the card are streamed, which a search cannot do.
   return {.host_bytes = cuda::most_pinned_bytes,

@@ -49,6 +49,7 @@ struct Array {
 
   /// For a contiguous array.
   [[nodiscard]] std::span<const double> doubles() const { return {static_cast<const double*>(data), size()}; }
+  [[nodiscard]] std::span<const std::uint8_t> bytes() const { return {static_cast<const std::uint8_t*>(data), size()}; }
 
   /// The table, or one problem of a batch.
   [[nodiscard]] MatrixView view(const std::string& type_name, std::size_t problem = 0) const {

@@ -184,9 +184,12 @@ class KeptCentres : public Kept<WatchedCentres> {
 /// It borrows the points, and keeps their Array alive.
 class KeptIndex : public Kept<NearestIndex> {
  public:
-  /// `k` is what the searches are expected to ask for.
-  KeptIndex(const Array& points, const std::string& type, Metric metric, std::size_t k, const Request& request)
-      : KeptIndex(points.view(type), metric, k, request) {}
+  /// `expected` is how many neighbours and queries the searches are expected to have, with 0 for the points themselves.
+  KeptIndex(const Array& points, const std::string& type, Metric metric, const Array* mask,
+            std::pair<std::size_t, std::size_t> expected, const Request& request)
+      : KeptIndex(points.view(type),
+                  {metric, {}, mask != nullptr ? mask->bytes() : std::span<const std::uint8_t>(), expected.second},
+                  expected.first, request) {}
 
   [[nodiscard]] nb::tuple search(const Array* queries, const std::string& type, std::size_t k, Request request) const {
     request.threads = threads_;
@@ -198,13 +201,27 @@ class KeptIndex : public Kept<NearestIndex> {
     return nb::make_tuple(numpy_of(found->distances, found), numpy_of(found->neighbours, found));
   }
 
+  [[nodiscard]] nb::tuple search_within(const Array* queries, const std::string& type, double radius,
+                                        Request request) const {
+    request.threads = threads_;
+    const auto found = std::make_shared<RadiusResult>();
+    use(request, [&](const NearestIndex& index) {
+      *found = queries != nullptr ? index.search_within(queries->view(type), radius) : index.search_within(radius);
+    });
+    return nb::make_tuple(numpy_of(std::span(found->distances), found), numpy_of(std::span(found->neighbours), found),
+                          numpy_of(std::span(found->starts), found));
+  }
+
  private:
-  KeptIndex(const MatrixView& view, Metric metric, std::size_t k, const Request& request)
-      : Kept(place_of_search(
-            request, {.n = view.n, .d = view.d, .k = std::min(k, view.n), .type = view.type, .metric = metric})),
+  KeptIndex(const MatrixView& view, const IndexOptions& options, std::size_t k, const Request& request)
+      : Kept(place_of_search(request, {.n = view.n,
+                                       .d = view.d,
+                                       .k = std::min(k, view.n),
+                                       .type = view.type,
+                                       .metric = options.metric,
+                                       .queries = options.queries})),
         threads_(engine::threads_for(request.threads)) {
-    make(request,
-         [&](const Context& context) { return NearestIndex(PreparedData(context, view), IndexOptions{metric}); });
+    make(request, [&](const Context& context) { return NearestIndex(PreparedData(context, view), options); });
   }
 
   int threads_;
@@ -230,7 +247,11 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("built_with_cuda") = built_with_cuda;
 
   nb::enum_<Backend>(module, "Backend").value("cpu", Backend::cpu).value("cuda", Backend::cuda);
-  nb::enum_<Metric>(module, "Metric").value("euclidean", Metric::euclidean).value("cosine", Metric::cosine);
+  nb::enum_<Metric>(module, "Metric")
+      .value("euclidean", Metric::euclidean)
+      .value("cosine", Metric::cosine)
+      .value("inner_product", Metric::inner_product)
+      .value("sqeuclidean", Metric::sqeuclidean);
   nb::enum_<EmptyClusters>(module, "Empty")
       .value("keep", EmptyClusters::keep)
       .value("relocate", EmptyClusters::relocate);
@@ -270,10 +291,13 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def_ro("greatest_weight", &MiniBatchHistory::greatest_weight);
 
   nb::class_<KeptIndex>(module, "Index")
-      .def(nb::init<const Array&, const std::string&, Metric, std::size_t, const Request&>(), nb::keep_alive<1, 2>())
+      .def(nb::init<const Array&, const std::string&, Metric, const Array*, std::pair<std::size_t, std::size_t>,
+                    const Request&>(),
+           "points"_a, "type"_a, "metric"_a, "mask"_a.none(), "expected"_a, "request"_a, nb::keep_alive<1, 2>())
       .def_prop_ro("gpu", [](const KeptIndex& index) { return index.place(); })
       .def_prop_ro("is_inherited", [](const KeptIndex& index) { return index.is_inherited(); })
-      .def("search", &KeptIndex::search, "queries"_a.none(), "type"_a, "k"_a, "request"_a);
+      .def("search", &KeptIndex::search, "queries"_a.none(), "type"_a, "k"_a, "request"_a)
+      .def("search_within", &KeptIndex::search_within, "queries"_a.none(), "type"_a, "radius"_a, "request"_a);
 
   nb::class_<KeptCentres>(module, "Centres")
       .def(nb::init<const Array&, Metric, const Array&, std::size_t, int, const Request&>())

@@ -1,8 +1,8 @@
 """Fast k-means and nearest neighbours, on the CPU or a GPU, with the exact float64 answer.
 
-`KMeans`, `MiniBatchKMeans` and `NearestNeighbors` stand in for scikit-learn's. `kmeans` needs only NumPy, and also
-solves batches. `race` times your own functions in the benchmark harness, `results` reads what the `kmbench` command
-measured, and `kmbench.worker` is the kit for writing a worker.
+`KMeans`, `MiniBatchKMeans` and `NearestNeighbors` stand in for scikit-learn's. `kmeans` and `knn` need only
+NumPy. `race` times your own functions in the benchmark harness, `results` reads what the `kmbench` command measured,
+and `kmbench.worker` is the kit for writing a worker.
 """
 
 import importlib.util
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from . import _engine
 from . import results as results
 from ._kmeans import KMeansResult, kmeans
+from ._knn import knn
 from ._options import why_no_gpu
 from ._race import race
 
@@ -21,6 +22,7 @@ __all__ = [
     "NearestNeighbors",
     "built_with_cuda",
     "kmeans",
+    "knn",
     "race",
     "why_no_gpu",
 ]

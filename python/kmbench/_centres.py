@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _engine
 from ._input import Points, doubles_for, real_array
+from ._kmeans import METRICS
 from ._libraries import NUMPY, Array, Library, library_of
 from ._options import one_of
 
@@ -72,7 +73,7 @@ class KeptCentres:
         result = call(prepared, watched) if prepared and kept_key == key and not prepared.is_inherited else None
         while prepared is None or result is None:
             used = centres_to_use(points, shown, exact)
-            chosen = one_of("metric", metric, _engine.Metric.__members__)
+            chosen = one_of("metric", metric, METRICS)
             prepared = _engine.Centres(library_of(used).exported(used), chosen, watched, shown.nbytes, place, request)
             result = call(prepared, watched)
         self._idle.append((key, prepared))

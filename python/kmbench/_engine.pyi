@@ -16,6 +16,8 @@ class Backend(enum.Enum):
 class Metric(enum.Enum):
     euclidean = 0
     cosine = 1
+    inner_product = 2
+    sqeuclidean = 3
 
 class Empty(enum.Enum):
     keep = 0
@@ -60,11 +62,18 @@ class History:
 class Index:
     gpu: int  # -1 for the CPU
     is_inherited: bool  # through a fork, after which it cannot be used
-    def __init__(self, points: Array, type: str, metric: Metric, k: int, request: Request, /) -> None: ...
+    # `expected` is the searches' k, and their number of queries or 0.
+    def __init__(
+        self, points: Array, type: str, metric: Metric, mask: Array | None, expected: tuple[int, int], request: Request
+    ) -> None: ...
     # Returns the flat distances and neighbours.
     def search(
         self, queries: Array | None, type: str, k: int, request: Request
     ) -> tuple[NDArray[np.float64], NDArray[np.uint32]]: ...
+    # Also returns where each query's begin.
+    def search_within(
+        self, queries: Array | None, type: str, radius: float, request: Request
+    ) -> tuple[NDArray[np.float64], NDArray[np.uint32], NDArray[np.uint64]]: ...
 
 # Each method returns None, and no answer, if `shown` no longer has the bytes that it had.
 class Centres:

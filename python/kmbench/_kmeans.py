@@ -15,6 +15,7 @@ from ._libraries import Array
 from ._options import one_of, request_for, round_limit, whole
 
 MOST_PASSES = 10_000
+METRICS = {"euclidean": _engine.Metric.euclidean, "cosine": _engine.Metric.cosine}
 STARTS = {"auto": "auto", "search": "search", "k-means++": "kmeans++"}
 STARTS |= {name: name for name in ("kmeans++", "sampled-kmeans++", "median-cut", "random", "first")}
 
@@ -78,7 +79,7 @@ def options_of(
         raise ValueError(f"tol is {tol!r}; it must be a finite number, 0 or more")
     options = _engine.Options()
     options.k, options.max_iter, options.tol = k, max_iter, float(tol)
-    options.metric = one_of("metric", metric, _engine.Metric.__members__)
+    options.metric = one_of("metric", metric, METRICS)
     options.empty = one_of("empty", empty, _engine.Empty.__members__)
     options.passes = 0 if passes is None else whole("passes, unless it is None,", passes, 1, MOST_PASSES)
     return options
@@ -112,7 +113,11 @@ def solve(
     if start is None and k > min(rows):
         where = f" of x[{rows.index(min(rows))}]" if len(rows) > 1 else ""
         raise ValueError(f"k = {k} must be from 1 to the n = {min(rows)} points{where}; choose another k")
-    shapes = {"float64": (*batch, k, d), "int32": (sum(rows),) if len(rows) > 1 else (*batch, *rows), "int64": (*batch, k)}
+    shapes = {
+        "float64": (*batch, k, d),
+        "int32": (sum(rows),) if len(rows) > 1 else (*batch, *rows),
+        "int64": (*batch, k),
+    }
     (centres, labels, counts), answer = zip(
         *(points.output(shape, name) for name, shape in shapes.items()), strict=True
     )
@@ -210,7 +215,9 @@ def kmeans(
         weights = weights_for_each(problems, weights, "weights")
     elif weights is not None:
         weights = doubles_for(points, weights, "weights", (*rows,), (*batch, *rows))
-    result, _ = solve(problems or points, options, start, weights, device=device, n_threads=n_threads, verbose=bool(verbose))
+    result, _ = solve(
+        problems or points, options, start, weights, device=device, n_threads=n_threads, verbose=bool(verbose)
+    )
     names = ["centroids", "labels", "counts"] + (["inertia", "iterations", "converged"] if batch else [])
     arrays = {name: points.result(getattr(result, name)) for name in names}
     if len(rows) > 1:

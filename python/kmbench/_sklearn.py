@@ -8,13 +8,14 @@ from ._input import Points, points_of, refuse_sparse_or_masked
 from ._libraries import NUMPY, library_of
 
 try:
-    from sklearn import base, exceptions
+    from scipy import sparse
+    from sklearn import base, exceptions, neighbors
     from sklearn.utils import validation
     from sklearn.utils.validation import validate_data
 except ImportError as error:
     raise ImportError("This estimator needs scikit-learn 1.6 or later: pip install -U scikit-learn") from error
 
-__all__ = ["base", "exceptions", "names_in", "new_samples_of", "samples_of", "validation"]
+__all__ = ["base", "exceptions", "names_in", "neighbors", "new_samples_of", "samples_of", "sparse", "validation"]
 
 
 def samples_of(X: Any, *, copy: bool = False) -> Points:

@@ -62,7 +62,7 @@ def test_columns_match_by_name_and_dropped_rows_keep_their_numbers(kmbench):
         (["--queries", "zero.csv", "--metric", "cosine"], "row 2 of the queries"),
         (["--queries", "zero.csv", "--distances", "zero.csv"], "is the input"),
         (["-k", 2, "--impl", "serial"], "does not support the option k"),
-        (["--strategy", "grid"], "choose one of tree, int8"),
+        (["--strategy", "grid"], "choose one of scan, tree, int8"),
     ],
 )
 def test_a_bad_question_is_refused_and_writes_nothing(kmbench, flags, words):
@@ -105,3 +105,54 @@ def test_only_those_that_know_k_and_queries_get_them(kmbench):
     assert [row["verdict"] for row in kmbench.rows("tuned-cpu")] == ["exact"] * 5
     assert "k" not in kmbench.rows("serial")[0]["case"]
     assert "299 points" in kmbench(*command, "--k", 300, status=2).stderr
+
+
+@pytest.mark.parametrize("how", [[], ["--impl", "reference"]], ids=str)
+@pytest.mark.parametrize(
+    "mask",
+    ["1\n0\n1\n1\n1\n", "in_stock\r\n1\r\n0\r\n1\r\n1\r\n1\r\n", np.array([1, 0, 1, 1, 1], bool)],
+    ids=["plain", "header", "npy"],
+)
+def test_a_mask_and_the_inner_product_count_the_rows_of_the_file(kmbench, how, mask):
+    (kmbench.path / "p.csv").write_text("a,b\n1,0\n9,9\n,3\n2,5\n-4,1\n")
+    (kmbench.path / "q.csv").write_text("b,a\n1,2\n")
+    name = "m.csv" if isinstance(mask, str) else "m.npy"
+    (kmbench.path / name).write_text(mask) if isinstance(mask, str) else np.save(kmbench.path / name, mask)
+    flags = ["p.csv", "--queries", "q.csv", "--drop-missing", "--metric", "inner_product", "--mask", name, *how]
+    neighbours, products, done = search(kmbench, *flags, "-k", 3)
+    assert (neighbours.tolist(), products.tolist()) == ([[3, 0, 4]], [[9, 2, -7]])
+    assert "inner product with the last of the 3: least -7, mean -7, greatest -7" in done.stdout
+    assert "the mask allows 3 rows" in kmbench("nearest", *flags, "-k", 4, status=2).stderr
+
+
+def test_a_radius_saves_each_pair(kmbench):
+    (kmbench.path / "p.csv").write_text("a,b\n0,0\n,1\n3,4\n0,1\n50,0\n")
+    done = kmbench("nearest", "p.csv", "--drop-missing", "--radius", 5, "--out", "o.csv", "--json")
+    pairs = [[0, 3, 1], [0, 2, 5], [2, 3, 18**0.5], [2, 0, 5], [3, 0, 1], [3, 2, 18**0.5]]
+    assert (kmbench.path / "o.csv").read_text().splitlines() == [
+        "query,neighbor,distance",
+        *(",".join(map(str, pair)) for pair in pairs),
+    ]
+    assert [json.loads(done.stdout)[key] for key in ("pairs", "most", "alone")] == [6, 2, 1]
+    kmbench("nearest", "p.csv", "--drop-missing", "--radius", 5, "--out", "o.npy")
+    assert np.load(kmbench.path / "o.npy").tolist() == pairs
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--radius", "-1"], "0 or more"),
+        (["--radius", "1", "-k", "2"], "excludes"),
+        (["--radius", "1", "--neighbors", "n.npy"], "save them with --out"),
+        (["--radius", "1", "--metric", "inner_product"], "has no radius"),
+        (["--mask", "p.csv"], "its entry 3 is 7"),
+        (["--mask", "short.csv"], "one number for each of the 3 points"),
+        (["--mask", "short.csv", "--out", "short.csv"], "short.csv"),
+        (["--metric", "inner_product", "--impl", "serial"], "does not support the option inner_product"),
+    ],
+)
+def test_a_bad_radius_or_mask_is_refused(kmbench, flags, words):
+    (kmbench.path / "p.csv").write_text("1\n0\n7\n")
+    (kmbench.path / "short.csv").write_text("1\n0\n")
+    assert words in kmbench("nearest", "p.csv", *flags, status=2).stderr
+    assert (kmbench.path / "short.csv").read_text() == "1\n0\n"

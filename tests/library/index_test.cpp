@@ -45,6 +45,21 @@ TEST_P(Indexes, OneServesManySearchesAndOutlivesItsContext) {
   }
 }
 
+TEST_P(Indexes, ARadiusHoldsTheAllowedPointsWithinIt) {
+  const std::vector<float> values{0, 1, 3, 4, 9};
+  const std::vector<std::uint8_t> mask{1, 0, 1, 1, 1};
+  const NearestIndex index = index_of(points_of(values, 1), {.mask = mask});
+  const RadiusResult own = index.search_within(3);
+  EXPECT_EQ(own.starts, (std::vector<std::size_t>{0, 1, 4, 6, 7, 7}));
+  EXPECT_EQ(own.neighbours, (std::vector<std::uint32_t>{2, 0, 2, 3, 3, 0, 2}));
+  EXPECT_EQ(own.distances, (std::vector<double>{3, 1, 2, 3, 1, 3, 1}));
+  EXPECT_EQ(index.search_within(view_of(points_of(std::vector<double>{7}, 1)), 3).neighbours,
+            (std::vector<std::uint32_t>{4, 3}));
+  EXPECT_TRUE(refuses("radius is nan", [&] { static_cast<void>(index.search_within(NAN)); }));
+  EXPECT_TRUE(
+      refuses("4 entries for 5 points", [&] { index_of(points_of(values, 1), {.mask = std::span(mask).first(4)}); }));
+}
+
 TEST_P(Indexes, TheChoiceFollowsTheDimensionThatThePointsFill) {
   constexpr std::size_t d = 24;
   const Sample noise = sample_of<float>(200'000, d);

@@ -27,7 +27,7 @@ def test_an_example_prints_what_its_comments_say(title, code):
     assert run_python(code).splitlines() == re.findall(r"^print\(.*  # (.*)", code, re.M) != []
 
 
-@pytest.mark.parametrize("name", ["kmeans", "KMeans", "MiniBatchKMeans", "NearestNeighbors"])
+@pytest.mark.parametrize("name", ["kmeans", "knn", "KMeans", "MiniBatchKMeans", "NearestNeighbors"])
 def test_a_docstrings_example(name):
     pytest.importorskip("sklearn", "1.6")
     subject = getattr(kmbench, name)

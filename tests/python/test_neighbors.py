@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import sklearn.cluster
 import sklearn.neighbors
 from kmbench import NearestNeighbors
 from sklearn.exceptions import NotFittedError
@@ -72,8 +73,6 @@ def test_bad_input_is_named_and_leaves_the_index_as_it_was():
     ]:
         with pytest.raises(ValueError, match=words):
             call()
-    with pytest.raises(TypeError, match="sparse"):
-        model.fit(scipy.sparse.csr_matrix(x))
     assert np.array_equal(model.kneighbors(return_distance=False), before)
 
 
@@ -170,3 +169,68 @@ def test_changing_x_after_the_fit_changes_nothing(d, kind, device):
 def test_a_cosine_distance_is_at_most_two(device):
     model = NearestNeighbors(1, metric="cosine", device=device).fit(np.float32([[3, 4]]))
     assert model.kneighbors(np.float32([[-3, -4]]))[0].tolist() == [[2]]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
+@pytest.mark.parametrize("d", [2, 16, 100])
+def test_a_radius_holds_what_the_longest_list_holds_within_it(d, metric, device):
+    x = np.random.default_rng(d).integers(1, 6, (2300, d)).astype(np.float32)
+    model = NearestNeighbors(metric=metric, device=device).fit(x)
+    for asked in (None, x[:1], x[:40] + 1):
+        distances, indices = model.kneighbors(asked, len(x) - (asked is None))
+        for radius in (0, distances[0, 30], distances[0, 2200], np.inf):
+            graph = model.radius_neighbors_graph(asked, radius, mode="distance")
+            within = distances <= radius
+            assert np.array_equal(np.diff(graph.indptr), within.sum(1))
+            assert np.array_equal(graph.indices, indices[within]) and np.array_equal(graph.data, distances[within])
+
+
+@pytest.mark.parametrize("radius", [1.5, np.linspace(0, 3, 70)], ids=["one", "each"])
+@pytest.mark.parametrize("sort", [False, True])
+def test_radius_neighbours_agree_with_scikit_learn(radius, sort):
+    x, queries = blobs(900, 3), blobs(70, 3)
+    options = {"algorithm": "kd_tree", "leaf_size": 9, "n_jobs": -1, "metric": "minkowski", "p": 2}
+    distances, indices = NearestNeighbors(**options).fit(x).radius_neighbors(queries, radius, sort_results=sort)
+    theirs = sklearn.neighbors.NearestNeighbors(**options | {"n_jobs": 1}).fit(x)
+    expected = theirs.radius_neighbors(queries, radius, sort_results=True)
+    assert indices.dtype == object and indices.shape == (70,) and sum(map(len, indices)) > 1000
+    for q, right in enumerate(expected[1]):
+        order = np.arange(len(right)) if sort else np.argsort(right)
+        assert np.array_equal(indices[q], right[order])
+        np.testing.assert_allclose(distances[q], expected[0][q][order], rtol=1e-12)
+
+
+def test_its_graph_serves_dbscan():
+    x = blobs(2000, 2, spread=9)
+    graph = NearestNeighbors(radius=0.3).fit(x).radius_neighbors_graph(x, mode="distance", sort_results=True)
+    found = sklearn.cluster.DBSCAN(0.3, metric="precomputed").fit_predict(graph)
+    assert np.array_equal(found, sklearn.cluster.DBSCAN(0.3).fit_predict(x)) and found.max() > 2
+
+
+def test_sparse_rows_get_the_answer_of_dense_ones():
+    x = scipy.sparse.random_array((200, 30), density=0.2, rng=0).tocsr()
+    found, expected = (
+        NearestNeighbors().fit(x).kneighbors(x[:9]),
+        NearestNeighbors().fit(x.toarray()).kneighbors(x[:9].toarray()),
+    )
+    assert np.array_equal(found, expected)
+    with pytest.raises(MemoryError, match="makes sparse X dense"):
+        NearestNeighbors().fit(scipy.sparse.csr_array((10**6, 10**8)))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"metric": "manhattan"}, "metric is 'manhattan'"),
+        ({"metric": "minkowski", "p": 3}, "p is 3"),
+        ({"p": 1}, "p is 1"),
+        ({"metric_params": {"w": 1}}, "metric_params"),
+        ({"algorithm": "lsh"}, "algorithm is 'lsh'"),
+        ({"radius": np.nan}, "radius is nan"),
+        ({"metric": "inner_product"}, "has no radius"),
+    ],
+)
+def test_what_it_cannot_do_is_refused_by_name(options, words):
+    with pytest.raises(ValueError, match=words):
+        NearestNeighbors(**options).fit(blobs()).radius_neighbors()

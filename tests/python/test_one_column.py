@@ -57,7 +57,9 @@ def test_it_equals_a_search_of_every_partition(kind, device):
     for trial in range(60):
         n = int(random.integers(3, 11))
         k, values = int(random.integers(1, n + 1)), SMALL[kind](random, n)
-        weights = [np.ones(n), np.append(1.0, random.integers(0, 3, n - 1)), 10.0 ** random.uniform(-9, 9, n)][trial % 3]
+        weights = [np.ones(n), np.append(1.0, random.integers(0, 3, n - 1)), 10.0 ** random.uniform(-9, 9, n)][
+            trial % 3
+        ]
         found = kmbench.kmeans(values[:, None], k, weights=weights if trial % 3 else None, device=device)
         least = least_by_trying_all(values, weights, k)
         assert exact_loss(values, weights, found.labels.tolist()) <= least * (1 + Fraction(1, 10**12)), trial

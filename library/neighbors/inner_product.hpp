@@ -1,0 +1,35 @@
+// The greatest inner products, from an index by distance.
+#pragma once
+
+#include "library/neighbors/search.hpp"
+
+namespace kmbench::engine {
+
+/// The points must outlive it, and the caller must hold the context's lock, as for a DistanceIndex.
+class ProductIndex : Immovable {
+ public:
+  ProductIndex(ContextState& context, Prepared& data, const IndexOptions& options, int threads);
+
+  /// Into host memory.
+  void search(const Prepared& queries, std::size_t k, const NearestAnswer& answer) const;
+
+  [[nodiscard]] const char* strategy() const { return index_->strategy(); }
+
+ private:
+  template <class Real>
+  void lengthen(std::span<const double> squares, ContextState& context, int threads);
+
+  struct Request;
+  std::vector<std::size_t> search_among_nearest(const Request& request, std::span<const std::size_t> asked,
+                                                std::size_t count) const;
+  void search_among_all(const Request& request, std::size_t query) const;
+
+  std::vector<std::byte> host_copy_;
+  Points points_;            ///< in host memory
+  double most_squares_ = 0;  ///< the greatest squared length among the index's rows
+  Scratch<std::byte> lengthened_memory_;
+  std::unique_ptr<Prepared> lengthened_;
+  std::optional<DistanceIndex> index_;
+};
+
+}  // namespace kmbench::engine
