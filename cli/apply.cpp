@@ -118,7 +118,8 @@ void add_read_options(CLI::App& command, data::ReadOptions& options) {
 
 Action add_fit(CLI::App& command) {
   const auto request = std::make_shared<FitRequest>();
-  add_text(command, "file", "FILE", request->file, table_help);
+  add_text(command, "file", "FILE", request->file,
+           std::string(table_help) + ". Sparse rows: Matrix Market or svmlight");
   add_fit_options(command, *request);
   add_word(command, "--weights", "COLUMN|FILE", "A weight for each point, from 0 to 1e100",
            [=](const std::string& word) {
@@ -130,6 +131,9 @@ Action add_fit(CLI::App& command) {
              request->fit.metric =
                  is_first_of(word, "--metric", "euclidean", "cosine") ? Metric::euclidean : Metric::cosine;
            });
+  add_whole(command, "--size-min", request->fit.size_min, "Give every cluster at least so many points", 0);
+  add_whole(command, "--size-max", request->fit.size_max, "Give every cluster at most so many points", 1);
+  add_text(command, "--distances", "OUT", request->distances, "Write each point's distance from its own centre");
   command.add_flag("--standardize", request->standardize, "Give each column a mean of 0 and a variance of 1 first");
   add_read_options(command, request->read);
   return [=] {

@@ -1,5 +1,7 @@
 #include "datasets/generate.hpp"
 
+#include <bit>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -36,6 +38,22 @@ Table uniform(const Recipe& recipe, int threads) {
 Table normal_noise(const Recipe& recipe, int threads) {
   return generate(recipe, threads, [&](Random& random, std::size_t /*i*/, const auto& write) {
     for (std::size_t c = 0; c < recipe.d; ++c) write(random.gaussian());
+  });
+}
+
+Table documents(const Recipe& recipe, int threads) {
+  constexpr std::size_t topics = 100;
+  return generate(recipe, threads, [&](Random& random, std::size_t /*i*/, const auto& write) {
+    std::vector<double> row(recipe.d);
+    const std::size_t topic = Random(recipe.seed, UINT64_MAX - random.below(topics)).below(recipe.d);
+    for (std::size_t words = 20 + random.below(80); words > 0; --words) {
+      // By Zipf's law, each doubling of the rank has as many uses. A rare word weighs more.
+      const std::size_t octave = random.below(std::bit_width(recipe.d));
+      const std::size_t rank = (std::size_t{1} << octave) - 1 + random.below(std::size_t{1} << octave);
+      row[(rank + (random.below(4) == 0 ? topic : 0)) % recipe.d] += static_cast<double>(octave) + 1 + random.uniform();
+    }
+    const double length = std::sqrt(std::inner_product(row.begin(), row.end(), row.begin(), 0.0));
+    for (const double value : row) write(value / length);
   });
 }
 

@@ -39,6 +39,9 @@ Table uniform(const Recipe& recipe, int threads);
 /// Standard normal noise, which has no clusters to find.
 Table normal_noise(const Recipe& recipe, int threads);
 
+/// Like TF-IDF: rows of unit length that are mostly zeros. Each has some 60 words, common ones and those of its topic.
+Table documents(const Recipe& recipe, int threads);
+
 /// Gaussian blobs with uniform centres. Their deviation is 30/255 of the centres' range.
 Table blobs(const Recipe& recipe, int threads);
 

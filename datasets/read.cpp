@@ -9,6 +9,7 @@
 #include "datasets/limits.hpp"
 #include "datasets/npy.hpp"
 #include "datasets/resources.hpp"
+#include "datasets/sparse.hpp"
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/lines.hpp"
 #include "datasets/text/parse.hpp"
@@ -95,7 +96,9 @@ InputFile open_input(const fs::path& path, const ReadOptions& options) {
   return {Blob::of(gunzip(file.bytes, name, usable_bytes() / 3, line_watch(name, options))), name, options};
 }
 
-NamedTable read_table(const InputFile& source) {
+namespace {
+
+std::variant<NamedTable, SparseTable> read_any(const InputFile& source, bool takes_sparse) {
   const FormatReader reader = binary_reader(source);
   if (!source.options.tensor.empty() && reader != read_safetensors) source.fail("--tensor is for safetensors files");
   if (reader != nullptr) {
@@ -106,9 +109,19 @@ NamedTable read_table(const InputFile& source) {
   InputFile text{narrow_text(source.file, source.name), source.name, source.options};
   require_short_lines(text);
   text.file = without_skipped_lines(text);
+  if (is_sparse_text(text)) {
+    if (!takes_sparse) source.fail("it holds a sparse table, which only `fit` takes, as its points");
+    return read_sparse_text(text);
+  }
   if (text.options.takes_flags) refuse_foreign_text(text);
   if (is_arff(text.file.bytes)) return read_arff(text);
   return is_pts(text) ? read_pts(text) : parse_text(text);
 }
+
+}  // namespace
+
+NamedTable read_table(const InputFile& source) { return std::get<NamedTable>(read_any(source, false)); }
+
+std::variant<NamedTable, SparseTable> read_dense_or_sparse(const InputFile& source) { return read_any(source, true); }
 
 }  // namespace kmbench::data

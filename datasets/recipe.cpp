@@ -29,8 +29,7 @@ std::string resolve_generated(Recipe& recipe, bool /*may_download*/) {
 /// For generators whose values have a scale of their own, and a sign.
 std::string resolve_unscaled(Recipe& recipe, bool may_download) {
   if (is_whole(recipe.type) || recipe.whole)
-    throw InputError(
-        fmt::format("\"{}\" holds fractions of either sign, so it cannot be whole numbers", recipe.dataset));
+    throw InputError(fmt::format("\"{}\" holds fractions, so it cannot be whole numbers", recipe.dataset));
   return resolve_generated(recipe, may_download);
 }
 
@@ -81,6 +80,7 @@ constexpr std::array sources{
     Source{"outlier", resolve_generated, with_outlier, Spare::none},
     Source{"fill", resolve_generated, with_fill_value, Spare::none},
     Source{"normal", resolve_unscaled, normal_noise},
+    Source{"documents", resolve_unscaled, documents},
     Source{"embeddings", resolve_unscaled, embeddings},
     Source{"gpt2", resolve_gpt2, read_gpt2, Spare::rest},
     Source{"room-scan", resolve_scan, read_scan, Spare::rest},

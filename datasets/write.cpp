@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 #include "datasets/gaps.hpp"
@@ -115,6 +116,17 @@ void write_row_labels(const AtomicFile& file, const Labels& labels, std::span<co
   for_each_row(labels.n, dropped, [&](std::size_t i) {
     const std::int32_t label = i == no_point ? -1 : static_cast<std::int32_t>(labels.at(i));
     npy ? append_bytes(writer.next(), label) : append(writer.next(), label, '\n');
+  });
+  writer.flush();
+}
+
+void write_row_distances(const AtomicFile& file, std::span<const double> squares,
+                         std::span<const std::size_t> dropped) {
+  const bool npy = wants_npy(file);
+  RowWriter writer(file, npy ? npy_header({'f', sizeof(double)}, squares.size() + dropped.size()) : "");
+  for_each_row(squares.size(), dropped, [&](std::size_t i) {
+    const double distance = i == no_point ? std::numeric_limits<double>::quiet_NaN() : std::sqrt(squares[i]);
+    npy ? append_bytes(writer.next(), distance) : append(writer.next(), distance, '\n');
   });
   writer.flush();
 }

@@ -28,6 +28,9 @@ void write_labels(const AtomicFile& file, const Labels& labels, std::size_t row 
 /// A label for each row of the file, with -1 for the `dropped` ones; so `.npy` is int32.
 void write_row_labels(const AtomicFile& file, const Labels& labels, std::span<const std::size_t> dropped);
 
+/// The roots of the squares, for each row of the file, with NaN for the `dropped` ones.
+void write_row_distances(const AtomicFile& file, std::span<const double> squares, std::span<const std::size_t> dropped);
+
 /// A search's answer, and the rows that were left out of its two files.
 struct NeighbourTable {
   NearestAnswer answer;

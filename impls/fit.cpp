@@ -10,6 +10,7 @@
 namespace kmbench {
 
 Fit fit_by(const Implementation& implementation, const Points& points, const FitOptions& options) {
+  if (options.bounds_sizes()) throw InputError("only tuned-cpu and tuned-cuda take bounds on size");
   const Shape shape = check_fit(points, options);
   engine::ContextState context({});
   engine::HostPoints data(view_of(points), shape.threads);
@@ -38,6 +39,10 @@ Fit fit_by(const Implementation& implementation, const Points& points, const Fit
     if (!start.notice.empty()) own.notices.insert(own.notices.begin(), start.notice);
     best = std::move(own);
   }
+  best.squared_distances.resize(options.with_distances ? shape.n : 0);
+  if (options.with_distances)
+    engine::measure_rows(rows, best.centres.data(), shape.k, best.labels, Memory::host, best.squared_distances.data(),
+                         Memory::host);
   best.implementation = implementation.name;
   best.counts = cluster_sizes(best.labels, shape.k);
   best.empty_clusters = static_cast<std::size_t>(std::ranges::count(best.counts, 0U));

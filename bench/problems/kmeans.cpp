@@ -26,6 +26,14 @@ void check_fit_settings(const Case& job) {
   if (settings.call == Call::fit && job.options.max_iter == 0 &&
       (settings.is_whole_fit() || job.weights != Weights::none || job.options.metric != Metric::euclidean))
     throw InputError(R"(a "call" of no rounds takes a given start, no weights and the Euclidean metric)");
+  if (settings.sparse && (settings.call != Call::fit || settings.batch != 1 || job.options.max_iter == 0))
+    throw InputError(R"("sparse" is for the "call" of one "fit" with some rounds)");
+  if (settings.bounds_sizes()) {
+    if (settings.call != Call::fit || !settings.is_whole_fit() || settings.batch != 1 || job.weights != Weights::none)
+      throw InputError(R"(bounds on size are for the "call" of one whole "fit" with no weights)");
+    check_fit({nullptr, job.data.type, job.data.n, job.data.d},
+              {.k = job.k, .size_min = settings.size_min, .size_max = settings.size_max});
+  }
   if (settings.batch == 0 || job.data.n % settings.batch != 0 || job.data.n / settings.batch < job.k) {
     throw InputError(fmt::format(R"("batch" is {}; it must divide the n = {} points into problems of k = {} or more)",
                                  settings.batch, job.data.n, job.k));

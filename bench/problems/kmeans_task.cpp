@@ -18,7 +18,8 @@ Leeway leeway_for(const Reply& described, const FitSettings& settings) {
   return {.precision = described.precision,
           .may_stop = settings.fit == FitScope::defaults,
           .approximate = described.promise == Verdict::approximate ||
-                         (settings.is_whole_fit() && described.promise != Verdict::exact)};
+                         (settings.is_whole_fit() && described.promise != Verdict::exact),
+          .bounded = settings.bounds_sizes()};
 }
 
 KMeansTask::KMeansTask(KMeansInput input, const data::fs::path& scratch, Standard standard, const Request& whole)
@@ -81,6 +82,12 @@ std::string KMeansTask::fault_on_decoy(Worker& worker) {
 
 Judgement KMeansTask::judge(const Reply& reply, Worker& worker, std::size_t shift) {
   read_answer(reply, answer_, shift);
+  if (const FitSettings& settings = request().settings; settings.bounds_sizes()) {
+    const auto [least, most] = std::ranges::minmax(cluster_sizes(answer_.labels, request().shape.k));
+    if (least < settings.size_min || (settings.size_max > 0 && most > settings.size_max))
+      return Judgement::wrong(
+          fmt::format("its clusters have from {} to {} points, which is outside the bounds", least, most));
+  }
   if (awaits_exact_answer() && worker.description().promise == Verdict::exact) {
     if (const std::string fault = fault_in_last_round(worker); !fault.empty())
       return {.reason = "it promises to be exact, but " + fault, .sampled = judge_.sampled()};

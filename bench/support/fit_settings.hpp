@@ -34,8 +34,14 @@ struct FitSettings {
   Call call = Call::none;
   /// Of the engine's search for a start; 0 is its usual number.
   std::size_t passes = 0;
+  /// Of the clusters; 0 is no bound.
+  std::size_t size_min = 0;
+  std::size_t size_max = 0;
+  /// The worker holds the points as sparse rows.
+  bool sparse = false;
 
   [[nodiscard]] bool is_whole_fit() const { return fit != FitScope::rounds; }
+  [[nodiscard]] bool bounds_sizes() const { return size_min > 0 || size_max > 0; }
 };
 
 /// Calls f(name, member...) for each setting. A worker gets one that is not at its default only if it `supports` it.
@@ -45,6 +51,9 @@ void for_each_fit_setting(const F& f, Holders&... holders) {
   f("batch", holders.batch...);
   f("memory_limit", holders.memory_limit...);
   f("passes", holders.passes...);
+  f("size_min", holders.size_min...);
+  f("size_max", holders.size_max...);
+  f("sparse", holders.sparse...);
 }
 
 }  // namespace kmbench::bench

@@ -119,6 +119,7 @@ const Judgement& KMeansJudge::judge(const KMeansAnswer& answer, Leeway leeway) {
   hash.add(labels).add(answer.centres).add(static_cast<std::uint64_t>(answer.iterations));
   const auto key = hash.add(&leeway, sizeof leeway).value();
   if (judged_.contains(key)) return judged_[key];
+  if (leeway.bounded) return judged_[key] = weigh_bounded(answer);
   if (leeway.approximate || standard_ == Standard::none)
     return judged_[key] = weigh_approximate(answer, leeway.precision);
   Judgement judgement =
@@ -149,6 +150,15 @@ Judgement KMeansJudge::weigh_approximate(const KMeansAnswer& answer, Precision p
   if (standard_ == Standard::none) judgement.balance = balance_of(right.labels, job_.k());
   if (held_out_) judgement.held_out = held_out_loss(held_out_->job(), answer.centres);
   return judgement;
+}
+
+/// Its inertia is that of its own labels, whose means its centres must be near.
+Judgement KMeansJudge::weigh_bounded(const KMeansAnswer& answer) const {
+  if (!in_range(answer.centres)) return Judgement::wrong(out_of_range);
+  const double own = inertia_of(answer.centres, answer.labels);
+  const double of_means = inertia_of(means_of_labels(job_, answer), answer.labels);
+  if (own > 1.25 * of_means + sum_of_squares(job_) * float32_rounding) return Judgement::wrong(mismatched);
+  return {.verdict = Verdict::approximate, .inertia = own, .balance = balance_of(answer.labels, job_.k())};
 }
 
 double KMeansJudge::inertia_of(std::span<const double> centres, const Labels& labels) const {

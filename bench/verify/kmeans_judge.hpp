@@ -27,6 +27,7 @@ struct Leeway {
   Precision precision = Precision::float32;  ///< in float16, consistency allows for points and centres so rounded
   bool may_stop = false;                     ///< it may end before the limit and short of a fixed point
   bool approximate = false;                  ///< it may have had another start, and any algorithm
+  bool bounded = false;                      ///< the clusters' sizes are bounded, so its labels need not be the nearest
 };
 
 /// Judges answers to one job, each distinct answer once. It knows nothing of the probe, or of what was promised.
@@ -54,6 +55,7 @@ class KMeansJudge {
  private:
   Judgement weigh(const KMeansAnswer& answer, bool same_labels, Precision precision, bool may_stop);
   [[nodiscard]] Judgement weigh_approximate(const KMeansAnswer& answer, Precision precision) const;
+  [[nodiscard]] Judgement weigh_bounded(const KMeansAnswer& answer) const;
   [[nodiscard]] Judgement weigh_alone(const KMeansAnswer& answer, double own, double of_means) const;
   [[nodiscard]] double inertia_of(std::span<const double> centres, const Labels& labels) const;
   double share_differing(const Labels& labels);

@@ -24,7 +24,8 @@ namespace {
 
 /// The answers, and the sample from which a start is chosen.
 std::size_t answer_bytes(const Shape& shape, const FitOptions& options) {
-  const std::size_t answers = (options.restarts > 1 ? 2 : 1) * (shape.label_bytes() + 3 * shape.centre_bytes());
+  const std::size_t answers = (options.restarts > 1 ? 2 : 1) * (shape.label_bytes() + 3 * shape.centre_bytes()) +
+                              (options.with_distances ? 8 * shape.n : 0);
   const bool samples = options.start.empty() && options.init != "first";
   return std::max(answers, samples ? engine::start_sample_rows(shape.n, shape.k) * shape.d * sizeof(double) : 0);
 }
@@ -114,8 +115,9 @@ Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vec
     std::ranges::copy(start, fit.centres.begin());
     return fit;
   }
-  // The way to the file's units and back rounds, so the points are labelled as the saved centres will label them.
   scaling.undo(fit.centres);
+  if (asked.bounds_sizes()) return fit;
+  // The way to the file's units and back rounds, so the points are labelled as the saved centres will label them.
   FitOptions labelling = asked;
   labelling.max_iter = 0;
   labelling.restarts = 1;
@@ -124,6 +126,7 @@ Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vec
   std::memcpy(fit.labels.data, again.labels.data, fit.labels.bytes());
   fit.counts = std::move(again.counts);
   fit.inertia = again.inertia;
+  fit.squared_distances = std::move(again.squared_distances);
   return fit;
 }
 

@@ -19,6 +19,7 @@ struct FitRequest {
   bool json = false;
   std::string weights;  ///< a column of the file, or another file
   bool standardize = false;
+  std::string distances;
 };
 
 struct QuantizeRequest : FitRequest {

@@ -6,6 +6,7 @@
 #include "bench/support/outputs.hpp"
 #include "cli/apply/cluster.hpp"
 #include "cli/apply/handover.hpp"
+#include "cli/apply/sparse_fit.hpp"
 #include "cli/apply/start.hpp"
 #include "cli/apply/summary.hpp"
 #include "cli/apply/weights.hpp"
@@ -15,13 +16,15 @@
 namespace kmbench::bench {
 namespace {
 
-data::NamedTable read_points(const FitRequest& request, const std::optional<SavedCentres>& start) {
+std::variant<data::NamedTable, data::SparseTable> read_points(const FitRequest& request,
+                                                              const std::optional<SavedCentres>& start) {
   data::ReadOptions options = columns_with_weights(request);
   if (start) {
     options.wanted_names = data::saved_names(start->names);
     options.wanted_width = start->d;
   }
-  return read_input(request.file, options);
+  const std::jthread progress = show_progress("reading " + data::display_name(request.file));
+  return data::read_dense_or_sparse(data::open_input(request.file, options));
 }
 
 /// Sets the scaling, if there is to be one and the start brought none.
@@ -42,8 +45,10 @@ Fit cluster_table(const data::NamedTable& table, const FitOptions& options, cons
 }  // namespace
 
 void check_fit_outputs(const FitRequest& request) {
-  for (const std::string& output : {request.labels, request.centroids}) data::require_table_name(output);
-  check_outputs({request.file, weights_file(request), start_file(request.fit)}, {request.labels, request.centroids});
+  for (const std::string& output : {request.labels, request.centroids, request.distances})
+    data::require_table_name(output);
+  check_outputs({request.file, weights_file(request), start_file(request.fit)},
+                {request.labels, request.centroids, request.distances});
 }
 
 void report_fit(const FitRequest& request, const Fit& fit, const data::NamedTable& table,
@@ -59,6 +64,8 @@ void report_fit(const FitRequest& request, const Fit& fit, const data::NamedTabl
       data::write_labels(file, fit.labels);
     }
   }
+  if (!request.distances.empty())
+    data::write_row_distances(outputs.add(request.distances), fit.squared_distances, table.dropped);
   if (!request.centroids.empty()) {
     const data::AtomicFile& file = outputs.add(request.centroids);
     data::write_table(file, centres_of(fit), table.names);
@@ -75,10 +82,14 @@ void fit_command(const FitRequest& request) {
   require_usable(Problem::kmeans, request.fit.implementation);
   check_fit_outputs(request);
   std::optional<SavedCentres> start = read_start(request.fit);
-  data::NamedTable table = read_points(request, start);
+  auto points = read_points(request, start);
+  std::visit([](const auto& read) { print_notices(read.notices); }, points);
+  if (auto* sparse = std::get_if<data::SparseTable>(&points)) return fit_sparse(request, *sparse, start);
+  auto& table = std::get<data::NamedTable>(points);
   const std::vector<double> weights = take_weights(request, table, 0, table.n);
   FitOptions options = request.fit;
   options.weights = weights;
+  options.with_distances = !request.distances.empty();
   if (start) start = matched(*start, table.d, table.names, !request.read.columns.empty());
   const std::vector<double> centres = start ? data::doubles_of(*start) : std::vector<double>();
   data::Scaling scaling = start ? start->scaling : data::Scaling();

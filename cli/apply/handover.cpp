@@ -48,6 +48,8 @@ void unpack(const Json& json, const char* key, std::string& name) {
 }  // namespace
 
 void hand_over_to_mpi(const FitRequest& request) {
+  if (request.fit.bounds_sizes() || !request.distances.empty())
+    throw InputError("tuned-mpi does not take bounds on size or --distances; leave out --impl");
   if (request.standardize || request.read.drop_missing)
     throw InputError("tuned-mpi does not take --standardize or --drop-missing; prepare the file, or leave out --impl");
   const std::vector<UnlinkedImplementation> all = unlinked_implementations();

@@ -33,6 +33,7 @@ struct KMBENCH_API Fault {
     zero_row,    ///< with the cosine metric; it has no column
     bad_weight,  ///< it has no column
     no_weight,   ///< every weight is 0; it has no place
+    empty_row,   ///< a `zero_row` of sparse rows, which a weight of 0 would allow
   };
 
   Kind kind = Kind::not_finite;

@@ -25,6 +25,18 @@ Points points_of(const Array& values, std::size_t d) {
   return {std::ranges::data(values), ElementOf<std::ranges::range_value_t<Array>>::value, count / d, d};
 }
 
+/// Borrows compressed sparse rows of `d` columns. The values are float or double, and the indices int32_t or int64_t.
+template <std::ranges::contiguous_range Values, std::ranges::contiguous_range Indices>
+MatrixView csr_view(const Values& values, const Indices& columns, const Indices& row_starts, std::size_t d) {
+  if (std::ranges::empty(row_starts) || std::ranges::size(values) != std::ranges::size(columns))
+    throw InputError("sparse rows need a column for each value, and one more start than there are rows");
+  MatrixView view{std::ranges::data(values), ElementOf<std::ranges::range_value_t<Values>>::value,
+                  std::ranges::size(row_starts) - 1, d};
+  view.sparse = {std::ranges::data(row_starts), std::ranges::data(columns), std::ranges::size(values),
+                 sizeof(std::ranges::range_value_t<Indices>)};
+  return view;
+}
+
 /// All that a fit is asked for, besides its points.
 struct FitOptions {
   std::size_t k = 0;                ///< may be left 0 when `start` is given
@@ -44,6 +56,13 @@ struct FitOptions {
   Memory start_memory = Memory::host;
   Memory weights_memory = Memory::host;
   int passes = 0;  ///< of the search, which "auto" then takes; 0 leaves the number to the engine
+  /// Every cluster gets at least and at most so many points, which then need not go to their nearest centres. 0 is no
+  /// bound. They do not go with weights or sparse rows.
+  std::size_t size_min = 0;
+  std::size_t size_max = 0;
+  bool with_distances = false;  ///< a `Fit` gets its `squared_distances`
+
+  [[nodiscard]] bool bounds_sizes() const { return size_min > 0 || size_max > 0; }
 };
 
 /// What a fit returns besides its arrays.
@@ -63,21 +82,27 @@ struct FitOutput {
   Labels labels{};                ///< one for each point, and at least `label_width(k)` wide
   std::size_t* counts = nullptr;  ///< k
   Memory memory = Memory::host;
+  double* squared_distances = nullptr;  ///< of each point from its own centre, if they are wanted
 };
 
 /// A whole answer, in host memory of its own.
 class Fit : public FitSummary {
  public:
-  Fit(std::size_t n, std::size_t d, std::size_t k) : counts(k), memory_(n, d, k) {
+  Fit(std::size_t n, std::size_t d, std::size_t k, bool with_distances = false)
+      : counts(k), squared_distances(with_distances ? n : 0), memory_(n, d, k) {
     centres = memory_.centres;
     labels = memory_.labels;
   }
 
-  [[nodiscard]] FitOutput output() { return {centres.data(), labels, counts.data()}; }
+  [[nodiscard]] FitOutput output() {
+    return {centres.data(), labels, counts.data(), Memory::host,
+            squared_distances.empty() ? nullptr : squared_distances.data()};
+  }
 
   std::span<double> centres;
   Labels labels;
   std::vector<std::size_t> counts;
+  std::vector<double> squared_distances;  ///< of each point from its own centre, if the options ask for them
 
  private:
   KMeansResult memory_;

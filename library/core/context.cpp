@@ -7,7 +7,7 @@
 
 #include "kmbench/error.hpp"
 #include "library/core/cuda/card.hpp"
-#include "library/core/prepared.hpp"
+#include "library/core/sparse_points.hpp"
 
 namespace kmbench {
 namespace engine {
@@ -44,6 +44,7 @@ void ContextState::report(const FitProgress& progress) const {
 
 std::unique_ptr<Prepared> ContextState::prepare(const MatrixView& view, int threads) {
   require_place(view.data, view.memory, "the points");
+  if (view.is_sparse()) return std::make_unique<SparsePoints>(view);
   return std::make_unique<HostPoints>(view, threads);
 }
 

@@ -155,6 +155,12 @@ std::string Fault::describe(std::size_t first, const std::string& name) const {
   if (kind == Kind::bad_weight)
     return fmt::format("{}the weight of row {} is {}; every weight must be from 0 to 1e100", opening, row + first,
                        shown);
+  if (kind == Kind::empty_row) {
+    return fmt::format(
+        "{}row {} of {} is empty, so it has no direction for the cosine metric; leave it out, or in a fit give it a "
+        "weight of 0",
+        opening, row + first, array);
+  }
   if (kind == Kind::zero_row) {
     return fmt::format("{}row {} of {} is all zeros, so it has no direction for the cosine metric; leave it out",
                        opening, row + first, array);

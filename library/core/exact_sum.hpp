@@ -250,13 +250,22 @@ struct SumLayout : SumShape {
   /// Calls add(place, limb) for one point's part in the sums. The weight counts only if the layout is weighted.
   template <class T, class Add>
   void cut_row(double weight, const T* values, const Add& add) const {
-    for (std::size_t c = 0; c < d; ++c) {
-      if (has_tiny_products) {
-        cut_in_integers(weight * weight_scale, values[c], c, add);
-      } else {
-        cut_product(is_weighted() ? weight : 1 / weight_scale, values[c], c, anchors.data(), add);
-      }
+    for (std::size_t c = 0; c < d; ++c) cut_value(weight, values[c], c, add);
+    cut_mass(weight, add);
+  }
+
+  /// The same for one of its values, and for its mass.
+  template <class Add>
+  void cut_value(double weight, double value, std::size_t column, const Add& add) const {
+    if (has_tiny_products) return cut_in_integers(weight * weight_scale, value, column, add);
+    if (is_weighted()) return cut_product(weight, value, column, anchors.data(), add);
+    for (std::size_t at = mass_at() + column; at >= d;) {
+      at -= d;
+      add(at, static_cast<std::uint64_t>(take_limb(value, anchors[at])));
     }
+  }
+  template <class Add>
+  void cut_mass(double weight, const Add& add) const {
     is_weighted() ? cut_weight(weight, anchors.data(), add) : add(mass_at(), std::uint64_t{1});
   }
 

@@ -15,7 +15,10 @@ namespace engine {
 
 void validate_view(const MatrixView& view, int threads) {
   validate_size({view.data, view.type, view.n, view.d}, threads);
-  if (view.data == nullptr) throw InputError("the points' address is null");
+  const bool is_null = view.is_sparse()
+                           ? view.sparse.stored > 0 && (view.data == nullptr || view.sparse.columns == nullptr)
+                           : view.data == nullptr;
+  if (is_null) throw InputError("the points' address is null");
   if (view.row_stride != 0 && view.row_stride < view.d) {
     throw InputError(fmt::format("the row stride is {} elements, less than the {} columns", view.row_stride, view.d));
   }
@@ -81,7 +84,7 @@ PreparedData::PreparedData(const Context& context, const MatrixView& view) : con
     delete prepared;
   };
   state_ = {state.prepare(view, state.threads()).release(), release};
-  borrows_ = state_->points().data == view.data;
+  borrows_ = !view.is_sparse() && state_->points().data == view.data;
   state_->require(engine::ValueRule::finite, state.threads());
 }
 

@@ -21,6 +21,8 @@ struct OwnedPoints : Points {
   std::shared_ptr<const void> memory;
 };
 
+struct SparseRows;
+
 class Prepared : Immovable {
  public:
   virtual ~Prepared() = default;
@@ -32,6 +34,8 @@ class Prepared : Immovable {
   void set_input(Input input) { input_ = input; }
 
   [[nodiscard]] virtual bool is_streamed() const { return false; }
+  /// Null for dense rows.
+  [[nodiscard]] virtual const SparseRows* sparse() const { return nullptr; }
 
   using ChunkBody = std::function<void(std::size_t first, const Points& rows)>;
   /// Brings all the rows to the backend's memory, in order. Each chunk lasts for its call.

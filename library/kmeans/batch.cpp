@@ -158,7 +158,8 @@ std::vector<FitSummary> fit_batch(const Context& context, std::span<const Matrix
   batch.output_of = [&](std::size_t p) {
     return FitOutput{output.centres + p * shape.k * shape.d,
                      engine::rows_of(output.labels, batch.first_rows[p], problems[p].n), output.counts + p * shape.k,
-                     output.memory};
+                     output.memory,
+                     output.squared_distances != nullptr ? output.squared_distances + batch.first_rows[p] : nullptr};
   };
   return engine::solve_batch(context, batch, options);
 }
@@ -167,7 +168,7 @@ std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> p
   if (problems.empty()) return {};
   engine::Batch batch(context, problems, options);
   std::vector<Fit> fits;
-  for (const MatrixView& view : problems) fits.emplace_back(view.n, view.d, batch.largest.k);
+  for (const MatrixView& view : problems) fits.emplace_back(view.n, view.d, batch.largest.k, options.with_distances);
   batch.output_of = [&](std::size_t p) { return fits[p].output(); };
   std::vector<FitSummary> summaries = engine::solve_batch(context, batch, options);
   for (std::size_t p = 0; p < fits.size(); ++p) static_cast<FitSummary&>(fits[p]) = std::move(summaries[p]);

@@ -56,12 +56,21 @@ std::unique_ptr<Prepared> Centres::prepare(const MatrixView& view) {
   if (view.d != d_) throw InputError(fmt::format("the points have {} columns, and the centres {}", view.d, d_));
   std::unique_ptr<Prepared> data = context_.state().prepare(view, threads);
   // Scaling would hide a value that is too large.
-  if (options_.metric == Metric::cosine) data->require(ValueRule::finite, threads);
+  if (options_.metric == Metric::cosine || view.is_sparse()) data->require(ValueRule::finite, threads);
   return data;
+}
+
+const sparse::Scorer& Centres::sparse_scorer() {
+  if (!sparse_scorer_) sparse_scorer_.emplace(job_.host_centres(), d_, kernels_->threads());
+  return *sparse_scorer_;
 }
 
 /// Returns false if it leaves the points to a fit. The labels are in the backend's memory.
 bool Centres::label_quickly(JobRows& rows, const Labels& labels) {
+  if (rows.sparse() != nullptr) {
+    sparse_scorer().label(*rows.sparse(), labels);
+    return true;
+  }
   const Backend backend = context_.backend();
   const Points& points = rows.shape();
   if (job_.radius == 0 || (d_ <= 4 && points.n * k_ > many_pairs(backend))) return false;
@@ -152,6 +161,7 @@ void Centres::transform(const MatrixView& view, void* distances, Element type, M
   context_.state().require_place(distances, memory, "the distances");
   const std::unique_ptr<Prepared> data = prepare(view);
   JobRows rows(context_.state(), *data, {}, options_.metric, kernels_->threads());
+  if (rows.sparse() != nullptr) return sparse_scorer().transform(*rows.sparse(), distances, type);
   const DistanceTable& table = table_in(type);
   // A piece may be copied to the table's type, and its distances may wait for the bus.
   const bool in_place = memory == kernels_->memory();

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "library/kmeans/fit.hpp"
+#include "library/kmeans/sparse/centres.hpp"
 
 namespace kmbench::engine {
 
@@ -24,6 +25,7 @@ class Centres : Immovable {
   std::unique_ptr<Prepared> prepare(const MatrixView& view);
   bool label_quickly(JobRows& rows, const Labels& labels);
   [[nodiscard]] std::span<const double> given() const { return {static_cast<const double*>(given_.get()), k_ * d_}; }
+  const sparse::Scorer& sparse_scorer();
   const DistanceTable& table_in(Element type);
   template <class Real>
   Buffer make_table(DistanceTable& table);
@@ -45,6 +47,7 @@ class Centres : Immovable {
     Buffer memory;
   };
   std::array<Table, 2> tables_;  ///< in float32 and float64
+  std::optional<sparse::Scorer> sparse_scorer_;
 };
 
 }  // namespace kmbench::engine

@@ -53,7 +53,27 @@ std::size_t validate_start(const FitOptions& options, std::size_t d, std::size_t
   return k;
 }
 
+void validate_bounds(const FitOptions& options, std::size_t n, std::size_t k) {
+  if (!options.weights.empty())
+    throw InputError("bounds on size count rows, and do not go with weights; leave out one or the other");
+  if (!options.strategy.empty()) throw InputError("bounds on size have a strategy of their own; force none");
+  const std::size_t least = options.size_min;
+  if (options.size_max > 0 && least > options.size_max)
+    throw InputError(fmt::format("size_min = {} is above size_max = {}", least, options.size_max));
+  if (least > n / k) {
+    throw InputError(
+        fmt::format("k = {} clusters of size_min = {} need {:.0f} points, and there are {}; it can be at most {}", k,
+                    least, static_cast<double>(k) * static_cast<double>(least), n, n / k));
+  }
+  if (const std::size_t most = options.size_max; most > 0 && most < (n + k - 1) / k) {
+    throw InputError(
+        fmt::format("k = {} clusters of size_max = {} hold {} points, and there are {}; it must be at least {}", k,
+                    most, k * most, n, (n + k - 1) / k));
+  }
+}
+
 bool needs_chunks(JobRows& rows, Shape shape) {
+  if (rows.sparse() != nullptr) return false;
   shape.threads = rows.threads();
   const bool chunked = !rows.fits_whole(working_bytes(rows.context().backend(), shape));
   // Ranks decline a forced strategy together, which they do in another way in chunks.
@@ -67,6 +87,7 @@ Shape validate_fit(const Points& points, const FitOptions& options, int threads,
   validate_options(options);
   if (options.start.empty()) require_start_size(options.k, n);
   const std::size_t k = options.start.empty() ? options.k : validate_start(options, points.d, n, threads);
+  if (options.bounds_sizes()) validate_bounds(options, n, k);
   const bool weighted = !options.weights.empty();
   if (weighted && options.weights.size() != points.n)
     throw InputError(
@@ -91,6 +112,27 @@ void require_places(const ContextState& context, const FitOptions& options, cons
   for (const void* array : std::span(arrays).first(labelled ? 3 : 1)) {
     if (array == nullptr) throw InputError("one of the output's addresses is null");
     context.require_place(array, output.memory, "the output's arrays");
+  }
+  if (output.squared_distances != nullptr)
+    context.require_place(output.squared_distances, output.memory, "the distances");
+}
+
+void require_sparse_fit(const JobRows& rows, const FitOptions& options, std::size_t k) {
+  if (options.bounds_sizes())
+    throw InputError("bounds on size are for dense rows; leave them out, or make the rows dense");
+  if (!options.strategy.empty()) throw InputError("sparse rows have a strategy of their own; force none");
+  const StartMethod method = start_named(options.init);
+  if (options.start.empty() &&
+      (options.passes > 0 || method == StartMethod::search || method == StartMethod::median_cut))
+    throw InputError(
+        "the search, its passes and median-cut are for dense rows; choose auto, kmeans++, random or first");
+  // The start, the answer, the centres and their transposed copy, and some three limbs of sums.
+  const double bytes = 56 * static_cast<double>(k + 4) * static_cast<double>(rows.shape().d);
+  if (bytes > 1e18 || !rows.has_room(static_cast<std::size_t>(bytes))) {
+    throw Declined(
+        fmt::format("k = {} dense centres of {} columns need {:.0f} GB to fit, and there is less; lower k, or leave "
+                    "out rare columns",
+                    k, rows.shape().d, std::ceil(bytes / 1e9)));
   }
 }
 
@@ -158,7 +200,8 @@ Run::Run(JobRows& rows, const FitOptions& options, std::span<const double> start
   Shape shape = job_.shape();
   shape.weighted = rows.is_weighted();
   shape.metric = options.metric;
-  whole_.in_chunks = needs_chunks(rows, shape);
+  whole_.bounds = {options.size_min, options.size_max > 0 ? options.size_max : SIZE_MAX};
+  whole_.in_chunks = !options.bounds_sizes() && needs_chunks(rows, shape);
   if (whole_.in_chunks) require_room(rows, start.size_bytes() * (rows.is_cosine() ? 2 : 1));
   centres_ = working_centres(rows.kernels(), points_of(start, shape.d), start_memory, rows.is_cosine());
   job_.state.centres = static_cast<double*>(centres_.get());
@@ -189,8 +232,9 @@ Progress Run::solve() {
   std::optional<SumLayout> layout;
   if (options_.max_iter > 0) job_.layout = &layout.emplace(job_.columns, rows_.all_rows(), weight_range);
   // The strategies multiply weights and values in float64.
-  if (layout && layout->has_tiny_products && !std::exchange(whole_.in_chunks, true)) place_labels({});
-  if (!whole_.in_chunks) job_.points = rows_.whole();
+  const bool is_dense = rows_.sparse() == nullptr;
+  if (is_dense && layout && layout->has_tiny_products && !std::exchange(whole_.in_chunks, true)) place_labels({});
+  if (is_dense && !whole_.in_chunks) job_.points = rows_.whole();
   job_.weights = weights_.get();
   Lloyd lloyd(job_, whole_);
   const Progress progress = lloyd.run();
@@ -215,6 +259,9 @@ void Run::deliver(const FitOutput& output) const {
     kernels.copy(output.centres, output.memory, centres_.get(), kernels.memory(),
                  job_.k * job_.points.d * sizeof(double));
   if (output.labels.data != nullptr) deliver_labels(kernels, job_.labels, labels_memory_, output.labels, output.memory);
+  if (output.squared_distances != nullptr)
+    measure_rows(rows_, job_.state.centres, job_.k, job_.labels, labels_memory_, output.squared_distances,
+                 output.memory);
 }
 
 FitSummary Run::finish(const Progress& progress, double inertia, const FitOutput& output) const {
@@ -247,6 +294,8 @@ FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const 
   require_places(context, options, output, shape);
   if (options.integer_centroids) prepared.require(ValueRule::whole, shape.threads);
   JobRows rows(context, prepared, {options.weights, options.weights_memory}, options.metric, shape.threads, ranks);
+  if (rows.sparse() != nullptr) require_sparse_fit(rows, options, shape.k);
+  if (options.bounds_sizes()) require_bounded_fit(rows);
 
   FitSummary best;
   for (int restart = 0; restart < restarts_of(options); ++restart) {
@@ -283,7 +332,8 @@ Fit fit(const PreparedData& data, const FitOptions& options) {
   const Points& points = data.state().points();
   // The fit refuses a k that is too large for this.
   Fit result(points.n, points.d,
-             options.start.empty() ? std::min(options.k, points.n) : options.start.size() / points.d);
+             options.start.empty() ? std::min(options.k, points.n) : options.start.size() / points.d,
+             options.with_distances);
   static_cast<FitSummary&>(result) = fit(data, options, result.output());
   return result;
 }

@@ -21,6 +21,9 @@ Shape validate_fit(const Points& points, const FitOptions& options, int threads,
 void require_places(const ContextState& context, const FitOptions& options, const FitOutput& output, const Shape& shape,
                     bool labelled = true);
 
+/// Throws InputError unless the options suit sparse rows, and there is memory for k dense centres.
+void require_sparse_fit(const JobRows& rows, const FitOptions& options, std::size_t k);
+
 /// The one that is given, or else chosen.
 Start start_of(JobRows& rows, const FitOptions& options, int restart);
 
@@ -52,7 +55,7 @@ class Run : Immovable {
   [[nodiscard]] double inertia() const;
   /// Of all the ranks. With `weighed`, it leaves out the rows whose weight is 0.
   [[nodiscard]] std::vector<std::size_t> counts(bool weighed) const;
-  /// Copies the labels and the centres, unless the output's are null.
+  /// Writes the labels, the centres and the distances, unless the output's are null.
   void deliver(const FitOutput& output) const;
   /// Delivers all of the answer, and returns the rest.
   [[nodiscard]] FitSummary finish(const Progress& progress, double inertia, const FitOutput& output) const;

@@ -25,10 +25,16 @@ JobRows::JobRows(ContextState& context, Prepared& data, const Weights& weights, 
       shape_(data.points()) {
   shape_.data = nullptr;
   if (cosine_ || is_widened(shape_.type, shape_.d)) shape_.type = unit_type(shape_.type);
+  if (cosine_ && data.sparse() != nullptr) unit_sparse_ = data.sparse()->at_unit_length(shape_.type, weights.values);
 }
 
 std::span<const ColumnRange> JobRows::columns() {
   if (!columns_.empty()) return columns_;
+  if (unit_sparse_) {
+    columns_ = unit_sparse_->ranges();
+    for (ColumnRange& column : columns_) column.merge({-1, 1, 1});
+    return columns_;
+  }
   std::vector<ColumnRange>& unit = data_.converted(true).columns;
   if (cosine_ && unit.empty()) {
     std::vector<ColumnRange> found(shape_.d, {-1, 1, 1});
@@ -81,7 +87,8 @@ const ColumnRange* JobRows::weight_range() {
 bool JobRows::has_room(std::size_t bytes) const {
   // A GPU's context counts what it has handed out, and the CPU's does not.
   const bool uncounted = context_.backend() == Backend::cpu && has_copy();
-  return context_.has_room(bytes + (uncounted ? shape_.bytes() : 0), data_.points().bytes());
+  const std::size_t input_bytes = sparse() != nullptr ? 24 * sparse()->values.size() : data_.points().bytes();
+  return context_.has_room(bytes + (uncounted ? shape_.bytes() : 0), input_bytes);
 }
 
 bool JobRows::make_room(std::size_t bytes) {
@@ -120,6 +127,7 @@ std::size_t JobRows::piece_bytes(std::size_t rows) const {
 }
 
 void JobRows::for_each_piece(std::size_t most_rows, const Prepared::ChunkBody& body) {
+  if (sparse() != nullptr) return body(0, shape_);
   const auto cut = [&](std::size_t first, const Points& chunk, bool is_ready) {
     // Pieces are even, and begin at a multiple of 16 rows, as the GPU's loads need.
     const std::size_t pieces = (chunk.n + most_rows - 1) / most_rows;
@@ -141,6 +149,7 @@ OwnedPoints JobRows::read(std::size_t first, std::size_t count) const {
 }
 
 std::vector<double> JobRows::gather_own(std::span<const std::size_t> own) const {
+  if (sparse() != nullptr) return sparse()->gather(own);
   const std::size_t d = shape_.d;
   std::vector<double> values = own.empty() ? std::vector<double>() : data_.gather(own);
   for (std::size_t at = 0; cosine_ && at < own.size(); ++at) {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "library/core/communicator.hpp"
-#include "library/core/prepared.hpp"
+#include "library/core/sparse_points.hpp"
 #include "library/kmeans/row_kernels.hpp"
 
 namespace kmbench::engine {
@@ -41,6 +41,9 @@ class JobRows : Immovable {
   /// Those of some rows, in the backend's memory; null with no weights. A copy of them all is kept.
   std::shared_ptr<const double> weights_of(std::size_t first, std::size_t count);
 
+  /// Null for dense rows. Sparse ones are always one piece, which has no address, and cannot be `read`.
+  [[nodiscard]] const SparseRows* sparse() const { return unit_sparse_ ? &*unit_sparse_ : data_.sparse(); }
+
   /// This rank's, with no address.
   [[nodiscard]] const Points& shape() const { return shape_; }
   [[nodiscard]] std::size_t first_row() const { return ranks_ != nullptr ? ranks_->first_row() : 0; }
@@ -72,7 +75,7 @@ class JobRows : Immovable {
 
  private:
   /// Whether the rows as they lie differ from those that the strategies take.
-  [[nodiscard]] bool converts() const { return cosine_ || shape_.type != data_.points().type; }
+  [[nodiscard]] bool converts() const { return sparse() == nullptr && (cosine_ || shape_.type != data_.points().type); }
   [[nodiscard]] bool has_copy() const { return data_.converted(cosine_).copy.has_value(); }
   OwnedPoints converted(RowKernels& kernels, const Points& rows, std::size_t first) const;
 
@@ -86,6 +89,7 @@ class JobRows : Immovable {
   std::unique_ptr<RowKernels> kernels_;
   SharedInput shared_weights_;
   Points shape_;
+  std::optional<SparseRows> unit_sparse_;
   std::vector<ColumnRange> columns_;
   std::optional<ColumnRange> weight_range_;
 };

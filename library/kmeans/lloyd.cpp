@@ -9,6 +9,7 @@
 #include "library/core/slices.hpp"
 #include "library/core/trace.hpp"
 #include "library/kmeans/passes.hpp"
+#include "library/kmeans/sparse/passes.hpp"
 #include "library/kmeans/strategy.hpp"
 
 namespace kmbench::engine {
@@ -76,10 +77,22 @@ Lloyd::Lloyd(Job& job, const Whole& whole) : job_(job), whole_(whole) {
 
 Progress Lloyd::read() const { return job_.kernels->read(job_.state.progress); }
 
+std::unique_ptr<Assigner> Lloyd::special_assigner() {
+  if (whole_.bounds.are_set()) {
+    strategy_ = "bounded";
+    return bounded_assigner(job_, *whole_.rows, whole_.bounds);
+  }
+  if (whole_.rows != nullptr && whole_.rows->sparse() != nullptr) {
+    strategy_ = "sparse";
+    return sparse::make_assigner(job_, *whole_.rows);
+  }
+  return whole_.in_chunks ? std::make_unique<ChunkAssigner>(job_, *whole_.rows, strategy_) : nullptr;
+}
+
 Progress Lloyd::run() {
   job_.threads = threads_worth(job_);
-  if (whole_.in_chunks) {
-    assigner_ = std::make_unique<ChunkAssigner>(job_, *whole_.rows, strategy_);
+  assigner_ = special_assigner();
+  if (assigner_) {
     drive();
     return progress_;
   }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "library/kmeans/bounded/assigner.hpp"
 #include "library/kmeans/job.hpp"
 #include "library/kmeans/job_rows.hpp"
 
@@ -17,6 +18,7 @@ class Lloyd : Immovable {
     JobRows* rows = nullptr;       ///< of which the job's points are a view
     std::optional<int> restart{};  ///< to report progress with
     bool in_chunks = false;        ///< the job's points have no address, and its labels are in host memory
+    SizeBounds bounds{};
   };
 
   /// It fills in the job's state, all but the centres. The job must outlive it.
@@ -39,6 +41,8 @@ class Lloyd : Immovable {
     bool writes_early;  ///< the labels, before the host knows that they are the last
   };
 
+  /// For a job that the table of strategies does not serve; otherwise null.
+  std::unique_ptr<Assigner> special_assigner();
   [[nodiscard]] Pace pace() const;
   bool drive();
   bool queue(Step& step, int rounds, bool ends);

@@ -9,6 +9,8 @@
 #include "library/core/slices.hpp"
 #include "library/core/trace.hpp"
 #include "library/kmeans/lloyd.hpp"
+#include "library/kmeans/sparse/centres.hpp"
+#include "library/kmeans/sparse/passes.hpp"
 #include "library/kmeans/strategy.hpp"
 
 namespace kmbench::engine {
@@ -38,10 +40,28 @@ std::size_t rows_per_piece(JobRows& rows, std::size_t k, std::string_view strate
 
 /// For passes that keep up to 64 bytes for each row of a piece.
 std::size_t rows_per_light_piece(JobRows& rows) {
+  if (rows.sparse() != nullptr) return rows.shape().n;
   std::size_t count = std::min(rows.shape().n, 4 * most_piece_rows);
   const auto bytes = [&] { return 64 * count + (rows.fits_whole(0) ? 0 : rows.piece_bytes(count)); };
   while (count > least_piece_rows && !rows.has_room(2 * bytes())) count /= 2;
   return count;
+}
+
+void measure_in_order(JobRows& rows, const LabelledPiece& piece, std::size_t k, double* distances) {
+  if (rows.sparse() == nullptr) return rows.kernels().measure(piece, Adding::in_order, distances);
+  sparse::measure(rows, {piece.centres, k * rows.shape().d}, piece.labels, distances);
+}
+
+/// Calls the body with each piece, and its labels in the backend's memory.
+template <class Body>
+void for_labelled_pieces(JobRows& rows, const double* centres, const Labels& labels, Memory labels_memory,
+                         const Body& body) {
+  rows.for_each_piece(rows_per_light_piece(rows), [&](std::size_t first, const Points& points) {
+    const Labels own = rows_of(labels, first, points.n);
+    const SharedInput shared = rows.kernels().share(own.data, own.bytes(), labels_memory);
+    body(LabelledPiece{
+        first, points, centres, {const_cast<void*>(shared.get()), own.width, own.n}});  // NOLINT(*-const-cast)
+  });
 }
 
 /// The centres and labels of the inertia, brought to the host if some rows are summed there.
@@ -102,6 +122,13 @@ void require_room(JobRows& rows, std::size_t bytes) {
 
 std::string label_pieces(JobRows& rows, const double* centres, std::size_t k, std::span<const double> known,
                          std::string_view strategy, const std::function<void(const LabelledPiece&)>& body) {
+  if (rows.sparse() != nullptr) {
+    std::vector<std::uint32_t> found(rows.shape().n);
+    const Labels labels{found.data(), sizeof found[0], found.size()};
+    sparse::Scorer({centres, k * rows.shape().d}, rows.shape().d, rows.threads()).label(*rows.sparse(), labels);
+    body({0, rows.shape(), centres, labels});
+    return "sparse";
+  }
   // With no rounds to make, the driver leaves the centres as they are.
   Job job{&rows.context(), &rows.kernels(),
           rows.shape(),    k,
@@ -142,7 +169,19 @@ void measure_pieces(JobRows& rows, std::span<const double> centres,
   });
 }
 
+void measure_rows(JobRows& rows, const double* centres, std::size_t k, const Labels& labels, Memory labels_memory,
+                  double* distances, Memory memory) {
+  RowKernels& kernels = rows.kernels();
+  for_labelled_pieces(rows, centres, labels, labels_memory, [&](const LabelledPiece& piece) {
+    const std::size_t bytes = piece.points.n * sizeof(double);
+    const Buffer room = memory == kernels.memory() ? nullptr : kernels.allocate(bytes);
+    measure_in_order(rows, piece, k, room ? static_cast<double*>(room.get()) : distances + piece.first);
+    if (room) kernels.download(distances + piece.first, room.get(), bytes);
+  });
+}
+
 void add_piece(JobRows& rows, const LabelledPiece& piece, const SumLayout& layout, std::size_t k, std::uint64_t* sums) {
+  if (rows.sparse() != nullptr) return sparse::add_rows(rows, piece.labels, layout, k, sums);
   RowKernels& kernels = rows.kernels();
   if (!layout.has_tiny_products)
     return kernels.add_to_sums(piece, rows.weights_of(piece.first, piece.points.n).get(), k, layout, sums);
@@ -165,15 +204,12 @@ void add_piece(JobRows& rows, const LabelledPiece& piece, const SumLayout& layou
 }
 
 std::vector<KeyedRow> farthest_rows(JobRows& rows, const Job& job, Memory labels_memory, std::size_t count) {
-  RowKernels& kernels = rows.kernels();
+  if (rows.sparse() != nullptr) return sparse::farthest_rows(rows, job, count);
   std::vector<KeyedRow> farthest;
-  rows.for_each_piece(rows_per_light_piece(rows), [&](std::size_t first, const Points& points) {
-    const Labels own = rows_of(job.labels, first, points.n);
-    const SharedInput shared = kernels.share(own.data, own.bytes(), labels_memory);
-    const LabelledPiece piece{
-        first, points, job.state.centres, {const_cast<void*>(shared.get()), own.width, own.n}};  // NOLINT(*-const-cast)
-    for (KeyedRow row : kernels.farthest(piece, rows.weights_of(first, points.n).get(), job.rules, count)) {
-      row.row += rows.first_row() + first;
+  for_labelled_pieces(rows, job.state.centres, job.labels, labels_memory, [&](const LabelledPiece& piece) {
+    for (KeyedRow row :
+         rows.kernels().farthest(piece, rows.weights_of(piece.first, piece.points.n).get(), job.rules, count)) {
+      row.row += rows.first_row() + piece.first;
       farthest.push_back(row);
     }
     keep_lowest(farthest, count);
@@ -211,8 +247,8 @@ double mean_variance(JobRows& rows) {
   auto* distances = static_cast<double*>(found.get());
   WideSum spread;
   rows.for_each_piece(most_rows, [&](std::size_t first, const Points& points) {
-    kernels.measure({first, points, static_cast<const double*>(centre.get()), {labels.get(), 1, points.n}},
-                    Adding::in_order, distances);
+    measure_in_order(rows, {first, points, static_cast<const double*>(centre.get()), {labels.get(), 1, points.n}}, 1,
+                     distances);
     spread.add(kernels.total(distances, rows.weights_of(first, points.n).get(), points.n));
   });
   if (rows.ranks() != nullptr) rows.ranks()->add(std::span<std::uint64_t>(spread.limbs));
@@ -221,6 +257,11 @@ double mean_variance(JobRows& rows) {
 
 double inertia_of(JobRows& rows, const double* centres, std::size_t k, const Labels& labels, Memory labels_memory) {
   const TraceRange range("inertia");
+  if (rows.sparse() != nullptr) {
+    std::vector<double> distances(labels.n);
+    measure_rows(rows, centres, k, labels, Memory::host, distances.data(), Memory::host);
+    return rows.kernels().total(distances.data(), rows.weights_of(0, labels.n).get(), labels.n).rounded();
+  }
   // The blocks are those of the whole table, so a shard may begin in the middle of one.
   const std::size_t head = std::min(labels.n, (inertia_block - rows.first_row() % inertia_block) % inertia_block);
   const std::vector<double> own = inertia_from(rows, head, centres, k, labels, labels_memory);

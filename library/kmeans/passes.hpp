@@ -27,6 +27,10 @@ struct MeasuredPiece {
 void measure_pieces(JobRows& rows, std::span<const double> centres,
                     const std::function<void(const MeasuredPiece&)>& body);
 
+/// Writes each row's squared distance from its centre, of k. The centres are in the backend's memory.
+void measure_rows(JobRows& rows, const double* centres, std::size_t k, const Labels& labels, Memory labels_memory,
+                  double* distances, Memory memory);
+
 /// Adds a piece to the exact sums of k clusters, which are in the backend's memory.
 void add_piece(JobRows& rows, const LabelledPiece& piece, const SumLayout& layout, std::size_t k, std::uint64_t* sums);
 

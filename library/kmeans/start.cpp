@@ -14,6 +14,7 @@
 #include "library/kmeans/one_column.hpp"
 #include "library/kmeans/plus_plus.hpp"
 #include "library/kmeans/search/search.hpp"
+#include "library/kmeans/sparse/start.hpp"
 
 namespace kmbench::engine {
 namespace {
@@ -30,8 +31,18 @@ void take_distinct(const Points& points, std::span<const double> weights, std::s
   });
 }
 
+void take_sparse_rows(const JobRows& rows, std::span<const std::size_t> places, std::size_t k, DistinctRows& chosen) {
+  const std::vector<double> values = rows.gather(sparse::distinct_among(rows, places, k));
+  take_distinct(points_of(values, rows.shape().d), {}, k, chosen);
+}
+
 void take_own_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
   const Points& all = rows.shape();
+  if (rows.sparse() != nullptr && chosen.size() < k) {
+    std::vector<std::size_t> places(all.n);
+    std::iota(places.begin(), places.end(), 0);
+    return take_sparse_rows(rows, places, k, chosen);
+  }
   const std::size_t stretch = std::max<std::size_t>(k, 0x10000 / all.d);
   for (std::size_t first = 0; first < all.n && chosen.size() < k; first += stretch) {
     take_distinct(rows.read(first, std::min(stretch, all.n - first)),
@@ -70,6 +81,7 @@ void take_random_rows(JobRows& rows, std::size_t k, std::uint64_t seed, Distinct
   Random random(seed);
   const std::size_t count = start_sample_rows(rows.all_rows(), k);
   const std::vector<std::size_t> places = (rows.is_weighted() ? draw_by_weight : sample_of)(rows, count, random);
+  if (rows.sparse() != nullptr) return take_sparse_rows(rows, places, k, chosen);
   for (std::size_t done = 0, size = k; done < places.size() && chosen.size() < k; done += size, size = done) {
     const std::vector<double> values =
         rows.gather(std::span(places).subspan(done, std::min(size, places.size() - done)));
@@ -122,6 +134,7 @@ std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request, c
   Random random(request.seed);
   const auto [k, method] = std::pair(request.k, request.method);
   const std::size_t d = rows.shape().d;
+  if (rows.sparse() != nullptr) return rows.gather(sparse::plus_plus(rows, k, random, between_steps));
   std::vector<double> means;
   if (method == StartMethod::sampled_plus_plus || method == StartMethod::median_cut) {
     const std::vector<double> sample = rows.gather(sample_of(rows, start_sample_rows(rows.all_rows(), k), random));
@@ -153,8 +166,9 @@ Start distinct_start(JobRows& rows, const StartRequest& request, const std::func
   const std::size_t k = request.k;
   const std::size_t d = rows.shape().d;
   DistinctRows chosen(d, k);
-  const std::vector<double> optimum =
-      d == 1 && request.method == StartMethod::automatic ? column_optimum(rows, k) : std::vector<double>();
+  const std::vector<double> optimum = d == 1 && request.method == StartMethod::automatic && rows.sparse() == nullptr
+                                          ? column_optimum(rows, k)
+                                          : std::vector<double>();
   if (request.method == StartMethod::random) {
     take_random_rows(rows, k, request.seed, chosen);
   } else if (request.method != StartMethod::first) {
@@ -216,7 +230,7 @@ Start choose_start(JobRows& rows, const StartRequest& request, const std::functi
   const std::size_t k = request.k;
   require_start_size(k, rows.all_rows());
   rows.weight_range();
-  const int passes = search_passes(request, rows.all_rows(), rows.shape().d);
+  const int passes = rows.sparse() != nullptr ? 0 : search_passes(request, rows.all_rows(), rows.shape().d);
   const Searched searched = passes > 0 ? search_from_random_rows(rows, request, passes, between_steps) : Searched();
   if (!searched.outcome.is_resolved) return distinct_start(rows, request, between_steps);
   Start found = start_from(rows, request, searched);

@@ -15,10 +15,15 @@ NearestResult answer_from(const Neighbours& index, ContextState& context, const 
   return result;
 }
 
+void require_dense(bool is_sparse) {
+  if (is_sparse) throw InputError("only k-means takes sparse rows; make them dense for a search");
+}
+
 /// Checks them, and k.
 std::unique_ptr<Prepared> prepared_queries(ContextState& context, const Points& points, const MatrixView& queries,
                                            std::size_t k) {
   if (queries.n == 0) throw InputError("there are no queries");
+  require_dense(queries.is_sparse());
   const int threads = context.threads();
   validate_request({points, threads, k, {nullptr, queries.type, queries.n, queries.d}});
   validate_view(queries, threads);
@@ -33,6 +38,7 @@ std::unique_ptr<Prepared> prepared_queries(ContextState& context, const Points& 
 
 NearestIndex::NearestIndex(const PreparedData& data, const IndexOptions& options) : data_(data) {
   engine::validate_search_metric(options.metric);
+  engine::require_dense(data.state().sparse() != nullptr);
   engine::ContextState& context = data.context().state();
   const engine::ContextState::Lock lock(context);
   const auto release = [data](const engine::Neighbours* index) {

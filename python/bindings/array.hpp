@@ -22,6 +22,7 @@ struct Array {
   Memory memory;
   nanobind::ndarray<nanobind::ro> exported{};
   nanobind::object owner{};
+  SparseIndices sparse{};
 
   /// By DLPack or the buffer protocol.
   explicit Array(const nanobind::ndarray<nanobind::ro>& array)
@@ -43,6 +44,15 @@ struct Array {
         memory(Memory::device),
         owner(std::move(array)) {}
 
+  /// Compressed sparse rows, from contiguous arrays whose indices have one type.
+  Array(const nanobind::ndarray<nanobind::ro>& values, const nanobind::ndarray<nanobind::ro>& columns,
+        const nanobind::ndarray<nanobind::ro>& row_starts, std::size_t d, nanobind::object of_arrays)
+      : Array(values) {
+    shape = {row_starts.size() - 1, d};
+    owner = std::move(of_arrays);
+    sparse = {row_starts.data(), columns.data(), std::min(values.size(), columns.size()), columns.itemsize()};
+  }
+
   [[nodiscard]] std::size_t size() const {
     return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
   }
@@ -54,6 +64,7 @@ struct Array {
   /// The table, or one problem of a batch.
   [[nodiscard]] MatrixView view(const std::string& type_name, std::size_t problem = 0) const {
     const Element type = element_named(type_name).value();
+    if (sparse.row_starts != nullptr) return {data, type, shape[0], shape[1], 0, memory, sparse};
     const std::size_t axis = shape.size() == 3 ? 1 : 0;
     if (shape.size() != axis + 2 || size() == 0) throw InputError("the points are not a table");
     const std::size_t n = shape[axis];

@@ -30,7 +30,7 @@ auto numpy_of(std::span<T> values, const std::shared_ptr<Owner>& owner) {
   return nb::ndarray<nb::numpy, T, nb::ndim<1>>(values.data(), {values.size()}, capsule);
 }
 
-/// The centres, and then the labels and the counts unless they are not wanted.
+/// The centres; the labels and the counts; and the squared distances: as far as they are wanted.
 using Answer = std::vector<const Array*>;
 
 FitOutput output_of(const Answer& answer) {
@@ -38,6 +38,7 @@ FitOutput output_of(const Answer& answer) {
   if (answer.size() < 3) return output;
   output.labels = {answer[1]->data, sizeof(std::int32_t), answer[1]->size()};
   output.counts = static_cast<std::size_t*>(answer[2]->data);
+  if (answer.size() > 3) output.squared_distances = static_cast<double*>(answer[3]->data);
   return output;
 }
 
@@ -231,7 +232,9 @@ class KeptIndex : public Kept<NearestIndex> {
 void translate(const std::exception_ptr& error, void* /*payload*/) try {
   std::rethrow_exception(error);
 } catch (const DataError& bad) {
-  PyErr_SetString(PyExc_ValueError, bad.fault().describe(0).c_str());
+  const char* hint =
+      bad.fault().kind == Fault::Kind::empty_row ? ". X[abs(X) @ np.ones(X.shape[1]) > 0] drops such rows" : "";
+  PyErr_SetString(PyExc_ValueError, (bad.fault().describe(0) + hint).c_str());
 } catch (const InputError& fault) {
   PyErr_SetString(PyExc_ValueError, fault.what());
 }
@@ -263,7 +266,9 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
 
   nb::class_<Array>(module, "Array")
       .def(nb::init<nb::object, std::uintptr_t, std::vector<std::size_t>, std::vector<std::int64_t>>())
-      .def(nb::init<const nb::ndarray<nb::ro>&>());
+      .def(nb::init<const nb::ndarray<nb::ro>&>())
+      .def(nb::init<const nb::ndarray<nb::ro>&, const nb::ndarray<nb::ro>&, const nb::ndarray<nb::ro>&, std::size_t,
+                    nb::object>());
 
   nb::class_<FitOptions>(module, "Options")
       .def(nb::init<>())
@@ -276,7 +281,9 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def_rw("metric", &FitOptions::metric)
       .def_rw("empty", &FitOptions::empty)
       .def_rw("tol", &FitOptions::tol)
-      .def_rw("passes", &FitOptions::passes);
+      .def_rw("passes", &FitOptions::passes)
+      .def_rw("size_min", &FitOptions::size_min)
+      .def_rw("size_max", &FitOptions::size_max);
 
   module.attr("history_columns") = MiniBatchHistory::extra_columns;
   nb::class_<MiniBatchHistory>(module, "History")

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _engine
 from ._centres import Call, KeptCentres
-from ._input import Points, doubles_for, exported
+from ._input import Points, doubles_for, exported, is_sparse
 from ._kmeans import STARTS, KMeansResult, solve
 from ._libraries import Array, library_of
 from ._options import one_of, request_for, whole
@@ -19,7 +19,7 @@ RANDOM_STARTS = 10  # what n_init="auto" tries of a start that is less sure than
 
 
 def weights_of(sample_weight: object, points: Points) -> Array | None:
-    n = len(points.array)
+    n = points.n
     if sample_weight is None:
         return None
     if isinstance(sample_weight, numbers.Real):
@@ -63,7 +63,7 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
         narrow = (
             str(getattr(self.cluster_centers_, "dtype", "")).endswith("float32") and _result_type(points) == "float32"
         )
-        distances, room = points.output((len(points.array), self._n_features_out), "float32" if narrow else "float64")
+        distances, room = points.output((points.n, self._n_features_out), "float32" if narrow else "float64")
         self._apply(
             lambda own, shown: own.transform(shown, view, points.type, room, narrow, request), points, view, request
         )
@@ -81,6 +81,7 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -92,10 +93,8 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A model that 0.2.0 pickled has no `passes`, and has its metric among the parameters alone."""
-        super().__setstate__(
-            {"passes": None} | ({"effective_metric_": state["metric"]} if "labels_" in state else {}) | state
-        )
+        """A model that 0.2.0 pickled has its metric among the parameters alone."""
+        super().__setstate__(({"effective_metric_": state["metric"]} if "labels_" in state else {}) | state)
         if "cluster_centers_" in state:
             self._kept = KeptCentres()
 
@@ -146,10 +145,8 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
             verbose = bool(self.verbose)
             return solve(points, options, start, weights, device=self.device, n_threads=self.n_threads, verbose=verbose)
 
-        if len(points.array) < options.k:
-            raise ValueError(
-                f"n_samples={len(points.array)} is less than n_clusters={options.k}; ask for fewer clusters"
-            )
+        if points.n < options.k:
+            raise ValueError(f"n_samples={points.n} is less than n_clusters={options.k}; ask for fewer clusters")
         automatic = isinstance(self.n_init, str) and self.n_init == "auto"
         n_init = None if automatic else whole("n_init, unless it is 'auto',", self.n_init, 1)
         shape = options.k, points.array.shape[1]
@@ -164,6 +161,7 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
             X = X * 1 if getattr(self, "copy_x", True) and X is points.array else X
             for _ in range(n_init or RANDOM_STARTS):
                 start = self.init(X, options.k, random_state=random_state)
+                start = start.toarray() if is_sparse(start) else start
                 yield fit_from(doubles_for(points, start, "what init returned", shape))
         else:
             if n_init not in (None, 1):

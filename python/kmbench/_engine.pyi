@@ -41,6 +41,8 @@ class Array:
     def __init__(self, exported: object, /) -> None: ...
     @overload  # on a GPU; the strides are in elements
     def __init__(self, owner: object, address: int, shape: Sequence[int], strides: Sequence[int], /) -> None: ...
+    @overload  # in CSR
+    def __init__(self, values: object, columns: object, row_starts: object, d: int, owner: object, /) -> None: ...
 
 class Options:
     k: int
@@ -53,6 +55,8 @@ class Options:
     empty: Empty
     tol: float
     passes: int
+    size_min: int
+    size_max: int
 
 class History:
     rows_seen: int
@@ -89,7 +93,8 @@ class Centres:
         self, shown: Array, points: Array, type: str, weights: Array | None, request: Request
     ) -> float | None: ...
 
-# Fills the answer's centres, labels and counts. Returns each problem's inertia, rounds, convergence, strategy, notices
+# Fills the answer's centres, labels, counts and any squared distances.
+# Returns each problem's inertia, rounds, convergence, strategy, notices
 # and number of empty clusters; and the GPU's number, or -1. With a history the points are one batch of a stream,
 # and the answer may be the centres alone.
 def fit(

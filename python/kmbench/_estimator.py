@@ -1,12 +1,12 @@
 """k-means as a scikit-learn estimator."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from ._clusterer import Clusterer
-from ._kmeans import options_of
+from ._kmeans import bound_sizes, options_of
 from ._libraries import Array
 from ._options import one_of, round_limit, whole
 
@@ -14,7 +14,8 @@ from ._options import one_of, round_limit, whole
 class KMeans(Clusterer):
     """k-means with scikit-learn's interface, which returns the same bits on any device and any number of threads.
 
-    It takes dense arrays of NumPy, PyTorch, CuPy and JAX, and DataFrames. Arrays come back as the kind that went in.
+    It takes arrays of NumPy, PyTorch, CuPy and JAX, DataFrames, and SciPy's sparse rows. Dense arrays come back as the
+    kind that went in.
 
     Parameters
     ----------
@@ -42,6 +43,9 @@ class KMeans(Clusterer):
         With "cosine", the rows and the centres are scaled to unit length, and distances are between those.
     empty : "relocate" or "keep"
         Whether an empty cluster takes the point that is farthest from its own centre, or keeps its centre.
+    size_min, size_max : int or None
+        Every cluster of `labels_` gets at least and at most so many samples. `predict` still gives the nearest centre.
+        They do not go with weights or a sparse X.
     device : str
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. An X that is on
         a GPU stays there.
@@ -85,6 +89,8 @@ class KMeans(Clusterer):
         algorithm: Literal["lloyd", "elkan"] = "lloyd",
         metric: Literal["euclidean", "cosine"] = "euclidean",
         empty: Literal["relocate", "keep"] = "relocate",
+        size_min: int | None = None,
+        size_max: int | None = None,
         device: str = "auto",
         n_threads: int | None = None,
     ) -> None:
@@ -100,6 +106,8 @@ class KMeans(Clusterer):
         self.algorithm = algorithm
         self.metric = metric
         self.empty = empty
+        self.size_min = size_min
+        self.size_max = size_max
         self.device = device
         self.n_threads = n_threads
 
@@ -107,6 +115,11 @@ class KMeans(Clusterer):
         """Clusters X, and returns the estimator. A fit that fails or is interrupted leaves it as it was."""
         k, max_iter = whole("n_clusters", self.n_clusters, 1), round_limit(self.max_iter, 1)
         options = options_of(k, max_iter, self.tol, self.metric, self.empty, self.passes)
+        bound_sizes(options, self.size_min, self.size_max)
         one_of("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
         self._fit(X, sample_weight, options)
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model that 0.2.0 pickled has fewer parameters."""
+        super().__setstate__(vars(KMeans()) | state)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._libraries import NUMPY, Array, Library, library_of
+from ._libraries import NUMPY, SCIPY, Array, Library, library_of
 
 DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
 # The engine's own types stay, and any other goes to the narrowest of those that holds its values.
@@ -27,6 +27,11 @@ class Points(NamedTuple):
     type: str
     given_type: str
     gpu: int | None
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return int(self.array.shape[-2])
 
     def exported(self) -> _engine.Array:
         return self.library.exported(self.array)
@@ -52,14 +57,19 @@ class Points(NamedTuple):
         return self.like(x) if isinstance(x, np.ndarray) else self.library.as_result(x)
 
 
+def is_sparse(x: object) -> bool:
+    """Whether it is SciPy's."""
+    sparse = None if type(x) is np.ndarray else sys.modules.get("scipy.sparse")
+    return bool(sparse and sparse.issparse(x))
+
+
 def refuse_sparse_or_masked(x: object, name: str) -> None:
     if type(x) is np.ndarray or library_of(x) is not NUMPY:
         return
-    sparse = sys.modules.get("scipy.sparse")
-    if (sparse and sparse.issparse(x)) or type(x).__module__.startswith(
-        ("cupyx.scipy.sparse", "jax.experimental.sparse")
-    ):
-        raise TypeError(f"{name} is sparse, and sparse input is not supported; make it dense, as .toarray() does")
+    if is_sparse(x):
+        raise TypeError(f"{name} is sparse, and must be dense here; make it so, as .toarray() does")
+    if type(x).__module__.startswith(("cupyx.scipy.sparse", "jax.experimental.sparse")):
+        raise TypeError(f"{name} is a sparse {type(x).__name__}; k-means takes SciPy's sparse arrays, on the CPU")
     parts = x if isinstance(x, list | tuple) else [x]
     if any(isinstance(part, np.ma.MaskedArray) and np.any(part.mask) for part in parts):
         raise ValueError(f"{name} has masked values; fill them, or leave their rows out")
@@ -103,9 +113,11 @@ def real_array(x: object, name: str) -> tuple[Array, Library]:
     return array, library
 
 
-def points_of(x: object, name: str, *, batches: bool, copy: bool = False) -> Points:
+def points_of(x: Any, name: str, *, batches: bool, copy: bool = False, sparse: bool = False) -> Points:
     """Copies x only if asked to, or if the engine cannot read its type or its layout."""
-    array, library = real_array(x, name)
+    sparse = sparse and is_sparse(x)
+    array, library = (x, SCIPY) if sparse else real_array(x, name)
+    batches = batches and not sparse
     shape = tuple(array.shape)
     if len(shape) not in ((2, 3) if batches else (2,)):
         wanted = "(n, d) or (batch, n, d)" if batches else "(n, d)"
@@ -115,6 +127,11 @@ def points_of(x: object, name: str, *, batches: bool, copy: bool = False) -> Poi
         raise ValueError(f"{name} has the shape {shape}, so there is nothing to cluster or search")
     given = library.type_of(array)
     wanted = ENGINE_TYPES.get(given) or ("float32" if given.startswith("float8") else "float64")
+    if sparse:
+        real_array(np.empty(0, array.dtype), name)
+        wanted = "float64" if wanted == "float64" else "float32"
+        rows = array.tocsr()
+        return Points(rows if rows.dtype == wanted else rows.astype(wanted), library, wanted, given, None)
     if copy or wanted != given or not library.lies_in_rows(array):
         with library.working_on(array):
             array = library.converted(array, wanted)
@@ -125,7 +142,7 @@ def problems_of(x: object, name: str) -> list[Points]:
     """The tables of a list, which may differ in their row counts. It is empty if x is not a list of tables."""
     if not isinstance(x, list | tuple) or not x or getattr(x[0], "ndim", None) != 2:
         return []
-    problems = [points_of(part, f"{name}[{p}]", batches=False) for p, part in enumerate(x)]
+    problems = [points_of(part, f"{name}[{p}]", batches=False, sparse=True) for p, part in enumerate(x)]
     first = problems[0]
     for p, own in enumerate(problems):
         if own.array.shape[1] != first.array.shape[1]:
@@ -139,7 +156,7 @@ def weights_for_each(problems: list[Points], weights: Array, name: str) -> NDArr
     """One array for each problem, end to end."""
     if not isinstance(weights, list | tuple) or len(weights) != len(problems):
         raise ValueError(f"{name} must be a list of {len(problems)} arrays, one for each problem")
-    parts = [doubles_for(own, weights[p], f"{name}[{p}]", (len(own.array),)) for p, own in enumerate(problems)]
+    parts = [doubles_for(own, weights[p], f"{name}[{p}]", (own.n,)) for p, own in enumerate(problems)]
     return np.concatenate([library_of(part).to_numpy(part) for part in parts])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _engine
 from ._input import Points, doubles_for, exported, points_of, problems_of, weights_for_each
-from ._libraries import Array
+from ._libraries import Array, library_of
 from ._options import one_of, request_for, round_limit, whole
 
 MOST_PASSES = 10_000
@@ -30,7 +30,8 @@ class KMeansResult:
     ----------
     centroids : array of float64, (k, d)
     labels : array of int32, (n,)
-        Each point's nearest centroid. A tie goes to the lowest index. It is a list if the problems' row counts differ.
+        Each point's nearest centroid, unless sizes are bounded. A tie goes to the lowest index. It is a list if the
+        problems' row counts differ.
     inertia : float
         The weighted sum of the points' squared distances from their centroids.
     iterations : int
@@ -45,6 +46,8 @@ class KMeansResult:
         The engine's algorithm that made the rounds. No answer depends on it.
     device : str
         Where it ran: "cpu", or a card such as "cuda:0".
+    distances : array of float64, (n,), or None
+        Each point's distance from its own centroid, if `return_distances` asked for them.
     """
 
     centroids: Array
@@ -56,6 +59,7 @@ class KMeansResult:
     notices: list[Any]
     strategy: Any
     device: str
+    distances: Array | None = None
 
 
 class _Progress:
@@ -85,10 +89,15 @@ def options_of(
     return options
 
 
+def bound_sizes(options: _engine.Options, size_min: object, size_max: object) -> None:
+    options.size_min = 0 if size_min is None else whole("size_min, unless it is None,", size_min, 0, 2**63)
+    options.size_max = 0 if size_max is None else whole("size_max, unless it is None,", size_max, 1, 2**63)
+
+
 def sizes_of(x: Points | list[Points]) -> tuple[list[int], list[int], int]:
     """The batch's size, if it is one; the row count, or each problem's if those differ; and the column count."""
     if isinstance(x, list):
-        rows = [len(own.array) for own in x]
+        rows = [own.n for own in x]
         return [len(x)], rows if len(set(rows)) > 1 else rows[:1], x[0].array.shape[1]
     *batch, n, d = x.array.shape
     return batch, [n], d
@@ -103,6 +112,7 @@ def solve(
     device: object,
     n_threads: object,
     verbose: bool = False,
+    distances: bool = False,
 ) -> tuple[KMeansResult, Any]:
     """Returns arrays that `points.result` has yet to finish, and how many clusters got no point."""
     progress = _Progress() if verbose else None
@@ -113,13 +123,10 @@ def solve(
     if start is None and k > min(rows):
         where = f" of x[{rows.index(min(rows))}]" if len(rows) > 1 else ""
         raise ValueError(f"k = {k} must be from 1 to the n = {min(rows)} points{where}; choose another k")
-    shapes = {
-        "float64": (*batch, k, d),
-        "int32": (sum(rows),) if len(rows) > 1 else (*batch, *rows),
-        "int64": (*batch, k),
-    }
-    (centres, labels, counts), answer = zip(
-        *(points.output(shape, name) for name, shape in shapes.items()), strict=True
+    each_row = (sum(rows),) if len(rows) > 1 else (*batch, *rows)
+    shapes = [((*batch, k, d), "float64"), (each_row, "int32"), ((*batch, k), "int64"), (each_row, "float64")]
+    (centres, labels, counts, *squares), answer = zip(
+        *(points.output(*own) for own in shapes[: 3 + distances]), strict=True
     )
     tables = [(own.exported(), own.type) for own in problems]
     summaries, gpu = _engine.fit(tables, exported(start), exported(weights), options, answer, request, None)
@@ -132,7 +139,11 @@ def solve(
     if batch:
         inertia, iterations, converged = np.array(inertia), np.array(iterations), np.array(converged)
         strategy = list(strategy)
-    return KMeansResult(centres, labels, inertia, iterations, converged, counts, list(notices), strategy, place), unused
+    result = KMeansResult(centres, labels, inertia, iterations, converged, counts, list(notices), strategy, place)
+    if distances:
+        with points.library.working_on(points.array):
+            result = dataclasses.replace(result, distances=library_of(squares[0]).xp.sqrt(squares[0]))
+    return result, unused
 
 
 def kmeans(
@@ -149,6 +160,9 @@ def kmeans(
     restarts: int = 1,
     metric: Literal["euclidean", "cosine"] = "euclidean",
     integer_centroids: bool = False,
+    size_min: int | None = None,
+    size_max: int | None = None,
+    return_distances: bool = False,
     device: str = "auto",
     n_threads: int | None = None,
     verbose: bool = False,
@@ -158,8 +172,8 @@ def kmeans(
     Parameters
     ----------
     x : array, (n, d) or (batch, n, d); or a list of arrays, (n, d)
-        The points: an array of NumPy, PyTorch, CuPy or JAX, or a DataFrame. Each problem of a batch gets the answer
-        that it would get alone. The problems of a list may differ in n.
+        The points: an array of NumPy, PyTorch, CuPy or JAX, a DataFrame, or SciPy's sparse rows. Each problem of a
+        batch gets the answer that it would get alone. The problems of a list may differ in n.
     k : int
         The number of clusters.
     init : str or array, (k, d) or (batch, k, d)
@@ -181,6 +195,10 @@ def kmeans(
         With "cosine", the rows and the centroids are scaled to unit length.
     integer_centroids : bool
         Truncates each mean. The points must be whole numbers, and not negative.
+    size_min, size_max : int or None
+        Every cluster gets at least and at most so many points. They do not go with weights or sparse rows.
+    return_distances : bool
+        Whether the result has each point's distance from its own centroid.
     device : str
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. Points that
         are on a GPU stay there.
@@ -203,8 +221,9 @@ def kmeans(
     options.seed = whole("seed", seed, 0, 2**64 - 1)
     options.restarts = whole("restarts", restarts, 1)
     options.integer_centroids = bool(integer_centroids)
+    bound_sizes(options, size_min, size_max)
     problems = problems_of(x, "x")
-    points = problems[0] if problems else points_of(x, "x", batches=True)
+    points = problems[0] if problems else points_of(x, "x", batches=True, sparse=True)
     batch, rows, d = sizes_of(problems or points)
     start = None
     if isinstance(init, str):
@@ -216,11 +235,19 @@ def kmeans(
     elif weights is not None:
         weights = doubles_for(points, weights, "weights", (*rows,), (*batch, *rows))
     result, _ = solve(
-        problems or points, options, start, weights, device=device, n_threads=n_threads, verbose=bool(verbose)
+        problems or points,
+        options,
+        start,
+        weights,
+        device=device,
+        n_threads=n_threads,
+        verbose=bool(verbose),
+        distances=bool(return_distances),
     )
-    names = ["centroids", "labels", "counts"] + (["inertia", "iterations", "converged"] if batch else [])
+    by_row = ["labels", "distances"] if return_distances else ["labels"]
+    names = ["centroids", "counts", *by_row] + (["inertia", "iterations", "converged"] if batch else [])
     arrays = {name: points.result(getattr(result, name)) for name in names}
     if len(rows) > 1:
-        ends = itertools.accumulate(rows, initial=0)
-        arrays["labels"] = [arrays["labels"][first:end] for first, end in itertools.pairwise(ends)]
+        spans = list(itertools.pairwise(itertools.accumulate(rows, initial=0)))
+        arrays |= {name: [arrays[name][first:end] for first, end in spans] for name in by_row}
     return dataclasses.replace(result, **arrays)

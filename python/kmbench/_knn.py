@@ -20,7 +20,7 @@ def require_memory(size: int, what: str, remedy: str) -> None:
 
 
 def require_room_for(queries: Points, k: int) -> None:
-    require_memory(ANSWER_BYTES * len(queries.array) * k, "the answer", "give fewer queries at a time")
+    require_memory(ANSWER_BYTES * queries.n * k, "the answer", "give fewer queries at a time")
 
 
 def request_to(index: _engine.Index, queries: Points) -> _engine.Request:
@@ -42,8 +42,8 @@ def _mask_for(points: Points, mask: Array) -> NDArray[np.uint8]:
     array, library = real_array(mask, "mask")
     if library.type_of(array) != "bool":
         raise TypeError(f"mask holds {array.dtype}, and must hold a boolean for each row of x")
-    if tuple(array.shape) != (len(points.array),):
-        raise ValueError(f"mask has the shape {tuple(array.shape)}, and must have ({len(points.array)},)")
+    if tuple(array.shape) != (points.n,):
+        raise ValueError(f"mask has the shape {tuple(array.shape)}, and must have ({points.n},)")
     return np.ascontiguousarray(library.to_numpy(array)).view(np.uint8)
 
 
@@ -99,7 +99,7 @@ def knn(
         raise ValueError(f"k = {k} is too many: x has {n} rows{', and none is its own neighbour' * (queries is None)}")
     require_room_for(asked, k)
     request = request_for(asked if points.gpu is None else points, device, n_threads)
-    expected = k, 0 if queries is None else len(asked.array)
+    expected = k, 0 if queries is None else asked.n
     index = _engine.Index(points.exported(), points.type, chosen, exported(allowed), expected, request)
     distances, indices = nearest(index, asked, k, own=queries is None)
     return asked.like(distances), asked.like(indices)

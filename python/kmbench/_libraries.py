@@ -116,10 +116,23 @@ class NumPy(Library):
         return _engine.Array(x.view(np.uint16) if x.dtype.kind == "V" else x)  # NumPy cannot export bfloat16
 
 
+class SciPy(Library):
+    """A table in CSR, whose answers are NumPy's."""
+
+    def converted(self, x: Array, type_name: str) -> Array:
+        return x.astype(type_name)
+
+    def exported(self, x: Array) -> _engine.Array:
+        index_type = np.int32 if x.indices.dtype == x.indptr.dtype == np.int32 else np.int64
+        types = zip((x.data, x.indices, x.indptr), (x.dtype.name, index_type, index_type), strict=True)
+        arrays = [np.require(array, own_type, ["C", "A"]) for array, own_type in types]
+        return _engine.Array(arrays[0], arrays[1], arrays[2], x.shape[1], arrays)
+
+
 class Torch(Library):
     def adopt(self, x: Array) -> Array:
         if x.layout != self.xp.strided or x.is_nested or x.is_quantized:
-            raise TypeError("sparse, nested and quantized tensors are not supported; make a plain dense one")
+            raise TypeError("sparse, nested and quantized tensors are not supported; make a dense one, or SciPy's CSR")
         if not (x.is_cpu or (x.is_cuda and not self.xp.version.hip)):
             raise TypeError(f"the tensor is on {x.device}; move it to the CPU or to an NVIDIA GPU")
         return x.detach().resolve_neg() if x.requires_grad or x.is_neg() else x
@@ -242,6 +255,7 @@ class Jax(Library):
 
 
 NUMPY = NumPy()
+SCIPY = SciPy()
 
 
 @functools.lru_cache(64)

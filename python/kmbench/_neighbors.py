@@ -237,8 +237,8 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
     ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]:
         queries, radius = self._queries(X), self.radius if radius is None else radius
         each = None if np.ndim(radius) == 0 else np.array([_radius(own) for own in np.ravel(radius).tolist()])
-        if each is not None and len(each) != len(queries.array):
-            raise ValueError(f"radius has {len(each)} values for {len(queries.array)} queries")
+        if each is not None and len(each) != queries.n:
+            raise ValueError(f"radius has {len(each)} values for {queries.n} queries")
         limit = _radius(radius if each is None else each.max())
         index = self._own_index()
         view = None if X is None else queries.exported()

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from . import _engine
 from ._input import Points
+from ._libraries import SCIPY
 
 T = TypeVar("T")
 
@@ -55,7 +56,11 @@ def request_for(
     if not named:
         raise ValueError(f"device is {device!r}; choose 'auto', 'cpu', 'cuda', or a card such as 'cuda:1'")
     (backend, gpu), stream, scratch = named, 0, None
-    if (holder := points.gpu) is not None:
+    if points.library is SCIPY:
+        if backend is _engine.Backend.cuda:
+            raise ValueError(f"sparse rows are clustered on the CPU, and device is {device!r}; use 'auto' or 'cpu'")
+        backend = _engine.Backend.cpu
+    elif (holder := points.gpu) is not None:
         if backend is _engine.Backend.cpu or gpu not in (None, holder):
             raise ValueError(f"the points are on cuda:{holder}, and device is {device!r}; move them, or use 'auto'")
         backend, gpu = _engine.Backend.cuda, holder

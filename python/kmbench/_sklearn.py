@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._input import Points, points_of, refuse_sparse_or_masked
+from ._input import Points, is_sparse, points_of, refuse_sparse_or_masked
 from ._libraries import NUMPY, library_of
 
 try:
@@ -19,6 +19,9 @@ __all__ = ["base", "exceptions", "names_in", "neighbors", "new_samples_of", "sam
 
 
 def samples_of(X: Any, *, copy: bool = False) -> Points:
+    if is_sparse(X):
+        checked = X if X.ndim == 2 and 0 not in X.shape else validation.check_array(X, accept_sparse=True)
+        return points_of(checked, "X", batches=False, sparse=True)
     refuse_sparse_or_masked(X, "X")
     if isinstance(X, np.ndarray):
         usual = X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufV"

@@ -51,6 +51,9 @@ class Shape:
     tol: float = 0.0
     fit: str = "rounds"  # or a whole fit, with a start of the solver's own: "seeded", or "defaults" to stop as it likes
     batch: int = 1  # the points are so many problems, one after another
+    size_min: int = 0  # of the clusters, in a whole fit; 0 is no bound
+    size_max: int = 0
+    sparse: bool = False  # load() makes the points sparse rows
     init: str = "auto"  # with the seed, how the engine starts a whole fit
     seed: int = 1
     n_queries: int = 0  # of a search; with none, the points are the queries

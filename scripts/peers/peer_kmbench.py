@@ -7,7 +7,7 @@ import kmbench
 import numpy as np
 from kmbench_worker import Array, Clusters, Declined, Neighbours, Shape, Solver
 from peer_ceilings import host_ceilings
-from peer_support import Index, Model, answer_bytes
+from peer_support import Index, Model, answer_bytes, sparse_rows
 
 ceilings_for = cache(host_ceilings)
 
@@ -30,7 +30,8 @@ class Package(Solver):
 
     def load(self) -> None:
         job = self.job
-        self.points, self.start = self.placed(job.points), self.placed(job.start)
+        self.points = sparse_rows(job.points) if job.sparse else self.placed(job.points)
+        self.start = self.placed(job.start)
         self.weights = None if job.weights is None else self.placed(job.weights)
         self.queries = None if job.queries is None else self.placed(job.queries)
         self.where: dict[str, Any] = {"device": self.device, "n_threads": job.threads}
@@ -40,21 +41,24 @@ class Package(Solver):
 
 class Clustering(Package, Model):
     summary = "the Python package on NumPy arrays: KMeans for a default fit, and otherwise kmeans"
-    supports = ("fit", "batch", "weights", "call", "tol", "empty")
+    supports = ("fit", "batch", "weights", "call", "tol", "empty", "size_min", "size_max", "sparse")
     calls = ("fit", "predict", "transform")
 
     @classmethod
     def offer(cls, shape: Shape) -> int:
         if shape.fit != "rounds" and shape.call != "fit":
             raise Declined("it makes whole fits only as calls")
+        if shape.sparse and cls.device != "cpu":
+            raise Declined("sparse rows are clustered on the CPU")
         if shape.fit == "defaults" and shape.batch > 1:
             raise Declined("KMeans takes no batch")
         return 2 * shape.n * (shape.d + 16)
 
     def train(self) -> None:
         job = self.job
+        bounds: dict[str, Any] = {"size_min": job.size_min or None, "size_max": job.size_max or None}
         if job.fit == "defaults":
-            model = kmbench.KMeans(job.k, max_iter=job.max_iter, random_state=job.seed, **self.where)
+            model = kmbench.KMeans(job.k, max_iter=job.max_iter, random_state=job.seed, **bounds, **self.where)
             model.fit(self.points, sample_weight=self.weights)
             self.found = model.cluster_centers_, model.labels_, model.n_iter_
             return
@@ -64,7 +68,7 @@ class Clustering(Package, Model):
             weights = None if weights is None else weights.reshape(job.batch, -1)
         rules: dict[str, Any] = {"max_iter": job.max_iter, "tol": job.tol, "empty": job.empty, "seed": job.seed}
         init = self.start if job.fit == "rounds" else job.init
-        result = kmbench.kmeans(points, job.k, init=init, weights=weights, **rules, **self.where)
+        result = kmbench.kmeans(points, job.k, init=init, weights=weights, **rules, **bounds, **self.where)
         self.found = result.centroids, result.labels, result.iterations
 
     def trained(self) -> Clusters:

@@ -7,7 +7,7 @@ import sklearn
 import sklearn.cluster
 import sklearn.neighbors
 from kmbench_worker import Array, Clusters, Declined, Neighbours, Shape
-from peer_support import FEW_QUERIES, Index, Model, all_pairs, answer_bytes
+from peer_support import FEW_QUERIES, Index, Model, all_pairs, answer_bytes, sparse_rows
 
 # kmbench has checked the input, and no other implementation checks it again.
 sklearn.set_config(assume_finite=True)
@@ -20,7 +20,7 @@ def real_bytes(shape: Shape) -> int:
 class Lloyd(Model):
     source = f"scikit-learn {sklearn.__version__}"
     summary = "KMeans, Lloyd's algorithm"
-    supports: ClassVar[tuple[str, ...]] = ("fit", "weights", "call")
+    supports: ClassVar[tuple[str, ...]] = ("fit", "weights", "call", "sparse")
     calls: ClassVar[tuple[str, ...]] = ("fit", "predict", "transform")
     algorithm: ClassVar[str] = "lloyd"
 
@@ -39,9 +39,12 @@ class Lloyd(Model):
         model.fit(points, sample_weight=weights)
         return Clusters(model.cluster_centers_, model.labels_, model.n_iter_)
 
+    def load(self) -> None:
+        self.points = sparse_rows(self.job.points) if self.job.sparse else self.job.points
+
     def train(self) -> None:
         # Whole numbers go in as they are, and it makes them float64. In float32 its sums of many pixels go wrong.
-        self.answer = self.fit(self.job.points, self.job.weights)
+        self.answer = self.fit(self.points, self.job.weights)
 
     def trained(self) -> Clusters:
         return self.answer

@@ -1,5 +1,6 @@
 """What several adapters share."""
 
+import importlib
 from abc import abstractmethod
 from typing import Any, ClassVar
 
@@ -87,6 +88,10 @@ def e_means_settings(shape: Shape, law: str) -> dict[str, Any]:
     if shape.fit == "defaults":
         return {"batch_law": law} if law == "quality" else {}
     return {"batch_law": law, "nepochs": shape.max_iter}
+
+
+def sparse_rows(points: Array) -> Any:
+    return importlib.import_module("scipy.sparse").csr_array(points)
 
 
 def float32_copy_bytes(shape: Shape) -> int:

@@ -44,6 +44,9 @@ PEERS = {
     "e-means-gpu": Peer("peer_emeans_gpu", "EMeans", FAISS | TORCH, gpu=True),
     "e-means-gpu-quality": Peer("peer_emeans_gpu", "EMeansQuality", FAISS | TORCH, gpu=True),
     "ckwrap": Peer("peer_ckwrap", "Ckwrap", {"ckwrap": "ckwrap"}),
+    "k-means-constrained": Peer(
+        "peer_constrained", "Constrained", {"k_means_constrained": "k-means-constrained"}, pinned=False
+    ),
     "opencv": Peer("peer_opencv", "OpenCV", {"cv2": "opencv-python-headless"}),
     "mlpack": Peer("peer_mlpack", "Hamerly", MLPACK),
     "mlpack-elkan": Peer("peer_mlpack", "Elkan", MLPACK),

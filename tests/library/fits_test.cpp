@@ -195,6 +195,33 @@ TEST_P(Fits, ABatchNamesItsFirstBadProblemAndCanBeCancelled) {
   EXPECT_TRUE(fit_batch(context(), {}, {.k = 1}).empty());
 }
 
+TEST_P(Fits, SparseRowsAreForTheCpuAndGiveTheBitsOfDenseOnes) {
+  const std::vector<float> dense{0, 1, 0, 0, 0, 0, 5, 0, 2, 4, 0, 2};
+  const std::vector<float> values{1, 2, 5, 1, 2, 3};
+  const std::vector<std::int32_t> columns{1, 2, 0, 0, 2, 0};
+  const std::vector<std::int32_t> row_starts{0, 1, 1, 3, 6};
+  const MatrixView rows = csr_view(values, columns, row_starts, 3);
+  const FitOptions options{.k = 2, .init = "first", .with_distances = true};
+  const Fit found = fit(PreparedData(Context(), rows), options);
+  const Fit expected = fit(prepared(points_of(dense, 3)), options);
+  EXPECT_TRUE(same_bits(found, expected));
+  EXPECT_EQ(found.squared_distances, (std::vector<double>(4, 0.25)));
+  EXPECT_EQ(expected.squared_distances, found.squared_distances);
+  EXPECT_TRUE(refuses("only k-means", [&] { nearest(PreparedData(Context(), rows)); }));
+  if (GetParam() == Backend::cuda) {
+    EXPECT_TRUE(refuses("on the CPU", [&] { const PreparedData data(context(), rows); }));
+  }
+}
+
+TEST_P(Fits, BoundedSizesGiveOneAnswerOnAnyBackend) {
+  const Sample sample = sample_of<float>(1000, 9);
+  const FitOptions options{.k = 40, .size_min = 24, .size_max = 26};
+  const Fit found = fit(prepared(sample.points), options);
+  EXPECT_TRUE(same_bits(found, fit(PreparedData(Context({.threads = 1}), view_of(sample.points)), options)));
+  EXPECT_GE(std::ranges::min(found.counts), 24U);
+  EXPECT_LE(std::ranges::max(found.counts), 26U);
+}
+
 TEST_P(Fits, InLittleMemoryChunksGiveTheSameBits) {
   for (const Sample& sample : {sample_of<float>(1'200'007, 2), sample_of<Float16>(40'009, 130)}) {
     const std::vector<double> weights = cycle_of({0.7, 0, 3}, sample.points.n);

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 import sklearn.cluster
 from kmbench import KMeans
 from scipy.spatial.distance import cdist
@@ -156,12 +155,6 @@ def test_a_failed_fit_leaves_the_estimator_as_it_was():
         model.fit(bad)
     assert pickle.dumps(model) == before
     assert not hasattr(model.fit(blobs()), "feature_names_in_")
-
-
-@pytest.mark.parametrize("method", ["fit", "predict", "transform", "score"])
-def test_sparse_input_is_refused(method):
-    with pytest.raises(TypeError, match=r"sparse input is not supported.*toarray"):
-        getattr(KMeans(2).fit(blobs()), method)(scipy.sparse.csr_array(blobs()))
 
 
 @pytest.mark.parametrize(

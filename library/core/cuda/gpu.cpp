@@ -99,6 +99,7 @@ bool Gpu::launches_early(const void* kernel) {
 }
 
 std::unique_ptr<engine::Prepared> Gpu::prepare(const MatrixView& view, int threads) {
+  if (view.is_sparse()) throw InputError("sparse rows are clustered on the CPU; use a context with Backend::cpu");
   return engine::gpu::prepare_points(*this, view, threads);
 }
 

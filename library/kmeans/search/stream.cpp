@@ -41,7 +41,7 @@ bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool mo
   const std::size_t k = model.k;
   const std::size_t n = rows.shape().n;
   const std::size_t d = rows.shape().d;
-  if (!search::can_take(d, k)) return false;
+  if (rows.sparse() != nullptr || !search::can_take(d, k)) return false;
   RowKernels& kernels = rows.kernels();
   const Points centres{model.centres, Element::float64, k, d};
   const std::vector<ColumnRange> columns = ranges_with(rows, model);
@@ -137,6 +137,7 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
   const Points& points = batch.state().points();
   if (options.integer_centroids)
     throw InputError("running means cannot be whole numbers; leave out the integer centroids");
+  if (options.bounds_sizes()) throw InputError("a stream's clusters have no bounds on their size; leave those out");
   FitOptions labelling = options;
   labelling.max_iter = 0;
   const Shape shape = validate_fit(points, labelling, context.threads(options.threads), 0, points.n);
@@ -148,6 +149,7 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
   require_places(context, options, output, shape, output.labels.data != nullptr);
   JobRows rows(context, batch.state(), {options.weights, options.weights_memory}, options.metric, shape.threads);
   RowKernels& kernels = rows.kernels();
+  if (rows.sparse() != nullptr) require_sparse_fit(rows, options, shape.k);
 
   const Start start = start_of(rows, labelling, 0);
   const Buffer centres = working_centres(kernels, points_of(start.view(), shape.d), start.memory, rows.is_cosine());
