@@ -73,6 +73,7 @@ class Elkan(Lloyd):
 
 
 class MiniBatch(Lloyd):
+    supports = ("fit", "weights", "call")
     summary = "MiniBatchKMeans; a round is a pass over the points"
     promise = "approximate"
     calls = ("defaults",)

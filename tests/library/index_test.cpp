@@ -105,7 +105,7 @@ TEST_P(Indexes, BadQuestionsAreNamed) {
   EXPECT_TRUE(refuses("no queries", ask({}, 2, 1)));
   EXPECT_TRUE(refuses("row 2, column 1 of the queries", ask({1, 2, NAN, 3}, 2, 1)));
   EXPECT_TRUE(refuses("row 2 of the queries", ask({1, 2, 0, 0}, 2, 1)));
-  EXPECT_TRUE(refuses("choose one of tree, int8", [&] { index_of(points.points, {.strategy = "grid"}); }));
+  EXPECT_TRUE(refuses("tree, int8", [&] { index_of(points.points, {.strategy = "grid"}); }));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Indexes, testing::Values(Backend::cpu, Backend::cuda));

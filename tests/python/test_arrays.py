@@ -110,6 +110,6 @@ def test_a_dataframe_of_mixed_columns():
         kmbench.kmeans(table, 4)
 
 
-def test_sparse_input_is_refused():
-    with pytest.raises(TypeError, match="sparse input is not supported"):
-        kmbench.kmeans(pytest.importorskip("scipy.sparse").eye(9, format="csr"), 2)
+def test_a_sparse_start_is_refused():
+    with pytest.raises(TypeError, match="init is sparse"):
+        kmbench.kmeans(np.eye(9), 9, init=pytest.importorskip("scipy.sparse").eye(9, format="csr"))

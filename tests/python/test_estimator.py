@@ -18,8 +18,11 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils import estimator_checks
 from support import DEVICES, blobs
 
-# scikit-learn's own KMeans is excused this one too.
-EXCUSED = {"check_sample_weight_equivalence_on_dense_data": "a start drawn by weight is not that of repeated rows"}
+# scikit-learn's own KMeans is excused these too.
+EXCUSED = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "a start drawn by weight is not that of repeated rows"
+    for kind in ("dense", "sparse")
+}
 
 
 @estimator_checks.parametrize_with_checks([KMeans(), KMeans(2, n_init=2)], expected_failed_checks=lambda _: EXCUSED)

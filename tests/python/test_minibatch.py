@@ -11,7 +11,10 @@ from kmbench import MiniBatchKMeans
 from sklearn.utils import estimator_checks
 from support import DEVICES, blobs
 
-EXCUSED = {"check_sample_weight_equivalence_on_dense_data": "a start drawn by weight is not that of repeated rows"}
+EXCUSED = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "a start drawn by weight is not that of repeated rows"
+    for kind in ("dense", "sparse")
+}
 
 
 def fed(model, x, size=500, **options):

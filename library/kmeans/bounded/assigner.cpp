@@ -198,15 +198,19 @@ class BoundedAssigner final : public Assigner {
     const std::vector<std::uint8_t> places = cheapest_assignment(choices_, bounds_, prices_, rows_.threads());
     double total = 0;
     double saved = 0;
-    double changed = 0;
+    double noise = 0;
+    const double rounding = mean_rounding(rows_.is_cosine() ? Metric::cosine : Metric::euclidean);
+    std::vector<double> blurs(job_.k);
+    for (std::size_t j = 0; j < job_.k; ++j)
+      blurs[j] = squared_length(&job_.host_centres()[j * job_.points.d], job_.points.d, rounding);
     for (std::size_t i = 0; i < n_; ++i) {
       const std::size_t before = place_of_label(i);
       total += cost(i, before);
-      changed += places[i] != before ? cost(i, before) : 0;
+      noise += places[i] != before ? 0x1p-40 * cost(i, before) + blurs[labels_[i]] : 0;
       saved += cost(i, before) - cost(i, places[i]);
     }
-    // Points that tie could otherwise change places for ever.
-    if (saved <= 0x1p-40 * changed) return 0;
+    // Points that tie, but for the rounding of costs and means, could otherwise change places for ever.
+    if (saved <= noise) return 0;
     for (std::size_t i = 0; i < n_; ++i) labels_[i] = list_of(i)[places[i]];
     return saved / total;
   }
