@@ -130,7 +130,10 @@ class PricedPass {
     while (back_ > front_ && wins_at(queue_[back_].wins_from)) wins = queue_[back_--].wins_from;
     std::uint32_t loses = std::max(queue_[back_].wins_from, start);
     // It usually wins soon after the last in the queue, or not at all.
-    if (wins > losses_.size() && !wins_at(--wins)) return;
+    if (wins > losses_.size()) {
+      --wins;
+      if (!wins_at(wins)) return;
+    }
     for (std::uint32_t step = 4; loses + step < wins; loses += step, step *= 4) {
       if (!wins_at(loses + step)) continue;
       wins = loses + step;

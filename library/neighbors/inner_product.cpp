@@ -66,7 +66,7 @@ std::vector<double> squared_lengths(const Points& points, int threads) {
 /// In host memory.
 struct ProductIndex::Request {
   Points queries;
-  std::size_t k;
+  std::size_t k = 0;
   NearestAnswer answer;
 
   void read(std::size_t query, double* values) const {

@@ -235,11 +235,12 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
     def _search_within(
         self, X: Array | None, radius: Array | None
     ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]:
-        queries, radius = self._queries(X), self.radius if radius is None else radius
-        each = None if np.ndim(radius) == 0 else np.array([_radius(own) for own in np.ravel(radius).tolist()])
+        queries = self._queries(X)
+        given: Any = self.radius if radius is None else radius
+        each = None if np.ndim(given) == 0 else np.array([_radius(own) for own in np.ravel(given).tolist()])
         if each is not None and len(each) != queries.n:
             raise ValueError(f"radius has {len(each)} values for {queries.n} queries")
-        limit = _radius(radius if each is None else each.max())
+        limit = _radius(given if each is None else each.max())
         index = self._own_index()
         view = None if X is None else queries.exported()
         distances, indices, starts = index.search_within(view, queries.type, limit, request_to(index, queries))

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import kmbench
 import numpy as np
+from kmbench import KMeans, NearestNeighbors  # so that no timed call imports scikit-learn
 from kmbench_worker import Array, Clusters, Declined, Neighbours, Shape, Solver
 from peer_ceilings import host_ceilings
 from peer_support import Index, Model, answer_bytes, sparse_rows
@@ -58,7 +59,7 @@ class Clustering(Package, Model):
         job = self.job
         bounds: dict[str, Any] = {"size_min": job.size_min or None, "size_max": job.size_max or None}
         if job.fit == "defaults":
-            model = kmbench.KMeans(job.k, max_iter=job.max_iter, random_state=job.seed, **bounds, **self.where)
+            model = KMeans(job.k, max_iter=job.max_iter, random_state=job.seed, **bounds, **self.where)
             model.fit(self.points, sample_weight=self.weights)
             self.found = model.cluster_centers_, model.labels_, model.n_iter_
             return
@@ -79,7 +80,7 @@ class Clustering(Package, Model):
     def hold(self, centres: Array) -> None:
         if self.job.call != "fit":  # each centre is the mean of itself
             rows = self.placed(centres)
-            self.model = kmbench.KMeans(self.job.k, init=rows, max_iter=1, empty="keep", **self.where).fit(rows)
+            self.model = KMeans(self.job.k, init=rows, max_iter=1, empty="keep", **self.where).fit(rows)
 
     def predict(self) -> Any:
         if self.job.call == "predict":
@@ -99,7 +100,7 @@ class Search(Package, Index):
         return shape.n * (10 * shape.d + 32) + answer_bytes(shape)
 
     def build(self) -> None:
-        self.model = kmbench.NearestNeighbors(self.job.k, **self.where).fit(self.points)
+        self.model = NearestNeighbors(self.job.k, **self.where).fit(self.points)
 
     def search(self) -> None:
         self.distances, self.indices = self.model.kneighbors(self.queries)
