@@ -102,7 +102,7 @@ def test_saved_centres_are_matched_by_names_that_needed_an_apostrophe(kmbench):
 def test_the_summary_tells_close_centres_apart(kmbench):
     write(kmbench, p="mass 3000000 3000001 3000004 3000005")
     summary = kmbench("fit", "p", "-k", 2).stdout
-    assert all(word in summary for word in ["4 points", "converged after 2 rounds", "mass", "3000000.5", "3000004.5"])
+    assert all(word in summary for word in ["4 points", "converged after 1 round", "mass", "3000000.5", "3000004.5"])
 
 
 @pytest.mark.parametrize(

@@ -132,6 +132,14 @@ def test_fit_across_ranks_is_fit(kmbench, n):
     assert (kmbench.path / not_utf8).read_text() == (kmbench.path / "alone.txt").read_text()
 
 
+@pytest.mark.parametrize("decimals", [2, 9])
+def test_ranks_find_the_optimum_that_one_process_finds(kmbench, decimals):
+    np.save(kmbench.path / "x.npy", np.sort(np.random.default_rng(1).standard_t(3, (210_000, 1)), 0).round(decimals))
+    options = ["-k", "9", "--max-iter", "0", "--json"]
+    alone = json.loads(kmbench("fit", "x.npy", *options).stdout)
+    assert json.loads(fit_on(kmbench, 3, *options).stdout) == alone | {"impl": "tuned-mpi"}
+
+
 def test_ranks_exclude_columns_and_refuse_what_needs_the_whole_table(kmbench):
     np.save(kmbench.path / "x.npy", np.array([[1, np.nan], [3, 0]]))
     assert json.loads(fit_on(kmbench, 2, "-k", "1", "--exclude", "2", "--json").stdout)["centroids"] == [[2]]
