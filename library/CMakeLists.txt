@@ -24,7 +24,7 @@ endif()
 
 file(GLOB kernels CONFIGURE_DEPENDS core/cuda/*.cu distance/cuda/*.cu kmeans/*/*.cu neighbors/*.cu)
 target_sources(kmbench_engine PRIVATE ${kernels})
-kmbench_unity(kmbench_engine cuda core/cuda/*.cpp kmeans/cuda/*.cpp neighbors/cuda.cpp)
+kmbench_unity(kmbench_engine cuda core/cuda/*.cpp kmeans/cuda/*.cpp kmeans/stack/*.cpp neighbors/cuda.cpp)
 architectures_without(machine_code -virtual)
 architectures_without(ptx -real)
 file(CONFIGURE OUTPUT architectures.hpp @ONLY CONTENT [[

@@ -15,7 +15,7 @@ add_test(NAME unit COMMAND kmbench-tests --gtest_brief=1 --gtest_filter=-$<$<BOO
 set_tests_properties(unit PROPERTIES ENVIRONMENT "${environment}")
 
 add_executable(library-tests)
-kmbench_unity(library-tests library library/centres_test.cpp library/engine_test.cpp library/fits_test.cpp library/half_test.cpp library/index_test.cpp
+kmbench_unity(library-tests library library/batch_test.cpp library/centres_test.cpp library/engine_test.cpp library/fits_test.cpp library/half_test.cpp library/index_test.cpp
               library/search_test.cpp)
 if(NOT missing_CUDA)
   kmbench_unity(library-tests library library/cuda_test.cpp)

@@ -194,6 +194,15 @@ std::vector<ConformanceCase> option_kmeans_cases() {
   // A bisection, and then more centres than `cells` takes.
   add({blobs, {50'021, 3, 1500, float32, false, 2}, plain, real, seeded, true, automatic});
   add({duplicates, {6007, 2, 2100, float64, false, 2}, usual, none, seeded, false, automatic});
+
+  // Batches, from the starts that a GPU chooses for all the problems at once.
+  for (std::size_t count = 0; count < 48; ++count) {
+    OptionsDraw draw = draw_options(all.size() + 1);
+    draw.settings = {FitScope::seeded, 3};
+    draw.shape.n *= draw.settings.batch;
+    draw.start = std::array{automatic, random, first}.at(count % 3);
+    add(draw);
+  }
   return all;
 }
 

@@ -132,6 +132,9 @@ class KMBENCH_API NearestIndex {
   /// For each query, k points. The queries may have any element type. On a GPU they may be in either memory.
   [[nodiscard]] NearestResult search(const MatrixView& queries, std::size_t k) const;
 
+  /// The same, into the caller's arrays of k for each query. With null, the points are the queries.
+  void search(const MatrixView* queries, std::size_t k, const NearestAnswer& answer, Memory memory) const;
+
   /// For each point or query, all whose reported distance is at most the radius. It takes any metric but the inner
   /// product, and throws InputError once it has found over `most_radius_neighbours`.
   [[nodiscard]] RadiusResult search_within(double radius) const;

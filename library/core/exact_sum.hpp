@@ -213,8 +213,9 @@ struct WideSum {
     for (std::size_t at = 0; at < limbs.size(); ++at) limbs[at] += other.limbs[at];
   }
 
-  [[nodiscard]] double rounded() const {
-    return round_limbs(reinterpret_cast<const std::int64_t*>(limbs.data()), 1, {max_limbs, 32}, -1074);
+  [[nodiscard]] double rounded() const { return rounded(reinterpret_cast<const std::int64_t*>(limbs.data())); }
+  KMBENCH_HOST_DEVICE static double rounded(const std::int64_t* all) {
+    return round_limbs(all, 1, {max_limbs, 32}, -1074);
   }
 };
 

@@ -11,13 +11,13 @@ namespace kmbench {
 /// parallel, and a smaller table is the start of a larger one.
 class Random {
  public:
-  explicit Random(std::uint64_t seed, std::uint64_t stream = 0) : state_(mix(mix(seed + golden) + stream)) {}
+  constexpr explicit Random(std::uint64_t seed, std::uint64_t stream = 0) : state_(mix(mix(seed + golden) + stream)) {}
 
   std::uint64_t bits() { return mix(state_ += golden); }
   /// In [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
   /// What `uniform` would return after so many more calls.
-  [[nodiscard]] double uniform_after(std::uint64_t calls) const {
+  [[nodiscard]] constexpr double uniform_after(std::uint64_t calls) const {
     return static_cast<double>(static_cast<std::int64_t>(mix(state_ + (calls + 1) * golden) >> 11)) * 0x1p-53;
   }
   /// In [0, count).
@@ -39,7 +39,7 @@ class Random {
  private:
   static constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
 
-  static std::uint64_t mix(std::uint64_t z) {
+  static constexpr std::uint64_t mix(std::uint64_t z) {
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
     z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
     return z ^ (z >> 31);

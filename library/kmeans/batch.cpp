@@ -1,13 +1,16 @@
-// Many problems of one width. Each is a `fit` of its own, on one of several contexts that run side by side: a thread
-// each on the CPU, and a thread and a stream each on a GPU.
+// Many problems of one width. A GPU fits small ones together (stack/). Each of the others is a `fit` of its own, on one
+// of several contexts that run side by side: a thread each on the CPU, and a thread and a stream each on a GPU.
 #include <fmt/core.h>
 
 #include <atomic>
 #include <thread>
 
+#include <cstring>
+#include "library/core/cuda/card.hpp"
 #include "library/core/slices.hpp"
 #include "library/core/trace.hpp"
 #include "library/kmeans/fit.hpp"
+#include "library/kmeans/stack/stack.hpp"
 #include "library/kmeans/strategy.hpp"
 
 namespace kmbench {
@@ -45,7 +48,7 @@ struct Batch {
   std::span<const MatrixView> problems;
   std::vector<std::size_t> first_rows{0};  ///< of each problem among all the rows, and then their number
   Shape largest{};
-  std::function<FitOutput(std::size_t)> output_of{};
+  FitOutput output{};
   std::vector<std::optional<FitSummary>> summaries;
 
   /// Throws InputError unless the options suit every problem's size.
@@ -73,6 +76,16 @@ struct Batch {
   void solve(const Context& context, std::size_t p, const FitOptions& options) {
     summaries[p] = naming_problem<Declined>(
         p, [&] { return fit(PreparedData(context, problems[p]), options_for(p, options), output_of(p)); });
+  }
+
+  [[nodiscard]] FitOutput output_of(std::size_t p) const {
+    return {output.centres + p * largest.k * largest.d, rows_of(output.labels, first_rows[p], problems[p].n),
+            output.counts + p * largest.k, output.memory,
+            output.squared_distances != nullptr ? output.squared_distances + first_rows[p] : nullptr};
+  }
+
+  [[nodiscard]] std::size_t unsolved() const {
+    return static_cast<std::size_t>(std::ranges::count(summaries, false, &std::optional<FitSummary>::has_value));
   }
 
  private:
@@ -104,11 +117,12 @@ void fit_side_by_side(ContextState& context, std::size_t count, Batch& batch, Fi
   const std::vector<Context> lanes = context.lanes(count);
   options.threads = 1;
   std::atomic<std::size_t> next = 0;
-  std::atomic<std::size_t> solved = 0;
+  std::atomic<std::size_t> solved = problems.size() - batch.unsolved();
   std::exception_ptr cancelled;
   const std::thread::id caller = std::this_thread::get_id();
   for_slices(Team(static_cast<int>(count)), count, [&](std::size_t lane, std::size_t /*first*/, std::size_t /*last*/) {
     for (std::size_t p = next++; p < problems.size(); p = next++) {
+      if (batch.summaries[p]) continue;
       bool begun = false;
       try {
         if (std::this_thread::get_id() == caller) context.report({.problems = solved});
@@ -129,7 +143,11 @@ std::vector<FitSummary> solve_batch(const Context& context, Batch& batch, const 
   const ContextState::Lock lock(state);
   const TraceRange range("batch");
   state.report({});
-  if (const std::size_t count = lane_count(state, batch.largest, batch.problems.size()); count > 1)
+  if constexpr (built_with_cuda) {
+    if (state.backend() == Backend::cuda)
+      gpu::fit_stacked(state, batch.problems, options, batch.largest.k, batch.output, batch.summaries);
+  }
+  if (const std::size_t count = lane_count(state, batch.largest, batch.unsolved()); count > 1)
     fit_side_by_side(state, count, batch, options);
   std::vector<FitSummary> all;
   for (std::size_t p = 0; p < batch.problems.size(); ++p) {
@@ -154,24 +172,29 @@ std::vector<FitSummary> fit_batch(const Context& context, std::span<const Matrix
         fmt::format("the output has {} labels, and the batch {} points", output.labels.n, batch.first_rows.back()));
   if (output.centres == nullptr || output.labels.data == nullptr || output.counts == nullptr)
     throw InputError("one of the output's addresses is null");
-  const Shape& shape = batch.largest;
-  batch.output_of = [&](std::size_t p) {
-    return FitOutput{output.centres + p * shape.k * shape.d,
-                     engine::rows_of(output.labels, batch.first_rows[p], problems[p].n), output.counts + p * shape.k,
-                     output.memory,
-                     output.squared_distances != nullptr ? output.squared_distances + batch.first_rows[p] : nullptr};
-  };
+  batch.output = output;
   return engine::solve_batch(context, batch, options);
 }
 
 std::vector<Fit> fit_batch(const Context& context, std::span<const MatrixView> problems, const FitOptions& options) {
   if (problems.empty()) return {};
   engine::Batch batch(context, problems, options);
-  std::vector<Fit> fits;
-  for (const MatrixView& view : problems) fits.emplace_back(view.n, view.d, batch.largest.k, options.with_distances);
-  batch.output_of = [&](std::size_t p) { return fits[p].output(); };
+  const std::size_t k = batch.largest.k;
+  Fit all(batch.first_rows.back(), batch.largest.d, k * problems.size(), options.with_distances);
+  batch.output = all.output();
+  batch.output.labels.width = label_width(k);
   std::vector<FitSummary> summaries = engine::solve_batch(context, batch, options);
-  for (std::size_t p = 0; p < fits.size(); ++p) static_cast<FitSummary&>(fits[p]) = std::move(summaries[p]);
+  std::vector<Fit> fits;
+  for (std::size_t p = 0; p < problems.size(); ++p) {
+    Fit& fit = fits.emplace_back(problems[p].n, problems[p].d, k, options.with_distances);
+    static_cast<FitSummary&>(fit) = std::move(summaries[p]);
+    const FitOutput from = batch.output_of(p);
+    const FitOutput to = fit.output();
+    std::copy_n(from.centres, k * problems[p].d, to.centres);
+    std::copy_n(from.counts, k, to.counts);
+    std::memcpy(to.labels.data, from.labels.data, to.labels.bytes());
+    if (options.with_distances) std::copy_n(from.squared_distances, problems[p].n, to.squared_distances);
+  }
   return fits;
 }
 

@@ -269,13 +269,22 @@ FitSummary Run::finish(const Progress& progress, double inertia, const FitOutput
   const std::vector<std::size_t> sizes = counts(false);
   rows_.kernels().copy(output.counts, output.memory, sizes.data(), Memory::host, sizes.size() * sizeof sizes[0]);
   const bool has_weightless = rows_.is_weighted() && rows_.weight_range()->min == 0;
-  return {progress.rounds,
-          progress.converged,
-          inertia,
-          static_cast<std::size_t>(std::ranges::count(sizes, 0U)),
-          notices_of(options_.max_iter, progress.converged, has_weightless ? counts(true) : sizes),
-          implementation_name(rows_.context().backend()),
-          strategy_};
+  return summary_of(options_, rows_.context().backend(), progress, inertia, sizes,
+                    has_weightless ? counts(true) : sizes, strategy_);
+}
+
+FitSummary summary_of(const FitOptions& options, Backend backend, const Progress& progress, double inertia,
+                      std::span<const std::size_t> sizes, std::span<const std::size_t> weighed_sizes,
+                      std::string strategy) {
+  FitSummary made{progress.rounds,
+                  progress.converged,
+                  inertia,
+                  static_cast<std::size_t>(std::ranges::count(sizes, 0U)),
+                  notices_of(options.max_iter, progress.converged, weighed_sizes),
+                  implementation_name(backend),
+                  std::move(strategy)};
+  if (restarts_of(options) < options.restarts) made.notices.emplace_back(ran_once_notice);
+  return made;
 }
 
 FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output,
@@ -308,7 +317,6 @@ FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const 
     if (!start.notice.empty()) best.notices.insert(best.notices.begin(), start.notice);
     if (start.is_optimal) break;
   }
-  if (restarts_of(options) < options.restarts) best.notices.emplace_back(ran_once_notice);
   rows.kernels().wait();
   return best;
 }

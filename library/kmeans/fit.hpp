@@ -76,6 +76,11 @@ class Run : Immovable {
   std::string strategy_;
 };
 
+/// `weighed_sizes` leave out the rows whose weight is 0.
+FitSummary summary_of(const FitOptions& options, Backend backend, const Progress& progress, double inertia,
+                      std::span<const std::size_t> sizes, std::span<const std::size_t> weighed_sizes,
+                      std::string strategy);
+
 /// With `ranks`, the labels are this rank's, and all else is of the whole table.
 FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output, Communicator* ranks);
 

@@ -213,18 +213,6 @@ Partition optimal_partition(const RunLosses& losses, std::size_t k) {
   }
 }
 
-double mean_of(std::span<const double> values, std::span<const double> weights) {
-  const double heaviest = std::ranges::max(weights);
-  double mass = 0;
-  double total = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const double share = weights[i] / heaviest;
-    mass += share;
-    total += share * (values[i] - values.front());
-  }
-  return std::min(values.front() + total / mass, values.back());
-}
-
 }  // namespace
 
 std::vector<double> optimal_means(std::span<const double> values, std::span<const double> weights, std::size_t k) {
@@ -232,7 +220,7 @@ std::vector<double> optimal_means(std::span<const double> values, std::span<cons
   const std::vector<std::uint32_t> cuts = optimal_partition(RunLosses(values, weights), k).cuts;
   std::vector<double> means(k);
   for (std::size_t j = 0; j < k; ++j)
-    means[j] = mean_of(values.subspan(cuts[j], cuts[j + 1] - cuts[j]), weights.subspan(cuts[j], cuts[j + 1] - cuts[j]));
+    means[j] = mean_of_run(&values[cuts[j]], &weights[cuts[j]], cuts[j + 1] - cuts[j]);
   return means;
 }
 

@@ -252,7 +252,7 @@ double mean_variance(JobRows& rows) {
     spread.add(kernels.total(distances, rows.weights_of(first, points.n).get(), points.n));
   });
   if (rows.ranks() != nullptr) rows.ranks()->add(std::span<std::uint64_t>(spread.limbs));
-  return spread.rounded() / (layout.is_weighted() ? mass / weight_scale : mass) / static_cast<double>(d);
+  return variance_of(spread.rounded(), mass, layout.is_weighted(), d);
 }
 
 double inertia_of(JobRows& rows, const double* centres, std::size_t k, const Labels& labels, Memory labels_memory) {

@@ -27,6 +27,11 @@ struct Progress {
 inline constexpr double stayed = -0.0;
 KMBENCH_HOST_DEVICE inline bool has_moved(double squared_move) { return bits_of(squared_move) >= 0; }
 
+/// The columns' mean variance, from the rows' weighted squared distances from their mean, and the mass of their sums.
+KMBENCH_HOST_DEVICE inline double variance_of(double spread, double mass, bool weighted, std::size_t d) {
+  return spread / (weighted ? mass / weight_scale : mass) / static_cast<double>(d);
+}
+
 /// What a round did.
 struct RoundStats {
   const double* moves = nullptr;  ///< squared

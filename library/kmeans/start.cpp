@@ -10,6 +10,7 @@
 #include "library/kmeans/coreset.hpp"
 #include "library/kmeans/distinct_rows.hpp"
 #include "library/kmeans/fit.hpp"
+#include "library/kmeans/greedy.hpp"
 #include "library/kmeans/median_cut.hpp"
 #include "library/kmeans/one_column.hpp"
 #include "library/kmeans/plus_plus.hpp"
@@ -63,17 +64,10 @@ void take_first_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
   }
 }
 
-/// In random order: by weight, or else one row from each of `count` even stretches of the table.
+/// In random order, and by weight if there are weights.
 std::vector<std::size_t> sample_of(JobRows& rows, std::size_t count, Random& random) {
   if (rows.is_weighted()) return resample_by_weight(rows, count, random);
-  const std::size_t n = rows.all_rows();
-  std::vector<std::size_t> places(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t first = n * i / count;
-    places[i] = first + random.below(n * (i + 1) / count - first);
-    std::swap(places[i], places[random.below(i + 1)]);
-  }
-  return places;
+  return even_sample(rows.all_rows(), count, random);
 }
 
 /// The first k distinct rows of a sample. Few more than those are read.
@@ -128,6 +122,19 @@ Searched search_from_random_rows(JobRows& rows, const StartRequest& request, int
                                    : Searched();
 }
 
+std::vector<double> greedy_centres(JobRows& rows, std::size_t k, const Random& random,
+                                   const std::function<void()>& between_steps) {
+  if (rows.ranks() == nullptr)
+    return rows.gather(
+        greedy::choose_rows(rows.read(0, rows.shape().n), rows.weights(), k, random, rows.threads(), between_steps));
+  std::vector<std::size_t> all(rows.all_rows());
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<double> values = rows.gather(all);
+  const std::vector<double> weights = rows.ranks()->concatenate(rows.weights());
+  return rows.gather(
+      greedy::choose_rows(points_of(values, rows.shape().d), weights, k, random, rows.threads(), between_steps));
+}
+
 /// Some centres, which may repeat, and may be too few or too many.
 std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request, const std::vector<double>& optimum,
                                    const std::function<void()>& between_steps) {
@@ -149,7 +156,8 @@ std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request, c
     means = bisection(rows, k, random, between_steps);
     if (request.whole) round_each(means);
   } else {
-    return plus_plus(rows, k, random, between_steps);
+    return is_greedy(request, rows.all_rows(), d) ? greedy_centres(rows, k, random, between_steps)
+                                                  : plus_plus(rows, k, random, between_steps);
   }
   if (!rows.is_cosine()) return means;
   // A mean of zeros has no direction.
@@ -190,6 +198,16 @@ Start distinct_start(JobRows& rows, const StartRequest& request, const std::func
 
 }  // namespace
 
+std::vector<std::size_t> even_sample(std::size_t n, std::size_t count, Random& random) {
+  std::vector<std::size_t> places(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t first = n * i / count;
+    places[i] = first + random.below(n * (i + 1) / count - first);
+    std::swap(places[i], places[random.below(i + 1)]);
+  }
+  return places;
+}
+
 void require_start_size(std::size_t k, std::size_t n) {
   if (k == 0 || k > n)
     throw InputError(fmt::format("k = {} must be from 1 to the n = {} points; choose another k", k, n));
@@ -215,6 +233,11 @@ int search_passes(const StartRequest& request, std::size_t n, std::size_t d) {
   if (request.passes > 0) return request.passes;
   // With many centres most passes are cheap. With very many rows for each centre, a few passes show it all.
   return static_cast<int>(std::clamp<std::size_t>(32768 * k / n, 3, k >= search::fewest_listed_centres ? 24 : 12));
+}
+
+bool is_greedy(const StartRequest& request, std::size_t n, std::size_t d) {
+  return request.method == StartMethod::automatic && d > 1 && greedy::is_small(n, d, request.k) &&
+         search_passes(request, n, d) == 0;
 }
 
 Start choose_start(const Points& points, const StartRequest& request, int threads, std::span<const double> weights,

@@ -12,6 +12,7 @@
 
 #include <memory>
 #include "kmbench/fit.hpp"
+#include "library/core/random.hpp"
 
 namespace kmbench::engine {
 
@@ -58,6 +59,12 @@ struct Start {
 
 /// How many passes of the search a request comes to for such rows; 0 if it takes another start.
 int search_passes(const StartRequest& request, std::size_t n, std::size_t d);
+
+/// Whether a request comes to the start of greedy.hpp for such dense rows.
+bool is_greedy(const StartRequest& request, std::size_t n, std::size_t d);
+
+/// One row from each of `count` even stretches of n rows, in random order.
+std::vector<std::size_t> even_sample(std::size_t n, std::size_t count, Random& random);
 
 /// How many rows a seeded sample has.
 constexpr std::size_t start_sample_rows(std::size_t n, std::size_t k) {

@@ -12,6 +12,33 @@ __device__ inline Neighbour from_lane(const Neighbour& own, unsigned source) {
   return {__shfl_sync(all_lanes, own.squared, source), __shfl_sync(all_lanes, own.index, source)};
 }
 
+/// A sum in column order cannot be shared, so each lane reads a row of its own, a cache line at a time.
+template <class T>
+__device__ double squared_distance(const double* query, const T* row, unsigned d) {
+  constexpr unsigned width = 16 / sizeof(T);
+  constexpr unsigned loads = sizeof(T) >= 4 ? 8 : 2 * sizeof(T);
+  double sum = 0;
+  const auto add = [&](double own, T value) {
+    const double difference = own - static_cast<double>(value);
+    sum += difference * difference;
+  };
+  unsigned c = 0;
+  for (; d % width == 0 && c + loads * width <= d; c += loads * width) {
+    Pack<T, width> values[loads];
+#pragma unroll
+    for (unsigned i = 0; i < loads; ++i) values[i] = reinterpret_cast<const Pack<T, width>*>(row + c)[i];
+#pragma unroll
+    for (unsigned i = 0; i < loads * width; i += 2) {
+      const auto own = *reinterpret_cast<const Pack<double, 2>*>(query + c + i);
+      add(own.at[0], values[i / width].at[i % width]);
+      add(own.at[1], values[i / width].at[i % width + 1]);
+    }
+  }
+#pragma unroll 4
+  for (; c < d; ++c) add(query[c], row[c]);
+  return sum;
+}
+
 /// For k up to 32: lane r holds rank r.
 struct BestInLanes {
   unsigned k;

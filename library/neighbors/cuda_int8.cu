@@ -1,11 +1,15 @@
 // Neighbours in many columns. The points are packed once, as the int8 scorer's centres, in a scattered order. A batch
 // of queries passes over them in stretches that double in length. The tensor cores mark the points that may be within a
 // query's radius, a warp measures those by the contract's formula, and the radius falls to its k-th least distance.
-// Each stretch then marks about k points that matter, so a query measures some k log(n / k) in all.
+// Each stretch then marks about k points that matter, so a query measures some k log(n / k) in all. A few queries take
+// cuda_sweep.cu instead. Both bear far values as clamp.hpp says.
+#include "library/core/cuda/device_points.hpp"
 #include "library/core/stop.hpp"
+#include "library/distance/clamp.hpp"
 #include "library/distance/cuda/int8_marks.cuh"
 #include "library/neighbors/cuda.hpp"
 #include "library/neighbors/cuda_best.cuh"
+#include "library/neighbors/cuda_sweep.hpp"
 
 namespace kmbench::engine::gpu {
 namespace {
@@ -42,33 +46,6 @@ __global__ void begin_kernel(const Points queries, const Batch batch) {
     batch.limits[at] = {INFINITY, 0};
     batch.lengths[at] = 0;
   }
-}
-
-/// A sum in column order cannot be shared, so each lane reads a row of its own, a cache line at a time.
-template <class T>
-__device__ double squared_distance(const double* query, const T* row, unsigned d) {
-  constexpr unsigned width = 16 / sizeof(T);
-  constexpr unsigned loads = sizeof(T) >= 4 ? 8 : 2 * sizeof(T);
-  double sum = 0;
-  const auto add = [&](double own, T value) {
-    const double difference = own - static_cast<double>(value);
-    sum += difference * difference;
-  };
-  unsigned c = 0;
-  for (; d % width == 0 && c + loads * width <= d; c += loads * width) {
-    Pack<T, width> values[loads];
-#pragma unroll
-    for (unsigned i = 0; i < loads; ++i) values[i] = reinterpret_cast<const Pack<T, width>*>(row + c)[i];
-#pragma unroll
-    for (unsigned i = 0; i < loads * width; i += 2) {
-      const auto own = *reinterpret_cast<const Pack<double, 2>*>(query + c + i);
-      add(own.at[0], values[i / width].at[i % width]);
-      add(own.at[1], values[i / width].at[i % width + 1]);
-    }
-  }
-#pragma unroll 4
-  for (; c < d; ++c) add(query[c], row[c]);
-  return sum;
 }
 
 template <class T>
@@ -121,6 +98,18 @@ std::size_t most_tiles_for(std::size_t batch_size, std::size_t tiles) {
   return std::min((tiles + 1) / 2, marks_budget / (batch_size * tile_mark_bytes));
 }
 
+double clamping_scale(Gpu& gpu, const IndexInput& input) {
+  const Points& points = input.points;
+  const std::size_t count = std::min<std::size_t>(points.n, 33);
+  const std::size_t bytes = view_of(points).row_bytes();
+  const MatrixView spaced{points.data, points.type, count, points.d, points.n / count * points.d, Memory::device};
+  const cuda::Array<std::byte> taken(gpu, count * bytes);
+  copy_rows(gpu, spaced, nullptr, count, taken.get());
+  std::vector<std::byte> sample(taken.size());
+  gpu.download({{sample.data(), taken.get(), sample.size()}});
+  return clamp::scale_for({sample.data(), points.type, count, points.d}, input.columns);
+}
+
 class Int8Index final : public Index {
  public:
   Int8Index(const IndexInput& input, Int8Scorer scorer)
@@ -130,7 +119,7 @@ class Int8Index final : public Index {
         tiles_(cuda::blocks_for(input.points.n, tile_centres)),
         arrays_(gpu_),
         table_(allocate_table(gpu_, arrays_, input.points.n, input.points.d, false)),
-        frame_(gpu_, input.points, input.points, input.columns),
+        frame_(gpu_, input.points, input.points, clamping_scale(gpu_, input)),
         scatter_(int8::Scatter::of_rows(input.points.n)) {
     queue_pack_table(gpu_, frame_, scatter_, table_);
     cuda::check_launch("packing the points");
@@ -140,6 +129,7 @@ class Int8Index final : public Index {
   void search(const SearchRequest& request) const override {
     const Points& queries = request.queries;
     const std::size_t size = batch_size_for(queries.n, queries.d, request.k);
+    const bool sweeps = !request.is_own && size == queries.n && sweep_pays(scatter_.n, queries.n, request.k);
     const auto most_tiles = static_cast<unsigned>(most_tiles_for(size, tiles_));
     const cuda::Array<double> values(gpu_, size * queries.d);
     const cuda::Array<std::int8_t> bytes(gpu_, size * packed_width(queries.d));
@@ -147,7 +137,7 @@ class Int8Index final : public Index {
     const cuda::Array<int8::Limits> limits(gpu_, size);
     const cuda::Array<Neighbour> lists(gpu_, size * BestInMemory::capacity(request.k));
     const cuda::Array<unsigned> lengths(gpu_, size);
-    const cuda::Array<unsigned> marks(gpu_, size * most_tiles * 4);
+    const cuda::Array<unsigned> marks(gpu_, sweeps ? 0 : size * most_tiles * 4);
     const PackedPoints packed_queries{bytes.get(), nullptr, terms.get(), chunks_};
 
     for (std::size_t first = 0; first < queries.n; first += size) {
@@ -156,7 +146,9 @@ class Int8Index final : public Index {
           values.get(), terms.get(), limits.get(), lists.get(), lengths.get(), static_cast<unsigned>(first), count};
       begin_kernel<<<grid_for(gpu_, count * queries.d, threads, 16), threads, 0, gpu_.stream()>>>(queries, batch);
       queue_pack_points(gpu_, frame_.around(values.get(), count), packed_queries);
-      for (unsigned done = 0, tiles = 0; done < tiles_; done += tiles) {
+      if (sweeps)
+        queue_sweep(gpu_, {frame_.rows, table_, scatter_, frame_.scale, values.get(), packed_queries}, request);
+      for (unsigned done = 0, tiles = 0; !sweeps && done < tiles_; done += tiles) {
         tiles = std::min({std::max(done, cuda::blocks_for(request.k + 1, tile_centres)), most_tiles, tiles_ - done});
         scorer_.candidates(gpu_, {packed_queries, packed(done, tiles), {}, {nullptr, nullptr, count}},
                            {limits.get(), marks.get()});
@@ -202,7 +194,7 @@ std::size_t int8_index_bytes(const Shape& shape) {
   const std::size_t tiles = cuda::blocks_for(shape.n, tile_centres);
   const std::size_t size = batch_size_for(shape.asked(), shape.d, shape.neighbours_each());
   return tiles * tile_centres * (packed_width(shape.d) + sizeof(int8::CentreTerms)) + (std::size_t{4} << 20) +
-         300 * shape.d +
+         600 * shape.d + sweep_bytes(shape.n, shape.queries) +
          size * (query_bytes(shape.d, shape.neighbours_each()) + most_tiles_for(size, tiles) * tile_mark_bytes);
 }
 

@@ -1,4 +1,5 @@
 // The public NearestIndex: it locks the context and checks each request.
+#include <fmt/core.h>
 #include "kmbench/engine.hpp"
 #include "library/core/contract.hpp"
 #include "library/neighbors/neighbours.hpp"
@@ -7,25 +8,24 @@ namespace kmbench {
 namespace engine {
 namespace {
 
-NearestResult answer_from(const Neighbours& index, ContextState& context, const NearestJob& job, Prepared* queries) {
-  NearestResult result(job);
-  DeviceOutput room(context, job.threads, result);
-  index.search(queries, job.k, room);
-  room.fetch();
-  return result;
-}
-
 void require_dense(bool is_sparse) {
   if (is_sparse) throw InputError("only k-means takes sparse rows; make them dense for a search");
 }
 
-/// Checks them, and k.
-std::unique_ptr<Prepared> prepared_queries(ContextState& context, const Points& points, const MatrixView& queries,
-                                           std::size_t k) {
-  if (queries.n == 0) throw InputError("there are no queries");
-  require_dense(queries.is_sparse());
+/// Of the points themselves, if the queries are null. It checks all but their values.
+NearestJob job_for(const PreparedData& data, const MatrixView* queries, std::size_t k) {
+  NearestJob job{data.state().points(), data.context().state().threads(), k};
+  if (queries != nullptr) {
+    if (queries->n == 0) throw InputError("there are no queries");
+    require_dense(queries->is_sparse());
+    job.queries = {nullptr, queries->type, queries->n, queries->d};
+  }
+  validate_request(job);
+  return job;
+}
+
+std::unique_ptr<Prepared> prepared_queries(ContextState& context, const MatrixView& queries) {
   const int threads = context.threads();
-  validate_request({points, threads, k, {nullptr, queries.type, queries.n, queries.d}});
   validate_view(queries, threads);
   std::unique_ptr<Prepared> prepared = context.prepare(queries, threads);
   prepared->set_input(Input::queries);
@@ -48,20 +48,32 @@ NearestIndex::NearestIndex(const PreparedData& data, const IndexOptions& options
   state_ = {new engine::Neighbours(context, data.state(), options, context.threads()), release};
 }
 
-NearestResult NearestIndex::search(std::size_t k) const {
+void NearestIndex::search(const MatrixView* queries, std::size_t k, const NearestAnswer& answer, Memory memory) const {
   engine::ContextState& context = data_.context().state();
   const engine::ContextState::Lock lock(context);
-  const NearestJob job{data_.state().points(), context.threads(), k};
-  engine::validate_request(job);
-  return engine::answer_from(*state_, context, job, nullptr);
+  const std::size_t size = engine::job_for(data_, queries, k).asked().n * k;
+  if (answer.neighbours.size() != size || answer.distances.size() != size) {
+    throw InputError(fmt::format("the output has {} neighbours and {} distances; it needs {} of each",
+                                 answer.neighbours.size(), answer.distances.size(), size));
+  }
+  context.require_place(answer.neighbours.data(), memory, "the neighbours");
+  context.require_place(answer.distances.data(), memory, "the distances");
+  const auto prepared = queries != nullptr ? engine::prepared_queries(context, *queries) : nullptr;
+  engine::DeviceOutput room(context, context.threads(), answer, memory);
+  state_->search(prepared.get(), k, room);
+  room.fetch();
+}
+
+NearestResult NearestIndex::search(std::size_t k) const {
+  NearestResult result(engine::job_for(data_, nullptr, k));
+  search(nullptr, k, result, Memory::host);
+  return result;
 }
 
 NearestResult NearestIndex::search(const MatrixView& queries, std::size_t k) const {
-  engine::ContextState& context = data_.context().state();
-  const engine::ContextState::Lock lock(context);
-  const Points& points = data_.state().points();
-  const auto prepared = engine::prepared_queries(context, points, queries, k);
-  return engine::answer_from(*state_, context, {points, context.threads(), k, prepared->points()}, prepared.get());
+  NearestResult result(engine::job_for(data_, &queries, k));
+  search(&queries, k, result, Memory::host);
+  return result;
 }
 
 RadiusResult NearestIndex::search_within(double radius) const {
@@ -72,7 +84,8 @@ RadiusResult NearestIndex::search_within(double radius) const {
 RadiusResult NearestIndex::search_within(const MatrixView& queries, double radius) const {
   engine::ContextState& context = data_.context().state();
   const engine::ContextState::Lock lock(context);
-  return state_->search_within(engine::prepared_queries(context, data_.state().points(), queries, 1).get(), radius);
+  engine::job_for(data_, &queries, 1);
+  return state_->search_within(engine::prepared_queries(context, queries).get(), radius);
 }
 
 std::string NearestIndex::strategy() const { return state_->strategy(); }

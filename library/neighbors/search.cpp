@@ -41,30 +41,32 @@ void require_resident(const Prepared& data) {
 
 }  // namespace
 
-DeviceOutput::DeviceOutput(ContextState& context, int threads, const NearestAnswer& host) : host_(host) {
-  if (context.backend() == Backend::cpu) return;
-  kernels_ = row_kernels(context, threads);
-  neighbours_ = kernels_->allocate(host.neighbours.size_bytes());
-  distances_ = kernels_->allocate(host.distances.size_bytes());
+DeviceOutput::DeviceOutput(ContextState& context, int threads, const NearestAnswer& callers, Memory memory)
+    : kernels_(row_kernels(context, threads)), callers_(callers), callers_memory_(memory) {
+  make_room(*kernels_);
 }
 
-std::uint32_t* DeviceOutput::neighbours() const {
-  return kernels_ ? static_cast<std::uint32_t*>(neighbours_.get()) : host_.neighbours.data();
-}
-
-double* DeviceOutput::distances() const {
-  return kernels_ ? static_cast<double*>(distances_.get()) : host_.distances.data();
-}
-
-void DeviceOutput::fetch() const {
-  if (!kernels_) return;
-  kernels_->download(host_.neighbours.data(), neighbours_.get(), host_.neighbours.size_bytes());
-  kernels_->download(host_.distances.data(), distances_.get(), host_.distances.size_bytes());
+void DeviceOutput::make_room(RowKernels& kernels) {
+  made_ = callers_;
+  made_memory_ = kernels.memory();
+  if (made_memory_ == callers_memory_) return;
+  const std::size_t size = callers_.distances.size();
+  memory_ = kernels.allocate(callers_.distances.size_bytes() + callers_.neighbours.size_bytes());
+  made_.distances = {static_cast<double*>(memory_.get()), size};
+  made_.neighbours = {reinterpret_cast<std::uint32_t*>(made_.distances.data() + size), size};
 }
 
 const NearestAnswer& DeviceOutput::on_host() {
-  kernels_.reset();
-  return host_;
+  make_room(*cpu::row_kernels(1));
+  return made_;
+}
+
+void DeviceOutput::fetch() const {
+  if (made_memory_ == callers_memory_) return;
+  kernels_->copy(callers_.neighbours.data(), callers_memory_, neighbours(), made_memory_,
+                 made_.neighbours.size_bytes());
+  kernels_->copy(callers_.distances.data(), callers_memory_, distances(), made_memory_, made_.distances.size_bytes());
+  kernels_->wait();
 }
 
 RowSubset::RowSubset(ContextState& context, const Prepared& all, std::vector<std::size_t> rows, int threads)

@@ -11,23 +11,29 @@
 
 namespace kmbench::engine {
 
-/// Room for an answer in a backend's memory. The CPU writes straight to the caller's.
+/// An answer that the backend or the host makes, and that goes to the caller's arrays. Whichever can writes straight
+/// to those.
 class DeviceOutput {
  public:
-  DeviceOutput(ContextState& context, int threads, const NearestAnswer& host);
+  DeviceOutput(ContextState& context, int threads, const NearestAnswer& callers, Memory memory = Memory::host);
 
-  [[nodiscard]] std::uint32_t* neighbours() const;
-  [[nodiscard]] double* distances() const;
-  /// Brings the answer to the caller's memory.
-  void fetch() const;
-  /// For an answer that the host makes. `fetch` then does nothing.
+  /// Where the backend writes.
+  [[nodiscard]] std::uint32_t* neighbours() const { return made_.neighbours.data(); }
+  [[nodiscard]] double* distances() const { return made_.distances.data(); }
+  /// Where the host writes, if it makes the answer instead.
   const NearestAnswer& on_host();
+  /// Brings the answer to the caller's arrays.
+  void fetch() const;
 
  private:
-  std::unique_ptr<RowKernels> kernels_;  ///< null on the CPU
-  NearestAnswer host_;
-  Buffer neighbours_;
-  Buffer distances_;
+  void make_room(RowKernels& kernels);
+
+  std::unique_ptr<RowKernels> kernels_;
+  NearestAnswer callers_;
+  Memory callers_memory_;
+  NearestAnswer made_;
+  Memory made_memory_ = Memory::host;
+  Buffer memory_;
 };
 
 /// An index by distance over prepared points, which must outlive it. The caller must hold the context's lock while it

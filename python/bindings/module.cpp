@@ -192,14 +192,16 @@ class KeptIndex : public Kept<NearestIndex> {
                   {metric, {}, mask != nullptr ? mask->bytes() : std::span<const std::uint8_t>(), expected.second},
                   expected.first, request) {}
 
-  [[nodiscard]] nb::tuple search(const Array* queries, const std::string& type, std::size_t k, Request request) const {
+  void search(const Array* queries, const std::string& type, const Array& distances, const Array& neighbours,
+              Request request) const {
     request.threads = threads_;
-    std::shared_ptr<NearestResult> found;
+    const NearestAnswer answer{{static_cast<std::uint32_t*>(neighbours.data), neighbours.size()},
+                               {static_cast<double*>(distances.data), distances.size()}};
+    const std::size_t k = distances.shape.back();
+    const MatrixView view = queries != nullptr ? queries->view(type) : MatrixView();
     use(request, [&](const NearestIndex& index) {
-      found =
-          std::make_shared<NearestResult>(queries != nullptr ? index.search(queries->view(type), k) : index.search(k));
+      index.search(queries != nullptr ? &view : nullptr, k, answer, distances.memory);
     });
-    return nb::make_tuple(numpy_of(found->distances, found), numpy_of(found->neighbours, found));
   }
 
   [[nodiscard]] nb::tuple search_within(const Array* queries, const std::string& type, double radius,
@@ -303,7 +305,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
            "points"_a, "type"_a, "metric"_a, "mask"_a.none(), "expected"_a, "request"_a, nb::keep_alive<1, 2>())
       .def_prop_ro("gpu", [](const KeptIndex& index) { return index.place(); })
       .def_prop_ro("is_inherited", [](const KeptIndex& index) { return index.is_inherited(); })
-      .def("search", &KeptIndex::search, "queries"_a.none(), "type"_a, "k"_a, "request"_a)
+      .def("search", &KeptIndex::search, "queries"_a.none(), "type"_a, "distances"_a, "neighbours"_a, "request"_a)
       .def("search_within", &KeptIndex::search_within, "queries"_a.none(), "type"_a, "radius"_a, "request"_a);
 
   nb::class_<KeptCentres>(module, "Centres")

@@ -70,11 +70,11 @@ class Index:
     def __init__(
         self, points: Array, type: str, metric: Metric, mask: Array | None, expected: tuple[int, int], request: Request
     ) -> None: ...
-    # Returns the flat distances and neighbours.
+    # Fills (queries, k) arrays of float64 and of int32.
     def search(
-        self, queries: Array | None, type: str, k: int, request: Request
-    ) -> tuple[NDArray[np.float64], NDArray[np.uint32]]: ...
-    # Also returns where each query's begin.
+        self, queries: Array | None, type: str, distances: Array, neighbours: Array, request: Request
+    ) -> None: ...
+    # Returns the flat distances and neighbours, and where each query's begin.
     def search_within(
         self, queries: Array | None, type: str, radius: float, request: Request
     ) -> tuple[NDArray[np.float64], NDArray[np.uint32], NDArray[np.uint64]]: ...

@@ -30,12 +30,16 @@ def request_to(index: _engine.Index, queries: Points) -> _engine.Request:
     return request_for(queries, "auto", None)
 
 
-def nearest(
-    index: _engine.Index, queries: Points, k: int, *, own: bool
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """With `own`, the queries are the index's points."""
-    distances, indices = index.search(None if own else queries.exported(), queries.type, k, request_to(index, queries))
-    return distances.reshape(-1, k), indices.astype(np.int64).reshape(-1, k)
+def nearest(index: _engine.Index, queries: Points, k: int, *, own: bool) -> tuple[Array, Array]:
+    """Returns arrays that `queries.result` has yet to finish. With `own`, the queries are the index's points."""
+    request = request_to(index, queries)
+    distances, distances_out = queries.output((queries.n, k), "float64")
+    indices, indices_out = queries.output((queries.n, k), "int32")
+    index.search(None if own else queries.exported(), queries.type, distances_out, indices_out, request)
+    if queries.gpu is None:
+        return distances, indices.astype(np.int64)
+    with queries.library.working_on(indices):
+        return distances, queries.library.converted(indices, "int64")
 
 
 def _mask_for(points: Points, mask: Array) -> NDArray[np.uint8]:
@@ -102,4 +106,4 @@ def knn(
     expected = k, 0 if queries is None else asked.n
     index = _engine.Index(points.exported(), points.type, chosen, exported(allowed), expected, request)
     distances, indices = nearest(index, asked, k, own=queries is None)
-    return asked.like(distances), asked.like(indices)
+    return asked.result(distances), asked.result(indices)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from . import _engine
 from ._input import Points
 from ._knn import nearest, request_to, require_memory, require_room_for
-from ._libraries import Array
+from ._libraries import Array, library_of
 from ._options import one_of, request_for, whole
 from ._sklearn import base, names_in, neighbors, new_samples_of, samples_of, sparse, validation
 
@@ -129,14 +129,14 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
         kind, on their device.
         """
         queries, distances, indices = self._search(X, n_neighbors)
-        return (queries.like(distances), queries.like(indices)) if return_distance else queries.like(indices)
+        return (queries.result(distances), queries.result(indices)) if return_distance else queries.result(indices)
 
     def kneighbors_graph(
         self, X: Array | None = None, n_neighbors: int | None = None, mode: Mode = "connectivity"
     ) -> Any:
         """Returns a SciPy CSR matrix, (n_queries, n_samples_fit_), with a 1 or a distance for each neighbour."""
         with_distances = one_of("mode", mode, MODES)
-        _, distances, indices = self._search(X, n_neighbors)
+        distances, indices = (library_of(own).to_numpy(own) for own in self._search(X, n_neighbors)[1:])
         n, k = indices.shape
         return self._graph(with_distances, distances.ravel(), indices.ravel(), np.arange(0, n * k + 1, k))
 
@@ -221,9 +221,7 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
             validation.check_is_fitted(self, "n_samples_fit_")
         return samples_of(self._fit_X) if X is None else new_samples_of(self, X if type(X) is np.ndarray else _dense(X))
 
-    def _search(
-        self, X: Array | None, n_neighbors: int | None
-    ) -> tuple[Points, NDArray[np.float64], NDArray[np.int64]]:
+    def _search(self, X: Array | None, n_neighbors: int | None) -> tuple[Points, Array, Array]:
         queries = self._queries(X)
         k = whole("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors, 1)
         if k > self.n_samples_fit_ - (X is None):

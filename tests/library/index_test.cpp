@@ -84,6 +84,32 @@ TEST_P(Indexes, ManyQueriesGoInBatches) {
   }
 }
 
+TEST_P(Indexes, AFewQueriesBearRepeatedRowsAndFillValues) {
+  constexpr std::size_t d = 140;
+  const Sample sample = sample_of<float>(13'001, d);
+  std::vector<float> values(static_cast<const float*>(sample.points.data),
+                            static_cast<const float*>(sample.points.data) + sample.points.n * d);
+  for (std::size_t row = 0; row < sample.points.n; row += 5) std::fill_n(&values[row * d], d, 128);
+  values[3 * d + 1] = values[9001 * d] = 9.97e36F;
+  const Points points = points_of(values, d);
+  const NearestIndex index = index_of(points, {.strategy = "int8"});
+  for (const auto& [count, k] : {std::pair{1U, 10U}, {17U, 100U}, {70U, 1U}}) {
+    const Points queries{&values[d], Element::float32, count, d};
+    EXPECT_TRUE(is_answer_to(index.search(view_of(queries), k), {points, 1, k, queries}));
+  }
+}
+
+TEST_P(Indexes, WritesToTheCallersArrays) {
+  const std::vector<float> values{0, 1, 5};
+  const NearestIndex index = index_of(points_of(values, 1));
+  std::array<std::uint32_t, 3> neighbours{};
+  std::array<double, 3> distances{};
+  index.search(nullptr, 1, {neighbours, distances}, Memory::host);
+  EXPECT_EQ(neighbours, (std::array{1U, 0U, 1U}));
+  EXPECT_EQ(distances, (std::array{1.0, 1.0, 4.0}));
+  EXPECT_TRUE(refuses("it needs 6 of each", [&] { index.search(nullptr, 2, {neighbours, distances}, Memory::host); }));
+}
+
 TEST_P(Indexes, QueriesMayHaveAStride) {
   const std::vector<float> points{0, 0, 10, 0, 0, 10};
   const std::vector<float> rows{9, 0, NAN, 0, 7, NAN};

@@ -98,12 +98,13 @@ def test_few_distinct_rows_get_a_notice(init):
 def test_memory_follows_the_stored_values():
     run_python("""
         import resource, kmbench, numpy as np, scipy.sparse
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         n, d = 200_000, 500_000
         columns = np.random.default_rng(0).integers(d, size=3 * n)
         x = scipy.sparse.csr_array((np.ones(3 * n), columns, np.arange(0, 3 * n + 1, 3)), shape=(n, d))
         model = kmbench.KMeans(4, metric="cosine", max_iter=3).fit(x)
         assert model.transform(x).shape == (n, 4)
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 1.5e6
+        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 1.3e6
     """)
 
 

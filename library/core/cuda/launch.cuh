@@ -92,7 +92,7 @@ __device__ inline void wait_for_earlier_kernels() {
 
 /// From sm_90 on, lets the kernel start up while the one before it is still running.
 template <class... Parameters, class... Arguments>
-void launch_early(Gpu& gpu, void (*kernel)(Parameters...), unsigned blocks, unsigned threads, std::size_t shared_bytes,
+void launch_early(Gpu& gpu, void (*kernel)(Parameters...), dim3 blocks, unsigned threads, std::size_t shared_bytes,
                   const Arguments&... arguments) {
   const bool waits = gpu.launches_early(reinterpret_cast<const void*>(kernel));
   cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};

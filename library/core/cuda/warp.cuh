@@ -48,4 +48,45 @@ __device__ inline double warp_min(double value) {
   return __hiloint2double(static_cast<int>(least), static_cast<int>(low));
 }
 
+/// Some neighbouring lanes that share out a row's columns. Each function is for all of them.
+struct Lanes {
+  unsigned count;  ///< a power of two
+
+  [[nodiscard]] __device__ unsigned rank() const { return lane() & (count - 1); }
+  [[nodiscard]] __device__ unsigned mask() const { return all_lanes >> (32 - count) << (lane() & -count); }
+  [[nodiscard]] __device__ bool any(bool yes) const { return __any_sync(mask(), yes) != 0; }
+
+  template <class T>
+  [[nodiscard]] __device__ T total(T own) const {
+    for (unsigned apart = 1; apart < count; apart *= 2) own += __shfl_xor_sync(mask(), own, apart);
+    return own;
+  }
+
+  /// Calls term(column) once for each column, and returns the total.
+  template <class Term>
+  [[nodiscard]] __device__ double sum(std::size_t d, bool in_order, const Term& term) const {
+    double sum = 0;
+    for (unsigned first = 0; first < d; first += count) {
+      const double own = first + rank() < d ? term(first + rank()) : 0;
+      for (unsigned at = 0; in_order && at < count; ++at) sum += __shfl_sync(mask(), own, at, count);
+      if (!in_order) sum += own;
+    }
+    return in_order ? sum : total(sum);
+  }
+};
+
+/// Calls each(column, value) for a row's values in order. If d is a multiple of four, the row must be aligned to four.
+template <class T, class Each>
+__device__ __forceinline__ void for_values(const T* row, unsigned d, const Each& each) {
+  if (d % 4 != 0) {
+    for (unsigned c = 0; c < d; ++c) each(c, static_cast<double>(row[c]));
+    return;
+  }
+#pragma unroll 2
+  for (unsigned c = 0; c < d; c += 4) {
+    const auto values = *reinterpret_cast<const Pack<T, 4>*>(row + c);
+    for (unsigned at = 0; at < 4; ++at) each(c + at, static_cast<double>(values.at[at]));
+  }
+}
+
 }  // namespace kmbench::engine::gpu

@@ -3,6 +3,7 @@
 //
 // A sum does not depend on the order of its columns. So lane 4 g + t simply reads bytes 32 t to 32 t + 31 of a chunk,
 // of points and centres alike, and feeds them to the instructions in that order.
+#include "library/distance/cuda/int8_mma.cuh"
 #include "library/distance/cuda/int8_nominating.cuh"
 
 namespace kmbench::engine::gpu {
@@ -11,28 +12,6 @@ namespace {
 constexpr unsigned threads = 256;
 constexpr unsigned block_points = 256;
 constexpr unsigned stage_units = stage_bytes / 16;
-
-using Unit = Pack<unsigned, 4>;
-
-/// Adds 16 points by 8 centres over 64 columns: `upper` is from point g, and `lower` from point g + 8.
-__device__ __forceinline__ void multiply(int* sums, const Unit& upper, const Unit& lower, const Unit& centre) {
-#if __CUDA_ARCH__ >= 800
-  for (unsigned w = 0; w < 4; w += 2) {
-    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-        : "r"(upper.at[w]), "r"(lower.at[w]), "r"(upper.at[w + 1]), "r"(lower.at[w + 1]), "r"(centre.at[w]),
-          "r"(centre.at[w + 1]));
-  }
-#else
-  for (unsigned w = 0; w < 4; ++w) {
-    for (unsigned p = 0; p < 2; ++p) {
-      asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
-          : "+r"(sums[2 * p]), "+r"(sums[2 * p + 1])
-          : "r"(p == 0 ? upper.at[w] : lower.at[w]), "r"(centre.at[w]));
-    }
-  }
-#endif
-}
 
 /// `place` is that of the warp's first point.
 template <class Ranking>

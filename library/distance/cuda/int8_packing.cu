@@ -1,6 +1,7 @@
 // Packs points and centres as int8.hpp describes. Half a warp takes a row, eight columns to a lane, and goes over it
 // twice: once for its step, and once, from the cache, to round it.
 #include "library/core/cuda/launch.cuh"
+#include "library/distance/clamp.hpp"
 #include "library/distance/cuda/int8_scorer.hpp"
 #include "library/distance/filter.hpp"
 
@@ -162,7 +163,7 @@ __global__ void offsets_kernel(const __grid_constant__ FramedRows frame, const d
     rank += theirs < total || (theirs == total && other < lane()) ? 1 : 0;
   }
   if (rank != 16) return;
-  const double offset = total * frame.scale;
+  const double offset = fmin(fmax(total * frame.scale, -0x1p40), 0x1p40);
   frame.narrow_offsets[column] = static_cast<float>(offset);
   frame.offsets[column] = frame.rows.type == Element::float64 ? offset : static_cast<float>(offset);
 }
@@ -192,7 +193,7 @@ __device__ void pad(const PackedCentres& table, unsigned chunks, unsigned j) {
   if (row_lane() == 0) table.terms[j] = {};
 }
 
-template <class Row>
+template <bool IsClamped = false, class Row>
 __device__ void pack_centre(const Row& row, unsigned chunks, unsigned j, const PackedCentres& packed) {
   int8::Bound* bound = packed.bound;
   const int8::Bound constants{bound->norm_steps, 0};
@@ -204,7 +205,7 @@ __device__ void pack_centre(const Row& row, unsigned chunks, unsigned j, const P
       });
   if (row_lane() != 0) return;
   packed.terms[j] = {terms.step, (1 - int8::gamma) * terms.squares};
-  const float residual = terms.is_in_range() ? terms.residual : INFINITY;
+  const float residual = IsClamped || terms.is_in_range() ? terms.residual : INFINITY;
   if (residual > __ldcg(&bound->residual_steps))
     atomicMax(reinterpret_cast<int*>(&bound->residual_steps), __float_as_int(residual));
 }
@@ -223,7 +224,12 @@ __global__ void pack_table_kernel(const __grid_constant__ FramedRows frame, unsi
                                   const PackedCentres packed) {
   const auto j = static_cast<unsigned>(cuda::thread_index() / row_lanes);
   if (j >= frame.rows.n) return pad(packed, chunks, j);
-  pack_centre(FramedRow<T>(frame, order.row(j)), chunks, j, packed);
+  const auto clamped = [row = FramedRow<T>(frame, order.row(j))](unsigned column) {
+    Four values = row(column);
+    for (float& value : values.at) value = fminf(fmaxf(value, -clamp::limit), clamp::limit);
+    return values;
+  };
+  pack_centre<true>(clamped, chunks, j, packed);
 }
 
 __global__ void choose_kernel(const PackedCentres from, unsigned chunks, const unsigned* chosen, const unsigned* count,

@@ -79,8 +79,8 @@ void queue_offsets(Gpu& gpu, const FramedRows& frame, const Points& sample);
 /// A table's frame, and the memory of its offsets.
 class Frame : public FramedRows {
  public:
-  Frame(Gpu& gpu, const Points& table, const Points& sample, std::span<const ColumnRange> columns)
-      : FramedRows{table, int8::scale_for(columns), nullptr, nullptr}, memory_(gpu, packed_width(table.d) * 3 / 2) {
+  Frame(Gpu& gpu, const Points& table, const Points& sample, double row_scale)
+      : FramedRows{table, row_scale, nullptr, nullptr}, memory_(gpu, packed_width(table.d) * 3 / 2) {
     memory_.zero();
     offsets = memory_.get();
     narrow_offsets = reinterpret_cast<float*>(offsets + packed_width(table.d));
@@ -100,7 +100,8 @@ void queue_pack_points(Gpu& gpu, const FramedRows& points, const PackedPoints& p
 /// With `moves`, only a centre that moved is packed.
 void queue_pack_centres(Gpu& gpu, const FramedRows& centres, const float* moves, const PackedCentres& packed);
 
-/// The same for rows of any type, in a scattered order, as a table that is only for products.
+/// The same for rows of any type, in a scattered order, as a table that is only for products. It clamps far values, as
+/// clamp.hpp says.
 void queue_pack_table(Gpu& gpu, const FramedRows& rows, const int8::Scatter& order, const PackedCentres& packed);
 
 /// Makes a table of some of another's centres. Their count is on the card too.

@@ -74,7 +74,7 @@ Int8Assigner::Int8Assigner(const Job& job, Int8Scorer scorer)
     : job_(job),
       gpu_(gpu_of(job)),
       scorer_(scorer),
-      frame_(gpu_, job.points, job.sample(), job.columns),
+      frame_(gpu_, job.points, job.sample(), int8::scale_for(job.columns)),
       tables_(gpu_),
       points_(gpu_) {
   const std::size_t k = job.k;

@@ -20,6 +20,13 @@ inline constexpr int most_held_limbs = 3;
 void queue_column_sums(cuda::Gpu& gpu, const Points& points, const SumShape& shape, const double* anchors,
                        std::uint64_t* sums);
 WideSum total_of(cuda::Gpu& gpu, const double* values, const double* weights, std::size_t n);
-std::vector<double> inertia_of_blocks(cuda::Gpu& gpu, const LabelledPiece& piece, const double* weights);
+
+struct RowSpan {
+  std::size_t first;
+  std::size_t count;
+};
+/// With no `spans`, the blocks follow each other from the first row on.
+std::vector<double> inertia_of_blocks(cuda::Gpu& gpu, const LabelledPiece& piece, const double* weights,
+                                      std::span<const RowSpan> spans = {});
 
 }  // namespace kmbench::engine::gpu

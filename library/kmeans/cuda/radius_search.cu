@@ -63,7 +63,7 @@ class DeviceSearch final : public RadiusSearch {
         limits_(gpu, table.n),
         length_(gpu, 1),
         pairs_(gpu, 8 * table.n),
-        frame_(gpu, table, table, columns),
+        frame_(gpu, table, table, int8::scale_for(columns)),
         points_{values_.get(), nullptr, terms_.get(), chunks_} {
     queue_pack_points(gpu, frame_, points_);
   }

@@ -179,11 +179,13 @@ struct Stretch {
 /// A block for each block of rows. Every thread keeps the same sum and place.
 template <class T>
 __global__ __launch_bounds__(threads, 2) void inertia_kernel(const __grid_constant__ LabelledPiece piece,
-                                                             const double* weights, double* partial) {
+                                                             const double* weights, const RowSpan* spans,
+                                                             double* partial) {
   __shared__ Increase increases[2][warps];
   const auto d = static_cast<unsigned>(piece.points.d);
-  const std::size_t first_row = blockIdx.x * std::size_t{inertia_block};
-  const unsigned size = static_cast<unsigned>(min(piece.points.n - first_row, std::size_t{inertia_block})) * d;
+  const std::size_t first_row = spans != nullptr ? spans[blockIdx.x].first : blockIdx.x * std::size_t{inertia_block};
+  const std::size_t rows = spans != nullptr ? spans[blockIdx.x].count : piece.points.n - first_row;
+  const unsigned size = static_cast<unsigned>(min(rows, std::size_t{inertia_block})) * d;
   const Terms<T> terms{static_cast<const T*>(piece.points.data) + first_row * d, weights, piece, first_row, d};
   std::int64_t sum = 0;
   unsigned length = group;
@@ -264,11 +266,14 @@ WideSum total_of(Gpu& gpu, const double* values, const double* weights, std::siz
   return sum;
 }
 
-std::vector<double> inertia_of_blocks(Gpu& gpu, const LabelledPiece& piece, const double* weights) {
-  const unsigned blocks = cuda::blocks_for(piece.points.n, inertia_block);
+std::vector<double> inertia_of_blocks(Gpu& gpu, const LabelledPiece& piece, const double* weights,
+                                      std::span<const RowSpan> spans) {
+  const auto blocks =
+      spans.empty() ? cuda::blocks_for(piece.points.n, inertia_block) : static_cast<unsigned>(spans.size());
+  const cuda::Array<RowSpan> listed = spans.empty() ? cuda::Array<RowSpan>() : cuda::Array<RowSpan>(gpu, spans);
   const cuda::Array<double> partial(gpu, blocks);
   piece.points.visit([&]<class T>(const T*) {
-    inertia_kernel<T><<<blocks, threads, 0, gpu.stream()>>>(piece, weights, partial.get());
+    inertia_kernel<T><<<blocks, threads, 0, gpu.stream()>>>(piece, weights, listed.get(), partial.get());
   });
   cuda::check_launch("the inertia");
   std::vector<double> sums(blocks);

@@ -140,6 +140,7 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
   if (options.bounds_sizes()) throw InputError("a stream's clusters have no bounds on their size; leave those out");
   FitOptions labelling = options;
   labelling.max_iter = 0;
+  labelling.restarts = 1;
   const Shape shape = validate_fit(points, labelling, context.threads(options.threads), 0, points.n);
   const std::size_t size = shape.k * (shape.d + MiniBatchHistory::extra_columns);
   if (history.values.size() != size)
