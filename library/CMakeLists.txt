@@ -13,7 +13,8 @@ target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/stop.cpp cor
 kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp
               kmeans/search/s*.cpp fastest.cpp front_door.cpp)
 kmbench_unity(kmbench_engine assigners core/sparse_points.cpp kmeans/bounded/*.cpp kmeans/sparse/passes.cpp kmeans/sparse/start.cpp)
-kmbench_unity(kmbench_engine neighbours neighbors/inner_product.cpp neighbors/n*.cpp neighbors/radius.cpp neighbors/search.cpp)
+kmbench_unity(kmbench_engine neighbours neighbors/inner_product.cpp neighbors/n*.cpp neighbors/product_kernels.cpp
+              neighbors/radius.cpp neighbors/search.cpp)
 
 if(missing_CUDA)
   target_sources(kmbench_engine PRIVATE core/no_cuda.cpp)

@@ -4,9 +4,9 @@
 // Each stretch then marks about k points that matter, so a query measures some k log(n / k) in all. A few queries take
 // cuda_sweep.cu instead. Both bear far values as clamp.hpp says.
 #include "library/core/cuda/device_points.hpp"
+#include "library/core/cuda/queue.cuh"
 #include "library/core/stop.hpp"
 #include "library/distance/clamp.hpp"
-#include "library/distance/cuda/int8_marks.cuh"
 #include "library/neighbors/cuda.hpp"
 #include "library/neighbors/cuda_best.cuh"
 #include "library/neighbors/cuda_sweep.hpp"
@@ -58,23 +58,37 @@ __global__ __launch_bounds__(threads) void measure_kernel(const T* x, const __gr
   BestInMemory best(request.k, batch.lists + q * BestInMemory::capacity(request.k));
   best.resume(batch.lengths[q]);
   const bool trusts_marks = batch.terms[q].is_in_range();
-  Marks marks{stretch.marks + q * stretch.tiles * 4, stretch.tiles * 4};
-  for (unsigned unmarked = 0, taken = 32; taken == 32;) {
-    std::size_t place = stretch.scatter.n;
-    unsigned next = 0;
-    for (taken = 0;
-         taken < 32 && (trusts_marks ? marks.take(next) : (next = unmarked++) < stretch.tiles * tile_centres);
-         ++taken) {
-      if (lane() == taken) place = std::size_t{stretch.first} + next;
-    }
+  __shared__ unsigned lists[block_warps][64];
+  Queue<unsigned> marked{lists[threadIdx.x / 32]};
+  const auto measure = [&] {
+    unsigned place = 0;
+    const bool is_own = lane() < marked.pop(place);
     Neighbour found = Neighbour::none();
     // No point can beat k duplicates with lower indices.
     if (const unsigned row = stretch.scatter.row(place);
-        place < stretch.scatter.n && row != self && Neighbour{0, row} < best.worst)
+        is_own && place < stretch.scatter.n && row != self && Neighbour{0, row} < best.worst)
       found = {squared_distance(batch.values + q * d, x + std::size_t{row} * d, d), row};
     __syncwarp();
     best.offer(found);
+  };
+  // A lane takes a tile's four words.
+  const auto* tiles = reinterpret_cast<const ulonglong2*>(stretch.marks) + q * stretch.tiles;
+  const auto marks_of = [&](unsigned tile) {
+    return tile >= stretch.tiles ? ulonglong2{} : trusts_marks ? tiles[tile] : ulonglong2{~0ULL, ~0ULL};
+  };
+  ulonglong2 coming[2] = {marks_of(lane()), marks_of(lane() + 32)};
+  for (unsigned tile = lane(); tile - lane() < stretch.tiles; tile += 32) {
+    ulonglong2 own = coming[0];
+    coming[0] = coming[1];
+    coming[1] = marks_of(tile + 64);
+    while (__any_sync(all_lanes, (own.x | own.y) != 0)) {
+      const unsigned bit = (own.x != 0 ? 0 : 64) + __ffsll(static_cast<long long>(own.x != 0 ? own.x : own.y)) - 1;
+      marked.push((own.x | own.y) != 0, stretch.first + Candidates::centre(4 * tile + bit / 32, bit % 32));
+      own = own.x != 0 ? ulonglong2{own.x & (own.x - 1), own.y} : ulonglong2{0, own.y & (own.y - 1)};
+      if (marked.size >= 32) measure();
+    }
   }
+  if (marked.size > 0) measure();
   if (std::size_t{stretch.first} + stretch.tiles * tile_centres >= stretch.scatter.n)
     return best.write(request, batch.first + q);
   best.sort();
@@ -122,6 +136,15 @@ class Int8Index final : public Index {
         frame_(gpu_, input.points, input.points, clamping_scale(gpu_, input)),
         scatter_(int8::Scatter::of_rows(input.points.n)) {
     queue_pack_table(gpu_, frame_, scatter_, table_);
+    const std::size_t places = std::size_t{tiles_} * tile_centres;
+    without_repeats_ = table_;
+    if (input.points.n >= 4096) {
+      without_repeats_.terms = arrays_.add<int8::CentreTerms>(places);
+      cuda::check(cudaMemcpyAsync(without_repeats_.terms, table_.terms, places * sizeof *table_.terms,
+                                  cudaMemcpyDefault, gpu_.stream()),
+                  "a copy on the GPU");
+      queue_dropping_repeats(gpu_, input.points, scatter_, without_repeats_.terms);
+    }
     cuda::check_launch("packing the points");
     gpu_.synchronize();
   }
@@ -138,6 +161,7 @@ class Int8Index final : public Index {
     const cuda::Array<Neighbour> lists(gpu_, size * BestInMemory::capacity(request.k));
     const cuda::Array<unsigned> lengths(gpu_, size);
     const cuda::Array<unsigned> marks(gpu_, sweeps ? 0 : size * most_tiles * 4);
+    const PackedCentres& table = request.k < kept_repeats ? without_repeats_ : table_;
     const PackedPoints packed_queries{bytes.get(), nullptr, terms.get(), chunks_};
 
     for (std::size_t first = 0; first < queries.n; first += size) {
@@ -147,10 +171,10 @@ class Int8Index final : public Index {
       begin_kernel<<<grid_for(gpu_, count * queries.d, threads, 16), threads, 0, gpu_.stream()>>>(queries, batch);
       queue_pack_points(gpu_, frame_.around(values.get(), count), packed_queries);
       if (sweeps)
-        queue_sweep(gpu_, {frame_.rows, table_, scatter_, frame_.scale, values.get(), packed_queries}, request);
+        queue_sweep(gpu_, {frame_.rows, table, scatter_, frame_.scale, values.get(), packed_queries}, request);
       for (unsigned done = 0, tiles = 0; !sweeps && done < tiles_; done += tiles) {
         tiles = std::min({std::max(done, cuda::blocks_for(request.k + 1, tile_centres)), most_tiles, tiles_ - done});
-        scorer_.candidates(gpu_, {packed_queries, packed(done, tiles), {}, {nullptr, nullptr, count}},
+        scorer_.candidates(gpu_, {packed_queries, some_of(table, done, tiles), {}, {nullptr, nullptr, count}},
                            {limits.get(), marks.get()});
         const Stretch stretch{marks.get(), done * tile_centres, tiles, scatter_, frame_.scale};
         frame_.rows.visit([&](const auto* x) {
@@ -165,9 +189,9 @@ class Int8Index final : public Index {
   }
 
  private:
-  [[nodiscard]] PackedCentres packed(std::size_t first_tile, unsigned tiles) const {
-    return {table_.values + first_tile * chunks_ * stage_bytes, nullptr, table_.terms + first_tile * tile_centres,
-            tiles, table_.bound};
+  [[nodiscard]] PackedCentres some_of(const PackedCentres& table, std::size_t first_tile, unsigned tiles) const {
+    return {table.values + first_tile * chunks_ * stage_bytes, nullptr, table.terms + first_tile * tile_centres, tiles,
+            table.bound};
   }
 
   Gpu& gpu_;
@@ -176,6 +200,7 @@ class Int8Index final : public Index {
   unsigned tiles_;
   cuda::Arrays arrays_;
   PackedCentres table_;
+  PackedCentres without_repeats_{};
   Frame frame_;
   int8::Scatter scatter_;
 };
@@ -193,7 +218,7 @@ std::unique_ptr<Index> int8_mma_index(const IndexInput& input) {
 std::size_t int8_index_bytes(const Shape& shape) {
   const std::size_t tiles = cuda::blocks_for(shape.n, tile_centres);
   const std::size_t size = batch_size_for(shape.asked(), shape.d, shape.neighbours_each());
-  return tiles * tile_centres * (packed_width(shape.d) + sizeof(int8::CentreTerms)) + (std::size_t{4} << 20) +
+  return tiles * tile_centres * (packed_width(shape.d) + 2 * sizeof(int8::CentreTerms) + 18) + (std::size_t{4} << 20) +
          600 * shape.d + sweep_bytes(shape.n, shape.queries) +
          size * (query_bytes(shape.d, shape.neighbours_each()) + most_tiles_for(size, tiles) * tile_mark_bytes);
 }

@@ -1,10 +1,16 @@
-// The int8 index's search for a few queries.
+// The int8 index's parts: the search for a few queries, and the marking of repeated rows.
 #pragma once
 
 #include "library/distance/cuda/int8_scorer.hpp"
 #include "library/neighbors/index.hpp"
 
 namespace kmbench::engine::gpu {
+
+/// A tie goes to the lowest index. So of many equal rows only the first matter to a search for fewer than so many.
+inline constexpr unsigned kept_repeats = 130;
+
+/// Gives the later ones among equal rows the terms of a place that only pads the table.
+void queue_dropping_repeats(Gpu& gpu, const Points& points, const int8::Scatter& scatter, int8::CentreTerms* terms);
 
 struct Sweep {
   Points points;

@@ -15,26 +15,6 @@
 namespace kmbench::engine {
 namespace {
 
-/// Offers the contract's product of a query with each row, negated so that the greatest comes first. A sum in column
-/// order waits for each addition, so several go side by side.
-template <class Row>
-void offer_products(const Points& points, const double* query, std::size_t count, const Row& row_at, cpu::Best& best) {
-  constexpr std::size_t together = 6;
-  points.visit([&]<class T>(const T* x) {
-    for (std::size_t first = 0; first < count; first += together) {
-      std::array<const T*, together> rows{};
-      for (std::size_t r = 0; r < together; ++r) rows[r] = x + row_at(std::min(first + r, count - 1)) * points.d;
-      std::array<double, together> sums{};
-      for (std::size_t c = 0; c < points.d; ++c) {
-#pragma GCC unroll 6
-        for (std::size_t r = 0; r < together; ++r) sums[r] += query[c] * static_cast<double>(rows[r][c]);
-      }
-      for (std::size_t r = 0; r < std::min(together, count - first); ++r)
-        best.offer({-sums[r], static_cast<std::uint32_t>(row_at(first + r))});
-    }
-  });
-}
-
 /// In any order.
 template <class T>
 double squared_length(const T* row, std::size_t d) {
@@ -50,14 +30,14 @@ std::vector<float> narrowed(std::span<const double> values) {
   return std::ranges::all_of(values, is_held) ? std::vector<float>(values.begin(), values.end()) : std::vector<float>();
 }
 
-std::vector<double> squared_lengths(const Points& points, int threads) {
+/// They are the squared distances from a centre at the origin.
+std::vector<double> squared_lengths(RowKernels& kernels, const Points& points) {
+  const Buffer zeros = kernels.zeros(std::max(points.n + 16, points.d * sizeof(double)));
+  const Buffer found = kernels.allocate(points.n * sizeof(double));
+  kernels.measure({0, points, static_cast<const double*>(zeros.get()), {zeros.get(), 1, points.n}}, Adding::interleaved,
+                  static_cast<double*>(found.get()));
   std::vector<double> squares(points.n);
-  for_row_slices(Team(threads, points.n * points.d, 0x20000), points.n, points.d,
-                 [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-                   points.visit([&](const auto* x) {
-                     for (std::size_t i = first; i < last; ++i) squares[i] = squared_length(x + i * points.d, points.d);
-                   });
-                 });
+  kernels.download(squares.data(), found.get(), points.n * sizeof(double));
   return squares;
 }
 
@@ -73,8 +53,10 @@ struct ProductIndex::Request {
     queries.visit([&](const auto* x) { std::copy_n(x + query * queries.d, queries.d, values); });
   }
 
-  /// Returns the k-th product.
-  double write(cpu::Best& best, std::size_t query) const {
+  /// Writes the greatest of a query's products with the rows, or with no rows the first ones. Returns the k-th.
+  double write(cpu::Best& best, std::size_t query, std::span<const double> products, const std::uint32_t* rows) const {
+    best.clear();
+    for (std::uint32_t at = 0; at < products.size(); ++at) best.offer({-products[at], rows != nullptr ? rows[at] : at});
     best.write({queries, false, k, Metric::inner_product, answer.neighbours.data(), answer.distances.data()}, query);
     for (double& negated : answer.distances.subspan(query * k, k)) negated = -negated;
     return answer.distances[query * k + k - 1];
@@ -82,38 +64,24 @@ struct ProductIndex::Request {
 };
 
 ProductIndex::ProductIndex(ContextState& context, Prepared& data, const IndexOptions& options, int threads)
-    : points_(data.read(0, data.points().n, host_copy_)) {
-  const std::vector<double> squares = squared_lengths(points_, threads);
+    : points_(data.points()) {
+  require_resident(data);
+  const std::vector<double> squares = squared_lengths(*row_kernels(context, threads), points_);
   const auto [least, most] = std::ranges::minmax(squares);
   most_squares_ = most;
   // Rows that were scaled to one length need no more, even in float16.
   if (least < most * (1 - 0x1p-8)) {
     const bool is_narrow = points_.type != Element::float64 && most < 1e76;
-    is_narrow ? lengthen<float>(squares, context, threads) : lengthen<double>(squares, context, threads);
+    std::vector<double> column(points_.n);
+    for (std::size_t i = 0; i < points_.n; ++i) {
+      const double added = std::min(std::sqrt(most - squares[i]), max_magnitude);
+      column[i] = is_narrow ? static_cast<float>(added) : added;
+      most_squares_ = std::max(most_squares_, squares[i] + column[i] * column[i]);
+    }
+    lengthened_.emplace(context, points_, column, is_narrow ? Element::float32 : Element::float64, threads);
   }
-  index_.emplace(context, lengthened_ ? *lengthened_ : data,
+  index_.emplace(context, lengthened_ ? lengthened_->data() : data,
                  IndexOptions{Metric::sqeuclidean, options.strategy, {}, options.queries}, threads);
-}
-
-template <class Real>
-void ProductIndex::lengthen(std::span<const double> squares, ContextState& context, int threads) {
-  const std::size_t d = points_.d;
-  const MatrixView view{nullptr, ElementOf<Real>::value, points_.n, d + 1};
-  lengthened_memory_ = scratch<std::byte>(view.n * view.row_bytes());
-  auto* rows = reinterpret_cast<Real*>(lengthened_memory_.get());
-  for_row_slices(
-      Team(threads, view.n * d, 0x20000), view.n, d, [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-        points_.visit([&](const auto* x) {
-          for (std::size_t i = first; i < last; ++i) {
-            std::transform(x + i * d, x + (i + 1) * d, rows + i * view.d,
-                           [](auto value) { return static_cast<Real>(static_cast<double>(value)); });
-            rows[i * view.d + d] = static_cast<Real>(std::min(std::sqrt(most_squares_ - squares[i]), max_magnitude));
-          }
-        });
-      });
-  for (std::size_t i = 0; i < view.n; ++i)
-    most_squares_ = std::max(most_squares_, squares[i] + squared_length(rows + i * view.d + d, 1));
-  lengthened_ = context.prepare({rows, view.type, view.n, view.d}, threads);
 }
 
 /// Returns the queries that so many candidates do not settle.
@@ -122,55 +90,66 @@ std::vector<std::size_t> ProductIndex::search_among_nearest(const Request& reque
   const std::size_t d = points_.d;
   const std::size_t width = d + (lengthened_ ? 1 : 0);
   // Scaled to about the points' length, a query tells them apart best.
-  std::vector<double> scaled(asked.size() * width);
+  const Team team(index_->threads(), asked.size() * d, 0x8000);
+  const auto values = scratch<double>(asked.size() * d);
+  const auto scaled_memory = scratch<double>(asked.size() * width);
+  const std::span scaled(scaled_memory.get(), asked.size() * width);
   std::vector<double> scales(asked.size());
-  for (std::size_t at = 0; at < asked.size(); ++at) {
-    const std::span<double> own(&scaled[at * width], d);
-    request.read(asked[at], own.data());
-    const double ratio = std::min(most_squares_, max_magnitude * max_magnitude) / squared_length(own.data(), d);
-    scales[at] = std::isnormal(ratio) ? std::ldexp(1.0, std::ilogb(std::sqrt(ratio))) : 1;
-    for (double& value : own) value *= scales[at];
-  }
+  for_slices(team, asked.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    for (std::size_t at = first; at < last; ++at) {
+      const double* own = &values[at * d];
+      request.read(asked[at], &values[at * d]);
+      const double ratio = std::min(most_squares_, max_magnitude * max_magnitude) / squared_length(own, d);
+      scales[at] = std::isnormal(ratio) ? std::ldexp(1.0, std::ilogb(std::sqrt(ratio))) : 1;
+      scaled[(at + 1) * width - 1] = 0;
+      std::transform(own, own + d, &scaled[at * width], [scale = scales[at]](double value) { return value * scale; });
+    }
+  });
   // Float32 queries are searched faster.
   const std::vector<float> narrow = narrowed(scaled);
-  const Points queries = narrow.empty() ? points_of(scaled, width) : points_of(narrow, width);
+  const Points queries =
+      narrow.empty() ? Points{scaled.data(), Element::float64, asked.size(), width} : points_of(narrow, width);
   NearestResult near({.k = count, .queries = queries});
   index_->search(*index_->context().prepare(view_of(queries), index_->threads()), count, near);
 
+  // All the products with a row of zeros tie.
+  const auto is_zero = [&](std::size_t at) {
+    return std::all_of(&values[at * d], &values[at * d] + d, [](double value) { return value == 0; });
+  };
+  for (std::size_t at = 0; at < asked.size(); ++at) {
+    if (is_zero(at)) std::iota(&near.neighbours[at * count], &near.neighbours[at * count] + count, 0U);
+  }
+  const std::vector<double> products = products_of(
+      index_->context(), points_, {values.get(), asked.size(), near.neighbours.data(), count}, index_->threads());
   std::vector<std::size_t> open(asked.size());
-  for_slices(Team(index_->threads(), asked.size() * count * d, 0x10000), asked.size(),
-             [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
-               std::vector<double> query(d);
-               cpu::Best best(request.k);
-               for (std::size_t at = first; at < last; ++at) {
-                 request.read(asked[at], query.data());
-                 // All the products with a row of zeros tie.
-                 const bool is_zero = std::ranges::all_of(query, [](double value) { return value == 0; });
-                 const auto candidate = [&](std::size_t rank) -> std::size_t {
-                   return is_zero ? rank : near.neighbours[at * count + rank];
-                 };
-                 best.clear();
-                 offer_products(points_, query.data(), count, candidate, best);
-                 const double least = request.write(best, asked[at]);
-                 // Each sum here is off by under d + 2 roundings of 2 x `lengths`, and by what underflows.
-                 const double lengths = squared_length(&scaled[at * width], d) + most_squares_;
-                 const double rounding = lengths * static_cast<double>(d + 8) * 0x1p-49 + 0x1p-1000;
-                 const double others = (lengths - near.distances[(at + 1) * count - 1] + rounding) / 2 / scales[at];
-                 open[at] = is_zero || least > others + 0x1p-1000 ? SIZE_MAX : asked[at];
-               }
-             });
+  for_slices(team, asked.size(), [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+    cpu::Best best(request.k);
+    for (std::size_t at = first; at < last; ++at) {
+      const double least =
+          request.write(best, asked[at], std::span(products).subspan(at * count, count), &near.neighbours[at * count]);
+      // Each sum here is off by under d + 2 roundings of 2 x `lengths`, and by what underflows.
+      const double lengths = squared_length(&scaled[at * width], d) + most_squares_;
+      const double rounding = lengths * static_cast<double>(d + 8) * 0x1p-49 + 0x1p-1000;
+      const double others = (lengths - near.distances[(at + 1) * count - 1] + rounding) / 2 / scales[at];
+      open[at] = is_zero(at) || least > others + 0x1p-1000 ? SIZE_MAX : asked[at];
+    }
+  });
   std::erase(open, SIZE_MAX);
   return open;
 }
 
-void ProductIndex::search_among_all(const Request& request, std::size_t query) const {
-  std::vector<double> values(points_.d);
-  request.read(query, values.data());
-  cpu::Best best(request.k);
-  for_checked_rows(0, points_.n, points_.d, [&](std::size_t first, std::size_t last) {
-    offer_products(points_, values.data(), last - first, [=](std::size_t at) { return first + at; }, best);
-  });
-  request.write(best, query);
+void ProductIndex::search_among_all(const Request& request, std::span<const std::size_t> asked) const {
+  const std::size_t n = points_.n;
+  std::vector<double> values(asked.size() * points_.d);
+  for (std::size_t at = 0; at < asked.size(); ++at) request.read(asked[at], &values[at * points_.d]);
+  const std::vector<double> products =
+      products_of(index_->context(), points_, {values.data(), asked.size(), nullptr, n}, index_->threads());
+  for_slices(Team(index_->threads(), products.size(), 0x8000), asked.size(),
+             [&](std::size_t /*part*/, std::size_t first, std::size_t last) {
+               cpu::Best best(request.k);
+               for (std::size_t at = first; at < last; ++at)
+                 request.write(best, asked[at], std::span(products).subspan(at * n, n), nullptr);
+             });
 }
 
 void ProductIndex::search(const Prepared& queries, std::size_t k, const NearestAnswer& answer) const {
@@ -187,8 +166,11 @@ void ProductIndex::search(const Prepared& queries, std::size_t k, const NearestA
     }
     open = std::move(left);
   }
-  for_pieces(Team(index_->threads(), open.size() * points_.n * points_.d, 0x10000), open.size(),
-             [&](std::size_t /*part*/, std::size_t at) { search_among_all(request, open[at]); });
+  const std::size_t step = std::max<std::size_t>(most_listed_at_once / std::max(points_.n, points_.d), 1);
+  for (std::size_t done = 0; done < open.size(); done += step) {
+    check_stop();
+    search_among_all(request, std::span(open).subspan(done, std::min(step, open.size() - done)));
+  }
 }
 
 }  // namespace kmbench::engine

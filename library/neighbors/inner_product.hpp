@@ -1,6 +1,7 @@
 // The greatest inner products, from an index by distance.
 #pragma once
 
+#include "library/neighbors/product_kernels.hpp"
 #include "library/neighbors/search.hpp"
 
 namespace kmbench::engine {
@@ -16,19 +17,14 @@ class ProductIndex : Immovable {
   [[nodiscard]] const char* strategy() const { return index_->strategy(); }
 
  private:
-  template <class Real>
-  void lengthen(std::span<const double> squares, ContextState& context, int threads);
-
   struct Request;
   std::vector<std::size_t> search_among_nearest(const Request& request, std::span<const std::size_t> asked,
                                                 std::size_t count) const;
-  void search_among_all(const Request& request, std::size_t query) const;
+  void search_among_all(const Request& request, std::span<const std::size_t> asked) const;
 
-  std::vector<std::byte> host_copy_;
-  Points points_;            ///< in host memory
+  Points points_;
   double most_squares_ = 0;  ///< the greatest squared length among the index's rows
-  Scratch<std::byte> lengthened_memory_;
-  std::unique_ptr<Prepared> lengthened_;
+  std::optional<LengthenedRows> lengthened_;
   std::optional<DistanceIndex> index_;
 };
 

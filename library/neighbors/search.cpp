@@ -33,13 +33,13 @@ std::string no_such_index(Backend backend, const Shape& shape) {
                      backend == Backend::cpu ? "CPU" : "GPU", names);
 }
 
+}  // namespace
+
 void require_resident(const Prepared& data) {
   if (data.is_streamed())
     throw Declined(fmt::format("{} do not fit in GPU memory, as this search needs; use the CPU",
                                data.input() == Input::queries ? "the queries" : "the points"));
 }
-
-}  // namespace
 
 DeviceOutput::DeviceOutput(ContextState& context, int threads, const NearestAnswer& callers, Memory memory)
     : kernels_(row_kernels(context, threads)), callers_(callers), callers_memory_(memory) {

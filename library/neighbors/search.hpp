@@ -11,6 +11,9 @@
 
 namespace kmbench::engine {
 
+/// Throws Declined if the rows are streamed.
+void require_resident(const Prepared& data);
+
 /// An answer that the backend or the host makes, and that goes to the caller's arrays. Whichever can writes straight
 /// to those.
 class DeviceOutput {

@@ -49,6 +49,22 @@ def test_with_many_centres_a_fit_ends_near_the_cheapest_assignment(d, device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bound_that_binds_few_clusters_gets_the_cheapest_assignment(seed, device):
+    rng = np.random.default_rng(seed)
+    x, k, most = rng.random((700, 2)), 40, 32
+    x[-90:] = 0.5 + rng.normal(0, 0.02, (90, 2))
+    costs = squares(x, x[:k])
+    assert np.bincount(costs.argmin(1)).max() > most
+    found = kmbench.kmeans(x, k, init=x[:k], max_iter=0, size_max=most, device=device)
+    assert found.counts.max() == most
+    assert found.inertia <= 1.001 * least_cost(costs, 0, most)
+    fits = [kmbench.kmeans(x, k, init=x[:k], size_max=most, device=own) for own in (device, "cpu")]
+    assert_same(*fits)
+    assert fits[0].converged and fits[0].counts.max() <= most
+
+
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     "kind", ["one value", "few values", "fill values", "huge", "tiny", "uint8", "float16", "cosine"]
 )

@@ -126,26 +126,26 @@ struct Marking {
   using Output = Candidates;
   static constexpr bool shares_tiles = true;
 
-  int8::PointBound points[2];
-  float limits[2];
+  int8::PointBound points[2];  ///< less a little more than the limit, so that a marked centre's bound is negative
 
   __device__ void begin(const Work& work, const Output& out, unsigned place) {
     for (unsigned p = 0; p < 2; ++p) {
       const std::size_t row = work.row(place + lane() / 4 + 8 * p);
       points[p] = work.product.centres.bound->of(work.product.points.terms[row]);
-      limits[p] = int8::square_above(out.limits[row].upper);
+      const float limit = int8::square_above(out.limits[row].upper);
+      points[p].constant -= limit + 0x1p-21F * (limit + fabsf(points[p].constant)) + int8::tiny;
     }
   }
 
   __device__ __forceinline__ void take(const Work& work, const Output& out, unsigned place, unsigned tile,
                                        const TileProducts& products, const int8::CentreTerms* terms) const {
     unsigned words[2] = {};
-    for_each_bound(products, points, terms, [&](unsigned i, unsigned p, unsigned e, float lower) {
-      if (lower <= limits[p]) words[p] |= 1U << (2 * i + e);
+    for_each_bound(products, points, terms, [&](unsigned /*i*/, unsigned p, unsigned /*e*/, float beyond) {
+      words[p] = __funnelshift_l(__float_as_uint(beyond), words[p], 1);
     });
     for (unsigned p = 0; p < 2; ++p) {
       const std::size_t own = place + lane() / 4 + 8 * p;
-      if (own < work.count) out.words[(own * work.product.centres.tiles + tile) * 4 + lane() % 4] = words[p];
+      if (own < work.count) out.words[(own * work.product.centres.tiles + tile) * 4 + lane() % 4] = __brev(words[p]);
     }
   }
 

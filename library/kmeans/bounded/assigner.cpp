@@ -1,24 +1,18 @@
-// A point's choices are its nearest centres and the cluster that it is in. So some assignment among the choices meets
-// the bounds, and the inertia never rises. The host finds the cheapest, which puts a price on each cluster. Where the
-// bounds drive points past their nearest centres, they also get those that are cheapest with the prices.
-//
-// The lists come from an exact neighbour search among the centres, in which the root of each price is one more column.
-// That and the assignment give the same bits on any device.
+// An upper bound alone often binds only a few clusters. Then a point whose nearest centre is any other stays there, and
+// only the crowded clusters' points are balanced, as if the others had no bound. If one of those overflows, it counts
+// as crowded too, and the balancing is done again. Otherwise all the points are balanced.
 #include "library/kmeans/bounded/assigner.hpp"
 
 #include <fmt/core.h>
 
-#include "library/core/slices.hpp"
+#include "library/core/unit_length.hpp"
+#include "library/kmeans/bounded/balancer.hpp"
+#include "library/kmeans/fit.hpp"
 #include "library/kmeans/passes.hpp"
 #include "library/neighbors/search.hpp"
 
 namespace kmbench::engine {
 namespace {
-
-constexpr std::size_t nearest_choices = 8;
-constexpr std::size_t priced_choices = 4;
-/// With up to so many centres, a point lists them all.
-constexpr std::size_t most_listed_centres = 16;
 
 class BoundedAssigner final : public Assigner {
  public:
@@ -26,215 +20,81 @@ class BoundedAssigner final : public Assigner {
       : job_(job),
         rows_(rows),
         bounds_(bounds),
-        n_(job.points.n),
-        lists_all_(job.k <= most_listed_centres),
-        nearest_(lists_all_ ? job.k : nearest_choices),
         prices_(job.k),
-        choices_{lists_all_ ? job.k : nearest_choices + priced_choices + 1} {
-    choices_.clusters.resize(n_ * choices_.each, Choices::none);
-    choices_.costs.resize(choices_.clusters.size());
-    points_ = job.context->prepare({job.points.data, job.points.type, n_, job.points.d, 0, job.kernels->memory()},
-                                   rows.threads());
+        points_(job.context->prepare(
+            {job.points.data, job.points.type, job.points.n, job.points.d, 0, job.kernels->memory()}, rows.threads())) {
   }
 
   void assign(const Step& step) override {
+    RowKernels& kernels = *job_.kernels;
     job_.known_centres = {};
-    // The centres move less and less, so the lists last longer and longer. New ones have the last word.
-    const bool keeps_lists = step.summing && !lists_all_ && !std::has_single_bit(++rounds_);
-    if (keeps_lists) measure_choices();
-    if (!keeps_lists || improve() == 0) assign_afresh(step.summing ? 1 : 8);
-    write(labels_, job_.labels);
+    if (!of_all_ && (bounds_.least > 0 || job_.k <= most_listed_centres || !balance_crowded(!step.summing)))
+      of_all_ = make_balancer({job_, *points_, bounds_, {}, prices_, labels_});
+    if (of_all_) of_all_->balance(!step.summing);
+    deliver_labels(kernels, as_labels(labels_), Memory::host, job_.labels, kernels.memory());
     if (!step.summing) return;
-    job_.kernels->clear(job_.state.sums, job_.k * job_.layout->stride() * sizeof(std::uint64_t));
+    kernels.clear(job_.state.sums, job_.k * job_.layout->stride() * sizeof(std::uint64_t));
     add_piece(rows_, {0, job_.points, job_.state.centres, job_.labels}, *job_.layout, job_.k, job_.state.sums);
   }
 
  private:
-  [[nodiscard]] std::span<std::uint32_t> list_of(std::size_t i) {
-    return std::span(choices_.clusters).subspan(i * choices_.each, choices_.each);
-  }
-  double& cost(std::size_t i, std::size_t place) { return choices_.costs[i * choices_.each + place]; }
+  static Labels as_labels(std::span<std::uint32_t> labels) { return {labels.data(), sizeof labels[0], labels.size()}; }
 
-  /// Puts a cluster in a point's list, unless it stands earlier. Returns its place.
-  std::size_t enter(std::size_t i, std::size_t place, std::uint32_t cluster, double distance) {
-    const std::span<std::uint32_t> list = list_of(i);
-    list[place] = cluster;
-    cost(i, place) = distance;
-    const auto first = static_cast<std::size_t>(std::ranges::find(list, cluster) - list.begin());
-    if (first < place) list[place] = Choices::none;
-    return first;
-  }
-
-  void assign_afresh(int most_passes) {
-    list_nearest();
-    const bool is_first = labels_.empty();
-    if (is_first) deal();
-    const std::vector<double> own = distances_from(labels_);
-    const bool has_strayed = !is_first && has_strays();
-    for (std::size_t i = 0; i < n_ && !lists_all_; ++i) {
-      std::fill(list_of(i).begin() + nearest_choices, list_of(i).end(), Choices::none);
-      enter(i, choices_.each - 1, labels_[i], own[i]);
-    }
-    if (has_strayed) list_priced();
-    improve();
-    for (int pass = 1; pass < most_passes && has_strays(); ++pass) {
-      list_priced();
-      if (improve() < 0x1p-10) break;
-    }
+  /// Writes them to `nearest_`, and returns the clusters' sizes.
+  std::vector<std::size_t> find_nearest() {
+    RowKernels& kernels = *job_.kernels;
+    nearest_.resize(job_.points.n);
+    std::vector<std::size_t> sizes(job_.k);
+    label_pieces(rows_, job_.state.centres, job_.k, {}, {}, [&](const LabelledPiece& piece) {
+      deliver_labels(kernels, piece.labels, kernels.memory(), rows_of(as_labels(nearest_), piece.first, piece.labels.n),
+                     Memory::host);
+      std::ranges::transform(sizes, kernels.count(piece.labels, nullptr, job_.k), sizes.begin(), std::plus());
+    });
+    return sizes;
   }
 
-  /// Whether a point is in none of its nearest clusters.
-  bool has_strays() {
-    for (std::size_t i = 0; i < n_; ++i) {
-      if (std::ranges::count(list_of(i).first(nearest_), labels_[i]) == 0) return true;
-    }
-    return false;
-  }
-
-  NearestResult search(Prepared& points, std::span<const double> centres, std::size_t count) const {
-    const std::unique_ptr<Prepared> table =
-        job_.context->prepare(view_of(points_of(centres, points.points().d)), rows_.threads());
-    NearestResult found({.points = job_.points, .k = count});
-    DistanceIndex(*job_.context, *table, {Metric::sqeuclidean}, rows_.threads()).search(points, count, found);
-    return found;
-  }
-
-  void list_nearest() {
-    const NearestResult found = search(*points_, job_.host_centres(), nearest_);
-    for (std::size_t i = 0; i < n_; ++i) {
-      std::copy_n(&found.neighbours[i * nearest_], nearest_, list_of(i).begin());
-      std::copy_n(&found.distances[i * nearest_], nearest_, &cost(i, 0));
-    }
-  }
-
-  /// The points with a column of zeros.
-  Prepared& padded_points() {
-    if (padded_) return *padded_;
-    const OwnedPoints points = rows_.read(0, n_);
-    const std::size_t bytes = points.d * size_of(points.type);
-    const std::size_t pitch = bytes + size_of(points.type);
-    padded_memory_.resize(n_ * pitch);
-    for (std::size_t i = 0; i < n_; ++i) std::memcpy(&padded_memory_[i * pitch], rows_of(points, i, 1).data, bytes);
-    padded_ = job_.context->prepare({padded_memory_.data(), points.type, n_, points.d + 1}, rows_.threads());
-    return *padded_;
-  }
-
-  void list_priced() {
-    const std::size_t d = job_.points.d;
-    const double lowest = std::ranges::min(prices_);
-    std::vector<double> table(job_.k * (d + 1));
-    const auto root = [&](std::size_t j) -> double& { return table[j * (d + 1) + d]; };
-    for (std::size_t j = 0; j < job_.k; ++j) {
-      std::ranges::copy(job_.host_centres().subspan(j * d, d), &table[j * (d + 1)]);
-      root(j) = std::min(std::sqrt(prices_[j] - lowest), max_magnitude);
-    }
-    const NearestResult found = search(padded_points(), table, priced_choices);
-    for (std::size_t i = 0; i < n_; ++i) {
-      const double own = cost(i, place_of_label(i));
-      for (std::size_t at = 0; at < priced_choices; ++at) {
-        const std::uint32_t j = found.neighbours[i * priced_choices + at];
-        // Beside a vast price the distance is lost in the rounding, so it is taken to be the most that it can be.
-        const double priced = found.distances[i * priced_choices + at];
-        enter(i, nearest_choices + at, j, priced * (1 + 0x1p-51) - root(j) * root(j));
+  /// Returns false, and leaves the labels, if the crowded clusters hold too many of the points.
+  bool balance_crowded(bool is_last) {
+    const std::vector<std::size_t> nearest_sizes = find_nearest();
+    std::vector<std::uint8_t> crowded(job_.k);
+    std::vector<std::size_t> sizes = nearest_sizes;
+    std::vector<std::size_t> moved;
+    std::vector<std::uint32_t> own;
+    while (std::ranges::max(sizes) > bounds_.most) {
+      for (std::size_t j = 0; j < job_.k; ++j)
+        crowded[j] |= prices_[j] > 0 || sizes[j] > bounds_.most - bounds_.most / 32 ? 1 : 0;
+      moved.clear();
+      for (std::size_t i = 0; i < nearest_.size(); ++i) {
+        if (crowded[nearest_[i]] != 0) moved.push_back(i);
       }
-      cost(i, enter(i, choices_.each - 1, labels_[i], own)) = own;
+      if (moved.size() > nearest_.size() / 3) return false;
+      own.resize(labels_.empty() ? 0 : moved.size());
+      for (std::size_t at = 0; at < own.size(); ++at) own[at] = labels_[moved[at]];
+      const RowSubset subset(*job_.context, *points_, moved, rows_.threads());
+      make_balancer({job_, subset.data(), bounds_, crowded, prices_, own})->balance(is_last);
+      for (std::size_t j = 0; j < job_.k; ++j) sizes[j] = crowded[j] != 0 ? 0 : nearest_sizes[j];
+      for (const std::uint32_t j : own) ++sizes[j];
     }
-  }
-
-  std::size_t place_of_label(std::size_t i) {
-    return static_cast<std::size_t>(std::ranges::find(list_of(i), labels_[i]) - list_of(i).begin());
-  }
-
-  void write(std::span<const std::uint32_t> labels, const Labels& to) const {
-    std::vector<std::byte> narrow(to.bytes());
-    Labels{narrow.data(), to.width, n_}.visit([&](auto* own) { std::ranges::copy(labels, own); });
-    job_.kernels->upload(to.data, narrow.data(), narrow.size());
-    job_.kernels->wait();
-  }
-
-  /// Squared. It overwrites the job's labels.
-  std::vector<double> distances_from(std::span<const std::uint32_t> clusters) const {
-    std::vector<double> distances(lists_all_ ? 0 : n_);
-    if (lists_all_) return distances;
-    write(clusters, job_.labels);
-    measure_rows(rows_, job_.state.centres, job_.k, job_.labels, job_.kernels->memory(), distances.data(),
-                 Memory::host);
-    return distances;
-  }
-
-  /// After the centres have moved.
-  void measure_choices() {
-    std::vector<std::uint32_t> clusters(n_);
-    for (std::size_t place = 0; place < choices_.each; ++place) {
-      for (std::size_t i = 0; i < n_; ++i) clusters[i] = list_of(i)[place];
-      if (std::ranges::min(clusters) == Choices::none) continue;
-      std::ranges::replace(clusters, Choices::none, 0U);
-      const std::vector<double> distances = distances_from(clusters);
-      for (std::size_t i = 0; i < n_; ++i) cost(i, place) = distances[i];
-    }
-  }
-
-  /// Any labels that meet the bounds. They follow the lists while those have room.
-  void deal() {
-    std::vector<std::size_t> room(job_.k, n_ / job_.k);
-    std::fill_n(room.begin(), n_ % job_.k, n_ / job_.k + 1);
-    labels_.assign(n_, Choices::none);
-    for (std::size_t place = 0; place < nearest_; ++place) {
-      for (std::size_t i = 0; i < n_; ++i) {
-        const std::uint32_t j = list_of(i)[place];
-        if (labels_[i] == Choices::none && room[j] > 0) --room[labels_[i] = j];
-      }
-    }
-    std::uint32_t next = 0;
-    for (std::uint32_t& label : labels_) {
-      if (label != Choices::none) continue;
-      while (room[next] == 0) ++next;
-      --room[label = next];
-    }
-  }
-
-  /// Returns the share of the inertia that it saves.
-  double improve() {
-    const std::vector<std::uint8_t> places = cheapest_assignment(choices_, bounds_, prices_, rows_.threads());
-    double total = 0;
-    double saved = 0;
-    double noise = 0;
-    const double rounding = mean_rounding(rows_.is_cosine() ? Metric::cosine : Metric::euclidean);
-    std::vector<double> blurs(job_.k);
-    for (std::size_t j = 0; j < job_.k; ++j)
-      blurs[j] = squared_length(&job_.host_centres()[j * job_.points.d], job_.points.d, rounding);
-    for (std::size_t i = 0; i < n_; ++i) {
-      const std::size_t before = place_of_label(i);
-      total += cost(i, before);
-      noise += places[i] != before ? 0x1p-40 * cost(i, before) + blurs[labels_[i]] : 0;
-      saved += cost(i, before) - cost(i, places[i]);
-    }
-    // Points that tie, but for the rounding of costs and means, could otherwise change places for ever.
-    if (saved <= noise) return 0;
-    for (std::size_t i = 0; i < n_; ++i) labels_[i] = list_of(i)[places[i]];
-    return saved / total;
+    for (std::size_t at = 0; at < moved.size(); ++at) nearest_[moved[at]] = own[at];
+    labels_.swap(nearest_);
+    return true;
   }
 
   const Job& job_;
   JobRows& rows_;
   SizeBounds bounds_;
-  std::size_t n_;
-  bool lists_all_;
-  std::size_t nearest_;  ///< centres in a point's list
-  std::size_t rounds_ = 0;
   std::vector<double> prices_;
-  Choices choices_;
   std::vector<std::uint32_t> labels_;
+  std::vector<std::uint32_t> nearest_;
   std::unique_ptr<Prepared> points_;
-  std::vector<std::byte> padded_memory_;
-  std::unique_ptr<Prepared> padded_;
+  std::unique_ptr<Balancer> of_all_;
 };
 
 }  // namespace
 
 void require_bounded_fit(const JobRows& rows) {
   if (rows.ranks() != nullptr) throw InputError("bounds on size need all the rows in one process; leave them out");
-  const std::size_t bytes = rows.shape().bytes() + 600 * rows.shape().n;
+  const std::size_t bytes = rows.shape().n * ((rows.shape().d + 1) * size_of(unit_type(rows.shape().type)) + 600);
   if (rows.fits_whole(bytes)) return;
   throw Declined(
       fmt::format("bounds on size need all the rows in memory and {} MiB more, and there is less", (bytes >> 20) + 1));

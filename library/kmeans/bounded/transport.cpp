@@ -21,14 +21,17 @@ namespace {
 
 class Transport {
  public:
-  Transport(const Choices& choices, SizeBounds bounds, std::span<double> prices)
+  Transport(const Choices& choices, SizeBounds bounds, std::span<const std::uint8_t> capped, std::span<double> prices)
       : choices_(choices),
-        bounds_{bounds.least, std::min(bounds.most, choices.points())},
+        least_(bounds.least),
         prices_(prices),
         places_(choices.points()),
         labels_(choices.points()),
         clusters_(prices.size()),
-        reached_(prices.size()) {}
+        reached_(prices.size()) {
+    for (std::size_t j = 0; j < clusters_.size(); ++j)
+      clusters_[j].most = capped.empty() || capped[j] != 0 ? std::min(bounds.most, choices.points()) : SIZE_MAX;
+  }
 
   std::vector<std::uint8_t> solve(int threads) && {
     // Prices from before the centres moved far are worse than none.
@@ -45,8 +48,8 @@ class Transport {
     balance<false>();
     // Rounding must not leave a price with a sign that the size does not bear out.
     for (std::size_t j = 0; j < clusters_.size(); ++j) {
-      if (clusters_[j].size < bounds_.most) prices_[j] = std::min(prices_[j], 0.0);
-      if (clusters_[j].size > bounds_.least) prices_[j] = std::max(prices_[j], 0.0);
+      if (clusters_[j].size < clusters_[j].most) prices_[j] = std::min(prices_[j], 0.0);
+      if (clusters_[j].size > least_) prices_[j] = std::max(prices_[j], 0.0);
     }
     return std::move(places_);
   }
@@ -63,6 +66,7 @@ class Transport {
   struct Cluster {
     std::size_t size = 0;
     std::size_t quota = 0;
+    std::size_t most = 0;
     // For each edge that leaves it. A heap may hold points that have left, but not on top.
     std::vector<std::uint32_t> targets;
     std::vector<double> cheapest;
@@ -97,8 +101,8 @@ class Transport {
     for (const std::uint32_t j : labels_) ++clusters_[j].size;
     std::size_t off = 0;
     for (std::size_t j = 0; j < clusters_.size(); ++j) {
-      clusters_[j].quota = std::clamp(clusters_[j].size, prices_[j] > 0 ? bounds_.most : bounds_.least,
-                                      prices_[j] < 0 ? bounds_.least : bounds_.most);
+      clusters_[j].quota = std::clamp(clusters_[j].size, prices_[j] > 0 ? clusters_[j].most : least_,
+                                      prices_[j] < 0 ? least_ : clusters_[j].most);
       off += std::max(clusters_[j].size, clusters_[j].quota) - std::min(clusters_[j].size, clusters_[j].quota);
     }
     return off;
@@ -189,7 +193,7 @@ class Transport {
   template <bool Sends>
   [[nodiscard]] double ending_cost(std::uint32_t j) const {
     if (is_off_quota<!Sends>(j)) return 0;
-    if (clusters_[j].quota == (Sends ? bounds_.most : bounds_.least)) return HUGE_VAL;
+    if (clusters_[j].quota == (Sends ? clusters_[j].most : least_)) return HUGE_VAL;
     return std::max(Sends ? -prices_[j] : prices_[j], 0.0);
   }
 
@@ -292,7 +296,7 @@ class Transport {
   }
 
   const Choices& choices_;
-  SizeBounds bounds_;
+  std::size_t least_;
   std::span<double> prices_;
   std::vector<std::uint8_t> places_;
   std::vector<std::uint32_t> labels_;
@@ -308,9 +312,10 @@ class Transport {
 
 }  // namespace
 
-std::vector<std::uint8_t> cheapest_assignment(const Choices& choices, SizeBounds bounds, std::span<double> prices,
+std::vector<std::uint8_t> cheapest_assignment(const Choices& choices, SizeBounds bounds,
+                                              std::span<const std::uint8_t> capped, std::span<double> prices,
                                               int threads) {
-  return Transport(choices, bounds, prices).solve(threads);
+  return Transport(choices, bounds, capped, prices).solve(threads);
 }
 
 }  // namespace kmbench::engine

@@ -26,8 +26,10 @@ struct Choices {
 };
 
 /// Returns each point's place in its list. Some assignment among the choices must meet the bounds.
-/// It leaves prices at which each point's choice is its cheapest, and is quicker if those that it is given are near.
-std::vector<std::uint8_t> cheapest_assignment(const Choices& choices, SizeBounds bounds, std::span<double> prices,
+/// Unless `capped` is empty, the upper bound holds only for the clusters that it marks, and the others' prices must be
+/// 0. It leaves prices at which each point's choice is its cheapest, and is quicker if those that it is given are near.
+std::vector<std::uint8_t> cheapest_assignment(const Choices& choices, SizeBounds bounds,
+                                              std::span<const std::uint8_t> capped, std::span<double> prices,
                                               int threads);
 
 }  // namespace kmbench::engine

@@ -4,6 +4,7 @@
 //
 // A warp sets aside the rows for which the float16 scorer is unsure. When it has 32, it scores them again to list their
 // candidates, and measures those by the contract's formula.
+#include "library/core/cuda/queue.cuh"
 #include "library/distance/cuda/half_scorer.cuh"
 #include "library/kmeans/cuda/rules.cuh"
 #include "library/kmeans/stack/kernels.hpp"
@@ -30,29 +31,6 @@ __device__ __noinline__ double squared_distance(const Points& points, std::size_
   });
   return sum;
 }
-
-/// A warp's list in shared memory, which it empties 32 entries at a time.
-template <class Entry>
-struct Queue {
-  Entry* entries;
-  unsigned size = 0;
-
-  __device__ void push(bool joins, const Entry& entry) {
-    const unsigned joining = __ballot_sync(all_lanes, joins);
-    if (joins) entries[size + lanes_before(joining)] = entry;
-    size += __popc(joining);
-    __syncwarp();
-  }
-
-  /// Gives each lane an entry, and returns how many are different. The other lanes repeat the last.
-  __device__ unsigned pop(Entry& entry) {
-    const unsigned count = min(size, 32U);
-    size -= count;
-    entry = entries[size + min(lane(), count - 1)];
-    __syncwarp();
-    return count;
-  }
-};
 
 struct Unsure {
   unsigned row;
