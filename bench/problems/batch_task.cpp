@@ -22,6 +22,17 @@ KMeansJob with_start(KMeansJob job, std::span<const double> start) {
   return job;
 }
 
+/// The job's start is every problem's in turn, or empty.
+std::vector<double> start_of(const KMeansJob& job, std::size_t problem, std::size_t k, const Request& whole) {
+  if (!job.start.empty()) {
+    const std::span<const double> own = job.start.subspan(problem * k * job.points.d, k * job.points.d);
+    return {own.begin(), own.end()};
+  }
+  const engine::StartRequest request{k, engine::start_named(whole.init), whole.seed,
+                                     static_cast<int>(whole.settings.passes), job.integer_centroids};
+  return engine::choose_start(job.points, request, job.threads, job.weights, job.metric).centres;
+}
+
 }  // namespace
 
 BatchTask::Judged::Judged(std::size_t number, std::vector<double> centres, KMeansJob job)
@@ -39,12 +50,10 @@ BatchTask::BatchTask(KMeansInput input, std::size_t k, const Request& whole, con
     KMeansJob job = input_.job();
     job.points = engine::rows_of(all, problem * n, n);
     if (!job.weights.empty()) job.weights = job.weights.subspan(problem * n, n);
-    const engine::Start start = engine::choose_start(job.points,
-                                                     {k, engine::start_named(whole.init), whole.seed,
-                                                      static_cast<int>(whole.settings.passes), job.integer_centroids},
-                                                     job.threads, job.weights, job.metric);
-    judged_.emplace_back(problem, start.centres, job);
+    judged_.emplace_back(problem, start_of(job, problem, k, whole), job);
   }
+  if (!input_.start.empty())
+    data::write_npy(add_input("start"), Points{input_.start.data(), Element::float64, batch * k, all.d}, false);
   data::write_npy(add_input("points"), all, false);
   if (!input_.weights.empty())
     data::write_npy(add_input("weights"), Points{input_.weights.data(), Element::float64, all.n, 1}, false);

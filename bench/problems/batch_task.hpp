@@ -8,10 +8,10 @@
 
 namespace kmbench::bench {
 
-/// Whole fits of many problems. A few, evenly spread, are judged against the reference, and the worst verdict stands.
+/// Fits of many problems. A few, evenly spread, are judged against the reference, and the worst verdict stands.
 class BatchTask final : public Task {
  public:
-  /// The input has all the problems' points and weights, and no start.
+  /// The input has all the problems' points and weights, and their starts unless the fits are whole.
   BatchTask(KMeansInput input, std::size_t k, const Request& whole, const data::fs::path& scratch);
 
   [[nodiscard]] int rounds() const override { return input_.options.max_iter; }

@@ -8,13 +8,15 @@
 #include "kmbench/engine.hpp"
 #include "kmbench/error.hpp"
 #include "library/core/random.hpp"
+#include "library/kmeans/job_rows.hpp"
 
 namespace kmbench::bench {
 namespace {
 
 void check_fit_settings(const Case& job) {
   const FitSettings& settings = job.settings;
-  if (!settings.is_whole_fit() && (settings.batch != 1 || settings.memory_limit != 0))
+  const bool is_fit_call = settings.call == Call::fit && job.options.max_iter > 0 && job.centres.empty();
+  if (!settings.is_whole_fit() && ((settings.batch != 1 && !is_fit_call) || settings.memory_limit != 0))
     throw InputError(R"("batch" and "memory_limit" are for whole fits; set "fit" to "seeded")");
   const bool may_search = job.start == engine::StartMethod::search || job.start == engine::StartMethod::automatic;
   if (settings.passes != 0 && !(may_search && settings.is_whole_fit()))
@@ -66,8 +68,9 @@ void check_kmeans(const Case& job) {
   check_fit_settings(job);
 }
 
-/// What `predict` and `transform` apply: centres after a few rounds on the first rows, in float32 as models keep them.
-std::vector<double> fitted_centres(const Case& job, data::Table table, int threads) {
+/// What `predict` and `transform` apply, and a batch goes on from: centres after a few rounds on the first rows, in
+/// float32 as models keep them.
+std::vector<double> fitted_centres(const Case& job, Points table, int threads) {
   constexpr std::size_t rows_a_centre = 64;
   table.n = std::min(table.n, rows_a_centre * job.k);
   const PreparedData data(Context({.backend = Backend::cpu, .threads = threads}), view_of(table));
@@ -92,7 +95,12 @@ std::unique_ptr<Task> make_kmeans_task(const Case& job, const data::Table& table
   const bool only_inertia = job.on_ladder || (call == Call::fit && job.settings.is_whole_fit());
   Request whole{.settings = job.settings, .seed = job.data.seed};
   if (job.settings.is_whole_fit()) whole.init = engine::start_names.at(static_cast<std::size_t>(job.start));
-  if (job.settings.batch > 1) return std::make_unique<BatchTask>(std::move(input), job.k, whole, scratch);
+  if (const std::size_t n = points.n / job.settings.batch; n < points.n) {
+    for (std::size_t first = 0; first < points.n && !job.settings.is_whole_fit(); first += n)
+      std::ranges::copy(fitted_centres(job, engine::rows_of(points, first, n), threads),
+                        std::back_inserter(input.start));
+    return std::make_unique<BatchTask>(std::move(input), job.k, whole, scratch);
+  }
   if (input.start.empty()) {
     // With no reference to run, nobody reads a whole fit's start.
     const auto method = only_inertia && job.settings.is_whole_fit() ? engine::StartMethod::first : job.start;

@@ -32,6 +32,7 @@ add_peer(kmeans flashlib)
 add_peer(kmeans flashlib-float16)
 add_peer(kmeans flashlib-cute)
 add_peer(kmeans cuvs)
+add_peer(kmeans cuvs-balanced)
 
 add_peer(nearest kmbench-cpu)
 add_peer(nearest kmbench-cuda)

@@ -41,12 +41,13 @@ __device__ double squared_distance(const double* query, const T* row, unsigned d
 
 /// For k up to 32: lane r holds rank r.
 struct BestInLanes {
+  Neighbour* kept;  ///< only for `save` and `resume`
   unsigned k;
   Neighbour held = Neighbour::none();
   Neighbour worst = Neighbour::none();  ///< what an offer must be less than
   bool is_empty = true;
 
-  __device__ BestInLanes(unsigned count, Neighbour* /*room*/) : k(count) {}
+  __device__ BestInLanes(unsigned count, Neighbour* room) : kept(room), k(count) {}
 
   __device__ void offer(const Neighbour& found) {
     if (is_empty) return sort_in(found);
@@ -57,6 +58,20 @@ struct BestInLanes {
       open &= open - 1;
     }
     worst = from_lane(held, k - 1);
+  }
+
+  /// Goes on from what `save` left in the room.
+  __device__ void resume(unsigned saved) {
+    if (saved == 0) return;
+    if (lane() < k) held = kept[lane()];
+    worst = from_lane(held, k - 1);
+    is_empty = false;
+  }
+
+  /// Returns how many it leaves there.
+  __device__ unsigned save() const {
+    if (lane() < k) kept[lane()] = held;
+    return k;
   }
 
   __device__ void write(const SearchRequest& request, std::size_t query) const {
@@ -131,6 +146,11 @@ struct BestInMemory {
     }
     __syncwarp();
     resume(min(count, k));
+  }
+
+  __device__ unsigned save() {
+    sort();
+    return count;
   }
 
   __device__ void write(const SearchRequest& request, std::size_t query) {

@@ -48,14 +48,14 @@ __global__ void begin_kernel(const Points queries, const Batch batch) {
   }
 }
 
-template <class T>
+template <class Best, class T>
 __global__ __launch_bounds__(threads) void measure_kernel(const T* x, const __grid_constant__ SearchRequest request,
                                                           const Batch batch, const Stretch stretch) {
   const std::size_t q = cuda::thread_index() / 32;
   if (q >= batch.count) return;
   const auto d = static_cast<unsigned>(request.queries.d);
   const unsigned self = request.is_own ? batch.first + q : Neighbour::none().index;
-  BestInMemory best(request.k, batch.lists + q * BestInMemory::capacity(request.k));
+  Best best(request.k, batch.lists + q * BestInMemory::capacity(request.k));
   best.resume(batch.lengths[q]);
   const bool trusts_marks = batch.terms[q].is_in_range();
   __shared__ unsigned lists[block_warps][64];
@@ -91,10 +91,10 @@ __global__ __launch_bounds__(threads) void measure_kernel(const T* x, const __gr
   if (marked.size > 0) measure();
   if (std::size_t{stretch.first} + stretch.tiles * tile_centres >= stretch.scatter.n)
     return best.write(request, batch.first + q);
-  best.sort();
+  const unsigned saved = best.save();
   __syncwarp();
   if (lane() != 0) return;
-  batch.lengths[q] = best.count;
+  batch.lengths[q] = saved;
   batch.limits[q].upper = int8::radius_of(best.worst.squared, stretch.scale);
 }
 
@@ -177,9 +177,9 @@ class Int8Index final : public Index {
         scorer_.candidates(gpu_, {packed_queries, some_of(table, done, tiles), {}, {nullptr, nullptr, count}},
                            {limits.get(), marks.get()});
         const Stretch stretch{marks.get(), done * tile_centres, tiles, scatter_, frame_.scale};
-        frame_.rows.visit([&](const auto* x) {
-          measure_kernel<<<cuda::blocks_for(count, block_warps), threads, 0, gpu_.stream()>>>(x, request, batch,
-                                                                                              stretch);
+        frame_.rows.visit([&]<class T>(const T* x) {
+          const auto kernel = request.k <= 32 ? measure_kernel<BestInLanes, T> : measure_kernel<BestInMemory, T>;
+          kernel<<<cuda::blocks_for(count, block_warps), threads, 0, gpu_.stream()>>>(x, request, batch, stretch);
         });
       }
       cuda::check_launch("the search");

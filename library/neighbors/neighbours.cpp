@@ -21,10 +21,10 @@ Neighbours::Neighbours(ContextState& context, Prepared& data, const IndexOptions
     return;
   }
   if (allowed_count_ == 0) throw InputError("the mask allows no row");
-  std::vector<std::size_t> rows;
-  rows.reserve(allowed_count_);
-  for (std::size_t i = 0; i < options.mask.size(); ++i) {
-    if (options.mask[i] != 0) rows.push_back(i);
+  std::vector<std::size_t> rows(allowed_count_);
+  for (std::size_t i = 0, at = 0; at < rows.size(); ++i) {
+    rows[at] = i;
+    at += options.mask[i] != 0 ? 1U : 0U;
   }
   allowed_.emplace(context, data, std::move(rows), threads).use(build);
 }

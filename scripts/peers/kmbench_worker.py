@@ -63,7 +63,7 @@ class Shape:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Job(Shape):
     points: Array  # n rows of d columns, in ordinary memory; bfloat16 is NumPy's opaque "V2"
-    start: Array  # k rows, in float64; empty for nearest neighbours and for a whole fit
+    start: Array  # k rows for each problem, in float64; empty for nearest neighbours and for a whole fit
     weights: Array | None = None
     queries: Array | None = None
 
@@ -308,7 +308,7 @@ def _run(kind: type[Solver], shape: Shape, request: Message) -> Message:
         raise ValueError('"runs" must be at least 1')
     mapped = np.load(files["points"], mmap_mode="r").reshape(shape.n, shape.d)
     points = np.empty(mapped.shape, mapped.dtype)
-    start = np.load(files["start"]).reshape(shape.k, shape.d) if "start" in files else np.empty((0, shape.d))
+    start = np.load(files["start"]).reshape(-1, shape.d) if "start" in files else np.empty((0, shape.d))
     weights = np.load(files["weights"]).reshape(shape.n) if shape.weighted else None
     others = np.ones(request.get("cold_bytes", 0), np.uint8)
     # The copy leaves the points in the card's cache.

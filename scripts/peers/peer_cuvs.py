@@ -76,6 +76,27 @@ class CuVS(Model):
         return np.asarray(array.get())
 
 
+class Balanced(CuVS):
+    summary = "kmeans.fit with hierarchical=True, which evens the sizes and takes no bound, then predict"
+    promise = "approximate"
+    calls = ("fit",)
+
+    @classmethod
+    def offer(cls, shape: Shape) -> int:
+        if shape.fit != "defaults":
+            raise Declined("it takes no start, and makes its own number of rounds")
+        return super().offer(shape)
+
+    def train(self) -> None:
+        job = self.job
+        points = self.points.astype(self.real, copy=False)
+        self.centres = cupy.empty((job.k, job.d), self.real)
+        self.params = kmeans.KMeansParams(n_clusters=job.k, hierarchical=True)
+        kmeans.fit(self.params, points, self.centres, resources=RESOURCES)
+        self.iterations = min(self.params.hierarchical_n_iters, job.max_iter)
+        self.labels = self.labels_of(points)
+
+
 class Knn(Index):
     source = CuVS.source
     summary = "brute_force, from float16 in 16 columns or more, converted in load"

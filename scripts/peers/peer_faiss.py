@@ -31,11 +31,11 @@ class Faiss(Model):
     def sampling(self, rows: int) -> dict[str, int]:
         return {"min_points_per_centroid": 1, "max_points_per_centroid": rows // self.job.k + 1}  # or it takes a sample
 
-    def cluster(self, points: Array) -> Clusters:
+    def cluster(self, points: Array, start: Array) -> Clusters:
         job = self.job
         settings = {"niter": job.max_iter, "check_input_data_for_NaNs": False} | self.sampling(len(points))
         model = faiss.Kmeans(job.d, job.k, **({} if job.fit == "defaults" else settings))
-        model.train(points, init_centroids=job.start.astype(np.float32) if job.fit == "rounds" else None)
+        model.train(points, init_centroids=start.astype(np.float32) if job.fit == "rounds" else None)
         return Clusters(model.centroids, model.assign(points)[1], len(model.obj))
 
     def load(self) -> None:
@@ -45,7 +45,7 @@ class Faiss(Model):
         job = self.job
         points = job.points.astype(np.float32, copy=False)
         # One after another, as its product quantiser trains them.
-        self.answers = [self.cluster(problem) for problem in np.split(points, job.batch)]
+        self.answers = list(map(self.cluster, np.split(points, job.batch), np.split(job.start, job.batch)))
 
     def trained(self) -> Clusters:
         if len(self.answers) == 1:
@@ -79,7 +79,7 @@ class EMeans(Faiss):
     calls = ("defaults",)
     law: ClassVar[str] = "throughput"
 
-    def cluster(self, points: Array) -> Clusters:
+    def cluster(self, points: Array, start: Array) -> Clusters:
         job = self.job
         model = NumpyEmeans(job.d, job.k, **e_means_settings(job, self.law))
         # The labels of its last pass come free, and the centres are their means.

@@ -63,12 +63,12 @@ class Clustering(Package, Model):
             model.fit(self.points, sample_weight=self.weights)
             self.found = model.cluster_centers_, model.labels_, model.n_iter_
             return
-        points, weights = self.points, self.weights
+        points, weights, start = self.points, self.weights, self.start
         if job.batch > 1:
-            points = points.reshape(job.batch, -1, job.d)
+            points, start = points.reshape(job.batch, -1, job.d), start.reshape(len(start) // job.k, job.k, job.d)
             weights = None if weights is None else weights.reshape(job.batch, -1)
         rules: dict[str, Any] = {"max_iter": job.max_iter, "tol": job.tol, "empty": job.empty, "seed": job.seed}
-        init = self.start if job.fit == "rounds" else job.init
+        init = start if job.fit == "rounds" else job.init
         result = kmbench.kmeans(points, job.k, init=init, weights=weights, **rules, **bounds, **self.where)
         self.found = result.centroids, result.labels, result.iterations
 

@@ -91,7 +91,7 @@ class Flash(OnTorch):
             job.k,
             **({} if job.fit == "defaults" else {"max_iters": job.max_iter}),
             tol=0.0,
-            init_centroids=self.start.to(self.real, copy=True)[None] if job.fit == "rounds" else None,
+            init_centroids=self.start.to(self.real, copy=True).view(-1, job.k, job.d) if job.fit == "rounds" else None,
         )
         if job.call == "fit":  # every other library's call returns the labels of the centres that it returns
             labels = self.assign(points, centres)

@@ -71,6 +71,7 @@ PEERS = {
     "sklearn-intelex-knn": Peer("peer_intelex", "IntelexKnn", INTELEX),
     "torch-knn": Peer("peer_torch", "Knn", TORCH, gpu=True),
     "flashlib-knn": Peer("peer_flashlib", "Knn", FLASHLIB, gpu=True),
+    "cuvs-balanced": Peer("peer_cuvs", "Balanced", CUVS, gpu=True, pinned=False),
     "cuvs-knn": Peer("peer_cuvs", "Knn", CUVS, gpu=True, pinned=False),
     "jztree": Peer(
         "peer_jztree", "JzTree", {"jax": "'jax[cuda13]'", "jztree": "'jztree[cuda13]'"}, gpu=True, pinned=False

@@ -38,6 +38,7 @@ PEERS = {
     "flashlib-float16": (BLUE, "s"),
     "flashlib-cute": (BLUE, "^"),
     "cuvs": (FOREST, "h"),
+    "cuvs-balanced": (FOREST, "H"),
     "nanoflann": (GREEN, "<"),
     "scipy": (INDIGO, "p"),
     "pykdtree": (OLIVE, ">"),

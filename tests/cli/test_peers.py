@@ -14,7 +14,7 @@ KMEANS = ["sklearn", "sklearn-elkan", "sklearn-histogram", "sklearn-intelex", "f
 KMEANS += ["mlpack", "mlpack-elkan", "mlpack-pelleg-moore", "mlpack-dualtree", "superkmeans", "superkmeans-rabitq"]
 KMEANS += ["sklearn-minibatch", "faiss-defaults", "e-means", "superkmeans-defaults", "e-means-gpu"]
 KMEANS += ["torch", "flash-kmeans", "flash-kmeans-float16", "flashlib", "flashlib-float16", "cuvs"]
-KMEANS += ["e-means-quality", "e-means-gpu-quality", "flashlib-cute"]
+KMEANS += ["e-means-quality", "e-means-gpu-quality", "flashlib-cute", "cuvs-balanced"]
 NEAREST = ["scipy", "pykdtree", "cupy", "faiss-flat", "sklearn-knn", "torch-knn", "jztree"]
 NEAREST += ["sklearn-intelex-knn", "flashlib-knn", "cuvs-knn"]
 # The environment that tests the Python package has these, so they run without `make peers`.

@@ -57,6 +57,11 @@ TEST_P(Batches, ProblemsOfAnySizeAndWidthGetTheirOwnAnswers) {
   }
 }
 
+TEST_P(Batches, ManyCentresInFewColumnsKeepExactLabels) {
+  for (const Sample& sample : {sample_of<std::uint8_t>(3400, 2), sample_of<float>(3400, 20)})
+    expect_own_answers(cut(sample.points, {2500, 900}), {.k = 200, .init = "random", .max_iter = 6}, 2);
+}
+
 TEST_P(Batches, TakeEveryOption) {
   const std::vector<double> weights = uneven_weights(2000);
   for (const Sample& sample : {sample_of<std::uint8_t>(2000, 3), sample_of<double>(2000, 20)}) {

@@ -21,11 +21,14 @@ namespace kmbench::engine::gpu::half {
 /// The norm of a centre that only pads.
 inline constexpr float far_away = 0x1p100F;
 
+__device__ inline unsigned* point_words(const Table& table, std::size_t row) {
+  return table.words + row / 8 * table.steps * 64 + row % 8 * 8;
+}
+
 /// Rounds one row, given coordinate(column) in the frame. A centre is stored times -2. Returns false, in some of the
 /// lanes, if float16 cannot hold it.
-template <class Coordinate>
-__device__ bool pack(const Lanes& team, const Table& table, std::size_t row, unsigned d, float factor,
-                     const Coordinate& coordinate) {
+template <bool IsCentre, class Coordinate>
+__device__ bool pack(const Lanes& team, const Table& table, std::size_t row, unsigned d, const Coordinate& coordinate) {
   float norm = 0;
   float moved = 0;
   bool fits = true;
@@ -38,17 +41,23 @@ __device__ bool pack(const Lanes& team, const Table& table, std::size_t row, uns
       fits &= fabsf(value) < 30000;
       norm = fmaf(rounded, rounded, norm);
       moved = fmaf(value - rounded, value - rounded, moved);
-      halves.at[at] = __float2half_rn(rounded * factor);
+      halves.at[at] = __float2half_rn(IsCentre ? -2 * rounded : rounded);
     }
-    *reinterpret_cast<Pack<__half, 4>*>(table.quads + table.place(row) + quad / 4 * 32 + quad % 4) = halves;
+    uint2 words;
+    memcpy(&words, &halves, sizeof words);
+    if constexpr (IsCentre) {
+      unsigned* own =
+          table.words + (row / 16 * table.steps + quad / 4) * 128 + row % 8 * 16 + quad % 4 * 4 + row / 8 % 2;
+      own[0] = words.x;
+      own[2] = words.y;
+    } else {
+      reinterpret_cast<uint2*>(point_words(table, row))[quad / 4 * 32 + quad % 4] = words;
+    }
   }
   norm = team.total(norm);
   moved = team.total(moved);
-  if (team.rank() == 0) {
-    table.norms[row] = norm;
-    // The last two terms are for the rounding to float32 on the way, and for squares that underflow.
-    table.errors[row] = sqrtf(moved) * (1 + 0x1p-10F) + 0x1p-22F * sqrtf(norm) + 0x1p-40F;
-  }
+  // The last two terms are for the rounding to float32 on the way, and for squares that underflow.
+  if (team.rank() == 0) table.terms[row] = {norm, sqrtf(moved) * (1 + 0x1p-10F) + 0x1p-22F * sqrtf(norm) + 0x1p-40F};
   return fits;
 }
 
@@ -63,100 +72,165 @@ class Scorer {
 
   __device__ Scorer(const Table& points, const Table& centres, std::size_t first_centre, unsigned padded_k)
       : points_(points),
-        quads_(centres.quads + centres.place(first_centre)),
-        norms_(centres.norms + first_centre),
+        words_(reinterpret_cast<const uint4*>(centres.words + first_centre * centres.steps * 8) + lane()),
+        terms_(centres.terms + first_centre),
         padded_k_(padded_k) {
-    number_bits_ = ~0U >> __clz(static_cast<int>(padded_k / 4 - 1));
-    for (unsigned j = lane(); j < padded_k; j += 32)
-      centre_error_ = fmaxf(centre_error_, centres.errors[first_centre + j]);
+    number_bits_ = ~0U >> __clz(static_cast<int>(padded_k / 8 - 1));
+    for (unsigned j = lane(); j < padded_k; j += 32) centre_error_ = fmaxf(centre_error_, terms_[j].error);
     centre_error_ = -warp_min(-centre_error_);
   }
 
-  /// The loads are whole lines if lane l brings the row at this place among 32 consecutive ones.
-  __device__ static unsigned place_of_lane() { return lane() % 4 * 8 + lane() / 4; }
+  /// The loads are whole lines if each lane brings the row at this place among 32 consecutive ones.
+  __device__ static unsigned place_of_lane() { return lane() / 8 * 8 + lane() % 4 * 2 + lane() / 4 % 2; }
+
+  /// Starts 32 consecutive rows on their way.
+  __device__ void expect(unsigned first) const {
+    for (unsigned line = lane(); line < 8 * points_.steps; line += 32)
+      prefetch(point_words(points_, first & ~7U) + 32 * line);
+  }
 
   [[nodiscard]] __device__ Ranked rank(unsigned row) const {
-    float best[4] = {INFINITY, INFINITY, INFINITY, INFINITY};
-    float second[4] = {INFINITY, INFINITY, INFINITY, INFINITY};
-    const float q = points_.norms[row];
-    const float error = points_.errors[row];
-    for_chunks(row, [&](unsigned first, const Scores& scores) {
+    TopTwo<false> tops[8];
+    for (auto& top : tops) top = TopTwo<false>::empty();
+    const Terms terms = points_.terms[row];
+    for_chunks(row, 0, padded_k_, [&](unsigned first, const Scores& scores) {
 #pragma unroll
-      for (unsigned at = 0; at < 32; ++at) {
-        const float key = __uint_as_float((__float_as_uint(scores[at]) & ~number_bits_) | (first / 4 + at % 8));
-        second[at / 8] = fminf(second[at / 8], fmaxf(key, best[at / 8]));
-        best[at / 8] = fminf(best[at / 8], key);
+      for (unsigned at = 0; at < 16; ++at) {
+        const float key = numbered(scores[at], first / 8 + at / 8);
+        tops[at % 8].second = fminf(tops[at % 8].second, fmaxf(key, tops[at % 8].best));
+        tops[at % 8].best = fminf(tops[at % 8].best, key);
       }
     });
-    auto own = TopTwo<false>::empty();
+    // Eight lanes share eight rows. Each exchange leaves a lane half of its rows, and `nearest` names the best's lane.
+    for (auto& top : tops) top.nearest = lane() / 4;
 #pragma unroll
-    for (unsigned r = 0; r < 4; ++r) {
-      TopTwo<false> top{best[r], second[r], 0, centre_of(__float_as_uint(best[r]) & number_bits_), 0};
-      for (unsigned apart = 1; apart < 4; apart *= 2) {
-        const float other_second = __shfl_xor_sync(all_lanes, top.second, apart);
-        top.enter(__shfl_xor_sync(all_lanes, top.best, apart), __shfl_xor_sync(all_lanes, top.nearest, apart));
-        top.second = fminf(top.second, other_second);
+    for (unsigned half = 4; half > 0; half /= 2) {
+      const bool is_upper = (lane() & 4 * half) != 0;
+#pragma unroll
+      for (unsigned r = 0; r < half; ++r) {
+        const TopTwo<false> given = is_upper ? tops[r] : tops[r + half];
+        if (is_upper) tops[r] = tops[r + half];
+        tops[r].enter(__shfl_xor_sync(all_lanes, given.best, 4 * half),
+                      half == 4 ? given.nearest ^ 4 : __shfl_xor_sync(all_lanes, given.nearest, 4 * half));
+        tops[r].second = fminf(tops[r].second, __shfl_xor_sync(all_lanes, given.second, 4 * half));
       }
-      if (lane() % 4 == r) own = top;
     }
-    const float limit = limit_of(own.best, q, error);
-    return {own.nearest, limit, own.second > limit};
+    const float limit = limit_of(tops[0].best, terms.norm, terms.error);
+    return {(__float_as_uint(tops[0].best) & number_bits_) * 8 + tops[0].nearest, limit, tops[0].second > limit};
+  }
+
+  /// The same in up to 32 columns, from the true squared distance to a likely centre. It is sure only of that centre.
+  [[nodiscard]] __device__ Ranked confirm(unsigned row, unsigned centre, float squared) const {
+    // A score within the limit counts 1, by multiply-adds alone, which have twice the rate of comparisons.
+    constexpr float steep = 0x1p40F;
+    const Terms terms = points_.terms[row];
+    const float limit = limit_of(squared - terms.norm, terms.norm, terms.error);
+    float tops[8];
+    float counts[8] = {};
+    for (unsigned r = 0; r < 8; ++r) tops[r] = __shfl_sync(all_lanes, limit * steep + 2, 4 * r + lane() % 4);
+    for_chunks<2>(row, 0, padded_k_, [&](unsigned /*first*/, const Scores& scores) {
+#pragma unroll
+      for (unsigned at = 0; at < 16; ++at) counts[at % 8] += __saturatef(fmaf(scores[at], -steep, tops[at % 8]));
+    });
+#pragma unroll
+    for (unsigned half = 4; half > 0; half /= 2) {
+      const bool is_upper = (lane() & 4 * half) != 0;
+#pragma unroll
+      for (unsigned r = 0; r < half; ++r) {
+        const float given = is_upper ? counts[r] : counts[r + half];
+        counts[r] = (is_upper ? counts[r + half] : counts[r]) + __shfl_xor_sync(all_lanes, given, 4 * half);
+      }
+    }
+    return {centre, limit, counts[0] < 1.5F};
   }
 
   /// Calls found(is_one, lane, centre) in all lanes at once, until each pair of a lane and a centre that is within its
   /// row's limit has been one.
   template <class Found>
   __device__ void list(unsigned row, float limit, const Found& found) const {
-    float limits[4];
-    for (unsigned r = 0; r < 4; ++r) limits[r] = __shfl_sync(all_lanes, limit, r, 4);
-    for_chunks(row, [&](unsigned first, const Scores& scores) {
-      unsigned marks = 0;
+    // A word has the marks of two chunks. `found` comes after some words, when the points have left the registers.
+    constexpr unsigned words = 4;
+    float limits[8];
+    for (unsigned r = 0; r < 8; ++r) limits[r] = __shfl_sync(all_lanes, limit, 4 * r + lane() % 4);
+    for (unsigned begin = 0; begin < padded_k_; begin += 2 * words * chunk) {
+      unsigned marks[words] = {};
+      for_chunks(row, begin, min(begin + 2 * words * chunk, padded_k_), [&](unsigned first, const Scores& scores) {
+        unsigned own = 0;
 #pragma unroll
-      for (unsigned at = 0; at < 32; ++at) marks |= scores[at] <= limits[at / 8] ? 1U << at : 0;
-      for (; __any_sync(all_lanes, marks != 0); marks &= marks - 1) {
-        const unsigned at = lowest_bit(marks) % 32;
-        found(marks != 0, (lane() & ~3U) + at / 8, centre_of(first / 4 + at % 8));
+        for (unsigned at = 0; at < 16; ++at) own |= scores[at] <= limits[at % 8] ? 1U << at : 0;
+        for (unsigned w = 0; w < words; ++w) marks[w] |= (first - begin) / 32 == w ? own << first % 32 : 0;
+      });
+      while (__any_sync(all_lanes, (marks[0] | marks[1] | marks[2] | marks[3]) != 0)) {
+        unsigned at = UINT_MAX;
+        for (unsigned w = 0; w < words; ++w) {
+          if (at != UINT_MAX || marks[w] == 0) continue;
+          at = 32 * w + lowest_bit(marks[w]);
+          marks[w] &= marks[w] - 1;
+        }
+        found(at != UINT_MAX, at % 8 * 4 + lane() % 4, begin + at / 8 * 8 + lane() / 4);
       }
-    });
+    }
   }
 
  private:
-  /// A lane's scores of eight centres, for each of the four rows of its group of four lanes.
+  /// Lane 4 g + t has centre g of a chunk for the rows of lanes t, t + 4 and so on, and then centre g + 8 for the same.
   struct Scores {
-    float tiles[2][4][4];
+    float tiles[4][4];
 
-    __device__ float operator[](unsigned at) const { return tiles[at / 16][at % 8 / 2][at / 8 % 2 * 2 + at % 2]; }
+    __device__ float operator[](unsigned at) const { return tiles[at % 8 / 2][at / 8 * 2 + at % 2]; }
   };
 
-  /// Of the lane's own, by its number among them.
-  __device__ static unsigned centre_of(unsigned number) { return number / 2 * 8 + lane() % 4 * 2 + number % 2; }
+  /// In one instruction, where the compiler would take two.
+  [[nodiscard]] __device__ float numbered(float score, unsigned number) const {
+    unsigned bits = 0;
+    asm("lop3.b32 %0, %1, %2, %3, 0xba;" : "=r"(bits) : "r"(__float_as_uint(score)), "r"(number_bits_), "r"(number));
+    return __uint_as_float(bits);
+  }
 
-  template <class Each>
-  __device__ __forceinline__ void for_chunks(unsigned row, const Each& each) const {
-    const unsigned steps = points_.steps;
-    const uint2* rows[4];
-    for (unsigned r = 0; r < 4; ++r)
-      rows[r] = points_.quads + points_.place(__shfl_sync(all_lanes, row, r, 4)) + lane() % 4;
-    for (unsigned first = 0; first < padded_k_; first += chunk) {
+  template <unsigned Held, bool IsAll, class Each>
+  __device__ __forceinline__ void score(const uint2* const (&rows)[4], unsigned begin, unsigned end,
+                                        const Each& each) const {
+    const unsigned steps = IsAll ? Held : points_.steps;
+    uint2 points[Held][4];
+    const auto load = [&](unsigned from) {
+#pragma unroll
+      for (unsigned at = 0; at < 4 * Held; ++at) points[at / 4][at % 4] = rows[at % 4][(from + at / 4) * 32];
+    };
+    if (IsAll) load(0);
+    const uint4* centres = words_ + begin * steps * 2;
+    const Terms* terms = terms_ + begin + lane() / 4;
+#pragma unroll(Held == 1 ? 2 : 1)
+    for (unsigned first = begin; first < end; first += chunk, terms += chunk) {
+      const float norms[2] = {terms[0].norm, terms[8].norm};
       Scores scores;
+      for (unsigned at = 0; at < 16; ++at) scores.tiles[at / 4][at % 4] = norms[at % 4 / 2];
+      for (unsigned from = 0; from < steps; from += Held, centres += 32 * Held) {
+        if (!IsAll) load(from);
 #pragma unroll
-      for (unsigned tile = 0; tile < 4; ++tile) {
-        const auto norms = *reinterpret_cast<const Pack<float, 2>*>(norms_ + first + 8 * tile + lane() % 4 * 2);
-        for (unsigned at = 0; at < 8; ++at) scores.tiles[at / 4][tile][at % 4] = norms.at[at % 2];
-      }
-      const uint2* centres = quads_ + first * 4 * steps + lane();
-#pragma unroll 2
-      for (unsigned step = 0; step < steps; ++step) {
-        Pack<unsigned, 2> points[4];
-        for (unsigned r = 0; r < 4; ++r) points[r] = *reinterpret_cast<const Pack<unsigned, 2>*>(rows[r] + step * 32);
-#pragma unroll
-        for (unsigned tile = 0; tile < 4; ++tile) {
-          const uint2 own = centres[(tile * steps + step) * 32];
-          for (unsigned m = 0; m < 2; ++m)
-            tensor::multiply(scores.tiles[m][tile], points[2 * m].at, points[2 * m + 1].at, own.x, own.y);
+        for (unsigned step = 0; step < Held; ++step) {
+          const uint4 own = centres[32 * step];
+          for (unsigned i = 0; i < 4; ++i)
+            tensor::multiply(scores.tiles[i], {own.x, own.z}, {own.y, own.w}, points[step][i].x, points[step][i].y);
         }
       }
       each(first, scores);
+    }
+  }
+
+  /// With `MostSteps`, the table has no more steps than that.
+  template <unsigned MostSteps = UINT_MAX, class Each>
+  __device__ __forceinline__ void for_chunks(unsigned row, unsigned begin, unsigned end, const Each& each) const {
+    const uint2* rows[4];
+    for (unsigned i = 0; i < 4; ++i) {
+      const unsigned own = __shfl_sync(all_lanes, row, 8 * i + lane() / 4 % 2 * 4 + lane() / 8);
+      rows[i] = reinterpret_cast<const uint2*>(point_words(points_, own)) + lane() % 4;
+    }
+    switch (min(points_.steps, MostSteps)) {
+      case 1: return score<1, true>(rows, begin, end, each);
+      case 2: return score<2, true>(rows, begin, end, each);
+      case 4: return score<4, true>(rows, begin, end, each);
+      case most_held_steps: return score<most_held_steps, true>(rows, begin, end, each);
+      default: return score<4, false>(rows, begin, end, each);
     }
   }
 
@@ -169,8 +243,8 @@ class Scorer {
   }
 
   const Table& points_;
-  const uint2* quads_;
-  const float* norms_;
+  const uint4* words_;  ///< this lane's first
+  const Terms* terms_;
   unsigned padded_k_;
   unsigned number_bits_;
   float centre_error_ = 0;

@@ -95,7 +95,7 @@ class Line {
     for (unsigned runs = stack_.k, end = size_; runs > 1; --runs) {
       const Choice best = choose_start(runs, end);
       // The prefixes are rounded to whole units, each layer rounds the gains, and the host rounds the loss.
-      if (margin == 0) margin = 32.0 * size_ + 0x1p-48 * (stack_.k * squares + size_ * fabs(squares - best.gain));
+      if (margin == 0) margin = 8.0 * size_ + 0x1p-48 * (stack_.k * squares + size_ * fabs(squares - best.gain));
       if (best.gain - best.runner_up <= margin || best.start < runs - 1) return false;
       end = best.start;
       if (threadIdx.x == runs - 1) first = end;
@@ -112,7 +112,12 @@ class Line {
 
   __device__ static double gain(const Prefix& start, const Prefix& end) {
     const auto sum = static_cast<double>(end.sum - start.sum);
-    return sum * sum / fmax(static_cast<double>(end.weight - start.weight), 1.0);
+    const double weight = fmax(static_cast<double>(end.weight - start.weight), 1.0);
+    // Two Newton steps leave a few roundings. A division has a branch, which would keep searches from overlapping.
+    double inverse = 0;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(weight));
+    for (int step = 0; step < 2; ++step) inverse = fma(fma(-weight, inverse, 1.0), inverse, inverse);
+    return sum * sum * inverse;
   }
 
   template <class Operation>
@@ -185,38 +190,56 @@ class Line {
     return reduce(squares, std::plus());
   }
 
-  __device__ void fill_layer(unsigned runs) {
+  /// Fills an entry, from the starts between `first` and `last`.
+  __device__ void search(const Lanes& team, unsigned runs, unsigned end, unsigned first, unsigned last) const {
     const double* before = layer(runs - 1);
-    unsigned short* found = starts(runs);
-    if (threadIdx.x == 0) layer(runs)[0] = found[0] = 0;
-    const unsigned top = 1U << (max(27 - __clz(static_cast<int>(size_)), 0) & ~1);
+    const Prefix whole = own_.prefixes[end];
+    double best = -1;
+    unsigned start = 0;
+#pragma unroll 4
+    for (unsigned s = first + team.rank(); s <= last; s += team.count) {
+      const double through = before[s] + gain(own_.prefixes[s], whole);
+      if (through > best) start = s;
+      best = fmax(best, through);
+    }
+    for (unsigned apart = team.count / 2; apart > 0; apart /= 2) {
+      const double other = __shfl_xor_sync(team.mask(), best, apart);
+      const unsigned other_start = __shfl_xor_sync(team.mask(), start, apart);
+      if (other > best) start = other_start;
+      best = fmax(best, other);
+    }
+    if (team.rank() != 0) return;
+    layer(runs)[end] = best;
+    starts(runs)[end] = static_cast<unsigned short>(start);
+  }
+
+  /// The strides count back from the whole line, since the starts leap most among its last few values.
+  __device__ void fill_layer(unsigned runs) {
+    const unsigned short* found = starts(runs);
+    if (threadIdx.x == 0) layer(runs)[0] = 0;
+    const unsigned top = 1U << (max(28 - __clz(static_cast<int>(size_ - 1)), 0) & ~1);
     for (unsigned stride = top; stride > 0; stride /= 4) {
-      const Lanes team{min(max(stride / 2, 1U), 32U)};
-      for (unsigned at = threadIdx.x / team.count;; at += threads / team.count) {
-        // Below the top stride, every fourth entry is known.
-        const unsigned end = stride * (stride == top ? at + 1 : at + at / 3 + 1);
-        if (end > size_) break;
-        const unsigned left = stride == top ? 0 : end & ~(4 * stride - 1);
-        const unsigned right = stride == top ? UINT_MAX : left + 4 * stride;
-        const unsigned last = right <= size_ ? min(end - 1, unsigned{found[right]}) : end - 1;
-        const unsigned first = min(max(unsigned{starts(runs - 1)[end]}, left > 0 ? found[left] : 0U), last);
-        const Prefix whole = own_.prefixes[end];
-        double best = -1;
-        unsigned start = 0;
-        for (unsigned s = first + team.rank(); s <= last; s += team.count) {
-          const double through = before[s] + gain(own_.prefixes[s], whole);
-          if (through > best) start = s;
-          best = fmax(best, through);
+      const Lanes team{stride == top ? 32 : min(max(stride / 2, 1U), 32U)};
+      // Below the top stride, every fourth entry is known.
+      const auto back_of = [&](unsigned at) { return stride * (stride == top ? at : at + at / 3 + 1); };
+      for (unsigned at = threadIdx.x / team.count; back_of(at - lane() / team.count) < size_;
+           at += threads / team.count) {
+        const bool is_entry = back_of(at) < size_;
+        const unsigned end = is_entry ? size_ - back_of(at) : 1;
+        unsigned first = starts(runs - 1)[end];
+        unsigned last = end - 1;
+        if (is_entry && stride < top) {
+          const unsigned right = size_ - (back_of(at) & ~(4 * stride - 1));
+          last = min(last, unsigned{found[right]});
+          if (right > 4 * stride) first = max(first, unsigned{found[right - 4 * stride]});
         }
-        for (unsigned apart = team.count / 2; apart > 0; apart /= 2) {
-          const double other = __shfl_xor_sync(team.mask(), best, apart);
-          const unsigned other_start = __shfl_xor_sync(team.mask(), start, apart);
-          if (other > best) start = other_start;
-          best = fmax(best, other);
+        first = min(first, last);
+        const bool is_long = is_entry && team.count < 32 && last - first > 16 * team.count;
+        if (is_entry && !is_long) search(team, runs, end, first, last);
+        for (unsigned open = __ballot_sync(all_lanes, is_long && team.rank() == 0); open != 0; open &= open - 1) {
+          const auto own = [=](unsigned value) { return __shfl_sync(all_lanes, value, lowest_bit(open)); };
+          search({32}, runs, own(end), own(first), own(last));
         }
-        if (team.rank() != 0) continue;
-        layer(runs)[end] = best;
-        found[end] = static_cast<unsigned short>(start);
       }
       __syncthreads();
     }

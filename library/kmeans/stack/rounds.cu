@@ -3,7 +3,8 @@
 // round. Otherwise a second kernel makes the updates.
 //
 // A warp sets aside the rows for which the float16 scorer is unsure. When it has 32, it scores them again to list their
-// candidates, and measures those by the contract's formula.
+// candidates, and measures those by the contract's formula. In few columns, ranking many centres costs far more than
+// their product. So once most rows stay where they are, the scorer only confirms that no other centre is as near.
 #include "library/core/cuda/queue.cuh"
 #include "library/distance/cuda/half_scorer.cuh"
 #include "library/kmeans/cuda/rules.cuh"
@@ -22,12 +23,21 @@ __device__ std::uint64_t* sums_of(const Rounds& job, unsigned p, unsigned j) {
 }
 
 __device__ __noinline__ double squared_distance(const Points& points, std::size_t row, const double* centre) {
+  constexpr unsigned at_once = 16;
+  const auto d = static_cast<unsigned>(points.d);
   double sum = 0;
-  cuda::visit(points, [&](const auto* x) {
-    for_values(x + row * points.d, static_cast<unsigned>(points.d), [&](unsigned c, double value) {
-      const double step = value - centre[c];
-      sum += step * step;
-    });
+  const auto add = [&](double value, double other) { sum += (value - other) * (value - other); };
+  cuda::visit(points, [&]<class T>(const T* x) {
+    x += row * d;
+    unsigned c = 0;
+    for (; d % 4 == 0 && c + at_once <= d; c += at_once) {
+      Pack<T, 4> values[at_once / 4];
+      for (unsigned at = 0; at < at_once / 4; ++at) values[at] = reinterpret_cast<const Pack<T, 4>*>(x + c)[at];
+      const auto others = *reinterpret_cast<const Pack<double, at_once>*>(centre + c);
+      for (unsigned at = 0; at < at_once; ++at) add(values[at / 4].at[at % 4], others.at[at]);
+    }
+#pragma unroll 4
+    for (; c < d; ++c) add(x[c], centre[c]);
   });
   return sum;
 }
@@ -49,6 +59,62 @@ struct WarpLists {
   Move moves[64];
 };
 
+/// Adds a limb to the sums of the cluster that a row joins, and takes it from any that it leaves.
+__device__ auto adder(const Rounds& job, std::uint64_t* sums, const Move& move) {
+  const auto stride = static_cast<unsigned>(job.shape.stride());
+  auto* all = reinterpret_cast<unsigned long long*>(sums);
+  return [all, to = move.to * stride, from = move.from * stride, leaves = move.from < job.k](unsigned at,
+                                                                                             std::uint64_t limb) {
+    if (limb != 0) atomicAdd(all + (to + at), limb);
+    if (limb != 0 && leaves) atomicAdd(all + (from + at), -limb);
+  };
+}
+
+__device__ __noinline__ void move_any_value(const Rounds& job, std::uint64_t* sums, const Move move, unsigned c,
+                                            double value) {
+  const auto add = adder(job, sums, move);
+  if (job.weights != nullptr) return job.shape.cut_product(job.weights[move.row], value, c, job.anchors, add);
+  const auto d = static_cast<int>(job.points.d);
+  for (int at = (job.shape.format.count - 1) * d + static_cast<int>(c); at >= 0 && value != 0; at -= d)
+    add(at, static_cast<std::uint64_t>(take_limb(value, job.anchors[at])));
+}
+
+/// For a whole warp, and up to 32 rows.
+__device__ __forceinline__ void move_rows(const Rounds& job, unsigned p, const Move* moves, unsigned count) {
+  std::uint64_t* sums = sums_of(job, p, 0);
+  if (lane() < count) {
+    const Move move = moves[lane()];
+    job.touched[p * job.k + move.to] = 1;
+    if (move.from < job.k) job.touched[p * job.k + move.from] = 1;
+    job.weights != nullptr ? job.shape.cut_weight(job.weights[move.row], job.anchors, adder(job, sums, move))
+                           : adder(job, sums, move)(job.shape.mass_at(), 1);
+  }
+  const unsigned d = columns_of(job);
+  const Lanes team{lanes_for(d)};
+  const unsigned teams = 32 / team.count;
+  constexpr unsigned at_once = 8;
+  for (unsigned c = team.rank(); c < d; c += team.count) {
+    const unsigned top = (job.shape.format.count - 1) * d + c;
+    const double anchor = job.anchors[top];
+    for (unsigned first = lane() / team.count; first < count; first += at_once * teams) {
+      double values[at_once];
+      cuda::visit(job.points, [&](const auto* x) {
+        for (unsigned at = 0; at < at_once; ++at)
+          values[at] = static_cast<double>(x[std::size_t{moves[min(first + at * teams, count - 1)].row} * d + c]);
+      });
+#pragma unroll
+      for (unsigned at = 0; at < at_once && first + at * teams < count; ++at) {
+        const Move move = moves[first + at * teams];
+        // Most values lie in the highest limb alone.
+        if (job.weights == nullptr)
+          adder(job, sums, move)(top, static_cast<std::uint64_t>(take_limb(values[at], anchor)));
+        if (values[at] != 0) move_any_value(job, sums, move, c, values[at]);
+      }
+    }
+  }
+  __syncwarp();
+}
+
 /// One warp's share of an assignment.
 class Labeller {
  public:
@@ -57,6 +123,7 @@ class Labeller {
         p_(p),
         is_first_(progress.rounds == 0),
         is_summing_(progress.next == Next::round),
+        confirms_(progress.rounds >= 3 && job.k >= 96 * job.packed_points.steps && job.packed_points.steps <= 2),
         scorer_(job.packed_points, job.packed_centres, std::size_t{p} * job.padded_k, job.padded_k),
         unsure_{lists.unsure},
         pairs_{lists.pairs},
@@ -68,14 +135,20 @@ class Labeller {
       if (unsure_.size >= 32 || (first >= part.end && unsure_.size > 0)) {
         found = decide();
       } else if (first < part.end) {
+        if (first + threads < part.end) scorer_.expect(first + threads);
         const unsigned row = first + half::Scorer::place_of_lane();
-        const half::Scorer::Ranked ranked = scorer_.rank(min(row, part.end - 1));
+        const unsigned old = label_of(min(row, part.end - 1));
+        const half::Scorer::Ranked ranked = rank(min(row, part.end - 1), old);
+        if (row < part.end && (!ranked.is_sure || (is_summing_ && ranked.nearest != old))) expect(row);
         unsure_.push(row < part.end && !ranked.is_sure, {row, ranked.limit});
-        found = {row < part.end && ranked.is_sure, row, ranked.nearest};
+        found = {row < part.end && ranked.is_sure, row, old, ranked.nearest};
         first += threads;
       }
       record(found);
-      if (moves_.size >= 32 || (first >= part.end && unsure_.size == 0)) add_moves();
+      if (moves_.size >= 32 || (first >= part.end && unsure_.size == 0 && moves_.size > 0)) {
+        const unsigned count = min(moves_.size, 32U);
+        move_rows(job_, p_, moves_.entries + (moves_.size -= count), count);
+      }
     }
   }
 
@@ -83,12 +156,33 @@ class Labeller {
   struct Labelled {
     bool is_known;
     unsigned row;
+    unsigned old;
     unsigned label;
   };
+
+  /// It is k for a row that is in no cluster yet.
+  [[nodiscard]] __device__ unsigned label_of(unsigned row) const {
+    return is_first_ ? job_.k : job_.labels[row] - p_ * job_.k;
+  }
+
+  __device__ half::Scorer::Ranked rank(unsigned row, unsigned old) const {
+    if (!confirms_) return scorer_.rank(row);
+    const double scale = job_.problems[p_].scale;
+    const double own =
+        squared_distance(job_.points, row, job_.centres + (std::size_t{p_} * job_.k + old) * job_.points.d);
+    return scorer_.confirm(row, old, static_cast<float>(own * scale * scale));
+  }
+
+  __device__ void expect(unsigned row) const {
+    const std::size_t bytes = job_.points.d * cuda::visit(job_.points, [](const auto* x) { return sizeof *x; });
+    for (std::size_t at = 0; at < bytes; at += 128)
+      prefetch(static_cast<const std::byte*>(job_.points.data) + row * bytes + at);
+  }
 
   __device__ Labelled decide() {
     Unsure own;
     const bool is_active = lane() < unsure_.pop(own);
+    const unsigned old = label_of(own.row);
     double least = INFINITY;
     unsigned label = 0;
     const auto measure = [&] {
@@ -109,71 +203,21 @@ class Labeller {
       if (pairs_.size >= 32) measure();
     });
     if (pairs_.size > 0) measure();
-    return {is_active, own.row, label};
+    return {is_active, own.row, old, label};
   }
 
   __device__ void record(const Labelled& found) {
-    const unsigned old = found.is_known && !is_first_ ? job_.labels[found.row] - p_ * job_.k : job_.k;
-    const bool changes = found.is_known && found.label != old;
+    const bool changes = found.is_known && found.label != found.old;
     if (changes) job_.labels[found.row] = p_ * job_.k + found.label;
     moves_.push(changes && is_summing_,
-                {found.row, static_cast<unsigned short>(old), static_cast<unsigned short>(found.label)});
-  }
-
-  /// Adds a limb to the sums of the cluster that a row joins, and takes it from the one that it leaves.
-  __device__ auto adder(const Move& move) const {
-    auto* to = reinterpret_cast<unsigned long long*>(sums_of(job_, p_, move.to));
-    auto* from = reinterpret_cast<unsigned long long*>(sums_of(job_, p_, move.from));
-    return [to, from, is_first = is_first_](std::size_t at, std::uint64_t limb) {
-      if (limb == 0) return;
-      atomicAdd(to + at, limb);
-      if (!is_first) atomicAdd(from + at, -limb);
-    };
-  }
-
-  __device__ void add_moves() {
-    const unsigned count = min(moves_.size, 32U);
-    const Move* moves = moves_.entries + (moves_.size -= count);
-    if (lane() < count) {
-      const Move move = moves[lane()];
-      job_.touched[p_ * job_.k + move.to] = 1;
-      if (!is_first_) job_.touched[p_ * job_.k + move.from] = 1;
-      job_.weights != nullptr ? job_.shape.cut_weight(job_.weights[move.row], job_.anchors, adder(move))
-                              : adder(move)(job_.shape.mass_at(), 1);
-    }
-    const unsigned d = columns_of(job_);
-    const Lanes team{lanes_for(d)};
-    const unsigned teams = 32 / team.count;
-    constexpr unsigned at_once = 4;
-    for (unsigned first = lane() / team.count; first < count; first += at_once * teams) {
-      for (unsigned c = team.rank(); c < d; c += team.count) {
-        double values[at_once];
-        cuda::visit(job_.points, [&](const auto* x) {
-          for (unsigned at = 0; at < at_once; ++at)
-            values[at] = static_cast<double>(x[std::size_t{moves[min(first + at * teams, count - 1)].row} * d + c]);
-        });
-#pragma unroll
-        for (unsigned at = 0; at < at_once; ++at) {
-          if (first + at * teams < count) add_value(moves[first + at * teams], c, values[at]);
-        }
-      }
-    }
-    __syncwarp();
-  }
-
-  __device__ void add_value(const Move& move, unsigned c, double value) const {
-    const auto add = adder(move);
-    if (job_.weights != nullptr) return job_.shape.cut_product(job_.weights[move.row], value, c, job_.anchors, add);
-    const auto d = static_cast<int>(job_.points.d);
-#pragma unroll 1
-    for (int at = (job_.shape.format.count - 1) * d + static_cast<int>(c); at >= 0 && value != 0; at -= d)
-      add(at, static_cast<std::uint64_t>(take_limb(value, job_.anchors[at])));
+                {found.row, static_cast<unsigned short>(found.old), static_cast<unsigned short>(found.label)});
   }
 
   const Rounds& job_;
   unsigned p_;
   bool is_first_;
   bool is_summing_;
+  bool confirms_;
   half::Scorer scorer_;
   Queue<Unsure> unsure_;
   Queue<unsigned> pairs_;  ///< a centre times 32, plus the lane that holds the row
@@ -185,13 +229,13 @@ __device__ void pack_centre(const Rounds& job, const Lanes& team, unsigned p, un
   const double* centre = job.centres + (std::size_t{p} * job.k + j) * d;
   const double* offsets = job.offsets + std::size_t{p} * d;
   const double scale = job.problems[p].scale;
-  if (!half::pack(team, job.packed_centres, std::size_t{p} * job.padded_k + j, d, -2,
-                  [&](unsigned c) { return (centre[c] - offsets[c]) * scale; }))
+  if (!half::pack<true>(team, job.packed_centres, std::size_t{p} * job.padded_k + j, d,
+                        [&](unsigned c) { return (centre[c] - offsets[c]) * scale; }))
     job.problems[p].is_left = 1;
 }
 
 /// For one of `blocks` whole blocks that share a problem's centres.
-__device__ __noinline__ void move_centres(const Rounds& job, unsigned p, unsigned block, unsigned blocks) {
+__device__ __forceinline__ void move_centres(const Rounds& job, unsigned p, unsigned block, unsigned blocks) {
   const Lanes team{lanes_for(job.points.d)};
   for (unsigned j = (block * threads + threadIdx.x) / team.count; j < job.k; j += blocks * threads / team.count) {
     const std::size_t own = std::size_t{p} * job.k + j;
@@ -309,14 +353,14 @@ __global__ __launch_bounds__(threads) void frame_kernel(const __grid_constant__ 
 __global__ __launch_bounds__(threads) void points_kernel(const __grid_constant__ Rounds job) {
   const Part part = job.parts[blockIdx.x];
   const unsigned d = columns_of(job);
-  const Lanes team{lanes_for(job.packed_points.steps > 2 ? job.packed_points.steps * 2 : 4)};
+  const Lanes team{lanes_for(job.packed_points.steps * 2)};
   const double* offsets = job.offsets + std::size_t{part.problem} * d;
   const double scale = job.problems[part.problem].scale;
   cuda::visit(job.points, [&](const auto* x) {
     for (unsigned row = part.first + threadIdx.x / team.count; row < part.end; row += threads / team.count) {
       const auto* values = x + std::size_t{row} * d;
-      if (!half::pack(team, job.packed_points, row, d, 1,
-                      [&](unsigned c) { return (static_cast<double>(values[c]) - offsets[c]) * scale; }))
+      if (!half::pack<false>(team, job.packed_points, row, d,
+                             [&](unsigned c) { return (static_cast<double>(values[c]) - offsets[c]) * scale; }))
         job.problems[part.problem].is_left = 1;
       // A problem that is left still has labels that can be looked up.
       if (team.rank() == 0) job.labels[row] = part.problem * job.k;
@@ -332,8 +376,8 @@ __global__ __launch_bounds__(threads) void centres_kernel(const __grid_constant_
   if (p >= job.count) return;
   if (j == 0 && team.rank() == 0) job.problems[p].progress = {0, job.rules.resumed({}), false};
   if (j < job.k) return pack_centre(job, team, p, j);
-  half::pack(team, job.packed_centres, own, 0, -2, [](unsigned /*c*/) { return 0.0; });
-  if (team.rank() == 0) job.packed_centres.norms[own] = half::far_away;
+  half::pack<true>(team, job.packed_centres, own, 0, [](unsigned /*c*/) { return 0.0; });
+  if (team.rank() == 0) job.packed_centres.terms[own].norm = half::far_away;
 }
 
 __global__ void keep_kernel(const __grid_constant__ Rounds job, const std::uint8_t* marks, unsigned* labels,

@@ -21,7 +21,7 @@ namespace {
 /// The host waits after so many steps, to see whether any problem goes on.
 constexpr int steps_at_once = 32;
 /// A problem of more rows times centres times columns fills the card alone, and has quicker strategies there.
-constexpr std::size_t most_work = std::size_t{1} << 34;
+constexpr std::size_t most_work = std::size_t{1} << 32;
 
 /// Whether the kernels here can choose a problem's start, and it is small enough to gain by them.
 bool can_take(const MatrixView& view, const FitOptions& options, std::size_t k) {
@@ -37,7 +37,7 @@ bool can_take(const MatrixView& view, const FitOptions& options, std::size_t k) 
 }
 
 std::size_t bytes_needed(const Points& all, std::size_t problems, std::size_t k, std::size_t limbs, bool weighted) {
-  const std::size_t packed = 32 * half::Table::steps_for(all.d) + 8;
+  const std::size_t packed = 32 * half::steps_for(all.d) + 8;
   return all.n * (packed + (weighted ? 56 : 48)) +
          problems * (k + half::chunk) * (packed + 8 * (limbs + 3) * (all.d + 1)) +
          (all.d == 1 ? most_optimum_bytes : 0);
@@ -175,8 +175,8 @@ class StackedFit : Immovable {
   }
 
   half::Table table_for(std::size_t rows) {
-    const unsigned steps = half::Table::steps_for(job_.points.d);
-    return {arrays_.add<uint2>((rows + 7) * steps * 4), arrays_.add<float>(rows), arrays_.add<float>(rows), steps};
+    const unsigned steps = half::steps_for(job_.points.d);
+    return {arrays_.add<unsigned>((rows + 40) * steps * 8), arrays_.add<half::Terms>(rows), steps};
   }
 
   [[nodiscard]] std::size_t centre_bytes() const { return clusters_ * job_.points.d * sizeof(double); }
@@ -339,7 +339,8 @@ void fit_stacked(ContextState& context, std::span<const MatrixView> problems, co
   const bool weighted = !options.weights.empty();
   const bool converts = options.metric == Metric::cosine || is_widened(all.type, all.d);
   const std::size_t copies = all.bytes() + (converts ? all.n * all.d * size_of(unit_type(all.type)) : 0);
-  if (!gpu.has_room(copies + bytes_needed(all, own.size(), k, 2, weighted), 0)) return;
+  constexpr std::size_t usual_limbs = 4;
+  if (!gpu.has_room(copies + bytes_needed(all, own.size(), k, usual_limbs, weighted), 0)) return;
   require_places(context, options, output, {.n = all.n, .k = k, .weighted = weighted});
 
   cuda::Array<std::byte> copy;
@@ -356,7 +357,9 @@ void fit_stacked(ContextState& context, std::span<const MatrixView> problems, co
                options.metric, threads);
   const SumLayout layout(rows.columns(), std::ranges::max(own, {}, &Problem::n).n, rows.weight_range());
   const auto limbs = static_cast<std::size_t>(layout.format.count);
-  if (layout.has_tiny_products || !rows.fits_whole(bytes_needed(all, own.size(), k, limbs, weighted))) return;
+  if (layout.has_tiny_products ||
+      (limbs > usual_limbs && !rows.fits_whole(bytes_needed(all, own.size(), k, limbs, weighted))))
+    return;
   StackedFit fit(rows, layout, std::move(own), options, k);
   fit.solve();
   fit.deliver(output, summaries);
