@@ -65,6 +65,10 @@ std::unique_ptr<Task> task_of(const OptionsDraw& draw, std::uint64_t seed, const
                     shape.threads,
                     weights_of(draw.weights, shape.n, random)};
   if (draw.options.metric == Metric::cosine) input.points = without_zero_rows(input.points);
+  for (std::size_t first = 0; first < input.weights.size() && draw.settings.batch > 1;
+       first += shape.n / draw.settings.batch) {
+    if (input.weights[first] == 0) input.weights[first] = 1;
+  }
   const bool seeds = draw.settings.is_whole_fit();
   const Request whole{.settings = draw.settings,
                       .init = std::string(seeds ? engine::start_names.at(static_cast<std::size_t>(draw.start)) : ""),

@@ -202,6 +202,8 @@ class Scorer {
 #pragma unroll(Held == 1 ? 2 : 1)
     for (unsigned first = begin; first < end; first += chunk, terms += chunk) {
       const float norms[2] = {terms[0].norm, terms[8].norm};
+      if (Held >= 4 && first + 2 * chunk < end)
+        asm volatile("prefetch.global.L1 [%0];" ::"l"(centres + 64 * steps + (Held - 1) * lane()));
       Scores scores;
       for (unsigned at = 0; at < 16; ++at) scores.tiles[at / 4][at % 4] = norms[at % 4 / 2];
       for (unsigned from = 0; from < steps; from += Held, centres += 32 * Held) {

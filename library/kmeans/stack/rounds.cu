@@ -22,22 +22,30 @@ __device__ std::uint64_t* sums_of(const Rounds& job, unsigned p, unsigned j) {
   return job.sums + (std::size_t{p} * (job.k + 1) + j) * job.shape.stride();
 }
 
-__device__ __noinline__ double squared_distance(const Points& points, std::size_t row, const double* centre) {
-  constexpr unsigned at_once = 16;
-  const auto d = static_cast<unsigned>(points.d);
-  double sum = 0;
-  const auto add = [&](double value, double other) { sum += (value - other) * (value - other); };
-  cuda::visit(points, [&]<class T>(const T* x) {
-    x += row * d;
-    unsigned c = 0;
-    for (; d % 4 == 0 && c + at_once <= d; c += at_once) {
-      Pack<T, 4> values[at_once / 4];
-      for (unsigned at = 0; at < at_once / 4; ++at) values[at] = reinterpret_cast<const Pack<T, 4>*>(x + c)[at];
-      const auto others = *reinterpret_cast<const Pack<double, at_once>*>(centre + c);
-      for (unsigned at = 0; at < at_once; ++at) add(values[at / 4].at[at % 4], others.at[at]);
+/// Adds the squares of `Count` columns at a time, as long as so many are left. Loads are of up to four.
+template <unsigned Count, class T>
+__device__ __forceinline__ void add_squares(const T*& x, const double*& centre, unsigned& left, double& sum) {
+  constexpr unsigned width = Count < 4 ? Count : 4;
+#pragma unroll(Count < 16 ? 2 : 1)
+  for (; left >= Count; left -= Count, x += Count, centre += Count) {
+    Pack<T, width> values[Count / width];
+    for (unsigned at = 0; at < Count / width; ++at) values[at] = reinterpret_cast<const Pack<T, width>*>(x)[at];
+    const auto others = *reinterpret_cast<const Pack<double, Count>*>(centre);
+    for (unsigned at = 0; at < Count; ++at) {
+      const double step = static_cast<double>(values[at / width].at[at % width]) - others.at[at];
+      sum += step * step;
     }
-#pragma unroll 4
-    for (; c < d; ++c) add(x[c], centre[c]);
+  }
+}
+
+__device__ __noinline__ double squared_distance(const Points points, std::size_t row, const double* centre) {
+  auto left = static_cast<unsigned>(points.d);
+  double sum = 0;
+  cuda::visit(points, [&](const auto* x) {
+    x += row * left;
+    if (left % 4 != 0) return add_squares<1>(x, centre, left, sum);
+    add_squares<16>(x, centre, left, sum);
+    add_squares<4>(x, centre, left, sum);
   });
   return sum;
 }
@@ -135,6 +143,9 @@ class Labeller {
       if (unsure_.size >= 32 || (first >= part.end && unsure_.size > 0)) {
         found = decide();
       } else if (first < part.end) {
+        // Centres that overflow the L1 cache are fetched once for the block, if its warps go through them together.
+        if (job_.padded_k * job_.packed_centres.steps > 2048 && first - threadIdx.x / 32 * 32 + threads <= part.end)
+          __syncthreads();
         if (first + threads < part.end) scorer_.expect(first + threads);
         const unsigned row = first + half::Scorer::place_of_lane();
         const unsigned old = label_of(min(row, part.end - 1));

@@ -21,7 +21,7 @@ namespace {
 /// The host waits after so many steps, to see whether any problem goes on.
 constexpr int steps_at_once = 32;
 /// A problem of more rows times centres times columns fills the card alone, and has quicker strategies there.
-constexpr std::size_t most_work = std::size_t{1} << 32;
+constexpr std::size_t most_work = std::size_t{1} << 34;
 
 /// Whether the kernels here can choose a problem's start, and it is small enough to gain by them.
 bool can_take(const MatrixView& view, const FitOptions& options, std::size_t k) {
