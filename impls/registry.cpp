@@ -68,17 +68,14 @@ void validate(const NearestJob& job) {
   }
 }
 
-void validate(const KMeansJob& job) { validate_shard(job, 0, job.points.n); }
-
-void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n) {
+void validate(const KMeansJob& job) {
   if (job.start.empty()) throw InputError("the start holds 0 values, which is not one or more centres");
   engine::validate_fit(job.points, with_options(FitOptions{.start = job.start, .weights = job.weights}, job),
-                       job.threads, first_row, n);
-  engine::require_values(job.points, engine::ValueRule::finite, first_row);
-  if (job.integer_centroids) engine::require_values(job.points, engine::ValueRule::whole, first_row);
-  if (job.metric == Metric::cosine) engine::require_no_zero_row(job.points, first_row, Input::points);
-  if (job.points.n == n && !job.weights.empty() && std::ranges::max(job.weights) == 0)
-    throw DataError({Fault::Kind::no_weight});
+                       job.threads);
+  engine::require_values(job.points, engine::ValueRule::finite, 0);
+  if (job.integer_centroids) engine::require_values(job.points, engine::ValueRule::whole, 0);
+  if (job.metric == Metric::cosine) engine::require_no_zero_row(job.points, 0, Input::points);
+  if (!job.weights.empty() && std::ranges::max(job.weights) == 0) throw DataError({Fault::Kind::no_weight});
 }
 
 std::string run_validated(const Implementation& implementation, const KMeansJob& job, KMeansAnswer& answer) {

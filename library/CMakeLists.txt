@@ -10,7 +10,7 @@ target_precompile_headers(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMA
 
 file(GLOB kernels CONFIGURE_DEPENDS distance/*.cpp kmeans/cpu/*.cpp kmeans/search/cpu.cpp kmeans/sparse/centres.cpp neighbors/cpu_*.cpp)
 target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/stop.cpp core/threads.cpp core/trace.cpp)
-kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp
+kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp core/shards.cpp kmeans/*.cpp
               kmeans/search/s*.cpp fastest.cpp front_door.cpp)
 kmbench_unity(kmbench_engine assigners core/sparse_points.cpp kmeans/bounded/*.cpp kmeans/sparse/passes.cpp kmeans/sparse/start.cpp)
 kmbench_unity(kmbench_engine neighbours neighbors/inner_product.cpp neighbors/n*.cpp neighbors/product_kernels.cpp

@@ -11,7 +11,6 @@
 #include "impls/support/cuda_card.hpp"
 #include "impls/tuned/mpi/deal.hpp"
 #include "impls/tuned/mpi/rank_solver.hpp"
-#include "library/kmeans/fit.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -22,13 +21,13 @@ data::NamedTable read_rows(const data::Blob& file, const FitRequest& request, st
 }
 
 /// Its labels are this rank's; all else is of the whole table.
-Fit fit_own_rows(const Points& shard, std::size_t n, const FitOptions& options, engine::Communicator* ranks) {
+Fit fit_own_rows(const Points& shard, std::size_t n, const FitOptions& options) {
   const Context context({.backend = tuned::rank_backend(), .gpu = cuda_card_ordinal(), .threads = options.threads});
-  Fit fit(shard.n, shard.d, std::min(options.k, std::max(n, options.start.size() / shard.d)));
-  static_cast<FitSummary&>(fit) =
-      engine::fit_shard(PreparedData(context, view_of(shard)), options, fit.output(), ranks);
-  fit.implementation = "tuned-mpi";
-  return fit;
+  Fit own(shard.n, shard.d, std::min(options.k, std::max(n, options.start.size() / shard.d)));
+  tuned::WorldCommunicator world;
+  static_cast<FitSummary&>(own) = fit(context, view_of(shard), options, own.output(), world);
+  own.implementation = "tuned-mpi";
+  return own;
 }
 
 }  // namespace
@@ -54,22 +53,17 @@ void fit_across_ranks(const FitRequest& request) {
   options.threads = mpi::world().share_of(options.threads);
   if (!options.strategy.empty() && !tuned::why_ranks_cannot_force().empty())
     throw Declined(tuned::why_ranks_cannot_force());
-  // Here a bad value is named by its row in the whole table.
-  const std::vector<double> any_centre(shard.d, 1);
-  validate_shard(job_of(shard, any_centre, options, options.threads, weights), first, n);
-  tuned::WorldRanks ranks(n);
   mpi::barrier();
 
   const std::jthread progress =
       rank == 0 ? show_progress(fmt::format("clustering {} points on {} ranks", n, mpi::world().size)) : std::jthread();
-  std::optional<Fit> fit;
-  if (shard.n > 0) fit = fit_own_rows(shard, n, options, ranks.unless_alone());
+  Fit fit = fit_own_rows(shard, n, options);
   const std::size_t width = label_width(options.k);
   std::vector<std::byte> labels(rank == 0 && !request.labels.empty() ? n * width : 0);
-  if (!request.labels.empty()) tuned::Deal(n).gather(fit ? fit->labels.data : nullptr, labels.data(), width);
-  if (rank != 0 || !fit) return;
-  fit->labels = {labels.data(), width, n};
-  report_fit(request, *fit, {});
+  if (!request.labels.empty()) tuned::Deal(n).gather(fit.labels.data, labels.data(), width);
+  if (rank != 0) return;
+  fit.labels = {labels.data(), width, n};
+  report_fit(request, fit, {});
 }
 
 }  // namespace kmbench::bench

@@ -115,15 +115,4 @@ class RowType : Immovable {
   MPI_Datatype type_ = MPI_DATATYPE_NULL;
 };
 
-/// The ranks that pass `joins`. Every rank must construct it.
-class Group : Immovable {
- public:
-  explicit Group(bool joins) { check(MPI_Comm_split(MPI_COMM_WORLD, joins ? 0 : 1, 0, &group_), "making a group"); }
-  ~Group() { MPI_Comm_free(&group_); }
-  [[nodiscard]] MPI_Comm get() const { return group_; }
-
- private:
-  MPI_Comm group_ = MPI_COMM_NULL;
-};
-
 }  // namespace kmbench::mpi

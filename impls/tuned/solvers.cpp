@@ -14,7 +14,7 @@ using engine::ContextState;
 class Clustering {
  public:
   Clustering(ContextState& context, engine::Prepared& data, const KMeansJob& job, KMeansAnswer& answer,
-             engine::Communicator* ranks)
+             engine::Shards* ranks)
       : options_(with_options(FitOptions(), job)),
         answer_(answer),
         output_{answer.centres.data(), answer.labels},
@@ -114,8 +114,7 @@ class EngineSolver final : public Solver {
 
 }  // namespace
 
-std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansAnswer& answer,
-                                  engine::Communicator* ranks) {
+std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansAnswer& answer, engine::Shards* ranks) {
   auto make = [job, &answer, ranks](ContextState& context, engine::Prepared& data) {
     return std::make_unique<Clustering>(context, data, job, answer, ranks);
   };

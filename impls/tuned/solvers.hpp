@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kmbench/registry.hpp"
-#include "library/core/communicator.hpp"
+#include "library/core/shards.hpp"
 #include "library/kmeans/strategy.hpp"
 #include "library/neighbors/neighbours.hpp"
 
@@ -16,7 +16,7 @@ inline std::vector<std::string_view> kmeans_supports(std::vector<std::string_vie
 
 /// On the GPU they use the process's shared context. With `ranks`, the job is this rank's shard of a larger one.
 std::unique_ptr<Solver> kmeans_on(Backend backend, const KMeansJob& job, KMeansAnswer& answer,
-                                  engine::Communicator* ranks = nullptr);
+                                  engine::Shards* ranks = nullptr);
 std::unique_ptr<Solver> nearest_on(Backend backend, const NearestJob& job, NearestAnswer& answer);
 
 }  // namespace kmbench::tuned

@@ -118,9 +118,6 @@ const Implementation* find_implementation(Problem problem, std::string_view name
 void validate(const KMeansJob& job);
 void validate(const NearestJob& job);
 
-/// The same for a job that holds only the rows from `first_row` on of a table of n.
-void validate_shard(const KMeansJob& job, std::size_t first_row, std::size_t n);
-
 /// Validates the job and runs all three steps. Throws InputError if the implementation declines.
 KMeansResult run(const Implementation& implementation, const KMeansJob& job);
 NearestResult run(const Implementation& implementation, const NearestJob& job);

@@ -59,7 +59,7 @@ struct Batch {
     const auto shape_of = [&](std::size_t p) {
       const MatrixView& view = problems[p];
       return validate_fit({nullptr, view.type, view.n, view.d}, options_for(p, options),
-                          context.state().threads(options.threads), 0, view.n);
+                          context.state().threads(options.threads));
     };
     const auto [fewest, most] = std::ranges::minmax_element(problems, {}, &MatrixView::n);
     if (fewest->n == most->n) {

@@ -224,7 +224,7 @@ std::vector<std::uint32_t> predict(const PreparedData& data, std::span<const dou
   const Points& points = data.state().points();
   if (centres.empty()) throw InputError("the start holds 0 values, which is not one or more centres");
   const FitOptions options{.start = centres, .max_iter = 0, .metric = metric};
-  engine::validate_fit(points, options, context.threads(), 0, points.n);
+  engine::validate_fit(points, options, context.threads());
   engine::JobRows rows(context, data.state(), {}, metric, context.threads());
   engine::Run run(rows, options, centres, Memory::host);
   run.solve();

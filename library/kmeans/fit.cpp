@@ -82,7 +82,8 @@ bool needs_chunks(JobRows& rows, Shape shape) {
 
 }  // namespace
 
-Shape validate_fit(const Points& points, const FitOptions& options, int threads, std::size_t first_row, std::size_t n) {
+Shape validate_fit(const Points& points, const FitOptions& options, int threads, const Shards* ranks) {
+  const std::size_t n = ranks != nullptr ? ranks->points() : points.n;
   validate_size({nullptr, points.type, n, points.d}, threads);
   validate_options(options);
   if (options.start.empty()) require_start_size(options.k, n);
@@ -92,7 +93,8 @@ Shape validate_fit(const Points& points, const FitOptions& options, int threads,
   if (weighted && options.weights.size() != points.n)
     throw InputError(
         fmt::format("there are {} weights for {} points; give one for each", options.weights.size(), points.n));
-  if (options.weights_memory == Memory::host) validate_weights(options.weights, first_row, threads);
+  if (options.weights_memory == Memory::host)
+    validate_weights(options.weights, ranks != nullptr ? ranks->first_row() : 0, threads);
   return {points.n, points.d,         k,        points.type,    options.integer_centroids,
           threads,  options.strategy, weighted, options.metric, options.empty};
 }
@@ -118,6 +120,8 @@ void require_places(const ContextState& context, const FitOptions& options, cons
 }
 
 void require_sparse_fit(const JobRows& rows, const FitOptions& options, std::size_t k) {
+  if (rows.ranks() != nullptr)
+    throw InputError("sparse rows must all be in one process; make them dense, or fit them alone");
   if (options.bounds_sizes())
     throw InputError("bounds on size are for dense rows; leave them out, or make the rows dense");
   if (!options.strategy.empty()) throw InputError("sparse rows have a strategy of their own; force none");
@@ -287,16 +291,13 @@ FitSummary summary_of(const FitOptions& options, Backend backend, const Progress
   return made;
 }
 
-FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output,
-                     Communicator* ranks) {
+FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output, Shards* ranks) {
   ContextState& context = data.context().state();
   const ContextState::Lock lock(context);
   const TraceRange range("fit");
   Prepared& prepared = data.state();
   const Points& points = prepared.points();
-  const Shape shape =
-      validate_fit(points, options, context.threads(options.threads), ranks != nullptr ? ranks->first_row() : 0,
-                   ranks != nullptr ? ranks->points() : points.n);
+  const Shape shape = validate_fit(points, options, context.threads(options.threads), ranks);
   // Before a start is chosen, which can take seconds.
   if (const std::string reason = kmeans_needs(context.backend(), shape).declined; !reason.empty())
     throw Declined(reason);
@@ -324,7 +325,7 @@ FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const 
 }  // namespace engine
 
 Shape check_fit(const Points& points, const FitOptions& options) {
-  return engine::validate_fit(points, options, engine::threads_for(options.threads), 0, points.n);
+  return engine::validate_fit(points, options, engine::threads_for(options.threads));
 }
 
 FitSummary fit(const PreparedData& data, const FitOptions& options, const FitOutput& output) {

@@ -12,9 +12,9 @@ constexpr const char* implementation_name(Backend backend) {
   return backend == Backend::cpu ? "tuned-cpu" : "tuned-cuda";
 }
 
-/// As `check_fit`, for points and weights that are the rows from `first_row` on of a table of n. It leaves the values
-/// of a start and of weights that are on a GPU to the fit.
-Shape validate_fit(const Points& points, const FitOptions& options, int threads, std::size_t first_row, std::size_t n);
+/// As `check_fit`. With `ranks`, the points and the weights are this rank's. It leaves the values of a start and of
+/// weights that are on a GPU to the fit.
+Shape validate_fit(const Points& points, const FitOptions& options, int threads, const Shards* ranks = nullptr);
 
 /// Throws InputError unless the caller's arrays can be used where they lie. Without `labelled`, only centres are
 /// written.
@@ -82,7 +82,9 @@ FitSummary summary_of(const FitOptions& options, Backend backend, const Progress
                       std::string strategy);
 
 /// With `ranks`, the labels are this rank's, and all else is of the whole table.
-FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output, Communicator* ranks);
+FitSummary fit_shard(const PreparedData& data, const FitOptions& options, const FitOutput& output, Shards* ranks);
+FitSummary partial_fit_shard(const PreparedData& batch, const FitOptions& options, MiniBatchHistory& history,
+                             const FitOutput& output, Shards* ranks);
 
 /// What a user should be told of a fit that had rounds to make, given how many rows of some weight each cluster has.
 std::vector<std::string> notices_of(int max_iter, bool converged, std::span<const std::size_t> sizes);

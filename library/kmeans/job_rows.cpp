@@ -14,7 +14,7 @@ std::unique_ptr<RowKernels> row_kernels(ContextState& context, int threads) {
 }
 
 JobRows::JobRows(ContextState& context, Prepared& data, const Weights& weights, Metric metric, int threads,
-                 Communicator* ranks)
+                 Shards* ranks)
     : context_(context),
       data_(data),
       weights_(weights),

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "library/core/communicator.hpp"
+#include "library/core/shards.hpp"
 #include "library/core/sparse_points.hpp"
 #include "library/kmeans/row_kernels.hpp"
 
@@ -27,11 +27,11 @@ class JobRows : Immovable {
  public:
   /// Weights in host memory must be valid. `ranks` is null when these are all the rows.
   JobRows(ContextState& context, Prepared& data, const Weights& weights, Metric metric, int threads,
-          Communicator* ranks = nullptr);
+          Shards* ranks = nullptr);
 
   [[nodiscard]] ContextState& context() const { return context_; }
   [[nodiscard]] RowKernels& kernels() const { return *kernels_; }
-  [[nodiscard]] Communicator* ranks() const { return ranks_; }
+  [[nodiscard]] Shards* ranks() const { return ranks_; }
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] bool is_cosine() const { return cosine_; }
   [[nodiscard]] bool is_weighted() const { return !weights_.values.empty(); }
@@ -85,7 +85,7 @@ class JobRows : Immovable {
   mutable std::vector<double> host_weights_;
   bool cosine_;
   int threads_;
-  Communicator* ranks_;
+  Shards* ranks_;
   std::unique_ptr<RowKernels> kernels_;
   SharedInput shared_weights_;
   Points shape_;

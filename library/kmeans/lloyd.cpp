@@ -49,8 +49,9 @@ Lloyd::Lloyd(Job& job, const Whole& whole) : job_(job), whole_(whole) {
   RoundState& state = job.state;
   const std::size_t k = job.layout != nullptr ? job.k : 0;
   const std::size_t size = k > 0 ? k * job.layout->stride() : 0;
-  // One allocation of words holds the progress, the counter, the moves, the sums, the ranks' totals and the marks.
-  const std::size_t totals_at = 8 + k + (ranks() != nullptr ? size : 0);
+  // One allocation of words holds the progress, the counter, the moves, the sums, what the ranks have of them,
+  // their totals and the marks.
+  const std::size_t totals_at = 8 + k + (ranks() != nullptr ? 2 * size : 0);
   const std::size_t bytes = (totals_at + size) * sizeof(std::uint64_t) + k;
   if (whole.in_chunks) require_room(*whole.rows, bytes);
   state_ = job.kernels->zeros(bytes);
@@ -62,6 +63,7 @@ Lloyd::Lloyd(Job& job, const Whole& whole) : job_(job), whole_(whole) {
   state.moves = reinterpret_cast<double*>(words + 8);
   state.sums = words + 8 + k;
   totals_ = words + totals_at;
+  if (ranks() != nullptr) exchange_.emplace(job, *ranks(), state.sums + size, totals_);
   state.touched = reinterpret_cast<std::uint8_t*>(totals_ + size);
 
   const SumLayout& layout = *job.layout;
@@ -179,7 +181,7 @@ bool Lloyd::queue(Step& step, int rounds, bool ends) {
   step.summing = true;
   for (int queued = 0; queued < rounds; ++queued) {
     if (!assign(step)) return false;
-    add_across_ranks();
+    if (exchange_) exchange_->add();
     update(job_.rules.relocates);
   }
   step.summing = false;
@@ -193,14 +195,6 @@ bool Lloyd::assign(Step& step) {
   // Otherwise each rank chooses its strategies by itself, since all of them add the same sums once a round.
   const bool declines_together = std::exchange(step.first, false) && job_.is_forced() && ranks() != nullptr;
   return !(declines_together ? ranks()->any(failed) : failed);
-}
-
-void Lloyd::add_across_ranks() {
-  if (ranks() == nullptr) return;
-  std::vector<std::uint64_t> sums(job_.k * job_.layout->stride());
-  job_.kernels->download(sums.data(), job_.state.sums, sums.size() * sizeof(std::uint64_t));
-  ranks()->add(std::span(sums));
-  job_.kernels->upload(totals_, sums.data(), sums.size() * sizeof(std::uint64_t));
 }
 
 void Lloyd::update(bool stops_for_empty, bool none_to_take) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "library/kmeans/bounded/assigner.hpp"
+#include "library/kmeans/exchange.hpp"
 #include "library/kmeans/job.hpp"
 #include "library/kmeans/job_rows.hpp"
 
@@ -49,11 +50,10 @@ class Lloyd : Immovable {
   void report() const;
   bool assign(Step& step);
   void update(bool stops_for_empty, bool none_to_take = false);
-  void add_across_ranks();
   void relocate();
   void resume();
   [[nodiscard]] Progress read() const;
-  [[nodiscard]] Communicator* ranks() const { return whole_.rows != nullptr ? whole_.rows->ranks() : nullptr; }
+  [[nodiscard]] Shards* ranks() const { return whole_.rows != nullptr ? whole_.rows->ranks() : nullptr; }
   /// Whether the host must know how a step ended before it takes the next.
   [[nodiscard]] bool is_synchronous() const { return job_.kernels->memory() == Memory::host || ranks() != nullptr; }
 
@@ -64,6 +64,7 @@ class Lloyd : Immovable {
   std::uint64_t* totals_ = nullptr;  ///< of all the ranks
   Progress progress_;                ///< as the host last saw it
   bool may_move_any_ = false;        ///< whatever the assigner has marked as touched
+  std::optional<SumExchange> exchange_;
   std::unique_ptr<Assigner> assigner_;
   std::string strategy_;
 };

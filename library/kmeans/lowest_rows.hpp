@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "library/core/communicator.hpp"
+#include "library/core/shards.hpp"
 #include "library/core/slices.hpp"
 #include "library/kmeans/row_kernels.hpp"
 
@@ -49,7 +49,7 @@ class LowestRows {
   }
 
   /// Of all the ranks.
-  std::vector<KeyedRow> finish(Communicator* ranks) && {
+  std::vector<KeyedRow> finish(Shards* ranks) && {
     if (ranks != nullptr) kept_ = ranks->concatenate<KeyedRow>(kept_);
     keep_lowest(kept_, count_);
     return std::move(kept_);

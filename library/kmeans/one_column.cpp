@@ -60,7 +60,7 @@ class Histogram {
     add_bins(other.bins_, other.sums_);
   }
 
-  void unite(Communicator& ranks) {
+  void unite(Shards& ranks) {
     const std::vector<std::int64_t> exponents = ranks.concatenate<std::int64_t>(std::array<std::int64_t, 1>{exponent_});
     rebin(static_cast<int>(std::ranges::max(exponents)));
     const std::vector<double> bins = ranks.concatenate<double>(bins_);

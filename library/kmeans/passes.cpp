@@ -115,8 +115,6 @@ void require_room(JobRows& rows, std::size_t bytes) {
   const std::string reason = fmt::format(
       "even in chunks, the job needs {} MiB or more of {} memory, and there is less; allow more, or lower k",
       (bytes >> 20) + 1, rows.context().backend() == Backend::cpu ? "host" : "GPU");
-  // Ranks decline a job together, and the others know nothing of this.
-  if (rows.ranks() != nullptr) throw InputError(reason);
   throw Declined(reason);
 }
 
@@ -265,7 +263,7 @@ double inertia_of(JobRows& rows, const double* centres, std::size_t k, const Lab
   // The blocks are those of the whole table, so a shard may begin in the middle of one.
   const std::size_t head = std::min(labels.n, (inertia_block - rows.first_row() % inertia_block) % inertia_block);
   const std::vector<double> own = inertia_from(rows, head, centres, k, labels, labels_memory);
-  Communicator* ranks = rows.ranks();
+  Shards* ranks = rows.ranks();
   if (ranks == nullptr) return std::accumulate(own.begin(), own.end(), 0.0);
 
   // The ranks take turns, and pass on the total of the blocks that have ended and the sum of the one that has not.

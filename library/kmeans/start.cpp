@@ -53,7 +53,7 @@ void take_own_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
 
 /// The same from the whole table, in its order. The ranks take turns, and pass on what they find.
 void take_first_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
-  Communicator* ranks = rows.ranks();
+  Shards* ranks = rows.ranks();
   if (ranks == nullptr) return take_own_rows(rows, k, chosen);
   const std::size_t d = rows.shape().d;
   for (std::size_t turn = 0; turn < ranks->size() && chosen.size() < k; ++turn) {

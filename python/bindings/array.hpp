@@ -66,11 +66,12 @@ struct Array {
     const Element type = element_named(type_name).value();
     if (sparse.row_starts != nullptr) return {data, type, shape[0], shape[1], 0, memory, sparse};
     const std::size_t axis = shape.size() == 3 ? 1 : 0;
-    if (shape.size() != axis + 2 || size() == 0) throw InputError("the points are not a table");
+    if (shape.size() != axis + 2 || shape.back() == 0 || (axis == 1 && size() == 0))
+      throw InputError("the points are not a table");
     const std::size_t n = shape[axis];
     const std::size_t d = shape[axis + 1];
     const std::int64_t stride = n > 1 ? strides[axis] : static_cast<std::int64_t>(d);
-    if ((d > 1 && strides[axis + 1] != 1) || std::cmp_less(stride, d))
+    if ((d > 1 && n > 0 && strides[axis + 1] != 1) || std::cmp_less(stride, d))
       throw InputError("the points do not lie row by row; make a contiguous copy");
     return {static_cast<const std::byte*>(data) + static_cast<std::int64_t>(problem * size_of(type)) * strides[0],
             type,

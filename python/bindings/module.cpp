@@ -15,6 +15,7 @@
 #include "library/kmeans/centres.hpp"
 #include "python/bindings/array.hpp"
 #include "python/bindings/call.hpp"
+#include "python/bindings/group.hpp"
 
 namespace kmbench::python {
 namespace {
@@ -45,9 +46,9 @@ FitOutput output_of(const Answer& answer) {
 /// Tables, or batches of them, each with its element type's name.
 using Tables = std::vector<std::pair<const Array*, std::string>>;
 
-/// With a history, the points are one batch of a stream.
+/// With a history, the points are one batch of a stream. With a group, they are this rank's rows.
 nb::tuple fit_points(const Tables& tables, const Array* start, const Array* weights, FitOptions options,
-                     const Answer& answer, const Request& request, MiniBatchHistory* history) {
+                     const Answer& answer, const Request& request, MiniBatchHistory* history, nb::handle group) {
   const bool is_batch = tables.size() > 1 || tables.at(0).first->shape.size() == 3;
   std::vector<MatrixView> views;
   for (const auto& [points, type] : tables) {
@@ -61,8 +62,16 @@ nb::tuple fit_points(const Tables& tables, const Array* start, const Array* weig
   const MatrixView& first = views.front();
   const std::size_t rows =
       std::transform_reduce(views.begin(), views.end(), 0UL, std::plus(), std::mem_fn(&MatrixView::n));
-  const Shape shape{rows / views.size(), first.d,        options.k,    first.type, options.integer_centroids, 1, {},
-                    weights != nullptr,  options.metric, options.empty};
+  const Shape shape{std::max<std::size_t>(rows / views.size(), 1),
+                    first.d,
+                    options.k,
+                    first.type,
+                    options.integer_centroids,
+                    1,
+                    {},
+                    weights != nullptr,
+                    options.metric,
+                    options.empty};
   const bool seeded =
       start == nullptr && (options.init.ends_with("++") || options.init == "auto" || options.init == "search");
   // A batch of a stream is scored twice.
@@ -70,14 +79,20 @@ nb::tuple fit_points(const Tables& tables, const Array* start, const Array* weig
   const std::shared_ptr<Session> session =
       Session::at(place_of(request, {shape, passes, start != nullptr ? 1 : options.restarts, seeded, views.size()}));
   std::vector<FitSummary> fits;
+  std::optional<GroupCommunicator> ranks;
+  if (!group.is_none()) ranks.emplace(group);
   session->call(request, [&](const Context& context) {
-    if (is_batch) {
+    if (ranks) {
+      fits = {history != nullptr ? partial_fit(context, first, options, *history, output, *ranks)
+                                 : fit(context, first, options, output, *ranks)};
+    } else if (is_batch) {
       fits = fit_batch(context, views, options, output);
     } else {
       const PreparedData data(context, first);
       fits = {history != nullptr ? partial_fit(data, options, *history, output) : fit(data, options, output)};
     }
   });
+  if (ranks) ranks->end_call();
   nb::list summaries;
   for (const FitSummary& own : fits)
     summaries.append(
@@ -316,7 +331,8 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def("inertia", &KeptCentres::inertia, "shown"_a, "points"_a, "type"_a, "weights"_a.none(), "request"_a);
 
   module.def("fit", fit_points, "tables"_a, "start"_a.none(), "weights"_a.none(), "options"_a, "answer"_a, "request"_a,
-             "history"_a.none());
+             "history"_a.none(), "group"_a.none());
+  module.def("agree", agree, "group"_a, "value"_a, "failure"_a, "is_bad_input"_a);
   module.def("place_to_apply", [](const Array& points, const std::string& type, std::size_t k, const Request& request) {
     const MatrixView view = points.view(type);
     return place_of(request, {{view.n, view.d, k, view.type}});

@@ -1,5 +1,6 @@
 """What KMeans and MiniBatchKMeans share: a whole fit, and the use of its centres."""
 
+import copy
 import numbers
 import warnings
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ import numpy as np
 
 from . import _engine
 from ._centres import Call, KeptCentres
+from ._group import Group
 from ._input import Points, doubles_for, exported, is_sparse
 from ._kmeans import STARTS, KMeansResult, solve
 from ._libraries import Array, library_of
@@ -39,6 +41,7 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
     metric: Literal["euclidean", "cosine"]
     device: str
     n_threads: int | None
+    group: Any
 
     def fit_predict(self, X: Array, y: object = None, sample_weight: Array | None = None) -> Array:
         """Clusters X, and returns `labels_`."""
@@ -85,9 +88,16 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    def __sklearn_clone__(self) -> Any:
+        """A group cannot be copied, so a clone shares it."""
+        parameters = self.get_params(deep=False)
+        if parameters.get("group") is None:
+            return super().__sklearn_clone__()
+        return base.clone(copy.copy(self)).set_params(group=parameters["group"])
+
     def __getstate__(self) -> dict[str, Any]:
-        """The centres are prepared again when they are next needed."""
-        state = {name: value for name, value in super().__getstate__().items() if name != "_kept"}
+        """The centres are prepared again when they are next needed. A group belongs to its processes."""
+        state = {name: value for name, value in super().__getstate__().items() if name != "_kept"} | {"group": None}
         for name in state.keys() & {"_exact_centres", "_history"}:
             state[name] = library_of(state[name]).to_numpy(state[name])
         return state
@@ -107,12 +117,14 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _fit(self, X: Array, sample_weight: Array | None, options: _engine.Options) -> tuple[Points, KMeansResult]:
-        points = samples_of(X)
+    def _fit(
+        self, X: Array, sample_weight: Array | None, options: _engine.Options, group: Group | None
+    ) -> tuple[Points, KMeansResult]:
+        points = samples_of(X, shard=bool(group))
         names = names_in(X)
         k = options.k
         best, unused = min(
-            self._fits(points, options, weights_of(sample_weight, points)), key=lambda fit: fit[0].inertia
+            self._fits(points, options, weights_of(sample_weight, points), group), key=lambda fit: fit[0].inertia
         )
         if unused:
             message = f"{unused} of the n_clusters={k} clusters got no samples; X may have too few distinct rows"
@@ -134,18 +146,28 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
             self.__dict__.update(names)
             self.n_features_in_, self.effective_metric_ = points.array.shape[1], self.metric
 
-    def _seed(self) -> int:
+    def _seed(self, group: Group | None) -> int:
         """Restarts take the seeds that follow, so neighbouring states must not give neighbouring seeds."""
-        return int(validation.check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
+        seed = int(validation.check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
+        return group.first_ranks(seed) if group else seed
 
     def _fits(
-        self, points: Points, options: _engine.Options, weights: Array | None
+        self, points: Points, options: _engine.Options, weights: Array | None, group: Group | None
     ) -> Iterator[tuple[KMeansResult, int]]:
         def fit_from(start: Array | None) -> tuple[KMeansResult, int]:
             verbose = bool(self.verbose)
-            return solve(points, options, start, weights, device=self.device, n_threads=self.n_threads, verbose=verbose)
+            return solve(
+                points,
+                options,
+                start,
+                weights,
+                device=self.device,
+                n_threads=self.n_threads,
+                verbose=verbose,
+                group=group,
+            )
 
-        if points.n < options.k:
+        if points.n < options.k and not group:
             raise ValueError(f"n_samples={points.n} is less than n_clusters={options.k}; ask for fewer clusters")
         automatic = isinstance(self.n_init, str) and self.n_init == "auto"
         n_init = None if automatic else whole("n_init, unless it is 'auto',", self.n_init, 1)
@@ -153,9 +175,11 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
         if isinstance(self.init, str):
             options.init = one_of("init", self.init, STARTS)
             options.restarts = n_init or (RANDOM_STARTS if self.init == "random" else 1)
-            options.seed = self._seed()
+            options.seed = self._seed(group)
             yield fit_from(None)
         elif callable(self.init):
+            if group:
+                raise ValueError("init is a function, which would see one rank's rows alone; give a name or an array")
             random_state = validation.check_random_state(self.random_state)
             X = points.as_type(_result_type(points))
             X = X * 1 if getattr(self, "copy_x", True) and X is points.array else X
@@ -168,10 +192,10 @@ class Clusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, bas
                 warnings.warn(f"init is an array, so it runs once and not {n_init} times", RuntimeWarning, stacklevel=4)
             yield fit_from(doubles_for(points, self.init, "init", shape))
 
-    def _new_samples(self, X: Array) -> Points:
+    def _new_samples(self, X: Array, *, shard: bool = False) -> Points:
         if not hasattr(self, "cluster_centers_"):
             validation.check_is_fitted(self, "cluster_centers_")
-        return new_samples_of(self, X)
+        return new_samples_of(self, X, shard=shard)
 
     def _apply(self, call: Call, points: Points, view: _engine.Array, request: _engine.Request) -> float:
         if not hasattr(self, "_kept"):

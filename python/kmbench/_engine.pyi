@@ -105,7 +105,11 @@ def fit(
     answer: Sequence[Array],
     request: Request,
     history: History | None,
+    group: object,
 ) -> tuple[list[tuple[float, int, bool, str, list[str], int]], int]: ...
+
+# Returns rank 0's value. It raises on all the ranks if any gives a failure.
+def agree(group: object, value: int, failure: str, is_bad_input: bool) -> int: ...
 
 # The GPU on which to apply k centres to points in host memory, or -1.
 def place_to_apply(points: Array, type: str, k: int, request: Request, /) -> int: ...

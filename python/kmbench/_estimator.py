@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ._clusterer import Clusterer
+from ._group import together
 from ._kmeans import bound_sizes, options_of
 from ._libraries import Array
 from ._options import one_of, round_limit, whole
@@ -46,6 +47,8 @@ class KMeans(Clusterer):
     size_min, size_max : int or None
         Every cluster of `labels_` gets at least and at most so many samples. `predict` still gives the nearest centre.
         They do not go with weights or a sparse X.
+    group : an mpi4py communicator, a torch.distributed group, or None
+        All its ranks fit together, each with its own rows, and take rank 0's seed. `labels_` are of the rank's own rows.
     device : str
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. An X that is on
         a GPU stays there.
@@ -91,6 +94,7 @@ class KMeans(Clusterer):
         empty: Literal["relocate", "keep"] = "relocate",
         size_min: int | None = None,
         size_max: int | None = None,
+        group: Any = None,
         device: str = "auto",
         n_threads: int | None = None,
     ) -> None:
@@ -108,16 +112,18 @@ class KMeans(Clusterer):
         self.empty = empty
         self.size_min = size_min
         self.size_max = size_max
+        self.group = group
         self.device = device
         self.n_threads = n_threads
 
     def fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> "KMeans":
         """Clusters X, and returns the estimator. A fit that fails or is interrupted leaves it as it was."""
-        k, max_iter = whole("n_clusters", self.n_clusters, 1), round_limit(self.max_iter, 1)
-        options = options_of(k, max_iter, self.tol, self.metric, self.empty, self.passes)
-        bound_sizes(options, self.size_min, self.size_max)
-        one_of("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
-        self._fit(X, sample_weight, options)
+        with together(self.group) as group:
+            k, max_iter = whole("n_clusters", self.n_clusters, 1), round_limit(self.max_iter, 1)
+            options = options_of(k, max_iter, self.tol, self.metric, self.empty, self.passes)
+            bound_sizes(options, self.size_min, self.size_max)
+            one_of("algorithm", self.algorithm, {"lloyd": None, "elkan": None})
+            self._fit(X, sample_weight, options, group)
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:

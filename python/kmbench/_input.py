@@ -113,8 +113,10 @@ def real_array(x: object, name: str) -> tuple[Array, Library]:
     return array, library
 
 
-def points_of(x: Any, name: str, *, batches: bool, copy: bool = False, sparse: bool = False) -> Points:
-    """Copies x only if asked to, or if the engine cannot read its type or its layout."""
+def points_of(
+    x: Any, name: str, *, batches: bool, copy: bool = False, sparse: bool = False, shard: bool = False
+) -> Points:
+    """Copies x only if asked to, or if the engine cannot read its type or its layout. A shard may have no rows."""
     sparse = sparse and is_sparse(x)
     array, library = (x, SCIPY) if sparse else real_array(x, name)
     batches = batches and not sparse
@@ -123,7 +125,7 @@ def points_of(x: Any, name: str, *, batches: bool, copy: bool = False, sparse: b
         wanted = "(n, d) or (batch, n, d)" if batches else "(n, d)"
         remedy = f"; {name}[:, None] makes one column of it" if len(shape) == 1 else ""
         raise ValueError(f"{name} has the shape {shape}, and must have {wanted}{remedy}")
-    if 0 in shape:
+    if 0 in shape[shard:]:
         raise ValueError(f"{name} has the shape {shape}, so there is nothing to cluster or search")
     given = library.type_of(array)
     wanted = ENGINE_TYPES.get(given) or ("float32" if given.startswith("float8") else "float64")

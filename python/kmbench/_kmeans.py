@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _engine
+from ._group import Group, together
 from ._input import Points, doubles_for, exported, points_of, problems_of, weights_for_each
 from ._libraries import Array, library_of
 from ._options import one_of, request_for, round_limit, whole
@@ -113,6 +114,7 @@ def solve(
     n_threads: object,
     verbose: bool = False,
     distances: bool = False,
+    group: Group | None = None,
 ) -> tuple[KMeansResult, Any]:
     """Returns arrays that `points.result` has yet to finish, and how many clusters got no point."""
     progress = _Progress() if verbose else None
@@ -120,7 +122,7 @@ def solve(
     points = problems[0]
     request = request_for(points, device, n_threads, progress)
     (batch, rows, d), k = sizes_of(x), options.k
-    if start is None and k > min(rows):
+    if start is None and k > min(rows) and not group:
         where = f" of x[{rows.index(min(rows))}]" if len(rows) > 1 else ""
         raise ValueError(f"k = {k} must be from 1 to the n = {min(rows)} points{where}; choose another k")
     each_row = (sum(rows),) if len(rows) > 1 else (*batch, *rows)
@@ -129,7 +131,7 @@ def solve(
         *(points.output(*own) for own in shapes[: 3 + distances]), strict=True
     )
     tables = [(own.exported(), own.type) for own in problems]
-    summaries, gpu = _engine.fit(tables, exported(start), exported(weights), options, answer, request, None)
+    summaries, gpu = _engine.fit(tables, exported(start), exported(weights), options, answer, request, None, group)
     fields: Any = zip(*summaries, strict=True) if batch else summaries[0]
     inertia, iterations, converged, strategy, notices, unused = fields
     place = "cpu" if gpu < 0 else f"cuda:{gpu}"
@@ -163,6 +165,7 @@ def kmeans(
     size_min: int | None = None,
     size_max: int | None = None,
     return_distances: bool = False,
+    group: Any = None,
     device: str = "auto",
     n_threads: int | None = None,
     verbose: bool = False,
@@ -199,6 +202,9 @@ def kmeans(
         Every cluster gets at least and at most so many points. They do not go with weights or sparse rows.
     return_distances : bool
         Whether the result has each point's distance from its own centroid.
+    group : an mpi4py communicator, a torch.distributed group, or None
+        All its ranks make the call, each with its own rows and weights, or with no rows. The answer is that of all the
+        rows in the order of the ranks, and the labels and distances are of the rank's own.
     device : str
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. Points that
         are on a GPU stay there.
@@ -217,33 +223,35 @@ def kmeans(
     >>> kmeans([[0.0], [1.0], [10.0], [11.0]], 2, init="first").centroids.tolist()
     [[0.5], [10.5]]
     """
-    options = options_of(whole("k", k, 1), round_limit(max_iter, 0), tol, metric, empty, passes)
-    options.seed = whole("seed", seed, 0, 2**64 - 1)
-    options.restarts = whole("restarts", restarts, 1)
-    options.integer_centroids = bool(integer_centroids)
-    bound_sizes(options, size_min, size_max)
-    problems = problems_of(x, "x")
-    points = problems[0] if problems else points_of(x, "x", batches=True, sparse=True)
-    batch, rows, d = sizes_of(problems or points)
-    start = None
-    if isinstance(init, str):
-        options.init = one_of("init", init, STARTS)
-    else:
-        start = doubles_for(points, init, "init", (options.k, d), (*batch, options.k, d))
-    if weights is not None and len(rows) > 1:
-        weights = weights_for_each(problems, weights, "weights")
-    elif weights is not None:
-        weights = doubles_for(points, weights, "weights", (*rows,), (*batch, *rows))
-    result, _ = solve(
-        problems or points,
-        options,
-        start,
-        weights,
-        device=device,
-        n_threads=n_threads,
-        verbose=bool(verbose),
-        distances=bool(return_distances),
-    )
+    with together(group) as ranks:
+        options = options_of(whole("k", k, 1), round_limit(max_iter, 0), tol, metric, empty, passes)
+        options.seed = whole("seed", seed, 0, 2**64 - 1)
+        options.restarts = whole("restarts", restarts, 1)
+        options.integer_centroids = bool(integer_centroids)
+        bound_sizes(options, size_min, size_max)
+        problems = [] if ranks else problems_of(x, "x")
+        points = problems[0] if problems else points_of(x, "x", batches=not ranks, sparse=True, shard=bool(ranks))
+        batch, rows, d = sizes_of(problems or points)
+        start = None
+        if isinstance(init, str):
+            options.init = one_of("init", init, STARTS)
+        else:
+            start = doubles_for(points, init, "init", (options.k, d), (*batch, options.k, d))
+        if weights is not None and len(rows) > 1:
+            weights = weights_for_each(problems, weights, "weights")
+        elif weights is not None:
+            weights = doubles_for(points, weights, "weights", (*rows,), (*batch, *rows))
+        result, _ = solve(
+            problems or points,
+            options,
+            start,
+            weights,
+            device=device,
+            n_threads=n_threads,
+            verbose=bool(verbose),
+            distances=bool(return_distances),
+            group=ranks,
+        )
     by_row = ["labels", "distances"] if return_distances else ["labels"]
     names = ["centroids", "counts", *by_row] + (["inertia", "iterations", "converged"] if batch else [])
     arrays = {name: points.result(getattr(result, name)) for name in names}

@@ -9,6 +9,7 @@ import numpy as np
 from . import _engine
 from ._centres import centres_to_use
 from ._clusterer import Clusterer, weights_of
+from ._group import Group, together
 from ._input import Points, doubles_for, exported
 from ._kmeans import options_of
 from ._libraries import Array, library_of
@@ -28,7 +29,7 @@ class MiniBatchKMeans(Clusterer):
     Parameters
     ----------
     n_clusters : int
-    init, passes, n_init, random_state, metric, device, n_threads, verbose
+    init, passes, n_init, random_state, metric, group, device, n_threads, verbose
         As in `KMeans`. The first `partial_fit` chooses the start from its own batch, which must then have at least
         n_clusters samples.
     max_iter : int
@@ -82,6 +83,7 @@ class MiniBatchKMeans(Clusterer):
         n_init: int | Literal["auto"] = "auto",
         reassignment_ratio: float = 0.01,
         metric: Literal["euclidean", "cosine"] = "euclidean",
+        group: Any = None,
         device: str = "auto",
         n_threads: int | None = None,
     ) -> None:
@@ -99,6 +101,7 @@ class MiniBatchKMeans(Clusterer):
         self.n_init = n_init
         self.reassignment_ratio = reassignment_ratio
         self.metric = metric
+        self.group = group
         self.device = device
         self.n_threads = n_threads
 
@@ -106,27 +109,34 @@ class MiniBatchKMeans(Clusterer):
         """Clusters X afresh, and returns the estimator. A fit that fails or is interrupted leaves it as it was."""
         fitted = object.__new__(type(self))
         fitted.__dict__.update(self.__dict__)
-        points, best = fitted._fit(X, sample_weight, self._options(min(round_limit(self.max_iter, 1), MOST_ROUNDS)))
-        # One pass as a stream shows what each centre is worth, in case more batches follow.
-        fitted._stream_seed, fitted._seen, fitted.n_steps_ = self._seed(), (0, 0.0), fitted.n_iter_
-        fitted._take(points, best.centroids, weights_of(sample_weight, points), labels=False, moves=False)
+        with together(self.group) as group:
+            options = self._options(min(round_limit(self.max_iter, 1), MOST_ROUNDS))
+            points, best = fitted._fit(X, sample_weight, options, group)
+            # One pass as a stream shows what each centre is worth, in case more batches follow.
+            fitted._stream_seed, fitted._seen, fitted.n_steps_ = self._seed(group), (0, 0.0), fitted.n_iter_
+            fitted._take(points, best.centroids, weights_of(sample_weight, points), group, labels=False, moves=False)
         self.__dict__ = fitted.__dict__
         return self
 
     def partial_fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> "MiniBatchKMeans":
         """Takes one batch, and returns the estimator. A call that fails or is interrupted leaves it as it was."""
-        options = self._options(0)
-        is_first = not hasattr(self, "cluster_centers_")
-        points = samples_of(X) if is_first else self._new_samples(X)
-        names = names_in(X) if is_first else None
-        weights = weights_of(sample_weight, points)
-        if not is_first:
-            start = centres_to_use(points, self.cluster_centers_, getattr(self, "_exact_centres", None))
-        elif isinstance(self.init, str) or callable(self.init):
-            start = min((fit for fit, _ in self._fits(points, options, weights)), key=lambda fit: fit.inertia).centroids
-        else:
-            start = doubles_for(points, self.init, "init", (options.k, points.array.shape[1]))
-        centres, labelled = self._take(points, start, weights, self.compute_labels, self.reassignment_ratio > 0)
+        with together(self.group) as group:
+            options = self._options(0)
+            is_first = not hasattr(self, "cluster_centers_")
+            points = (samples_of if is_first else self._new_samples)(X, shard=bool(group))
+            names = names_in(X) if is_first else None
+            weights = weights_of(sample_weight, points)
+            if not is_first:
+                start = centres_to_use(points, self.cluster_centers_, getattr(self, "_exact_centres", None))
+            elif isinstance(self.init, str) or callable(self.init):
+                start = min(
+                    (fit for fit, _ in self._fits(points, options, weights, group)), key=lambda fit: fit.inertia
+                ).centroids
+            else:
+                start = doubles_for(points, self.init, "init", (options.k, points.array.shape[1]))
+            centres, labelled = self._take(
+                points, start, weights, group, self.compute_labels, self.reassignment_ratio > 0
+            )
         self._keep_centres(points, centres, names)
         self.__dict__.pop("labels_", None)
         self.__dict__.pop("inertia_", None)
@@ -135,19 +145,26 @@ class MiniBatchKMeans(Clusterer):
         return self
 
     def _take(
-        self, points: Points, start: Array, weights: Array | None, labels: bool, moves: bool
+        self, points: Points, start: Array, weights: Array | None, group: Group | None, labels: bool, moves: bool
     ) -> tuple[Array, dict[str, Any]]:
         """Brings the history up to date. Returns the new centres, and with `labels` the batch's attributes."""
         (n, d), k = points.array.shape, len(start)
         options = options_of(k, 0, 0, self._metric, "keep")
-        options.seed = self._stream_seed if hasattr(self, "_stream_seed") else self._seed()
+        options.seed = self._stream_seed if hasattr(self, "_stream_seed") else self._seed(group)
         shapes = {"float64": (k, d)} | ({"int32": (n,), "int64": (k,)} if labels else {})
         arrays, answer = zip(*(points.output(shape, name) for name, shape in shapes.items()), strict=True)
         values, seen = self._copy_of_history(points, k)
         history = _engine.History(library_of(values).exported(values), *seen, moves)
         request = request_for(points, self.device, self.n_threads)
         summaries, _ = _engine.fit(
-            [(points.exported(), points.type)], exported(start), exported(weights), options, answer, request, history
+            [(points.exported(), points.type)],
+            exported(start),
+            exported(weights),
+            options,
+            answer,
+            request,
+            history,
+            group,
         )
         self._history, self._seen, self._stream_seed = (
             values,

@@ -18,7 +18,7 @@ except ImportError as error:
 __all__ = ["base", "exceptions", "names_in", "neighbors", "new_samples_of", "samples_of", "sparse", "validation"]
 
 
-def samples_of(X: Any, *, copy: bool = False) -> Points:
+def samples_of(X: Any, *, copy: bool = False, shard: bool = False) -> Points:
     if is_sparse(X):
         checked = X if X.ndim == 2 and 0 not in X.shape else validation.check_array(X, accept_sparse=True)
         return points_of(checked, "X", batches=False, sparse=True)
@@ -28,8 +28,10 @@ def samples_of(X: Any, *, copy: bool = False) -> Points:
     else:
         usual = library_of(X) is not NUMPY or hasattr(X, "__dlpack__")
     # The rest get scikit-learn's conversions and messages. The engine checks the values.
-    checked = X if usual else validation.check_array(X, ensure_all_finite=False, input_name="X")
-    return points_of(checked, "X", batches=False, copy=copy)
+    checked = (
+        X if usual else validation.check_array(X, ensure_all_finite=False, ensure_min_samples=1 - shard, input_name="X")
+    )
+    return points_of(checked, "X", batches=False, copy=copy, shard=shard)
 
 
 def names_in(X: Any) -> dict[str, Any]:
@@ -40,9 +42,9 @@ def names_in(X: Any) -> dict[str, Any]:
     return dict(vars(seen))
 
 
-def new_samples_of(estimator: Any, X: Any) -> Points:
+def new_samples_of(estimator: Any, X: Any, *, shard: bool = False) -> Points:
     """Checked against the features of the fit."""
-    points = samples_of(X)
+    points = samples_of(X, shard=shard)
     # scikit-learn's check takes longer than a small call does, and an array with no names can differ only in its width.
     width = getattr(estimator, "n_features_in_", points.array.shape[1])
     if points.array is X and points.array.shape[1] == width and not hasattr(estimator, "feature_names_in_"):

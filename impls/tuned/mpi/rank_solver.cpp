@@ -1,6 +1,7 @@
 #include "impls/tuned/mpi/rank_solver.hpp"
 
 #include "impls/support/cuda_card.hpp"
+#include "impls/tuned/mpi/deal.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::tuned {
@@ -16,30 +17,24 @@ std::string why_ranks_cannot_force() {
                                                      : "a strategy can be forced only on ranks whose devices are alike";
 }
 
-RankSolver::RankSolver(const KMeansJob& job, std::size_t n, KMeansAnswer& answer)
-    : forced_(!job.strategy.empty()), ranks_(n) {
-  if (forced_ && !why_ranks_cannot_force().empty()) throw Declined(why_ranks_cannot_force());
-  if (job.points.n == 0) return;
-  own_ = kmeans_on(rank_backend(), job, answer, ranks_.unless_alone());
+RankSolver::RankSolver(const KMeansJob& job, std::size_t n, KMeansAnswer& answer) {
+  if (!job.strategy.empty() && !why_ranks_cannot_force().empty()) throw Declined(why_ranks_cannot_force());
+  const Deal deal(n);
+  ranks_.set_rows(std::vector<std::uint64_t>(deal.counts.begin(), deal.counts.end()));
+  if (job.points.n > 0) own_ = kmeans_on(rank_backend(), job, answer, world_.size() > 1 ? &ranks_ : nullptr);
 }
 
-// The barriers keep each step's time in that step, for rank 0's clock.
+// All the ranks end a step together, which keeps its time in that step for rank 0's clock.
 void RankSolver::load() {
-  if (own_) own_->load();
-  mpi::barrier();
+  ranks_.together([&] {
+    if (own_) own_->load();
+  });
 }
 
 void RankSolver::solve() {
-  std::string declined;
-  try {
+  ranks_.together([&] {
     if (own_) own_->solve();
-  } catch (const Declined& error) {
-    declined = error.what();
-  }
-  // Ranks with points agree. Those with none must be told.
-  if (forced_) mpi::broadcast_text(declined);
-  if (!declined.empty()) throw Declined(declined);
-  mpi::barrier();
+  });
 }
 
 void RankSolver::fetch() {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "impls/tuned/mpi/world_ranks.hpp"
+#include "impls/tuned/mpi/world.hpp"
 #include "impls/tuned/solvers.hpp"
+#include "library/core/shards.hpp"
 
 namespace kmbench::tuned {
 
@@ -12,14 +13,14 @@ Backend rank_backend();
 std::string why_ranks_cannot_force();
 
 /// One rank's part of `tuned-mpi`: the engine on its shard, on its GPU if it has one. Every rank must take all
-/// three steps. Each ends with its own labels, and every rank with points has the centres.
+/// three steps. The first two throw on every rank or on none. Each ends with its own labels, and every rank with points
+/// has the centres.
 class RankSolver final : public Solver {
  public:
   /// `job` holds this rank's points, weights and threads, and `n` is how many points all ranks have.
   RankSolver(const KMeansJob& job, std::size_t n, KMeansAnswer& answer);
 
   void load() override;
-  /// Throws Declined on every rank or on none.
   void solve() override;
   void fetch() override;
   [[nodiscard]] std::string strategy_used() const override { return own_ ? own_->strategy_used() : ""; }
@@ -27,8 +28,8 @@ class RankSolver final : public Solver {
   [[nodiscard]] std::size_t reduced_bytes() const { return ranks_.reduced_bytes(); }
 
  private:
-  bool forced_;
-  WorldRanks ranks_;
+  WorldCommunicator world_;
+  engine::Shards ranks_{world_};
   std::unique_ptr<Solver> own_;
 };
 

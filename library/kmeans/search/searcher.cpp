@@ -4,6 +4,7 @@
 
 #include "kmbench/fit.hpp"
 #include "library/core/cuda/card.hpp"
+#include "library/kmeans/exchange.hpp"
 
 namespace kmbench::engine::search {
 namespace {
@@ -180,7 +181,10 @@ void Searcher::step(std::size_t step, const Rule& rule) {
   } else {
     assign_in_pieces(step, rule);
   }
-  if (rows_.ranks() != nullptr) add_across_ranks();
+  if (rows_.ranks() != nullptr) {
+    add_across(*rows_.ranks(), row_kernels(), reinterpret_cast<std::uint64_t*>(state_.tallies),
+               state_.k * (sizeof(Tally) / sizeof(std::uint64_t) + parts * state_.width));
+  }
   kernels_->update(rule);
   // A GPU gets little work ahead of the host, so that a cancel is soon heard.
   queued_ +=
@@ -217,13 +221,6 @@ void Searcher::assign_in_pieces(std::size_t step, const Rule& rule) {
     lists.take_back();
     check_stop();
   }
-}
-
-void Searcher::add_across_ranks() {
-  std::vector<std::uint64_t> words(state_.k * (sizeof(Tally) / sizeof(std::uint64_t) + parts * state_.width));
-  row_kernels().download(words.data(), state_.tallies, words.size() * sizeof(std::uint64_t));
-  rows_.ranks()->add(std::span(words));
-  row_kernels().upload(state_.tallies, words.data(), words.size() * sizeof(std::uint64_t));
 }
 
 void Searcher::move(std::int32_t step, std::size_t group_size, float price, Random& random) {

@@ -49,7 +49,6 @@ class Searcher : Immovable {
   T* allocate(std::size_t count, bool zeroed = false);
   void make_table(std::size_t rows, bool keeps_lists);
   void assign_in_pieces(std::size_t step, const Rule& rule);
-  void add_across_ranks();
 
   JobRows& rows_;
   std::unique_ptr<RowKernels> host_;

@@ -39,7 +39,7 @@ std::vector<ColumnRange> ranges_with(JobRows& rows, const Model& model) {
 /// Returns false, and changes nothing, if int8 is too coarse for the batch.
 bool search_batch(JobRows& rows, const Model& model, std::uint64_t seed, bool moves) {
   const std::size_t k = model.k;
-  const std::size_t n = rows.shape().n;
+  const std::size_t n = rows.all_rows();
   const std::size_t d = rows.shape().d;
   if (rows.sparse() != nullptr || !search::can_take(d, k)) return false;
   RowKernels& kernels = rows.kernels();
@@ -88,7 +88,7 @@ void average_batch(JobRows& rows, const Model& model) {
   const std::size_t k = model.k;
   const std::size_t d = rows.shape().d;
   const std::size_t width = d + search::standing_columns;
-  const SumLayout layout(rows.columns(), rows.shape().n, rows.weight_range());
+  const SumLayout layout(rows.columns(), rows.all_rows(), rows.weight_range());
   std::vector<std::int64_t> sums(k * layout.stride());
   const Buffer totals = kernels.zeros(sums.size() * sizeof sums[0]);
   const Buffer scaled =
@@ -96,12 +96,14 @@ void average_batch(JobRows& rows, const Model& model) {
   label_pieces(rows, static_cast<const double*>(scaled.get()), k, {}, {}, [&](const LabelledPiece& piece) {
     add_piece(rows, piece, layout, k, static_cast<std::uint64_t*>(totals.get()));
   });
+  if (rows.ranks() != nullptr)
+    add_across(*rows.ranks(), kernels, static_cast<std::uint64_t*>(totals.get()), sums.size());
   std::vector<double> centres(k * d);
   std::vector<double> history(k * width);
   kernels.download(sums.data(), totals.get(), sums.size() * sizeof sums[0]);
   kernels.download(centres.data(), model.centres, centres.size() * sizeof(double));
   kernels.download(history.data(), model.history, history.size() * sizeof(double));
-  const auto n = static_cast<double>(rows.shape().n);
+  const auto n = static_cast<double>(rows.all_rows());
   const double share = share_of(n, static_cast<double>(model.rows_seen));
   // Without the second distances, the rows are taken to be worth the most that they can be.
   double reach = 0;
@@ -126,11 +128,9 @@ void average_batch(JobRows& rows, const Model& model) {
 }
 
 }  // namespace
-}  // namespace engine
 
-FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, MiniBatchHistory& history,
-                       const FitOutput& output) {
-  using namespace engine;
+FitSummary partial_fit_shard(const PreparedData& batch, const FitOptions& options, MiniBatchHistory& history,
+                             const FitOutput& output, Shards* ranks) {
   ContextState& context = batch.context().state();
   const ContextState::Lock lock(context);
   const TraceRange range("partial fit");
@@ -141,14 +141,14 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
   FitOptions labelling = options;
   labelling.max_iter = 0;
   labelling.restarts = 1;
-  const Shape shape = validate_fit(points, labelling, context.threads(options.threads), 0, points.n);
+  const Shape shape = validate_fit(points, labelling, context.threads(options.threads), ranks);
   const std::size_t size = shape.k * (shape.d + MiniBatchHistory::extra_columns);
   if (history.values.size() != size)
     throw InputError(fmt::format("the history holds {} values; for k = {} and d = {} it needs {}",
                                  history.values.size(), shape.k, shape.d, size));
   context.require_place(history.values.data(), history.memory, "the history's values");
   require_places(context, options, output, shape, output.labels.data != nullptr);
-  JobRows rows(context, batch.state(), {options.weights, options.weights_memory}, options.metric, shape.threads);
+  JobRows rows(context, batch.state(), {options.weights, options.weights_memory}, options.metric, shape.threads, ranks);
   RowKernels& kernels = rows.kernels();
   if (rows.sparse() != nullptr) require_sparse_fit(rows, options, shape.k);
 
@@ -174,9 +174,16 @@ FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, Min
   if (history.memory != kernels.memory())
     kernels.copy(history.values.data(), history.memory, values.get(), kernels.memory(), history.values.size_bytes());
   kernels.wait();
-  history.rows_seen += shape.n;
+  history.rows_seen += rows.all_rows();
   history.greatest_weight = model.greatest_weight;
   return summary;
+}
+
+}  // namespace engine
+
+FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, MiniBatchHistory& history,
+                       const FitOutput& output) {
+  return engine::partial_fit_shard(batch, options, history, output, nullptr);
 }
 
 }  // namespace kmbench
