@@ -48,7 +48,7 @@ class KMeans(Clusterer):
         Every cluster of `labels_` gets at least and at most so many samples. `predict` still gives the nearest centre.
         They do not go with weights or a sparse X.
     group : an mpi4py communicator, a torch.distributed group, or None
-        All its ranks fit together, each with its own rows, and take rank 0's seed. `labels_` are of the rank's own rows.
+        All its ranks fit together, each with its own rows, and take rank 0's seed. `labels_` are of its own rows.
     device : str
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. An X that is on
         a GPU stays there.
