@@ -1,6 +1,8 @@
 // A caller's stream, device memory and allocator. Run these under compute-sanitizer too: every array ends where its
 // allocation does.
+#include <cuda.h>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 
 #include <future>
 #include <map>
@@ -240,6 +242,30 @@ TEST_F(Cuda, MemoryGoesBackWithTheContext) {
   must(cudaDeviceGetDefaultMemPool(&default_pool, 0));
   must(cudaMemPoolGetAttribute(default_pool, cudaMemPoolAttrReleaseThreshold, &kept));
   EXPECT_EQ(kept, 0U);
+}
+
+// With several cards, a context that came onto a thread as it went back to card 0 would have started that card.
+TEST_F(Cuda, AThreadKeepsTheContextThatItHadOrNone) {
+  const auto current = [] {
+    void* function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxGetCurrent");
+    CUcontext context = nullptr;
+    EXPECT_EQ(reinterpret_cast<decltype(&cuCtxGetCurrent)>(function)(&context), CUDA_SUCCESS);
+    return context;
+  };
+  int cards = 0;
+  must(cudaGetDeviceCount(&cards));
+  const Sample sample = sample_of<float>(100, 2);
+  const auto use_last_card = [&] {
+    fit(PreparedData(Context({.backend = Backend::cuda, .gpu = cards - 1}), view_of(sample.points)), {.k = 2});
+  };
+  std::async(std::launch::async, [&] {
+    use_last_card();
+    EXPECT_EQ(current(), nullptr);
+    must(cudaSetDevice(0));
+    CUcontext own = current();
+    use_last_card();
+    EXPECT_EQ(current(), own);
+  }).get();
 }
 
 TEST_F(Cuda, AViewInTheWrongMemoryOrACardThatIsNotThereIsRefused) {

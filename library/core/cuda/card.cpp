@@ -1,7 +1,5 @@
 #include "library/core/cuda/card.hpp"
 
-#include <cuda.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -11,6 +9,7 @@
 
 #include "architectures.hpp"
 #include "kmbench/error.hpp"
+#include "library/core/cuda/driver.hpp"
 #include "library/core/cuda/gpu.hpp"
 #include "library/core/cuda/support.hpp"
 
@@ -68,24 +67,20 @@ Card describe_card(int ordinal) {
 }
 
 std::vector<int> started_cards() {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (driver == nullptr) return {};
-  const auto device_of = reinterpret_cast<decltype(&cuDeviceGet)>(dlsym(driver, "cuDeviceGet"));
-  const auto state_of =
-      reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(dlsym(driver, "cuDevicePrimaryCtxGetState"));
+  const auto device_of = driver_function<decltype(cuDeviceGet)>("cuDeviceGet");
+  if (device_of == nullptr) return {};
+  const auto state_of = driver_function<decltype(cuDevicePrimaryCtxGetState)>("cuDevicePrimaryCtxGetState");
   CUdevice device = 0;
   std::vector<int> started;
   // There are no devices until the driver is initialised.
-  for (int ordinal = 0; device_of != nullptr && state_of != nullptr && device_of(&device, ordinal) == CUDA_SUCCESS;
-       ++ordinal) {
+  for (int ordinal = 0; state_of != nullptr && device_of(&device, ordinal) == CUDA_SUCCESS; ++ordinal) {
     unsigned flags = 0;
     int active = 0;
     if (state_of(device, &flags, &active) == CUDA_SUCCESS && active != 0) started.push_back(ordinal);
   }
-  const auto current_of = reinterpret_cast<CUresult (*)(CUdevice*)>(dlsym(driver, "cuCtxGetDevice"));
+  const auto current_of = driver_function<CUresult(CUdevice*)>("cuCtxGetDevice");
   if (current_of != nullptr && current_of(&device) == CUDA_SUCCESS)
     std::ranges::stable_partition(started, [&](int ordinal) { return ordinal == device; });
-  dlclose(driver);
   return started;
 }
 
@@ -94,7 +89,7 @@ std::size_t free_bytes(int ordinal) {
   std::size_t free = 0;
   std::size_t total = 0;
   const cudaError_t status = cudaMemGetInfo(&free, &total);
-  select_card(before);
+  if (before != ordinal) select_card(before);
   check(status, "asking for free GPU memory");
   return free;
 }

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "library/core/cuda/driver.hpp"
+
 namespace kmbench::cuda {
 
 void check(cudaError_t status, const char* what) {
@@ -21,10 +23,21 @@ cudaDeviceProp properties_of(int ordinal) {
   return card;
 }
 
+// For a thread that has no context, cudaGetDevice names card 0, and going back to that with cudaSetDevice would start
+// it. So the driver tells whether there is a context, and takes ours off a thread that had none.
 int select_card(int ordinal) noexcept {
-  int before = ordinal;
-  cudaGetDevice(&before);
-  if (before != ordinal) cudaSetDevice(ordinal);
+  // Callers have described their card, so the driver is loaded by now.
+  static const auto get_context = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  static const auto set_context = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  int before = -1;
+  CUcontext context = nullptr;
+  if (get_context == nullptr || (get_context(&context) == CUDA_SUCCESS && context != nullptr)) cudaGetDevice(&before);
+  if (before == ordinal) return before;
+  if (ordinal >= 0) {
+    cudaSetDevice(ordinal);
+  } else if (set_context != nullptr) {
+    set_context(nullptr);
+  }
   return before;
 }
 

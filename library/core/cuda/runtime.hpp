@@ -14,7 +14,7 @@ inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel)
 
 cudaDeviceProp properties_of(int ordinal);
 
-/// Makes a card this thread's current one, and returns the one that was. The next checked call reports a failure.
+/// Makes a card this thread's current one, and returns the one that was, where -1 is none. A later check sees failure.
 int select_card(int ordinal) noexcept;
 
 /// Blocks enough to give `items` one thread each.
