@@ -32,21 +32,34 @@ void* card() {
   return handle;
 }
 
-double violation_seconds(int policy) {
-  struct {
-    unsigned long long reference_microseconds = 0;
-    unsigned long long violation_nanoseconds = 0;
-  } times;
-  if (card() != nullptr) nvml("nvmlDeviceGetViolationStatus", card(), policy, static_cast<void*>(&times));
-  return static_cast<double>(times.violation_nanoseconds) / 1e9;
+/// One of NVML's counters of nanoseconds, if the card and the driver have it.
+std::optional<double> counted_seconds(unsigned field) {
+  struct {  // as nvmlFieldValue_t
+    unsigned field = 0;
+    unsigned scope = 0;
+    long long timestamp = 0;
+    long long latency = 0;
+    int type = 0;
+    int status = success;
+    unsigned long long nanoseconds = 0;
+  } value{field};
+  if (card() == nullptr || nvml("nvmlDeviceGetFieldValues", card(), 1, static_cast<void*>(&value)) != success ||
+      value.status != success) {
+    return std::nullopt;
+  }
+  return static_cast<double>(value.nanoseconds) / 1e9;
 }
 
 }  // namespace
 
 ThrottledTime ThrottledTime::so_far() {
-  constexpr int power_policy = 0;
-  constexpr int thermal_policy = 1;
-  return {violation_seconds(power_policy), violation_seconds(thermal_policy)};
+  constexpr unsigned power_policy = 74;    // NVML_FI_DEV_PERF_POLICY_POWER
+  constexpr unsigned thermal_policy = 75;  // NVML_FI_DEV_PERF_POLICY_THERMAL
+  constexpr unsigned thermal_slowdown =
+      269;  // NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN, in newer drivers only
+  std::optional<double> heat = counted_seconds(thermal_policy);
+  if (!heat) heat = counted_seconds(thermal_slowdown);
+  return {counted_seconds(power_policy).value_or(0), heat.value_or(0)};
 }
 
 ThrottledTime& ThrottledTime::operator+=(const ThrottledTime& more) {
