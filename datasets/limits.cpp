@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "datasets/resources.hpp"
 #include "kmbench/error.hpp"
 #include "kmbench/points.hpp"
+#include "library/core/resources.hpp"
 
 namespace kmbench::data {
 namespace {

@@ -8,12 +8,12 @@
 #include "datasets/image.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/npy.hpp"
-#include "datasets/resources.hpp"
 #include "datasets/sparse.hpp"
 #include "datasets/text/encoding.hpp"
 #include "datasets/text/lines.hpp"
 #include "datasets/text/parse.hpp"
 #include "kmbench/error.hpp"
+#include "library/core/resources.hpp"
 
 namespace kmbench::data {
 namespace {

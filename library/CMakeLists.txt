@@ -9,7 +9,7 @@ target_compile_options(kmbench_engine PRIVATE ${hot_code_flags})
 target_precompile_headers(kmbench_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>)
 
 file(GLOB kernels CONFIGURE_DEPENDS distance/*.cpp kmeans/cpu/*.cpp kmeans/search/cpu.cpp kmeans/sparse/centres.cpp neighbors/cpu_*.cpp)
-target_sources(kmbench_engine PRIVATE ${kernels} core/scan.cpp core/stop.cpp core/threads.cpp core/trace.cpp)
+target_sources(kmbench_engine PRIVATE ${kernels} core/resources.cpp core/scan.cpp core/stop.cpp core/threads.cpp core/trace.cpp)
 kmbench_unity(kmbench_engine host core/context.cpp core/contract.cpp core/prepared.cpp kmeans/*.cpp
               kmeans/search/s*.cpp fastest.cpp front_door.cpp)
 kmbench_unity(kmbench_engine assigners core/sparse_points.cpp kmeans/bounded/*.cpp kmeans/sparse/passes.cpp kmeans/sparse/start.cpp)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: fuzz.sh [SECONDS [TARGET...]]    Fuzzes each parser for that long, under ASan and UBSan. It needs clang and
-# its runtime (clang-19, libclang-rt-19-dev). The corpus, and any input that fails, are kept in build/fuzz.
+# its runtime (clang-19, libclang-rt-19-dev, libomp-19-dev). The corpus, and any input that fails, are kept in build/fuzz.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-60}
@@ -8,7 +8,7 @@ targets=("${@:2}")
 all=(text number npy pnm exif arff pts ply pcd vecs safetensors)
 ((${#targets[@]})) || targets=("${all[@]}")
 out=build/fuzz
-compile=("${CXX:-clang++-19}" -std=c++20 -O1 -g1 -I. -Iinclude -I/usr/include/liblzf -D_GLIBCXX_ASSERTIONS
+compile=("${CXX:-clang++-19}" -std=c++20 -fopenmp -O1 -g1 -I. -Iinclude -I/usr/include/liblzf -D_GLIBCXX_ASSERTIONS
          "-fsanitize=address,undefined,fuzzer" -fno-sanitize-recover=all)
 
 mkdir -p "${all[@]/#/$out/}"
@@ -34,8 +34,8 @@ printf '\x02\0\0\0aaaabbbb\x02\0\0\0ccccdddd' >"$out/vecs/two"
 printf '\x38\0\0\0\0\0\0\0{"t":{"dtype":"F16","shape":[2,2],"data_offsets":[0,8]}}aabbccdd' >"$out/safetensors/half"
 
 objects=()
-for source in datasets/{columns,counters,files,gaps,gzip,image,limits,npy,painting,read,resources,stored,temporary,write}.cpp \
-  datasets/{formats,image,text}/*.cpp; do
+for source in datasets/{columns,counters,files,gaps,gzip,image,limits,npy,painting,read,stored,temporary,write}.cpp \
+  datasets/{formats,image,text}/*.cpp library/core/resources.cpp; do
   objects+=("$out/${source//\//-}.o")
   if [[ ! -e ${objects[-1]} || -n $(find "$source" datasets/{.,*/}/*.hpp -newer "${objects[-1]}" 2>/dev/null) ]]; then
     "${compile[@]}" -c "$source" -o "${objects[-1]}"

@@ -13,7 +13,7 @@ std::size_t cache_sweep_bytes() {
 }
 
 std::string cpu_model() {
-  const auto field = [](std::string_view key) { return data::line_after("/proc/cpuinfo", key); };
+  const auto field = [](std::string_view key) { return line_after("/proc/cpuinfo", key); };
   if (std::string name = field("model name"); !name.empty() && name != "unknown") return name;
   if (field("vendor_id").empty())
     return fmt::format("implementer {} part {}", field("CPU implementer"), field("CPU part"));

@@ -3,12 +3,9 @@
 
 #include <string>
 
-#include "datasets/resources.hpp"
+#include "library/core/resources.hpp"
 
 namespace kmbench::bench {
-
-using data::usable_bytes;
-using data::usable_threads;
 
 /// So many bytes, once read, have driven all else out of this processor's caches, or any card's.
 std::size_t cache_sweep_bytes();

@@ -13,10 +13,10 @@
 #include "datasets/gaps.hpp"
 #include "datasets/generate.hpp"
 #include "datasets/limits.hpp"
-#include "datasets/resources.hpp"
 #include "impls/options.hpp"
 #include "impls/registry.hpp"
 #include "kmbench/engine.hpp"
+#include "library/core/resources.hpp"
 #include "library/kmeans/start.hpp"
 
 namespace kmbench::bench {
@@ -39,7 +39,7 @@ Fit fit_on_cpu(const Points& points, const FitOptions& options, const Shape& sha
   data::require_memory(static_cast<double>(answers + least.least_host_bytes.value_or(0)), job);
   const std::jthread progress = show_progress(job);
   // Asking how much is free costs more than a small job does.
-  const std::size_t free = points.bytes() + answers > (std::size_t{4} << 20) ? data::usable_bytes() : 0;
+  const std::size_t free = points.bytes() + answers > (std::size_t{4} << 20) ? usable_bytes() : 0;
   const Context context({.threads = options.threads, .memory_limit = (free - std::min(free / 2, answers)) / 8 * 7});
   check_fit(points, options);
   return fit(PreparedData(context, view_of(points)), options);

@@ -1,21 +1,16 @@
 #include "library/core/context.hpp"
 
-#include <omp.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "kmbench/error.hpp"
 #include "library/core/cuda/card.hpp"
+#include "library/core/resources.hpp"
 #include "library/core/sparse_points.hpp"
 
 namespace kmbench {
 namespace engine {
 
-int threads_for(int wanted) {
-  if (wanted != 0) return wanted;
-  return omp_get_active_level() < omp_get_max_active_levels() ? omp_get_max_threads() : 1;
-}
+int threads_for(int wanted) { return wanted != 0 ? wanted : default_threads(); }
 
 ContextState::ContextState(const ContextOptions& options)
     : backend_(options.backend),
@@ -48,11 +43,11 @@ std::unique_ptr<Prepared> ContextState::prepare(const MatrixView& view, int thre
   return std::make_unique<HostPoints>(view, threads);
 }
 
-// Linux grants an allocation that it cannot back, and then kills the process. So this goes by the machine's size. An
-// input of more than half of that is taken to be a mapped file, whose pages give way.
+// Linux grants an allocation that it cannot back, and then kills the process. So this goes by the size of the
+// machine or the container. An input of more than half of that is taken to be a mapped file, whose pages give way.
 bool ContextState::has_room(std::size_t bytes, std::size_t input_bytes) const {
   if (memory_limit_ != 0) return bytes <= memory_limit_;
-  static const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const std::size_t memory = total_bytes();
   return bytes + std::min(input_bytes, memory / 2) <= memory / 4 * 3;
 }
 

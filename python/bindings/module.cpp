@@ -12,6 +12,7 @@
 #include "kmbench/engine.hpp"
 #include "library/core/context.hpp"
 #include "library/core/cuda/card.hpp"
+#include "library/core/resources.hpp"
 #include "library/kmeans/centres.hpp"
 #include "python/bindings/array.hpp"
 #include "python/bindings/call.hpp"
@@ -321,6 +322,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
     const MatrixView view = points.view(type);
     return place_of(request, {{view.n, view.d, k, view.type}});
   });
+  module.def("total_bytes", total_bytes);
   module.def("why_no_gpu", [](int gpu) { return cuda::describe_card(gpu).unavailable; }, "gpu"_a);
 }
 

@@ -1,6 +1,5 @@
 """Nearest neighbours as a function."""
 
-import os
 from typing import Literal
 
 import numpy as np
@@ -15,8 +14,8 @@ ANSWER_BYTES = 8 + 4 + 8  # for each neighbour: its distance, and its index from
 
 
 def require_memory(size: int, what: str, remedy: str) -> None:
-    if size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
-        raise MemoryError(f"{what} needs {size / 1e9:,.0f} GB, more than there is; {remedy}")
+    if size > _engine.total_bytes():
+        raise MemoryError(f"{what} needs {size / 1e9:,.1f} GB, more than there is; {remedy}")
 
 
 def require_room_for(queries: Points, k: int) -> None:
@@ -78,7 +77,7 @@ def knn(
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. Arrays that are
         on a GPU stay there.
     n_threads : int or None
-        None follows OMP_NUM_THREADS and threadpoolctl, and otherwise takes every core.
+        None follows OMP_NUM_THREADS and threadpoolctl, and otherwise takes every allowed core.
 
     Returns
     -------

@@ -63,7 +63,7 @@ class NearestNeighbors(base.BaseEstimator):  # type: ignore[misc]
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to find every sample's neighbours
         first. An X that is on a GPU stays there. Queries may be in host memory, or on the index's card.
     n_threads : int or None
-        None follows OMP_NUM_THREADS and threadpoolctl at the time of the fit, and otherwise takes every core.
+        None follows OMP_NUM_THREADS and threadpoolctl at the time of the fit, and otherwise takes every allowed core.
 
     Attributes
     ----------

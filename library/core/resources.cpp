@@ -1,15 +1,19 @@
-#include "datasets/resources.hpp"
+#include "library/core/resources.hpp"
 
+#include <omp.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
+#include <system_error>
 #include <thread>
 
-namespace kmbench::data {
+namespace kmbench {
 namespace {
 
 namespace fs = std::filesystem;
@@ -22,20 +26,47 @@ std::optional<double> number_after(const fs::path& file, std::string_view key = 
   return words && number >= 0 ? std::optional(number) : std::nullopt;
 }
 
+template <class T>
+void lower(std::optional<T>& limit, T to) {
+  limit = std::min(limit.value_or(to), to);
+}
+
 void tighten(GroupLimits& limits, const fs::path& group, bool unified) {
   const auto quota = number_after(group / (unified ? "cpu.max" : "cpu.cfs_quota_us"));
   const auto period = unified ? number_after(group / "cpu.max", "", 1) : number_after(group / "cpu.cfs_period_us");
-  if (quota && period) limits.cpus = std::min(limits.cpus.value_or(*quota / *period), *quota / *period);
+  if (quota && period) lower(limits.cpus, *quota / *period);
 
   const auto limit = number_after(group / (unified ? "memory.max" : "memory.limit_in_bytes"));
   if (!limit || *limit > 0x1p62) return;
+  lower(limits.bytes, static_cast<std::size_t>(*limit));
   // The kernel drops cached files before it refuses memory.
   const std::string prefix = unified ? "" : "total_";
   const double cached = number_after(group / "memory.stat", prefix + "inactive_file").value_or(0) +
                         number_after(group / "memory.stat", prefix + "active_file").value_or(0);
   const double used = number_after(group / (unified ? "memory.current" : "memory.usage_in_bytes")).value_or(0);
-  const auto free = static_cast<std::size_t>(std::clamp(*limit - used + cached, 0.0, *limit));
-  limits.free_bytes = std::min(limits.free_bytes.value_or(free), free);
+  lower(limits.free_bytes, static_cast<std::size_t>(std::clamp(*limit - used + cached, 0.0, *limit)));
+}
+
+const GroupLimits& first_limits() {
+  static const GroupLimits limits = group_limits();
+  return limits;
+}
+
+/// Rounded down: a thread beyond the quota would be throttled, and the others would wait for it.
+int within_quota(int threads) {
+  return std::max(1, static_cast<int>(std::min<double>(threads, first_limits().cpus.value_or(threads))));
+}
+
+/// The count that OpenMP took from the host, or 0 if it took OMP_NUM_THREADS.
+int openmp_threads_of_host() {
+  int threads = omp_get_num_procs();
+  try {
+    // A new thread has that count, whatever omp_set_num_threads has told this one.
+    std::thread([&] { threads = omp_get_max_threads(); }).join();
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the number of processors is the usual count
+  }
+  const char* chosen = std::getenv("OMP_NUM_THREADS");
+  return chosen != nullptr && std::strtol(chosen, nullptr, 10) == threads ? 0 : threads;
 }
 
 }  // namespace
@@ -68,9 +99,21 @@ GroupLimits group_limits(const fs::path& root) {
 int usable_threads() {
   cpu_set_t mask;
   const bool known = sched_getaffinity(0, sizeof mask, &mask) == 0;
-  const double cpus = known ? CPU_COUNT(&mask) : static_cast<int>(std::thread::hardware_concurrency());
-  // Rounded down: a thread beyond the quota would be throttled in the middle of a timing.
-  return std::max(1, static_cast<int>(std::min(cpus, group_limits().cpus.value_or(cpus))));
+  return within_quota(known ? CPU_COUNT(&mask) : static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+int default_threads() {
+  if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  const int threads = omp_get_max_threads();
+  const int allowed = within_quota(threads);
+  if (allowed == threads) return threads;
+  static const int of_host = openmp_threads_of_host();
+  return threads == of_host ? allowed : threads;
+}
+
+std::size_t total_bytes() {
+  static const auto machine = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return std::min(machine, first_limits().bytes.value_or(machine));
 }
 
 std::size_t usable_bytes() {
@@ -85,4 +128,4 @@ std::size_t usable_bytes() {
   return std::min(available, group_limits().free_bytes.value_or(available));
 }
 
-}  // namespace kmbench::data
+}  // namespace kmbench
