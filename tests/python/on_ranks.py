@@ -111,13 +111,13 @@ def a_fault_on_one_rank_is_an_error_on_all():
 
 
 def ctrl_c_on_one_rank_stops_all():
-    x = np.random.default_rng(RANK).random((300, 2))
+    x = placed(np.random.default_rng(RANK).random((300, 2)))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGALRM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
     for delay in (0.2, 0.23, 0.26):
         signal.setitimer(signal.ITIMER_REAL, delay if IS_LAST else 0)
         with pytest.raises(KeyboardInterrupt if IS_LAST else RuntimeError):
-            kmbench.kmeans(placed(x), 9, restarts=10**9, group=GROUP)
+            kmbench.kmeans(x, 9, restarts=10**9, group=GROUP)
 
 
 def traffic_falls_as_fewer_points_move():
