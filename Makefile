@@ -90,5 +90,9 @@ sanitize:
 cuda-builds:
 	scripts/cuda-builds.sh $(BUILD) $(JOBS) $(CUDA_VERSIONS)
 
+.PHONY: wheel
+wheel:
+	scripts/wheel.sh $(BUILD) $(PYTHON)
+
 clean:
 	rm -rf $(BUILD)
