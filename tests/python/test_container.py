@@ -78,5 +78,5 @@ def test_a_fit_plans_for_the_memory_limit(contained):
         fit = kmbench.kmeans(x, 64, init="first", max_iter=20, device="cpu")
         print(fit.inertia, fit.strategy)
         """
-    free, limited = (contained({"memory.max": limit}, code).split() for limit in ("max", 16_000_000))
-    assert free[0] == limited[0] and free[1] != limited[1]
+    free, limited = (contained({"memory.max": limit}, code).strip() for limit in ("max", 16_000_000))
+    assert limited == f"{free} in chunks"

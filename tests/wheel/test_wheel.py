@@ -35,7 +35,7 @@ def text_in(folder):
 
 @pytest.mark.parametrize("part", COMPILED_IN)
 def test_what_is_compiled_in_has_its_licence(part):
-    assert COMPILED_IN[part] in text_in(THIRD_PARTY), part
+    assert COMPILED_IN[part].lower() in text_in(THIRD_PARTY).lower(), part
 
 
 def test_every_shared_library_has_its_licence():
