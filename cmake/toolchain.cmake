@@ -15,6 +15,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 set(cxx_flags -ffp-contract=off -fno-math-errno -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 set(cuda_flags --fmad=false --expt-relaxed-constexpr -lineinfo -Xptxas=-v
                -Xcompiler=-ffp-contract=off,-Wall,-Wextra,-Wno-missing-field-initializers)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # NEON is always there, and the definition turns off Highway's choice at run time. That choice gives every vector
+  # function a target attribute, with which GCC cannot inline a vector's constructor into std::array's.
+  list(APPEND cxx_flags -DTOOLCHAIN_MISS_SYS_AUXV_H -Wno-psabi)
+endif()
 if(KMBENCH_WERROR)
   list(APPEND cxx_flags -Werror)
   list(APPEND cuda_flags --Werror=all-warnings -Xcompiler=-Werror)

@@ -11,6 +11,9 @@
 #include <immintrin.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#include <sys/auxv.h>
 #endif
 
 namespace kmbench::engine::cpu {
@@ -181,21 +184,59 @@ bool may_use_amx() {
   return __get_cpuid_count(7, 0, &unused, &unused, &unused, &features) != 0 &&
          (features & tile_and_int8) == tile_and_int8 && syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
 }
+#elif defined(__aarch64__)
+// NOLINTBEGIN(*-avoid-c-arrays): std::array drops a vector type's attributes
+
+/// One `sdot` multiplies four columns of four points by the same columns of one centre, which a lane of a vector holds.
+/// The sums of four centres by sixteen points stay in half of the 32 registers, and the operands fit in the others.
+[[gnu::target("arch=armv8.2-a+dotprod")]] void multiply_by_sdot(const Operands& in, std::int32_t* products) {
+  constexpr std::size_t rows = 4;
+  constexpr std::size_t vectors = 4;
+  for (std::size_t j = 0; j < group_centres; j += rows) {
+    for (std::size_t p = 0; p < panel_points; p += 4 * vectors) {
+      int32x4_t sums[rows * vectors] = {};
+      for (std::size_t c = 0; c < in.blocks * columns; c += sizeof(int8x16_t)) {
+        const std::int8_t* group = in.group + c / columns * block_bytes + j * columns + c % columns;
+        const std::int8_t* panel = in.panel + c / 4 * quad_bytes + 4 * p;
+#pragma GCC unroll 16
+        for (std::size_t at = 0; at < rows * vectors; ++at) {
+          const int8x16_t centre = vld1q_s8(group + at % rows * columns);
+          const std::int8_t* points = panel + at / rows * sizeof(int8x16_t);
+          sums[at] = vdotq_laneq_s32(sums[at], vld1q_s8(points), centre, 0);
+          sums[at] = vdotq_laneq_s32(sums[at], vld1q_s8(points + quad_bytes), centre, 1);
+          sums[at] = vdotq_laneq_s32(sums[at], vld1q_s8(points + 2 * quad_bytes), centre, 2);
+          sums[at] = vdotq_laneq_s32(sums[at], vld1q_s8(points + 3 * quad_bytes), centre, 3);
+        }
+      }
+#pragma GCC unroll 16
+      for (std::size_t at = 0; at < rows * vectors; ++at)
+        vst1q_s32(products + (j + at % rows) * panel_points + p + at / rows * 4, sums[at]);
+    }
+  }
+}
+
+// NOLINTEND(*-avoid-c-arrays)
 #endif
 
 }  // namespace
 
 std::vector<Int8Product> int8_products() {
   std::vector<Int8Product> products;
-#ifdef __x86_64__
   // Highway gives the better instruction sets the lower bits.
-  const auto has = [targets = hwy::SupportedTargets()](std::int64_t least) { return (targets & (2 * least - 1)) != 0; };
+  [[maybe_unused]] const auto has = [targets = hwy::SupportedTargets()](std::int64_t least) {
+    return (targets & (2 * least - 1)) != 0;
+  };
+#ifdef __x86_64__
   if (has(HWY_AVX3)) {
     static const bool amx = may_use_amx();
     if (amx) products.push_back({"AMX", multiply_by_amx, 0, 300, false, configure_tiles, release_tiles});
     if (__builtin_cpu_supports("avx512vnni")) products.push_back({"VNNI", multiply_by_vnni, 0x8080'8080, 80});
   }
   if (has(HWY_AVX2)) products.push_back({"AVX2", multiply_by_avx2, 0, 35, true});
+#elif defined(__aarch64__)
+  // The speed is an estimate, from a peak of two `sdot` a cycle.
+  if (has(HWY_NEON) && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
+    products.push_back({"SDOT", multiply_by_sdot, 0, 25});
 #endif
   products.push_back({"portable", multiply_portably, 0, 5});
   return products;

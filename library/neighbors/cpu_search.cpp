@@ -41,6 +41,7 @@ class Packet {
       : tree_(tree), leaf_(leaf), own_(tree.leaf(leaf)), box_(tree.box(0, leaf)) {
     for (std::size_t part = 0; part < parts; ++part)
       best_[part] = second_[part] = limit_[part] = hn::Set(Tag(), INFINITY);
+    nearest_.fill(hn::Zero(Tag()));  // braces do not zero NEON's vectors
     compare<true>(leaf);
     for (std::size_t level = 0, node = leaf; level < tree.depth() && !gave_up_; ++level, node /= fan)
       descend(level, node / fan, 1U << node % fan);

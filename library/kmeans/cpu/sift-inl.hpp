@@ -94,6 +94,7 @@ class Sieve {
     for (std::size_t c = 0; c < D; ++c) middle[c] = hn::Load(Floats(), &boxes.middle[c][first]);
     TopTwo top = empty_top_two();
     std::array<Vector, D + 1> winner{};
+    winner.fill(splat(0));  // braces do not zero NEON's vectors
     for (const std::uint32_t j : centres) {
       const float* scorer = table + j * (D + 1);
       Vector score = splat(scorer[0]);
