@@ -90,5 +90,13 @@ sanitize:
 cuda-builds:
 	scripts/cuda-builds.sh $(BUILD) $(JOBS) $(CUDA_VERSIONS)
 
+.PHONY: arm-check arm-check-short
+arm-check-short: configure
+	@scripts/setup.sh arm
+	scripts/arm-check.sh $(BUILD) $(JOBS) short
+
+arm-check: arm-check-short
+	scripts/arm-check.sh $(BUILD) $(JOBS) conformance $(ARGS)
+
 clean:
 	rm -rf $(BUILD)

@@ -15,6 +15,7 @@ declare -A packages=(
   [test]="libgtest-dev python3-jsonschema python3-numpy python3-pil python3-pytest"
   [report]="python3-matplotlib"
   [perf]="python3 valgrind"
+  [arm]="g++-aarch64-linux-gnu qemu-user"
   [ccache]="ccache"
   [peers]="python3-venv python3-dev"
   [browser]="chromium"
