@@ -94,5 +94,13 @@ cuda-builds:
 wheel:
 	scripts/wheel.sh $(BUILD) $(PYTHON)
 
+.PHONY: arm-check arm-check-short
+arm-check-short: configure
+	@scripts/setup.sh arm
+	scripts/arm-check.sh $(BUILD) $(JOBS) short
+
+arm-check: arm-check-short
+	scripts/arm-check.sh $(BUILD) $(JOBS) conformance $(ARGS)
+
 clean:
 	rm -rf $(BUILD)
