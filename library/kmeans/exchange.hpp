@@ -30,10 +30,10 @@ void add_across(Shards& ranks, RowKernels& kernels, std::uint64_t* words, std::s
 
 /// Some clusters' sums, and their changes side by side. Each step is for one word of the changes.
 struct Changes {
-  const std::uint64_t* sums;
-  std::uint64_t* sent;
-  std::uint64_t* totals;
-  std::size_t stride;
+  const std::uint64_t* sums = nullptr;
+  std::uint64_t* sent = nullptr;
+  std::uint64_t* totals = nullptr;
+  std::size_t stride = 0;
   const std::uint32_t* clusters = nullptr;
   std::uint64_t* changes = nullptr;
 

@@ -53,7 +53,7 @@ class KMeans(Clusterer):
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. An X that is on
         a GPU stays there.
     n_threads : int or None
-        None follows OMP_NUM_THREADS and threadpoolctl, and otherwise takes every core.
+        None follows OMP_NUM_THREADS and threadpoolctl, and otherwise takes every allowed core.
 
     Attributes
     ----------

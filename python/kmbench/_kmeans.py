@@ -209,7 +209,7 @@ def kmeans(
         "cpu", "cuda", a card such as "cuda:1", or "auto" for the one that is expected to finish first. Points that
         are on a GPU stay there.
     n_threads : int or None
-        None follows OMP_NUM_THREADS and threadpoolctl, and otherwise takes every core.
+        None follows OMP_NUM_THREADS and threadpoolctl, and otherwise takes every allowed core.
     verbose : bool
         Prints its progress.
 

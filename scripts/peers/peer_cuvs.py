@@ -1,7 +1,7 @@
 """NVIDIA cuVS's k-means and brute-force search."""
 
 from importlib.metadata import version
-from typing import Any
+from typing import Any, ClassVar
 
 import cupy
 import numpy as np
@@ -29,7 +29,7 @@ class CuVS(Model):
     summary = "kmeans.fit, then predict for the labels"
     hardware = "gpu"
     supports = ("fit", "call")
-    calls = ("fit", "predict", "transform")
+    calls: ClassVar[tuple[str, ...]] = ("fit", "predict", "transform")
 
     @classmethod
     def offer(cls, shape: Shape) -> int:

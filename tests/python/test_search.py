@@ -65,10 +65,17 @@ def test_it_is_no_worse_than_k_means_plus_plus_on(kind, device):
 
 
 def test_auto_chooses_by_the_sizes(device):
-    for (n, d, k), init in {(999, 8, 40): "search", (999, 8, 8): "k-means++", (999, 3, 40): "k-means++"}.items():
+    for (n, d, k), init in {(999, 8, 40): "search", (70_000, 8, 8): "k-means++", (70_000, 3, 40): "k-means++"}.items():
         x = blobs(n, d)
         assert_same(kmbench.kmeans(x, k, device=device), kmbench.kmeans(x, k, init=init, device="cpu"))
     assert_same(kmbench.kmeans(x, 8, passes=3, device=device), kmbench.kmeans(x, 8, init="search", passes=3))
+
+
+def test_the_start_of_a_small_problem_finds_every_separate_cluster(device):
+    for seed in range(20):
+        x = blobs(2000, 16, k=25, seed=seed, spread=6)
+        x[-3:] = x[0] + 200
+        assert kmbench.kmeans(x, 26, seed=seed, device=device).inertia < 1.05 * x.size
 
 
 def test_with_no_rounds_the_labels_are_exact(device):

@@ -119,31 +119,6 @@ class Scorer {
     return {(__float_as_uint(tops[0].best) & number_bits_) * 8 + tops[0].nearest, limit, tops[0].second > limit};
   }
 
-  /// The same in up to 32 columns, from the true squared distance to a likely centre. It is sure only of that centre.
-  [[nodiscard]] __device__ Ranked confirm(unsigned row, unsigned centre, float squared) const {
-    // A score within the limit counts 1, by multiply-adds alone, which have twice the rate of comparisons.
-    constexpr float steep = 0x1p40F;
-    const Terms terms = points_.terms[row];
-    const float limit = limit_of(squared - terms.norm, terms.norm, terms.error);
-    float tops[8];
-    float counts[8] = {};
-    for (unsigned r = 0; r < 8; ++r) tops[r] = __shfl_sync(all_lanes, limit * steep + 2, 4 * r + lane() % 4);
-    for_chunks<2>(row, 0, padded_k_, [&](unsigned /*first*/, const Scores& scores) {
-#pragma unroll
-      for (unsigned at = 0; at < 16; ++at) counts[at % 8] += __saturatef(fmaf(scores[at], -steep, tops[at % 8]));
-    });
-#pragma unroll
-    for (unsigned half = 4; half > 0; half /= 2) {
-      const bool is_upper = (lane() & 4 * half) != 0;
-#pragma unroll
-      for (unsigned r = 0; r < half; ++r) {
-        const float given = is_upper ? counts[r] : counts[r + half];
-        counts[r] = (is_upper ? counts[r + half] : counts[r]) + __shfl_xor_sync(all_lanes, given, 4 * half);
-      }
-    }
-    return {centre, limit, counts[0] < 1.5F};
-  }
-
   /// Calls found(is_one, lane, centre) in all lanes at once, until each pair of a lane and a centre that is within its
   /// row's limit has been one.
   template <class Found>
@@ -219,15 +194,14 @@ class Scorer {
     }
   }
 
-  /// With `MostSteps`, the table has no more steps than that.
-  template <unsigned MostSteps = UINT_MAX, class Each>
+  template <class Each>
   __device__ __forceinline__ void for_chunks(unsigned row, unsigned begin, unsigned end, const Each& each) const {
     const uint2* rows[4];
     for (unsigned i = 0; i < 4; ++i) {
       const unsigned own = __shfl_sync(all_lanes, row, 8 * i + lane() / 4 % 2 * 4 + lane() / 8);
       rows[i] = reinterpret_cast<const uint2*>(point_words(points_, own)) + lane() % 4;
     }
-    switch (min(points_.steps, MostSteps)) {
+    switch (points_.steps) {
       case 1: return score<1, true>(rows, begin, end, each);
       case 2: return score<2, true>(rows, begin, end, each);
       case 4: return score<4, true>(rows, begin, end, each);

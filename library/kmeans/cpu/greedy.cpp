@@ -94,7 +94,7 @@ class Seeding {
 
   /// Of a vector of rows, from `Count` draws.
   template <std::size_t Count>
-  HWY_INLINE void measure(std::size_t v, unsigned first_draw, Vector (&sums)[Count]) const {
+  HWY_INLINE void measure(std::size_t v, unsigned first_draw, std::array<Vector, Count>& sums) const {
     for (Vector& sum : sums) sum = hn::Zero(tag);
     const double* x = &memory_[v * d_ * lanes];
     for (std::size_t c = 0; c < d_; ++c) {
@@ -109,10 +109,10 @@ class Seeding {
 
   Totals gains() {
     for_slices(team_, vectors_, [&](std::size_t part, std::size_t first, std::size_t last) HWY_ATTR {
-      Vector gains[draws];
+      std::array<Vector, draws> gains{};
       for (Vector& gain : gains) gain = hn::Zero(tag);
       for (std::size_t v = first; v < last; ++v) {
-        Vector sums[draws];
+        std::array<Vector, draws> sums{};
         measure(v, 0, sums);
         const Vector nearest = hn::LoadU(tag, nearest_ + v * lanes);
 #pragma GCC unroll 8
@@ -130,7 +130,7 @@ class Seeding {
     for_slices(team_, vectors_, [&](std::size_t part, std::size_t first, std::size_t last) HWY_ATTR {
       Vector greatest = hn::Zero(tag);
       for (std::size_t v = first; v < last; ++v) {
-        Vector sums[1];
+        std::array<Vector, 1> sums{};
         measure(v, draw, sums);
         const Vector nearest = is_first ? sums[0] : hn::Min(sums[0], hn::LoadU(tag, nearest_ + v * lanes));
         hn::StoreU(nearest, tag, nearest_ + v * lanes);

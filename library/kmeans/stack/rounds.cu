@@ -3,8 +3,7 @@
 // round. Otherwise a second kernel makes the updates.
 //
 // A warp sets aside the rows for which the float16 scorer is unsure. When it has 32, it scores them again to list their
-// candidates, and measures those by the contract's formula. In few columns, ranking many centres costs far more than
-// their product. So once most rows stay where they are, the scorer only confirms that no other centre is as near.
+// candidates, and measures those by the contract's formula.
 #include "library/core/cuda/queue.cuh"
 #include "library/distance/cuda/half_scorer.cuh"
 #include "library/kmeans/cuda/rules.cuh"
@@ -131,7 +130,6 @@ class Labeller {
         p_(p),
         is_first_(progress.rounds == 0),
         is_summing_(progress.next == Next::round),
-        confirms_(progress.rounds >= 3 && job.k >= 96 * job.packed_points.steps && job.packed_points.steps <= 2),
         scorer_(job.packed_points, job.packed_centres, std::size_t{p} * job.padded_k, job.padded_k),
         unsure_{lists.unsure},
         pairs_{lists.pairs},
@@ -149,7 +147,7 @@ class Labeller {
         if (first + threads < part.end) scorer_.expect(first + threads);
         const unsigned row = first + half::Scorer::place_of_lane();
         const unsigned old = label_of(min(row, part.end - 1));
-        const half::Scorer::Ranked ranked = rank(min(row, part.end - 1), old);
+        const half::Scorer::Ranked ranked = scorer_.rank(min(row, part.end - 1));
         if (row < part.end && (!ranked.is_sure || (is_summing_ && ranked.nearest != old))) expect(row);
         unsure_.push(row < part.end && !ranked.is_sure, {row, ranked.limit});
         found = {row < part.end && ranked.is_sure, row, old, ranked.nearest};
@@ -174,14 +172,6 @@ class Labeller {
   /// It is k for a row that is in no cluster yet.
   [[nodiscard]] __device__ unsigned label_of(unsigned row) const {
     return is_first_ ? job_.k : job_.labels[row] - p_ * job_.k;
-  }
-
-  __device__ half::Scorer::Ranked rank(unsigned row, unsigned old) const {
-    if (!confirms_) return scorer_.rank(row);
-    const double scale = job_.problems[p_].scale;
-    const double own =
-        squared_distance(job_.points, row, job_.centres + (std::size_t{p_} * job_.k + old) * job_.points.d);
-    return scorer_.confirm(row, old, static_cast<float>(own * scale * scale));
   }
 
   __device__ void expect(unsigned row) const {
@@ -228,7 +218,6 @@ class Labeller {
   unsigned p_;
   bool is_first_;
   bool is_summing_;
-  bool confirms_;
   half::Scorer scorer_;
   Queue<Unsure> unsure_;
   Queue<unsigned> pairs_;  ///< a centre times 32, plus the lane that holds the row

@@ -190,7 +190,7 @@ class StackedFit : Immovable {
 
   /// Some eight for each multiprocessor, unless the problems are nearly as small.
   void cut_into_parts() {
-    const auto wanted = static_cast<std::size_t>(8 * gpu_.properties().multiProcessorCount);
+    const auto wanted = 8 * static_cast<std::size_t>(gpu_.properties().multiProcessorCount);
     const unsigned even = cuda::blocks_for(job_.points.n, wanted * 256) * 256;
     const unsigned longest = std::ranges::max(problems_, {}, &Problem::n).n;
     const unsigned size = longest <= 4 * even ? longest : even;
