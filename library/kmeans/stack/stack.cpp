@@ -347,7 +347,8 @@ void fit_stacked(ContextState& context, std::span<const MatrixView> problems, co
   const MatrixView view = stacked(gpu, problems, all.n, threads, copy);
   gpu.require_place(view.data, view.memory, "the points");
   DevicePoints data(gpu, view, threads);
-  data.require(options.integer_centroids ? ValueRule::whole : ValueRule::finite, threads);
+  data.require(ValueRule::finite, threads);
+  if (options.integer_centroids) data.require(ValueRule::whole, threads);
   if (!options.start.empty() && options.start_memory == Memory::host)
     require_values(points_of(options.start, all.d), ValueRule::finite, 0, Input::start, threads);
   const SharedInput weights =
