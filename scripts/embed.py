@@ -13,6 +13,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +37,16 @@ def text_files(sources: Sequence[Path]) -> Iterator[Path]:
             yield source
 
 
+def lines_of(path: Path) -> set[str]:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return {" ".join(line.split()) for line in file if len(WORD.findall(line)) >= FEWEST_WORDS}
+
+
 def sentences(sources: Sequence[Path], most: int) -> list[str]:
     """The distinct lines of enough words, shuffled. Their order depends only on the text."""
     found: set[str] = set()
-    for path in text_files(sources):
-        with path.open(encoding="utf-8", errors="replace") as file:
-            found.update(" ".join(line.split()) for line in file if len(WORD.findall(line)) >= FEWEST_WORDS)
+    with ProcessPoolExecutor() as pool:
+        found.update(*pool.map(lines_of, text_files(sources), chunksize=64))
     if not found:
         raise InputError(f"no line of {', '.join(map(str, sources))} has {FEWEST_WORDS} words or more")
     lines = sorted(found)
