@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(kmbench VERSION 0.2.0 LANGUAGES CXX
+project(kmbench VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Checked benchmarks of k-means and nearest-neighbour search")
 
 option(KMBENCH_CUDA "Build the CUDA implementations if the Toolkit is found and works" ON)

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(cluster LANGUAGES CXX)
 
-find_package(kmbench 0.2 REQUIRED)
+find_package(kmbench 0.3 REQUIRED)
 foreach(example cluster reuse)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE kmbench::kmbench)
