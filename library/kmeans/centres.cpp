@@ -106,9 +106,7 @@ double Centres::inertia(const MatrixView& view, const Weights& weights) {
   const TraceRange range("score");
   const std::unique_ptr<Prepared> data = prepare(view);
   if (!weights.values.empty()) context_.state().require_place(weights.values.data(), weights.memory, "the weights");
-  if (!weights.values.empty() && weights.values.size() != view.n)
-    throw InputError(
-        fmt::format("there are {} weights for {} points; give one for each", weights.values.size(), view.n));
+  require_weight_count(weights.values, view.n);
   JobRows rows(context_.state(), *data, weights, options_.metric, kernels_->threads());
   rows.weight_range();
   if (!data->is_streamed()) {

@@ -1,7 +1,8 @@
-// A whole fit: its checks, its starts and its restarts.
+// A whole fit: its starts, its runs and its summary.
 #pragma once
 
 #include "kmbench/engine.hpp"
+#include "library/kmeans/checks.hpp"
 #include "library/kmeans/lloyd.hpp"
 #include "library/kmeans/start.hpp"
 
@@ -12,27 +13,12 @@ constexpr const char* implementation_name(Backend backend) {
   return backend == Backend::cpu ? "tuned-cpu" : "tuned-cuda";
 }
 
-/// As `check_fit`. With `ranks`, the points and the weights are this rank's. It leaves the values of a start and of
-/// weights that are on a GPU to the fit.
-Shape validate_fit(const Points& points, const FitOptions& options, int threads, const Shards* ranks = nullptr);
-
-/// Throws InputError unless the caller's arrays can be used where they lie. Without `labelled`, only centres are
-/// written.
-void require_places(const ContextState& context, const FitOptions& options, const FitOutput& output, const Shape& shape,
-                    bool labelled = true);
-
-/// Throws InputError unless the options suit sparse rows, and there is memory for k dense centres.
-void require_sparse_fit(const JobRows& rows, const FitOptions& options, std::size_t k);
-
 /// The one that is given, or else chosen.
 Start start_of(JobRows& rows, const FitOptions& options, int restart);
 
 /// One, if the start does not depend on the seed.
 int restarts_of(const FitOptions& options);
 inline constexpr const char* ran_once_notice = "this start does not depend on the seed, so it ran once";
-
-/// Throws DataError unless centres in a GPU's memory are finite.
-void require_finite_start(RowKernels& kernels, const Points& start);
 
 /// Copies centres to the backend's memory, and for the cosine metric scales them. Throws DataError on one of zeros.
 Buffer working_centres(RowKernels& kernels, const Points& centres, Memory memory, bool cosine);

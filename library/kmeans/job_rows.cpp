@@ -24,7 +24,7 @@ JobRows::JobRows(ContextState& context, Prepared& data, const Weights& weights, 
       kernels_(row_kernels(context, threads)),
       shape_(data.points()) {
   shape_.data = nullptr;
-  if (cosine_ || is_widened(shape_.type, shape_.d)) shape_.type = unit_type(shape_.type);
+  if (is_converted(shape_.type, shape_.d, cosine_)) shape_.type = unit_type(shape_.type);
   if (cosine_ && data.sparse() != nullptr) unit_sparse_ = data.sparse()->at_unit_length(shape_.type, weights.values);
 }
 

@@ -15,6 +15,9 @@ namespace kmbench::engine {
 /// holds the same values, and costs less than the sorting that they do anyway.
 constexpr bool is_widened(Element type, std::size_t d) { return is_half(type) && d <= 4; }
 
+/// Whether the strategies take dense rows as a copy in `unit_type`, and not as they lie.
+constexpr bool is_converted(Element type, std::size_t d, bool cosine) { return cosine || is_widened(type, d); }
+
 /// One for each row, or none.
 struct Weights {
   std::span<const double> values{};
@@ -53,6 +56,8 @@ class JobRows : Immovable {
   std::span<const ColumnRange> columns();
   /// Of all the ranks; null with no weights. Throws DataError if one is not valid, or all are 0.
   const ColumnRange* weight_range();
+  /// Whether any rank has a row whose weight is 0.
+  bool has_weightless_rows() { return is_weighted() && weight_range()->min == 0; }
 
   /// Whether `whole` can be had with so much memory to spare.
   [[nodiscard]] bool fits_whole(std::size_t spare_bytes) const;
@@ -74,8 +79,9 @@ class JobRows : Immovable {
   [[nodiscard]] std::vector<double> gather(std::span<const std::size_t> rows) const;
 
  private:
-  /// Whether the rows as they lie differ from those that the strategies take.
-  [[nodiscard]] bool converts() const { return sparse() == nullptr && (cosine_ || shape_.type != data_.points().type); }
+  [[nodiscard]] bool converts() const {
+    return sparse() == nullptr && is_converted(data_.points().type, shape_.d, cosine_);
+  }
   [[nodiscard]] bool has_copy() const { return data_.converted(cosine_).copy.has_value(); }
   OwnedPoints converted(RowKernels& kernels, const Points& rows, std::size_t first) const;
 

@@ -32,18 +32,8 @@ void take_distinct(const Points& points, std::span<const double> weights, std::s
   });
 }
 
-void take_sparse_rows(const JobRows& rows, std::span<const std::size_t> places, std::size_t k, DistinctRows& chosen) {
-  const std::vector<double> values = rows.gather(sparse::distinct_among(rows, places, k));
-  take_distinct(points_of(values, rows.shape().d), {}, k, chosen);
-}
-
 void take_own_rows(const JobRows& rows, std::size_t k, DistinctRows& chosen) {
   const Points& all = rows.shape();
-  if (rows.sparse() != nullptr && chosen.size() < k) {
-    std::vector<std::size_t> places(all.n);
-    std::iota(places.begin(), places.end(), 0);
-    return take_sparse_rows(rows, places, k, chosen);
-  }
   const std::size_t stretch = std::max<std::size_t>(k, 0x10000 / all.d);
   for (std::size_t first = 0; first < all.n && chosen.size() < k; first += stretch) {
     take_distinct(rows.read(first, std::min(stretch, all.n - first)),
@@ -70,12 +60,16 @@ std::vector<std::size_t> sample_of(JobRows& rows, std::size_t count, Random& ran
   return even_sample(rows.all_rows(), count, random);
 }
 
+/// The same, but no row comes twice, so there may be fewer than `count`.
+std::vector<std::size_t> sample_without_repeats(JobRows& rows, std::size_t count, Random& random) {
+  return rows.is_weighted() ? draw_by_weight(rows, count, random) : even_sample(rows.all_rows(), count, random);
+}
+
 /// The first k distinct rows of a sample. Few more than those are read.
 void take_random_rows(JobRows& rows, std::size_t k, std::uint64_t seed, DistinctRows& chosen) {
   Random random(seed);
   const std::size_t count = start_sample_rows(rows.all_rows(), k);
-  const std::vector<std::size_t> places = (rows.is_weighted() ? draw_by_weight : sample_of)(rows, count, random);
-  if (rows.sparse() != nullptr) return take_sparse_rows(rows, places, k, chosen);
+  const std::vector<std::size_t> places = sample_without_repeats(rows, count, random);
   for (std::size_t done = 0, size = k; done < places.size() && chosen.size() < k; done += size, size = done) {
     const std::vector<double> values =
         rows.gather(std::span(places).subspan(done, std::min(size, places.size() - done)));
@@ -117,7 +111,7 @@ Searched search_from_random_rows(JobRows& rows, const StartRequest& request, int
                                  const std::function<void()>& between_steps) {
   const TraceRange range("search");
   Random random(request.seed);
-  const std::vector<std::size_t> seeds = (rows.is_weighted() ? draw_by_weight : sample_of)(rows, request.k, random);
+  const std::vector<std::size_t> seeds = sample_without_repeats(rows, request.k, random);
   return seeds.size() == request.k ? search_centres(rows, seeds, passes, request.strategy, random, between_steps)
                                    : Searched();
 }
@@ -141,7 +135,6 @@ std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request, c
   Random random(request.seed);
   const auto [k, method] = std::pair(request.k, request.method);
   const std::size_t d = rows.shape().d;
-  if (rows.sparse() != nullptr) return rows.gather(sparse::plus_plus(rows, k, random, between_steps));
   std::vector<double> means;
   if (method == StartMethod::sampled_plus_plus || method == StartMethod::median_cut) {
     const std::vector<double> sample = rows.gather(sample_of(rows, start_sample_rows(rows.all_rows(), k), random));
@@ -169,14 +162,25 @@ std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request, c
   return kept;
 }
 
-/// Any start but the search.
+/// If there are fewer than k distinct centres, it repeats the first and says so.
+Start padded_start(const JobRows& rows, std::vector<double> distinct, std::size_t k) {
+  const std::size_t d = rows.shape().d;
+  const std::size_t found = distinct.size() / d;
+  Start start{std::move(distinct)};
+  if (found == k) return start;
+  start.centres.resize(k * d);
+  for (std::size_t j = found; j < k; ++j) std::copy_n(start.centres.data(), d, &start.centres[j * d]);
+  start.notice = fmt::format("the data has only {} distinct {}{} for k = {}; the other centres start on the first",
+                             found, found == 1 ? "row" : "rows", rows.is_weighted() ? " of some weight" : "", k);
+  return start;
+}
+
+/// For dense rows, any start but the search.
 Start distinct_start(JobRows& rows, const StartRequest& request, const std::function<void()>& between_steps) {
   const std::size_t k = request.k;
   const std::size_t d = rows.shape().d;
   DistinctRows chosen(d, k);
-  const std::vector<double> optimum = d == 1 && request.method == StartMethod::automatic && rows.sparse() == nullptr
-                                          ? column_optimum(rows, k)
-                                          : std::vector<double>();
+  const std::vector<double> optimum = seeks_optimum(request, d) ? column_optimum(rows, k) : std::vector<double>();
   if (request.method == StartMethod::random) {
     take_random_rows(rows, k, request.seed, chosen);
   } else if (request.method != StartMethod::first) {
@@ -185,15 +189,22 @@ Start distinct_start(JobRows& rows, const StartRequest& request, const std::func
   }
   // A sample can miss rare rows, so what it leaves open comes from the whole table.
   take_first_rows(rows, k, chosen);
-
-  Start start{chosen.values(), {}};
+  Start start = padded_start(rows, chosen.values(), k);
   start.is_optimal = !optimum.empty();
-  if (chosen.size() == k) return start;
-  while (start.centres.size() < k * d) start.centres.push_back(start.centres[start.centres.size() % d]);
-  start.notice =
-      fmt::format("the data has only {} distinct {}{} for k = {}; the other centres start on the first", chosen.size(),
-                  chosen.size() == 1 ? "row" : "rows", rows.is_weighted() ? " of some weight" : "", k);
   return start;
+}
+
+/// Sparse rows start on some of themselves. Any method but `first` and `random` is k-means++.
+Start sparse_start(JobRows& rows, const StartRequest& request, const std::function<void()>& between_steps) {
+  const std::size_t k = request.k;
+  Random random(request.seed);
+  std::vector<std::size_t> preferred;
+  if (request.method == StartMethod::random) {
+    preferred = sample_without_repeats(rows, start_sample_rows(rows.all_rows(), k), random);
+  } else if (request.method != StartMethod::first) {
+    preferred = sparse::plus_plus(rows, k, random, between_steps);
+  }
+  return padded_start(rows, rows.gather(sparse::distinct_rows(rows, preferred, k)), k);
 }
 
 }  // namespace
@@ -253,7 +264,8 @@ Start choose_start(JobRows& rows, const StartRequest& request, const std::functi
   const std::size_t k = request.k;
   require_start_size(k, rows.all_rows());
   rows.weight_range();
-  const int passes = rows.sparse() != nullptr ? 0 : search_passes(request, rows.all_rows(), rows.shape().d);
+  if (rows.sparse() != nullptr) return sparse_start(rows, request, between_steps);
+  const int passes = search_passes(request, rows.all_rows(), rows.shape().d);
   const Searched searched = passes > 0 ? search_from_random_rows(rows, request, passes, between_steps) : Searched();
   if (!searched.outcome.is_resolved) return distinct_start(rows, request, between_steps);
   Start found = start_from(rows, request, searched);

@@ -63,6 +63,11 @@ int search_passes(const StartRequest& request, std::size_t n, std::size_t d);
 /// Whether a request comes to the start of greedy.hpp for such dense rows.
 bool is_greedy(const StartRequest& request, std::size_t n, std::size_t d);
 
+/// Whether a request tries the start of one_column.hpp for dense rows, unless the search finds one first.
+constexpr bool seeks_optimum(const StartRequest& request, std::size_t d) {
+  return request.method == StartMethod::automatic && d == 1;
+}
+
 /// One row from each of `count` even stretches of n rows, in random order.
 std::vector<std::size_t> even_sample(std::size_t n, std::size_t count, Random& random);
 

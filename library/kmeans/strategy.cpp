@@ -85,7 +85,7 @@ const Strategy* next_strategy(Backend backend, const Shape& shape, const Strateg
 }  // namespace engine
 
 Needs kmeans_needs(Backend backend, const Shape& shape) {
-  if (shape.metric != Metric::cosine && !engine::is_widened(shape.type, shape.d))
+  if (!engine::is_converted(shape.type, shape.d, shape.metric == Metric::cosine))
     return engine::needs_as_given(backend, shape);
   // The strategies get a copy of the points in another type, and there must be room for both.
   Shape wide = shape;

@@ -37,7 +37,7 @@ struct Candidate {
 
 }  // namespace
 
-std::vector<std::size_t> distinct_among(const JobRows& rows, std::span<const std::size_t> places, std::size_t count) {
+std::vector<std::size_t> distinct_rows(const JobRows& rows, std::span<const std::size_t> preferred, std::size_t count) {
   const SparseRows& all = *rows.sparse();
   const auto is_before = [&](std::size_t a, std::size_t b) {
     if (std::ranges::equal(all[a].columns, all[b].columns))
@@ -46,8 +46,8 @@ std::vector<std::size_t> distinct_among(const JobRows& rows, std::span<const std
   };
   std::set<std::size_t, decltype(is_before)> seen(is_before);
   std::vector<std::size_t> found;
-  for (const std::size_t i : places) {
-    if (found.size() == count) break;
+  for (std::size_t at = 0; at < preferred.size() + all.size() && found.size() < count; ++at) {
+    const std::size_t i = at < preferred.size() ? preferred[at] : at - preferred.size();
     if (rows.weight(i) > 0 && seen.insert(i).second) found.push_back(i);
   }
   return found;

@@ -12,6 +12,7 @@
 #include "library/kmeans/cuda/passes.hpp"
 #include "library/kmeans/fit.hpp"
 #include "library/kmeans/one_column.hpp"
+#include "library/kmeans/passes.hpp"
 #include "library/kmeans/stack/kernels.hpp"
 
 namespace kmbench::engine::gpu {
@@ -30,10 +31,9 @@ bool can_take(const MatrixView& view, const FitOptions& options, std::size_t k) 
   const StartRequest request = StartRequest::of(options);
   if (request.method == StartMethod::first) return true;
   if (request.method == StartMethod::random) return options.weights.empty();
-  if (view.d > 1) return is_greedy(request, view.n, view.d);
-  return request.method == StartMethod::automatic && request.passes == 0 && view.type != Element::float64 &&
-         options.metric == Metric::euclidean && !options.integer_centroids && k <= 256 &&
-         view.n <= most_optimal_values && view.n * k <= most_optimum_cells;
+  if (!seeks_optimum(request, view.d)) return is_greedy(request, view.n, view.d);
+  return request.passes == 0 && view.type != Element::float64 && options.metric == Metric::euclidean &&
+         !options.integer_centroids && k <= 256 && view.n <= most_optimal_values && view.n * k <= most_optimum_cells;
 }
 
 std::size_t bytes_needed(const Points& all, std::size_t problems, std::size_t k, std::size_t limbs, bool weighted) {
@@ -83,6 +83,7 @@ class StackedFit : Immovable {
   StackedFit(JobRows& rows, const SumLayout& layout, std::vector<Problem> problems, const FitOptions& options,
              std::size_t k)
       : gpu_(cuda::gpu_of(rows.context())),
+        rows_(rows),
         kernels_(rows.kernels()),
         options_(options),
         problems_(std::move(problems)),
@@ -134,15 +135,14 @@ class StackedFit : Immovable {
   void deliver(const FitOutput& output, std::span<std::optional<FitSummary>> summaries) {
     const LabelledPiece best = labelled(best_labels_, best_centres_);
     const std::vector<std::size_t> counts = kernels_.count(best.labels, nullptr, clusters_);
-    const std::vector<std::size_t> weighed = weights_ ? kernels_.count(best.labels, weights_.get(), clusters_) : counts;
+    const std::vector<std::size_t> weighed =
+        rows_.has_weightless_rows() ? kernels_.count(best.labels, weights_.get(), clusters_) : counts;
     kernels_.copy(output.counts, output.memory, counts.data(), Memory::host, clusters_ * sizeof counts[0]);
     kernels_.copy(output.centres, output.memory, best.centres, Memory::device, centre_bytes());
-    write(output.labels.data, output.memory, output.labels.bytes(),
-          [&](void* to) { queue_own_labels(gpu_, job_, best_labels_, {to, output.labels.width, output.labels.n}); });
-    if (output.squared_distances != nullptr) {
-      write(output.squared_distances, output.memory, job_.points.n * sizeof(double),
-            [&](void* to) { kernels_.measure(best, Adding::in_order, static_cast<double*>(to)); });
-    }
+    write_labels(output.labels, output.memory);
+    if (output.squared_distances != nullptr)
+      measure_rows(rows_, best.centres, clusters_, best.labels, Memory::device, output.squared_distances,
+                   output.memory);
     for (std::size_t p = 0; p < problems_.size(); ++p) {
       const auto sizes = std::span(weighed).subspan(p * job_.k, job_.k);
       if (problems_[p].is_left != 0 || std::ranges::max(sizes) == 0) continue;
@@ -165,13 +165,12 @@ class StackedFit : Immovable {
     return made;
   }
 
-  /// Has a kernel write one of the caller's arrays.
-  template <class Queue>
-  void write(void* to, Memory memory, std::size_t bytes, const Queue& queue) {
-    if (memory == Memory::device) return queue(to);
-    const Buffer room = kernels_.allocate(bytes);
-    queue(room.get());
-    kernels_.download(to, room.get(), bytes);
+  /// Writes the best labels to the caller's array, each numbered within its own problem.
+  void write_labels(const Labels& to, Memory memory) {
+    if (memory == Memory::device) return queue_own_labels(gpu_, job_, best_labels_, to);
+    const Buffer room = kernels_.allocate(to.bytes());
+    queue_own_labels(gpu_, job_, best_labels_, {room.get(), to.width, to.n});
+    kernels_.download(to.data, room.get(), to.bytes());
   }
 
   half::Table table_for(std::size_t rows) {
@@ -182,7 +181,7 @@ class StackedFit : Immovable {
   [[nodiscard]] std::size_t centre_bytes() const { return clusters_ * job_.points.d * sizeof(double); }
   [[nodiscard]] std::size_t sums_size() const { return (clusters_ + job_.count) * job_.shape.stride(); }
   [[nodiscard]] bool is_optimal() const {
-    return options_.start.empty() && job_.points.d == 1 && start_named(options_.init) == StartMethod::automatic;
+    return options_.start.empty() && seeks_optimum(StartRequest::of(options_), job_.points.d);
   }
   [[nodiscard]] LabelledPiece labelled(unsigned* labels, const Buffer& centres) const {
     return {0, job_.points, static_cast<const double*>(centres.get()), {labels, sizeof *labels, job_.points.n}};
@@ -290,6 +289,7 @@ class StackedFit : Immovable {
   }
 
   Gpu& gpu_;
+  JobRows& rows_;
   RowKernels& kernels_;
   const FitOptions& options_;
   std::vector<Problem> problems_;  ///< as the host last saw them
@@ -337,7 +337,7 @@ void fit_stacked(ContextState& context, std::span<const MatrixView> problems, co
   const int threads = context.threads(options.threads);
   const Points all{nullptr, problems[0].type, own.back().first_row + own.back().n, problems[0].d};
   const bool weighted = !options.weights.empty();
-  const bool converts = options.metric == Metric::cosine || is_widened(all.type, all.d);
+  const bool converts = is_converted(all.type, all.d, options.metric == Metric::cosine);
   const std::size_t copies = all.bytes() + (converts ? all.n * all.d * size_of(unit_type(all.type)) : 0);
   constexpr std::size_t usual_limbs = 4;
   if (!gpu.has_room(copies + bytes_needed(all, own.size(), k, usual_limbs, weighted), 0)) return;
