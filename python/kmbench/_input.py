@@ -140,9 +140,14 @@ def points_of(
     return Points(array, library, wanted, given, library.gpu_of(array))
 
 
-def problems_of(x: object, name: str) -> list[Points]:
+def is_list_of(x: object, ndim: int) -> bool:
+    """Whether it is a list or a tuple that begins with an array of so many dimensions."""
+    return isinstance(x, list | tuple) and bool(x) and getattr(x[0], "ndim", None) == ndim
+
+
+def problems_of(x: Any, name: str) -> list[Points]:
     """The tables of a list, which may differ in their row counts. It is empty if x is not a list of tables."""
-    if not isinstance(x, list | tuple) or not x or getattr(x[0], "ndim", None) != 2:
+    if not is_list_of(x, 2):
         return []
     problems = [points_of(part, f"{name}[{p}]", batches=False, sparse=True) for p, part in enumerate(x)]
     first = problems[0]

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _engine
 from ._group import Group, together
-from ._input import Points, doubles_for, exported, points_of, problems_of, weights_for_each
+from ._input import Points, doubles_for, exported, is_list_of, points_of, problems_of, weights_for_each
 from ._libraries import Array, library_of
 from ._options import one_of, request_for, round_limit, whole
 
@@ -237,7 +237,7 @@ def kmeans(
             options.init = one_of("init", init, STARTS)
         else:
             start = doubles_for(points, init, "init", (options.k, d), (*batch, options.k, d))
-        if weights is not None and len(rows) > 1:
+        if weights is not None and problems and (len(rows) > 1 or is_list_of(weights, 1)):
             weights = weights_for_each(problems, weights, "weights")
         elif weights is not None:
             weights = doubles_for(points, weights, "weights", (*rows,), (*batch, *rows))

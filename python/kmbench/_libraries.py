@@ -123,6 +123,8 @@ class SciPy(Library):
         return x.astype(type_name)
 
     def exported(self, x: Array) -> _engine.Array:
+        if x.indptr.shape != (x.shape[0] + 1,):
+            raise ValueError(f"the sparse table has {x.shape[0]} rows, so its indptr must have one entry more")
         index_type = np.int32 if x.indices.dtype == x.indptr.dtype == np.int32 else np.int64
         types = zip((x.data, x.indices, x.indptr), (x.dtype.name, index_type, index_type), strict=True)
         arrays = [np.require(array, own_type, ["C", "A"]) for array, own_type in types]
