@@ -41,6 +41,16 @@ struct ColumnRange {
   [[nodiscard]] int high() const { return std::isinf(finest) ? 0 : std::ilogb(std::max(-min, max)) + 1; }
 };
 
+/// The scorers scale their rows as if some value were at least as large as 2^least_high.
+inline constexpr int least_high = -60;
+
+/// The greatest `high()` of the columns, and at least `least_high`.
+inline int high_of(std::span<const ColumnRange> columns) {
+  int high = least_high;
+  for (const ColumnRange& column : columns) high = std::max(high, column.high());
+  return high;
+}
+
 /// The range of a whole-number type, which needs no scan.
 template <std::unsigned_integral T>
 ColumnRange range_of_type() {

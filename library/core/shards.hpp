@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <exception>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include <exception>
-#include <functional>
 #include "kmbench/communicator.hpp"
 #include "library/core/exact_sum.hpp"
 #include "library/core/immovable.hpp"

@@ -28,8 +28,6 @@ inline bool trusts(float point_length, float distance) {
 /// The power of two that brings the columns below 2^30, unless that leaves the usual rows of `sample` below 2^-6. It is
 /// at most 2^90, so that the scorers' `tiny` also covers the squares that underflow in the contract's float64.
 inline double scale_for(const Points& sample, std::span<const ColumnRange> columns) {
-  int high = -60;
-  for (const ColumnRange& column : columns) high = std::max(high, column.high());
   // The median of some rows' greatest magnitudes, leaving out rows of zeros.
   std::vector<double> sizes;
   sample.visit([&](const auto* x) {
@@ -42,7 +40,8 @@ inline double scale_for(const Points& sample, std::span<const ColumnRange> colum
     }
   });
   std::ranges::sort(sizes);
-  if (!sizes.empty()) high = std::min(high, std::max(std::ilogb(sizes[sizes.size() / 2]) + 36, -60));
+  int high = high_of(columns);
+  if (!sizes.empty()) high = std::min(high, std::max(std::ilogb(sizes[sizes.size() / 2]) + 36, least_high));
   return std::ldexp(1.0, 30 - high);
 }
 

@@ -25,11 +25,10 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include <numeric>
-#include <optional>
 #include "kmbench/kmeans.hpp"
 #include "library/core/exact_sum.hpp"
 
@@ -97,11 +96,9 @@ struct FilterFrame {
   FilterFrame(const Points& points, std::span<const double> centres, std::span<const ColumnRange> columns,
               std::optional<double> clamping_scale = {})
       : offsets(middle_of(centres, points.d)), kept(points.d) {
-    int high = -60;
-    for (const ColumnRange& column : columns) high = std::max(high, column.high());
     double farthest = 0x1p-60;
     for (const double value : centres) farthest = std::max(farthest, std::abs(value));
-    scale = clamping_scale.value_or(std::ldexp(1.0, 40 - std::max(high, std::ilogb(farthest) + 1)));
+    scale = clamping_scale.value_or(std::ldexp(1.0, 40 - std::max(high_of(columns), std::ilogb(farthest) + 1)));
 
     const bool wide = points.type == Element::float64;
     for (double& offset : offsets) {

@@ -57,11 +57,7 @@ inline constexpr float least_step = 0x1p-60F;
 
 /// The power of two that brings the points below 2^30. It is at most 2^90, so that `tiny` also covers the squares that
 /// underflow in the contract's float64.
-inline double scale_for(std::span<const ColumnRange> columns) {
-  int high = -60;
-  for (const ColumnRange& column : columns) high = std::max(high, column.high());
-  return std::ldexp(1.0, 30 - high);
-}
+inline double scale_for(std::span<const ColumnRange> columns) { return std::ldexp(1.0, 30 - high_of(columns)); }
 
 /// A column's offset is the median of the means of 32 groups of rows, which a few outliers do not move. The bound is
 /// tightest if it is much nearer to the points' mean than the centres are, so the groups take a sixteenth of the rows.

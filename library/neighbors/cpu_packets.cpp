@@ -34,7 +34,7 @@ class Packets {
  public:
   Packets(const BoxTree<Real>& tree, const SearchRequest& request)
       : tree_(tree),
-        question_(request),
+        request_(request),
         length_(request.k + 1),
         most_logged_(request.k <= most_for_packets ? 256 + 24 * request.k : 0),
         least_(scratch<Real>(length_ * width)),
@@ -60,7 +60,7 @@ class Packets {
         }
         best_.clear();
         search_for(tree_, query_.data(), self, best_);
-        best_.write(question_, self);
+        best_.write(request_, self);
       }
     }
   }
@@ -222,12 +222,12 @@ class Packets {
       for (std::size_t at = 0; at < count; ++at) ranked_[at] = {squares_[at], indices_[at]};
       std::sort(ranked_.begin(), ranked_.begin() + static_cast<std::ptrdiff_t>(count));
     }
-    for (std::size_t at = 0; at < question_.k; ++at) question_.write(self, at, ranked_[at]);
+    for (std::size_t at = 0; at < request_.k; ++at) request_.write(self, at, ranked_[at]);
   }
 
   Wide limit_{};  ///< nothing farther can be a neighbour
   const BoxTree<Real>& tree_;
-  SearchRequest question_;
+  SearchRequest request_;
   std::size_t length_;  ///< of the lists, in which a point also meets itself
   std::size_t most_logged_;
   const Real* own_ = nullptr;

@@ -48,7 +48,7 @@ class Packet {
   }
 
   /// Returns false, having written nothing, if the rough search could not decide.
-  [[nodiscard]] bool report(const SearchRequest& answer) const {
+  [[nodiscard]] bool report(const SearchRequest& request) const {
     if (rough && (gave_up_ || !decided())) return false;
     alignas(64) std::array<Real, fan> found{};
     for (std::size_t part = 0; part < parts; ++part) hn::Store(nearest_[part], Tag(), &found[part * width]);
@@ -62,11 +62,11 @@ class Packet {
               static_cast<double>(own_[c * fan + p]) - tree_.leaf(place / fan)[c * fan + place % fan];
           sum += difference * difference;
         }
-        answer.neighbours[i] = static_cast<std::uint32_t>(tree_.indices(0)[place]);
-        answer.distances[i] = std::sqrt(sum);
+        request.neighbours[i] = static_cast<std::uint32_t>(tree_.indices(0)[place]);
+        request.distances[i] = std::sqrt(sum);
       } else {
-        answer.neighbours[i] = static_cast<std::uint32_t>(found[p]);
-        answer.distances[i] = std::sqrt(hn::ExtractLane(best_[p / width], p % width));
+        request.neighbours[i] = static_cast<std::uint32_t>(found[p]);
+        request.distances[i] = std::sqrt(hn::ExtractLane(best_[p / width], p % width));
       }
     }
     return true;
@@ -213,25 +213,25 @@ class Packet {
 };
 
 template <std::size_t Columns, class Stored>
-void search_leaves(const BoxTree<Stored>& tree, std::size_t first, std::size_t last, const SearchRequest& answer) {
+void search_leaves(const BoxTree<Stored>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
   for (std::size_t leaf = first; leaf < last; ++leaf) {
     for (const std::int32_t index : std::span(tree.indices(leaf), fan)) {
-      __builtin_prefetch(answer.neighbours + index, 1);
-      __builtin_prefetch(answer.distances + index, 1);
+      __builtin_prefetch(request.neighbours + index, 1);
+      __builtin_prefetch(request.distances + index, 1);
     }
     if constexpr (std::is_same_v<Stored, float>) {
-      if (Packet<Columns, float, float>(tree, leaf).report(answer)) continue;
+      if (Packet<Columns, float, float>(tree, leaf).report(request)) continue;
     }
-    static_cast<void>(Packet<Columns, Stored, double>(tree, leaf).report(answer));
+    static_cast<void>(Packet<Columns, Stored, double>(tree, leaf).report(request));
   }
 }
 
-void search_narrow(const BoxTree<float>& tree, std::size_t first, std::size_t last, const SearchRequest& answer) {
-  (tree.columns() == 3 ? search_leaves<3, float> : search_leaves<0, float>)(tree, first, last, answer);
+void search_narrow(const BoxTree<float>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  (tree.columns() == 3 ? search_leaves<3, float> : search_leaves<0, float>)(tree, first, last, request);
 }
 
-void search_wide(const BoxTree<double>& tree, std::size_t first, std::size_t last, const SearchRequest& answer) {
-  (tree.columns() == 3 ? search_leaves<3, double> : search_leaves<0, double>)(tree, first, last, answer);
+void search_wide(const BoxTree<double>& tree, std::size_t first, std::size_t last, const SearchRequest& request) {
+  (tree.columns() == 3 ? search_leaves<3, double> : search_leaves<0, double>)(tree, first, last, request);
 }
 
 }  // namespace kmbench::engine::cpu::HWY_NAMESPACE

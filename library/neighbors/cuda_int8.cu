@@ -170,8 +170,7 @@ class Int8Index final : public Index {
           values.get(), terms.get(), limits.get(), lists.get(), lengths.get(), static_cast<unsigned>(first), count};
       begin_kernel<<<grid_for(gpu_, count * queries.d, threads, 16), threads, 0, gpu_.stream()>>>(queries, batch);
       queue_pack_points(gpu_, frame_.around(values.get(), count), packed_queries);
-      if (sweeps)
-        queue_sweep(gpu_, {frame_.rows, table, scatter_, frame_.scale, values.get(), packed_queries}, request);
+      if (sweeps) queue_sweep(gpu_, {frame_.rows, table, scatter_, values.get(), packed_queries}, request);
       for (unsigned done = 0, tiles = 0; !sweeps && done < tiles_; done += tiles) {
         tiles = std::min({std::max(done, cuda::blocks_for(request.k + 1, tile_centres)), most_tiles, tiles_ - done});
         scorer_.candidates(gpu_, {packed_queries, some_of(table, done, tiles), {}, {nullptr, nullptr, count}},

@@ -16,7 +16,6 @@ struct Sweep {
   Points points;
   PackedCentres table;  ///< of the points
   int8::Scatter scatter;
-  double scale;
   const double* queries;
   PackedPoints packed_queries;
 };

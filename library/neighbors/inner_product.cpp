@@ -15,12 +15,11 @@
 namespace kmbench::engine {
 namespace {
 
-/// In any order.
-template <class T>
-double squared_length(const T* row, std::size_t d) {
+/// The bounds allow any order of addition, so this need not wait for each one as `squared_length` must.
+double squares_in_any_order(const double* row, std::size_t d) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)
-  for (std::size_t c = 0; c < d; ++c) sum += static_cast<double>(row[c]) * static_cast<double>(row[c]);
+  for (std::size_t c = 0; c < d; ++c) sum += row[c] * row[c];
   return sum;
 }
 
@@ -99,7 +98,7 @@ std::vector<std::size_t> ProductIndex::search_among_nearest(const Request& reque
     for (std::size_t at = first; at < last; ++at) {
       const double* own = &values[at * d];
       request.read(asked[at], &values[at * d]);
-      const double ratio = std::min(most_squares_, max_magnitude * max_magnitude) / squared_length(own, d);
+      const double ratio = std::min(most_squares_, max_magnitude * max_magnitude) / squares_in_any_order(own, d);
       scales[at] = std::isnormal(ratio) ? std::ldexp(1.0, std::ilogb(std::sqrt(ratio))) : 1;
       scaled[(at + 1) * width - 1] = 0;
       std::transform(own, own + d, &scaled[at * width], [scale = scales[at]](double value) { return value * scale; });
@@ -128,7 +127,7 @@ std::vector<std::size_t> ProductIndex::search_among_nearest(const Request& reque
       const double least =
           request.write(best, asked[at], std::span(products).subspan(at * count, count), &near.neighbours[at * count]);
       // Each sum here is off by under d + 2 roundings of 2 x `lengths`, and by what underflows.
-      const double lengths = squared_length(&scaled[at * width], d) + most_squares_;
+      const double lengths = squares_in_any_order(&scaled[at * width], d) + most_squares_;
       const double rounding = lengths * static_cast<double>(d + 8) * 0x1p-49 + 0x1p-1000;
       const double others = (lengths - near.distances[(at + 1) * count - 1] + rounding) / 2 / scales[at];
       open[at] = is_zero(at) || least > others + 0x1p-1000 ? SIZE_MAX : asked[at];

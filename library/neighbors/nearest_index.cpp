@@ -1,5 +1,6 @@
 // The public NearestIndex: it locks the context and checks each request.
 #include <fmt/core.h>
+
 #include "kmbench/engine.hpp"
 #include "library/core/contract.hpp"
 #include "library/neighbors/neighbours.hpp"

@@ -8,9 +8,9 @@
 #include <mutex>
 #include <thread>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
-#include <unordered_map>
 #include "library/core/context.hpp"
 
 namespace kmbench::python {

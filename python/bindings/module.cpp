@@ -6,9 +6,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <climits>
 #include <cstring>
 
-#include <climits>
 #include "kmbench/engine.hpp"
 #include "library/core/context.hpp"
 #include "library/core/cuda/card.hpp"
@@ -22,6 +22,7 @@ namespace kmbench::python {
 namespace {
 
 namespace nb = nanobind;
+
 /// A flat NumPy array that shares in the owner's memory.
 template <class T, class Owner>
 auto numpy_of(std::span<T> values, const std::shared_ptr<Owner>& owner) {
