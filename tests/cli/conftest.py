@@ -115,13 +115,9 @@ def wait_for(condition, seconds=60):
 
 
 def data_file(name):
-    path = Path(os.environ.get("KMBENCH_DATA_DIR", "/none")) / name
-    if not path.exists():
-        pytest.skip(f"KMBENCH_DATA_DIR does not hold {name}")
-    return path
-
-
-def data_files(folder, pattern):
-    paths = sorted(data_file(folder).glob(pattern))
-    assert paths, f"{folder} holds no {pattern}"
-    return paths
+    """A table that `kmbench fetch` downloads. .ci/run puts those that it can reach in the build folder."""
+    downloads = Path(KMBENCH).parent / "downloads"
+    for folder in [os.environ.get("KMBENCH_DATA_DIR", "/none"), downloads]:
+        if (path := Path(folder, name)).exists():
+            return path.resolve()
+    pytest.skip(f"neither KMBENCH_DATA_DIR nor {downloads} holds {name}")

@@ -74,6 +74,6 @@ def test_a_download_serves_later_runs(kmbench, server, ranges):
     table = np.load(data_file("gpt2-wte.npy"))
     server.ranges, server.tensor = ranges, table.tobytes()
     kmbench("fetch", "gpt2")
-    kmbench(*kmbench.experiment(cases=CASES[:1]), *external("keep"))
+    kmbench(*kmbench.experiment(cases=CASES[:1]), *external("keep"), "--trusted")
     assert np.array_equal(np.load(kmbench.path / "points.npy"), table[:200, :16])
     assert len(server.asked) == 1

@@ -7,7 +7,7 @@ import zlib
 
 import numpy as np
 import pytest
-from conftest import SANITIZED, data_files
+from conftest import ROOT, SANITIZED
 from PIL import Image, ImageCms, ImageOps
 
 RNG = np.random.default_rng(1)
@@ -52,6 +52,39 @@ def tiff(array, order="<", big=False, planar=False):
     header = struct.pack(order + "HHHQ", 43, 8, 0, end) if big else struct.pack(order + "HI8x", 42, end)
     count = struct.pack(order + ("Q" if big else "H"), len(tags))
     return (b"II" if order == "<" else b"MM") + header + body + count + b"".join(entries) + bytes(8)
+
+
+def filtered(samples, depth):
+    """The rows of a PNG image, which take the five filters in turn."""
+    rows = samples.reshape(len(samples), -1).astype(">u2")
+    bits = np.unpackbits(rows.view(np.uint8), axis=1).reshape(*rows.shape, 16)[..., -depth:]
+    plain = np.packbits(bits.reshape(len(rows), -1), axis=1).astype(int)
+    step = max(1, samples.shape[2] * depth // 8)
+    padded = np.pad(plain, ((1, 0), (step, 0)))
+    left, above, corner = near = np.array([padded[1:, :-step], padded[:-1, step:], padded[:-1, :-step]])
+    paeth = np.choose(np.abs(near - (left + above - corner)).argmin(axis=0), near)
+    predictions = [0 * left, left, above, (left + above) // 2, paeth]
+    return b"".join(bytes([y % 5, *((row - predictions[y % 5][y]) % 256)]) for y, row in enumerate(plain))
+
+
+def random_png(kind, depth, width, height, interlaced):
+    """Pillow writes no interlaced files, and only some of the depths."""
+    colour_type, channels = {"grey": (0, 1), "rgb": (2, 3), "palette": (3, 1), "grey+a": (4, 2), "rgba": (6, 4)}[kind]
+    rng = np.random.default_rng(1)
+    samples = rng.integers(2**depth, size=(height, width, channels))
+    adam7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
+    passes = [samples[y::down, x::across] for y, x, down, across in adam7] if interlaced else [samples]
+    chunks = {
+        b"IHDR": struct.pack(">II5B", width, height, depth, colour_type, 0, 0, interlaced),
+        b"gAMA": struct.pack(">I", 100_000),  # a reader that applied it would change the values
+        **({b"PLTE": rng.bytes(3 << depth)} if kind == "palette" else {}),
+        b"IDAT": zlib.compress(b"".join(filtered(part, depth) for part in passes if part.size)),
+        b"IEND": b"",
+    }
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))
+        for name, body in chunks.items()
+    )
 
 
 def test_painting_rounds_halves_up_and_reports_the_psnr(kmbench):
@@ -207,23 +240,37 @@ def test_pages_and_false_headers_are_refused_by_name(kmbench):
         assert cause in kmbench("quantize", name, "out.png", "-k", 2, status=2).stderr
 
 
-def test_every_png_sample(kmbench):
-    for path in data_files("formats/png", "basi*.png" if SANITIZED else "*.png"):
-        quantize(kmbench, path, "out.png", "-k", 1600, "--init", "first")
-        mode = "I" if Image.open(path).mode.startswith("I") else "RGBA"
-        before, after = pixels(path, mode), pixels("out.png", mode)
-        if mode == "RGBA":
-            assert (before[..., 3] == after[..., 3]).all(), path.name
-            before, after = before[before[..., 3] > 0], after[after[..., 3] > 0]
-        assert np.array_equal(before, after), path.name
+@pytest.mark.parametrize("interlaced", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "depth", "width", "height"),
+    [
+        *(("grey", depth, 19, 13) for depth in (1, 2, 4, 8, 16)),
+        *(("palette", depth, 19, 13) for depth in (1, 2, 4, 8)),
+        *((kind, depth, 19, 13) for kind in ("rgb", "grey+a", "rgba") for depth in (8, 16)),
+        *(("palette", 2, side, side) for side in (1, 2, 3, 4, 5, 8)),  # up to 4, some interlaced passes are empty
+    ],
+)
+def test_every_kind_of_png_comes_back_unchanged(kmbench, kind, depth, width, height, interlaced):
+    (kmbench.path / "in.png").write_bytes(random_png(kind, depth, width, height, interlaced))
+    quantize(kmbench, "in.png", "out.png", "-k", 256, "--init", "first")
+    mode = "I" if (kind, depth) == ("grey", 16) else "RGBA"
+    before, after = pixels("in.png", mode), pixels("out.png", mode)
+    if mode == "RGBA":
+        assert np.array_equal(before[..., 3], after[..., 3])
+        before, after = before[before[..., 3] > 0], after[after[..., 3] > 0]
+    assert np.array_equal(before, after)
 
 
-def test_every_jpeg_sample(kmbench):
-    for path in data_files("formats/jpeg", "*.jpg"):
-        psnr = quantize(kmbench, path, "out.png", "-k", 8, "--max-iter", 2)["psnr"]
-        upright = np.array(ImageOps.exif_transpose(Image.open(path)).convert("RGB"), float)
-        error = ((upright - pixels("out.png", "RGB")) ** 2).mean()
-        assert psnr == pytest.approx(10 * np.log10(255**2 / error), abs=0.1), path.name
+@pytest.mark.parametrize(
+    ("mode", "progressive", "orientation"), [("L", False, 1), ("CMYK", False, 1), ("RGB", True, 1), ("RGB", False, 6)]
+)
+def test_every_kind_of_jpeg_is_read_as_pillow_reads_it(kmbench, mode, progressive, orientation):
+    exif = Image.Exif()
+    exif[0x112] = orientation
+    photograph = Image.open(ROOT / "datasets/samples/coffee.png").resize((75, 50))
+    photograph.convert(mode).save("in.jpg", progressive=progressive, exif=exif)
+    quantize(kmbench, "in.jpg", "out.png", "-k", 75 * 50, "--init", "first", "--max-iter", 0)
+    assert np.array_equal(pixels("out.png", "RGB"), ImageOps.exif_transpose(Image.open("in.jpg")).convert("RGB"))
 
 
 def test_a_band_that_is_not_alpha_is_not_left_out(kmbench):

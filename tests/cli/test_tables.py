@@ -1,12 +1,13 @@
 """Tables as people save them."""
 
 import gzip
+import io
 import json
 import random
 
 import numpy as np
 import pytest
-from conftest import SANITIZED, data_files
+from conftest import SANITIZED
 from tables import npy, read, refusal, short
 
 ROWS = [[1.5, -2], [30, 4.25]]
@@ -161,23 +162,29 @@ def test_standard_input(kmbench):
         assert json.loads(kmbench("fit", "-", "-k", 1, "--json", stdin=file).stdout)["centroids"] == [[1.5]]
 
 
-def test_every_npy_sample_is_read_or_refused_by_name(kmbench):
-    refused = {
-        "shape-0d": "dimensions",
-        "shape-0x3": "empty",
-        "shape-3d-u1": "dimensions",
-        "type-complex": "complex",
-        "type-structured": "records",
-    }
-    for path in data_files("formats/npy", "*.npy"):
-        if path.stem in refused:
-            assert refused[path.stem] in refusal(kmbench, path.read_bytes(), name="t.npy")
-            continue
-        table = np.load(path).astype(float)
-        start = table.reshape(len(table), -1)
-        np.save(kmbench.path / "start.npy", start)
-        fit = json.loads(kmbench("fit", path, "--init", "start.npy", "--max-iter", 0, "--json").stdout)
-        assert (fit["n"], fit["d"], fit["inertia"]) == (*start.shape, 0)
+@pytest.mark.parametrize("kind", ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"])
+def test_an_npy_file_of_any_type_layout_and_version_is_read(kmbench, kind):
+    # The negative value becomes a large one in an unsigned type.
+    table = np.array([[0, 1, 100], [-7, 3, 0]]).astype(kind)
+    for ends, order, version in [("<", "C", 1), ("<", "F", 2), (">", "C", 3), (">", "F", 1)]:
+        file = io.BytesIO()
+        np.lib.format.write_array(file, table.astype(table.dtype.newbyteorder(ends), order), (version, 0))
+        assert read(kmbench, file.getvalue(), name="t.npy")[0] == table.astype(float).tolist()
+    assert read(kmbench, npy(table[:, 0]), name="t.npy")[0] == table[:, :1].astype(float).tolist()
+
+
+@pytest.mark.parametrize(
+    ("array", "word"),
+    [
+        (np.array(1.0), "dimensions"),
+        (np.ones((2, 2, 3), np.uint8), "dimensions"),
+        (np.ones((0, 3)), "empty"),
+        (np.ones((2, 3), complex), "complex"),
+        (np.ones(2, [("x", "f4"), ("y", "f4")]), "records"),
+    ],
+)
+def test_an_npy_file_that_is_no_table_is_refused_by_name(kmbench, array, word):
+    assert word in refusal(kmbench, npy(array), name="t.npy")
 
 
 def random_table(rng):
