@@ -1,5 +1,6 @@
 // Batches, whose small problems a GPU fits together.
 #include <cmath>
+#include <limits>
 
 #include "tests/library/fixture.hpp"
 
@@ -103,6 +104,20 @@ TEST_P(Batches, AwkwardProblemsLeaveTheOthersTogether) {
     const std::vector<double> equal_centres(3 * d, 0.5);
     expect_own_answers(problems, {.start = equal_centres, .max_iter = 3}, 3);
     expect_own_answers(problems, {.start = equal_centres, .max_iter = 3, .empty = EmptyClusters::relocate}, 0);
+  }
+}
+
+TEST_P(Batches, IntegerCentroidsRefuseWholeValuesThatAreTooLarge) {
+  const Context context({.backend = GetParam(), .threads = 2});
+  const FitOptions options{.k = 3, .init = "first", .integer_centroids = true};
+  std::vector<double> values(1200);
+  for (std::size_t at = 0; at < values.size(); ++at) values[at] = static_cast<double>(at % 251);
+  const std::vector<MatrixView> problems = cut(points_of(values, 2), {200, 200, 200});
+  expect_own_answers(problems, options, 3);
+  for (const double whole : {1e101, std::numeric_limits<double>::infinity()}) {
+    values[400 + 13] = whole;
+    EXPECT_TRUE(refuses("row 7, column 2", [&] { fit(PreparedData(context, problems[1]), options); })) << whole;
+    EXPECT_TRUE(refuses("row 7, column 2", [&] { fit_batch(context, problems, options); })) << whole;
   }
 }
 
