@@ -33,6 +33,7 @@ trap 'rm -rf "$away"' EXIT
 "$python" -m venv "$away/venv"
 cd "$away"
 venv/bin/pip install --quiet "${wheel}[harness,sklearn]" pillow pytest
+export KMBENCH_OFFLINE=1 KMBENCH_CACHE_DIR=$away/cache
 # test_install.py builds a wheel of its own. A wheel that lacks the harness fails the others.
 venv/bin/python -B -m pytest "$root/tests/wheel" "$root/tests/python" --ignore "$root/tests/python/test_install.py"
 echo "It passed its tests: $wheel"

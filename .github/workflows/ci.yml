@@ -10,6 +10,8 @@ jobs:
     steps:
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git make
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE" && .ci/run
   cuda: # compiles and links; there is no GPU to run it
     strategy:
