@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import SANITIZED
 
 
 def test_a_software_renderer_supports_no_claim(kmbench):
@@ -33,14 +34,13 @@ def test_enlarging_a_photograph_adds_colours(kmbench):
     assert enlarged > own
 
 
+@pytest.mark.skipif(SANITIZED, reason="brute force is too slow under the sanitizers")
 def test_a_large_search_says_that_it_was_sampled(kmbench):
     experiment = {
         "problem": "nearest",
         "baseline": "tuned-cpu",
         "defaults": {"dataset": "clumps", "d": 3, "profile": "quick"},
     }
-    if kmbench.env.get("KMBENCH_SANITIZED") == "ON":
-        pytest.skip("brute force is too slow under the sanitizers")
     kmbench(*kmbench.experiment(**experiment, cases=[{"n": [500, 40000]}]))
     small, large = kmbench.rows("tuned-cpu")
     assert "checked" not in small["details"]

@@ -187,14 +187,15 @@ def test_a_run_of_the_papers_ends_in_their_tables_and_one_screen(kmbench):
     out = kmbench("run", *ROWS_IN_QUICK, *narrowed).stdout
     for name, lengths in ROWS_IN_QUICK.items():
         results = kmbench.results(name)
-        cases = json.loads((ROOT / f"bench/experiments/{name}.json").read_text())["cases"]
+        experiment = json.loads((ROOT / f"bench/experiments/{name}.json").read_text())
         assert [len(table["rows"]) for table in results["tables"]] == lengths
+        assert len(results["claims"]) >= len(experiment.get("claims", []))
         assert all(claim["why"] for claim in results["claims"])
         for table in results["tables"]:
             assert table["title"] in out
             tuned = [column.split()[0] for column in table["columns"]].index("tuned-cpu")
             assert all(row[tuned] for row in table["rows"])
-            quick = [case for case in cases if case.get("profile") == "quick"]
+            quick = [case for case in experiment["cases"] if case.get("profile") == "quick"]
             published = {figure for case in quick for figure in case.get("published", {}).values()}
             assert published <= {cell for row in table["rows"] for cell in row}
     assert " ".join(out.split()).count(kmbench.rows("tuned-cuda", "polotsk")[0]["reason"]) == 1

@@ -33,7 +33,7 @@ def test_centres_label_the_points_as_they_did(kmbench, name, columns, standardiz
 
 
 def test_results_are_compared_and_reported(kmbench):
-    table, _ = kmbench.start("compare", STORED / "results", STORED / "results").communicate()
+    table = kmbench("compare", STORED / "results", STORED / "results").stdout
     assert table.count(" 1.00×") == 5
     report(STORED / "results", "--out", kmbench.path / "report")
     assert (kmbench.path / "report/stored/times.csv").read_text().count("exact") == 5
@@ -55,7 +55,7 @@ def test_the_experiment_has_the_same_rows_and_its_results_are_kept(kmbench):
 def test_the_first_releases_results_are_compared_and_reported(kmbench, name, timed):
     path = FIRST_RELEASE / f"results/{name}.json"
     jsonschema.validate(json.loads(path.read_text()), SCHEMA)
-    table, _ = kmbench.start("compare", path, path).communicate()
+    table = kmbench("compare", path, path).stdout
     assert table.count(" 1.00×") == timed
     report(path.parent, "--out", kmbench.path / "report")
     assert (kmbench.path / f"report/{name}/times.csv").read_text().count("exact") == timed

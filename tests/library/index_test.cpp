@@ -27,6 +27,7 @@ testing::AssertionResult is_answer_to(const NearestAnswer& found, const NearestJ
 }
 
 TEST_P(Indexes, OneServesManySearchesAndOutlivesItsContext) {
+  ASSERT_GE(nearest_strategies(GetParam()).size(), 2U);
   for (const std::size_t d : {3U, 131U}) {
     const Sample points = sample_of<float>(1501, d);
     const Sample queries = sample_of<double>(45, d, 2);

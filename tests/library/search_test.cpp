@@ -100,7 +100,7 @@ TEST_P(Search, PassesNeedTheSearch) {
   const PreparedData data = prepared(sample.points);
   for (const FitOptions& options : {FitOptions{.k = 2, .init = "random", .passes = 2}, FitOptions{.k = 2, .passes = -1},
                                     FitOptions{.k = 2, .passes = 10'001}})
-    EXPECT_THROW(fit(data, options), InputError);
+    EXPECT_TRUE(refuses("passes", [&] { fit(data, options); })) << options.passes;
 }
 
 struct Stream {

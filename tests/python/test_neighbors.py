@@ -95,9 +95,9 @@ def test_a_handler_that_searches_the_same_index_gets_an_error():
     """)
 
 
-def test_a_frame_keeps_its_names_and_the_index_its_copy():
+def test_a_frame_keeps_its_names():
     frame = pd.DataFrame(blobs(), columns=list("abcde"))
-    model = NearestNeighbors(1).fit(frame.copy())
+    model = NearestNeighbors(1).fit(frame)
     assert model.kneighbors(frame[:3], return_distance=False).ravel().tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match="feature names"):
         model.kneighbors(frame[list("edcba")])

@@ -27,7 +27,9 @@ def assert_loads_whole(path):
 
 
 def test_every_committed_file_loads_whole():
-    for path in [STORED, *ROOT.glob("results/cpu-2core/*.json"), *ROOT.glob("results/h100/**/*.json")]:
+    cpu, gpu = [*ROOT.glob("results/cpu-2core/*.json")], [*ROOT.glob("results/h100/**/*.json")]
+    assert cpu and gpu
+    for path in [STORED, *cpu, *gpu]:
         assert_loads_whole(path)
 
 

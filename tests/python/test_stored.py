@@ -32,6 +32,7 @@ def test_a_fitted_model_predicts_as_it_did(name, x, labels, inertia):
 
 def test_an_unfitted_model_keeps_its_parameters():
     model = stored("kmeans-unfitted")
+    assert (model.n_clusters, model.init, model.metric, model.random_state) == (2, "k-means++", "cosine", 0)
     assert not [name for name in vars(model) if name.endswith("_")]
     np.testing.assert_allclose(np.linalg.norm(model.fit(X).cluster_centers_, axis=1), [1, 1])
 

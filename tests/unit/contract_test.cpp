@@ -89,7 +89,6 @@ TEST(Contract, AMisleadingRehearsalChangesNoBit) {
   }
 }
 
-/// The conformance suite sees only the best instruction set of the machine that it runs on.
 /// Two rows, and then rows that are all but halfway between them.
 template <class T>
 data::Table halfway_table(std::size_t d) {
@@ -125,6 +124,7 @@ TEST(Contract, EveryInstructionSetScoresLongRowsWithinItsBound) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+/// The conformance suite sees only the best instruction set of the machine that it runs on.
 TEST(Contract, EveryInstructionSetGivesTheReferencesBits) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
