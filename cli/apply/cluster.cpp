@@ -102,6 +102,13 @@ Fit cluster(const Points& points, const FitOptions& asked, const std::vector<dou
   return options.implementation == "tuned-cuda" ? fit(points, options) : fit_by(implementation, points, options);
 }
 
+FitOptions for_labelling(FitOptions options) {
+  options.max_iter = 0;
+  options.restarts = 1;
+  options.passes = 0;
+  return options;
+}
+
 Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vector<double>& start,
                    const data::Scaling& scaling) {
   if (asked.integer_centroids)
@@ -118,11 +125,7 @@ Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vec
   scaling.undo(fit.centres);
   if (asked.bounds_sizes()) return fit;
   // The way to the file's units and back rounds, so the points are labelled as the saved centres will label them.
-  FitOptions labelling = asked;
-  labelling.max_iter = 0;
-  labelling.restarts = 1;
-  labelling.passes = 0;
-  Fit again = cluster(table, labelling, scaled(fit.centres));
+  Fit again = cluster(table, for_labelling(asked), scaled(fit.centres));
   std::memcpy(fit.labels.data, again.labels.data, fit.labels.bytes());
   fit.counts = std::move(again.counts);
   fit.inertia = again.inertia;

@@ -24,7 +24,10 @@ std::string in_terms_of_file(const DataError& error, const data::NamedTable& tab
 /// `start` is empty, or the centres that --init gave. Refuses a job that memory cannot hold, and shows progress.
 Fit cluster(const Points& points, const FitOptions& asked, const std::vector<double>& start);
 
-/// The same on the scaled points. The start and the centres are in the points' own units, and the inertia is not.
+/// The options of a second call, which only labels points by the centres that a first one found.
+FitOptions for_labelling(FitOptions options);
+
+/// `cluster` on the scaled points. The start and the centres are in the points' own units, and the inertia is not.
 Fit cluster_scaled(const Points& points, const FitOptions& asked, const std::vector<double>& start,
                    const data::Scaling& scaling);
 

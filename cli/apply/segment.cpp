@@ -112,10 +112,8 @@ Segmentation segment(const data::Image& image, FitOptions options, const std::op
   if (visible.n == image.pixels.n) return {std::move(fit), palette, psnr};
 
   // The hidden pixels get their nearest centre too, so that every pixel has a label.
-  options.max_iter = 0;
-  options.restarts = 1;
   options.weights = {};
-  Fit whole = cluster(image.pixels, options, {fit.centres.begin(), fit.centres.end()});
+  Fit whole = cluster(image.pixels, for_labelling(options), {fit.centres.begin(), fit.centres.end()});
   static_cast<FitSummary&>(whole) = fit;
   whole.counts = std::move(fit.counts);
   return {std::move(whole), palette, psnr};
