@@ -9,6 +9,7 @@
 #include "bench/worker/cold.hpp"
 #include "bench/worker/jobs.hpp"
 #include "datasets/files.hpp"
+#include "impls/registry.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
@@ -49,7 +50,7 @@ Reply run_request(const Implementation& implementation, const Request& request) 
   device.wake();
   const std::size_t before = device.peak_bytes();
   const bool whole_fit = request.settings.is_whole_fit();
-  const Backend backend = device.status().hardware == Hardware::gpu ? Backend::cuda : Backend::cpu;
+  const Backend backend = backend_of(implementation);
   Reply reply = whole_fit ? run_fit(backend, request)
                           : std::visit([&](auto make) { return run_job(make, backend, request); }, implementation.make);
   if (implementation.promise == Verdict::exact && request.warm_up && !whole_fit) {

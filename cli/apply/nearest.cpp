@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bench/support/console.hpp"
+#include "bench/support/names.hpp"
 #include "bench/support/outputs.hpp"
 #include "cli/apply/cluster.hpp"
 #include "cli/apply/commands.hpp"
@@ -14,6 +15,7 @@
 #include "datasets/gaps.hpp"
 #include "datasets/limits.hpp"
 #include "datasets/write.hpp"
+#include "impls/registry.hpp"
 #include "kmbench/engine.hpp"
 #include "library/core/contract.hpp"
 
@@ -122,11 +124,11 @@ void print_summary(const NearestJob& job, const data::NeighbourTable& found, std
   if (!is_product) fmt::print("{} with a duplicate: {}\n", job.has_queries() ? "queries" : "points", first.zeros);
 }
 
-RadiusResult search_within(const NearestJob& job, std::string_view implementation, double radius,
+RadiusResult search_within(const NearestJob& job, const Implementation& implementation, double radius,
                            const data::NamedTable& points, const data::NamedTable& queries) try {
-  const std::jthread progress = show_progress(fmt::format("searching {} points on {}", job.points.n, implementation));
-  const Context context(
-      {.backend = implementation == "tuned-cuda" ? Backend::cuda : Backend::cpu, .threads = job.threads});
+  const std::jthread progress =
+      show_progress(fmt::format("searching {} points on {}", job.points.n, implementation.name));
+  const Context context({.backend = backend_of(implementation), .threads = job.threads});
   const NearestIndex index({context, view_of(job.points)},
                            {job.metric, std::string(job.strategy), job.mask, job.queries.n});
   return job.has_queries() ? index.search_within(view_of(job.queries), radius) : index.search_within(radius);
@@ -134,7 +136,7 @@ RadiusResult search_within(const NearestJob& job, std::string_view implementatio
   throw InputError(in_terms_of_file(error, error.fault().input == Input::queries ? queries : points));
 }
 
-void report_radius(const NearestRequest& request, const NearestJob& job, std::string_view implementation,
+void report_radius(const NearestRequest& request, const NearestJob& job, const Implementation& implementation,
                    const data::NamedTable& points, const data::NamedTable& queries) {
   const RadiusResult found = search_within(job, implementation, *request.radius, points, queries);
   if (!request.out.empty()) {
@@ -151,12 +153,12 @@ void report_radius(const NearestRequest& request, const NearestJob& job, std::st
     fmt::print(R"({{"n": {}, "d": {}, "impl": "{}", "dropped": {}, "radius": {}, "queries": {}, "metric": "{}", )"
                R"("pairs": {}, "most": {}, "alone": {}, "notices": {}}})"
                "\n",
-               job.points.n, job.points.d, implementation, points.dropped.size(), *request.radius, job.queries.n,
+               job.points.n, job.points.d, implementation.name, points.dropped.size(), *request.radius, job.queries.n,
                word_for(job.metric), found.neighbours.size(), std::ranges::max(counts), alone, notices_json());
     return;
   }
   fmt::print("{}\nneighbours within {}: {} in all, and at most {} each\n{} with none: {}\n",
-             heading_of(job, implementation), *request.radius, found.neighbours.size(), std::ranges::max(counts),
+             heading_of(job, implementation.name), *request.radius, found.neighbours.size(), std::ranges::max(counts),
              job.has_queries() ? "queries" : "points", alone);
   if (request.out.empty()) print_notices(Strings{"--out FILE saves the neighbours and their distances"});
 }
@@ -188,7 +190,7 @@ void nearest_command(const NearestRequest& request) {
   engine::validate_request(job);
   const Implementation& implementation = *find_implementation(
       Problem::nearest, request.implementation.empty() ? fastest_nearest(shape_of(job)).name : request.implementation);
-  if (request.radius) return report_radius(request, job, implementation.name, points, queries);
+  if (request.radius) return report_radius(request, job, implementation, points, queries);
   const NearestResult result = search(implementation, job, points, queries);
 
   const data::NeighbourTable found{result, job.k, points.dropped, job.has_queries() ? queries.dropped : points.dropped};
