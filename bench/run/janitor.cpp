@@ -14,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "bench/run/process.hpp"
 #include "kmbench/error.hpp"
 
 namespace kmbench::bench {
