@@ -41,6 +41,25 @@ std::vector<std::size_t> wanted_columns(const ReadOptions& options, std::span<co
   return columns;
 }
 
+/// The places of `wanted` among columns with these names, which may be empty. A name comes before a number.
+std::vector<std::size_t> find_columns(std::span<const std::string> wanted, std::span<const std::string> names) {
+  std::vector<std::size_t> columns;
+  std::vector<bool> taken(names.size());
+  for (const std::string& word : wanted) {
+    const auto count = word.empty() ? 0 : std::ranges::count(names, word);
+    if (count > 1) throw InputError(fmt::format("{} columns are named {}; choose by number", count, in_quotes(word)));
+    const auto place = static_cast<std::size_t>(std::ranges::find(names, word) - names.begin()) + 1;
+    const auto range = count == 1 ? std::pair(place, place) : range_of(word);
+    if (!range || range->second > names.size()) no_such_column(word, names);
+    for (std::size_t column = range->first - 1; column < range->second; ++column) {
+      if (taken[column]) throw InputError(fmt::format("the list of columns has column {} twice", column + 1));
+      taken[column] = true;
+      columns.push_back(column);
+    }
+  }
+  return columns;
+}
+
 std::size_t weight_column(const std::string& word, std::span<const std::string> names) {
   std::vector<std::size_t> found;
   try {
@@ -74,24 +93,6 @@ std::optional<std::pair<std::size_t, std::size_t>> range_of(std::string_view tex
   if (read.ec == std::errc() && read.ptr != end && *read.ptr == '-') read = std::from_chars(read.ptr + 1, end, last);
   if (read.ec != std::errc() || read.ptr != end || first == 0 || first > last) return std::nullopt;
   return std::pair(first, last);
-}
-
-std::vector<std::size_t> find_columns(std::span<const std::string> wanted, std::span<const std::string> names) {
-  std::vector<std::size_t> columns;
-  std::vector<bool> taken(names.size());
-  for (const std::string& word : wanted) {
-    const auto count = word.empty() ? 0 : std::ranges::count(names, word);
-    if (count > 1) throw InputError(fmt::format("{} columns are named {}; choose by number", count, in_quotes(word)));
-    const auto place = static_cast<std::size_t>(std::ranges::find(names, word) - names.begin()) + 1;
-    const auto range = count == 1 ? std::pair(place, place) : range_of(word);
-    if (!range || range->second > names.size()) no_such_column(word, names);
-    for (std::size_t column = range->first - 1; column < range->second; ++column) {
-      if (taken[column]) throw InputError(fmt::format("the list of columns has column {} twice", column + 1));
-      taken[column] = true;
-      columns.push_back(column);
-    }
-  }
-  return columns;
 }
 
 std::string column_title(std::span<const std::string> names, std::size_t c) {

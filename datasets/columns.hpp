@@ -15,9 +15,6 @@ namespace kmbench::data {
 /// The first and last number of "3" or "2-5", where 1 <= first <= last.
 std::optional<std::pair<std::size_t, std::size_t>> range_of(std::string_view text);
 
-/// The places of `wanted` among columns with these names, which may be empty. A name comes before a number.
-std::vector<std::size_t> find_columns(std::span<const std::string> wanted, std::span<const std::string> names);
-
 /// As in `column 2 ("mass")`.
 std::string column_title(std::span<const std::string> names, std::size_t c);
 

@@ -65,7 +65,7 @@ Experiment race(const data::Recipe& recipe, const RunOptions& options) {
                     .options = {.max_iter = 20},
                     .profile = Profile::quick};
   Case fit = rounds;
-  set_field(fit, "start", std::string("full-kmeans++"));
+  fit.start = engine::StartMethod::plus_plus;
   fit.options.max_iter = 300;
   fit.settings.fit = FitScope::defaults;
   // A fit's hundreds of rounds would keep the reference busy for far longer than the race.

@@ -97,10 +97,7 @@ std::string call_text(const Fields& job) {
 }
 
 std::vector<TableCell> cells_for(const Row& own, const Results& results, const Fields& common) {
-  Fields data = other_fields(own.job, common);
-  std::erase_if(data, [](const auto& field) {
-    return contains(Strings{"call", "queries", "max_iter", "fit", "start"}, field.first);
-  });
+  const Fields data = fields_not_named(other_fields(own.job, common), {"call", "queries", "max_iter", "fit", "start"});
   const bool searches = word_in<Call>(own.job, "call") == Call::kneighbors;
   std::vector cells{text_cell(call_text(own.job)), text_cell(fields_text(data)), time_cell(own, "solve"),
                     share_cell(own)};

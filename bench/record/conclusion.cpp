@@ -98,8 +98,7 @@ Strings speedups_line(const Results& results, const Strings& shown) {
   Strings best;
   std::pair<std::size_t, double> most{0, 0};
   for (const Fields& job : results.cases()) {
-    Fields size = job;
-    std::erase_if(size, [](const auto& field) { return !contains(Strings{"dataset", "n", "d", "k"}, field.first); });
+    const Fields size = fields_named(job, {"dataset", "n", "d", "k"});
     Strings line{results.experiment, fields_text(size), results.baseline};
     std::pair<std::size_t, double> merit{0, work_in(job) * std::max(number_in(job, "max_iter"), 1.0)};
     for (const std::string& name : shown) {

@@ -47,10 +47,9 @@ std::vector<Contest> contests_in(const Results& results) {
   std::vector<Contest> contests;
   for (const Row& row : results.rows) {
     if (!row.has("total") || !row.judgement || !row.judgement->inertia) continue;
-    Fields problem = row.job;
-    std::erase_if(problem, [&](const auto& field) { return contains(results.ladder, field.first); });
+    const Fields problem = fields_not_named(row.job, results.ladder);
     Contest& contest = found_or_added(contests, &Contest::problem, problem);
-    found_or_added(contest.ladders, &Ladder::name, row.label() + (row.self_timed ? " (self-timed)" : ""))
+    found_or_added(contest.ladders, &Ladder::name, row.marked_label())
         .rungs.push_back(
             {row.time("total").value, *row.judgement->inertia, row.judgement->held_out, row.judgement->balance});
   }

@@ -43,6 +43,8 @@ struct Row {
   Fields published;
 
   [[nodiscard]] std::string label() const { return label_for(impl, ranks); }
+  /// For a ranking, which must show whose times are their own word.
+  [[nodiscard]] std::string marked_label() const { return label() + (self_timed ? " (self-timed)" : ""); }
   [[nodiscard]] bool is_approximate() const { return judgement && judgement->verdict == Verdict::approximate; }
   [[nodiscard]] bool has(const std::string& phase) const { return status == Status::ok && seconds.contains(phase); }
   [[nodiscard]] Estimate time(const std::string& phase) const { return estimate(seconds.at(phase)); }

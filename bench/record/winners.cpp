@@ -22,7 +22,7 @@ std::vector<Finisher> fastest_first(const Results& results, const Fields& job) {
   std::vector<Finisher> all;
   for (const Row& row : results.rows) {
     if (!same_fields(row.job, job) || !row.has("total") || !row.judgement || !row.judgement->inertia) continue;
-    all.push_back({row.label() + (row.self_timed ? " (self-timed)" : ""), row.time("total"), *row.judgement->inertia});
+    all.push_back({row.marked_label(), row.time("total"), *row.judgement->inertia});
   }
   std::ranges::stable_sort(all, {}, [](const Finisher& one) { return one.time.value; });
   return all;
@@ -61,8 +61,7 @@ std::string winners_text(const Results& results, const Fields& job) {
   if (const auto others = static_cast<std::size_t>(std::ranges::count_if(all, is_lowest) - 1); others > 0)
     quality += fmt::format(" {} reached it too.", counted(others, "other"));
 
-  Fields size = job;
-  std::erase_if(size, [](const auto& field) { return !contains(Strings{"n", "d", "k", "type"}, field.first); });
+  const Fields size = fields_named(job, {"n", "d", "k", "type"});
   const std::string race = find_field(job, "fit") != nullptr
                                ? "Whole fits"
                                : fmt::format("Up to {} rounds from one start", number_in(job, "max_iter"));

@@ -57,4 +57,14 @@ Fields other_fields(const Fields& fields, const Fields& common) {
   return rest;
 }
 
+Fields fields_named(Fields fields, const std::vector<std::string>& names) {
+  std::erase_if(fields, [&](const auto& field) { return std::ranges::count(names, field.first) == 0; });
+  return fields;
+}
+
+Fields fields_not_named(Fields fields, const std::vector<std::string>& names) {
+  std::erase_if(fields, [&](const auto& field) { return std::ranges::count(names, field.first) > 0; });
+  return fields;
+}
+
 }  // namespace kmbench::bench

@@ -39,4 +39,8 @@ Fields common_fields(const std::vector<Fields>& cases);
 /// The fields that are not in `common`.
 Fields other_fields(const Fields& fields, const Fields& common);
 
+/// The fields that have one of the names, and those that have none of them.
+Fields fields_named(Fields fields, const std::vector<std::string>& names);
+Fields fields_not_named(Fields fields, const std::vector<std::string>& names);
+
 }  // namespace kmbench::bench

@@ -8,6 +8,7 @@
 
 #include "bench/verify/kmeans_sample.hpp"
 #include "bench/verify/tolerances.hpp"
+#include "impls/reference/rules.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -33,14 +34,8 @@ AssignmentJudge::AssignmentJudge(const KMeansJob& job) : job_(job) {
 
 double AssignmentJudge::squared(std::size_t row, std::size_t centre) const {
   const std::size_t d = job_.points.d;
-  return job_.points.visit([&](const auto* x) {
-    double sum = 0;
-    for (std::size_t c = 0; c < d; ++c) {
-      const double gap = x[row * d + c] - job_.start[centre * d + c];
-      sum += gap * gap;
-    }
-    return sum;
-  });
+  return job_.points.visit(
+      [&](const auto* x) { return reference::squared_distance(x + row * d, &job_.start[centre * d], d); });
 }
 
 Judgement AssignmentJudge::judge_labels(const Labels& labels) const {

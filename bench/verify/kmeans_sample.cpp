@@ -7,9 +7,9 @@
 #include <stdexcept>
 
 #include "bench/verify/reference.hpp"
+#include "bench/verify/sampled_row.hpp"
 #include "impls/reference/rules.hpp"
 #include "kmbench/engine.hpp"
-#include "library/core/random.hpp"
 
 namespace kmbench::bench {
 namespace {
@@ -51,10 +51,8 @@ KMeansSample::KMeansSample(const KMeansJob& job, std::uint64_t seed, std::size_t
   const std::size_t d = job.points.d;
   points_ = data::make_table(job.points.type, size(), d, [&](auto* out) {
     const auto* x = static_cast<const Pointee<decltype(out)>*>(job.points.data);
-    // One point from each of equal stretches, so that a sample as large as the job is all of it.
     for (std::size_t s = 0; s < size(); ++s) {
-      const std::size_t first = n * s / size();
-      rows_[s] = first + Random(seed, s).below(n * (s + 1) / size() - first);
+      rows_[s] = sampled_row(s, size(), n, seed);
       std::copy_n(x + rows_[s] * d, d, out + s * d);
       if (!job.weights.empty()) weights_.push_back(job.weights[rows_[s]]);
     }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "bench/support/hash.hpp"
+#include "bench/verify/sampled_row.hpp"
 #include "bench/verify/tolerances.hpp"
 #include "library/core/random.hpp"
 
@@ -59,11 +60,9 @@ NearestJudge::NearestJudge(const NearestJob& job) : search_(validated(job)), job
   const std::size_t rows = job_.asked().n;
   const std::size_t values = job_.points.n * job_.points.d;
   sample_.resize(std::min(rows, std::max<std::size_t>(values > 100'000'000 ? 64 : 256, affordable / values)));
-  // One query from each of equal stretches, so that a sample as large as the job is all of it.
 #pragma omp parallel for num_threads(job.threads)
   for (std::size_t s = 0; s < sample_.size(); ++s) {
-    const std::size_t first = rows * s / sample_.size();
-    const std::size_t query = first + Random(1, s).below(rows * (s + 1) / sample_.size() - first);
+    const std::size_t query = sampled_row(s, sample_.size(), rows, 1);
     std::vector<Found> nearest = search_.nearest(query, job_.k + most_ties);
     std::erase_if(nearest, [last = nearest[job_.k - 1].squared](const Found& found) { return found.squared > last; });
     sample_[s] = {query, nearest, nearest.size() < job_.k + most_ties};

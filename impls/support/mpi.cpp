@@ -50,7 +50,12 @@ void share_option(T& value) {
   broadcast(std::span(&value, 1));
 }
 
-void share_option(std::string& text) { broadcast_text(text); }
+void share_option(std::string& text) {
+  std::size_t size = text.size();
+  broadcast(std::span(&size, 1));
+  text.resize(size);
+  broadcast(std::span(text));
+}
 
 Order share(Order order) {
   broadcast(std::span(&order.shape, 1));

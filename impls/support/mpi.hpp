@@ -78,13 +78,6 @@ void broadcast(std::span<T> values) {
   }
 }
 
-inline void broadcast_text(std::string& text) {
-  std::size_t size = text.size();
-  broadcast(std::span(&size, 1));
-  text.resize(size);
-  broadcast(std::span(text));
-}
-
 /// Both take at most 2 GiB. `receive` returns how many values came.
 template <class T>
 void send(std::span<T> values, int rank) {

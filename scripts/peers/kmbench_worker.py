@@ -110,9 +110,8 @@ class Solver(ABC):
     precision: ClassVar[str] = "float32"  # or "float16", "float64", "exact"
     promise: ClassVar[str] = "drifted"  # or "approximate", "close", "exact"
     integer_centroids: ClassVar[bool] = False  # whether it can truncate its means
-    supports: ClassVar[
-        tuple[str, ...]
-    ] = ()  # "float16", "bfloat16", "weights", "queries", and the options in Shape that it takes
+    # Any of "float16", "bfloat16", "weights", "queries", and the options in Shape that it takes.
+    supports: ClassVar[tuple[str, ...]] = ()
     warms_up_in_full: ClassVar[bool] = False  # for code that is compiled for its round limit; otherwise one round does
     details: ClassVar[dict[str, str | float | bool]] = {}  # recorded in each row
 
