@@ -128,7 +128,7 @@ std::vector<TableCell> cells_for(const Row& own, const Results& results, const F
 void add_ceiling_shares(Results& results) {
   std::vector<Row> rows;
   for (Row row : results.rows) {
-    if (!is_timed_call(row)) continue;
+    if (!is_timed_call(row) || matches(row.job, {{"sparse", true}})) continue;
     const double read_rate = best_rate(results, row, "read_bytes_per_second");
     const double product_rate = best_rate(results, row, "operations_per_second");
     if (read_rate <= 0 || product_rate <= 0) continue;

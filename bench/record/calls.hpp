@@ -6,7 +6,8 @@
 namespace kmbench::bench {
 
 /// Puts `ceiling_share` and `ceiling_bound` in the details of each call that was timed, if a worker on the same kind of
-/// hardware has measured the ceilings.
+/// hardware has measured the ceilings. A sparse case gets neither, since its row does not say how many values are
+/// stored.
 void add_ceiling_shares(Results& results);
 
 /// A table for each kind of hardware on which the package made calls.
