@@ -8,6 +8,9 @@
 //
 // A centre is a candidate while its lower bound does not exceed the upper bound. With one candidate the point is
 // skipped. With several they are rechecked. Once the rest may hold one, the point is scored against all the centres.
+//
+// A kept bound shares 32 bits with its centre's index. From some 65,536 centres on it is therefore coarser, and fewer
+// points are skipped.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,12 @@
-// Two to four columns: put the points in the order of their cells, run the rounds of boxes.hpp, and put the labels
-// back. Each stretch of points is sorted alone, so that its random writes stay in the cache.
+// `cells`, for two to four columns. The points are sorted by their cell in a grid, along a space-filling curve, so that
+// near ones lie together. The rounds of boxes.hpp then skip each box of points in which only one centre can win. At the
+// end the labels go back to the points' own order.
+//
+// Each stretch of points is sorted alone, so that its random writes stay in the cache. A job of few rounds and centres
+// is not sorted at all.
+//
+// Unlike `filtered`, this does not clamp far values. One such as 1e37 makes the other points' float32 scores underflow,
+// so they are all rechecked in float64 and the fit is far slower.
 #include <array>
 #include <bit>
 #include <utility>

@@ -1,4 +1,8 @@
-// 1-D, values on a grid: count each value once, cluster the histogram, and label the points through a table.
+// `histogram`, for one column whose values lie on a grid of up to 65,536 steps. One pass counts each value. Clusters
+// are intervals (intervals.hpp), so a round reads each cluster's sum from the running totals of the counts, and visits
+// no point. A last pass labels the points through a table.
+//
+// It hands over if two centres nearly coincide, since the clusters may then not be intervals.
 #include <array>
 
 #include "library/core/native_types.hpp"

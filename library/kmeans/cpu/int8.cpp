@@ -1,5 +1,13 @@
-// `int8`, the strategy for many columns: its steps, and what is done to the centres between them. The work on the
-// points is in int8_points.cpp.
+// `int8`, the strategy for many columns and centres. The points are rounded to 8-bit integers once, and a centre
+// whenever it moves. One integer product then bounds every distance (distance/int8.hpp), which leaves most points one
+// or two candidates. Those are compared in float32, and in float64 where that does not decide. Later rounds lower the
+// kept bounds by the centres' moves, and so skip most of the product (skipping.hpp).
+//
+// The bound grows with a point's distance from the mean of the data, so it cannot tell apart centres that lie close
+// together beside that distance. Unless it is forced, the strategy hands over in the first round whose rechecks would
+// cost more than `filtered`.
+//
+// This file has the steps of a round and the work on the centres. The work on the points is in int8_points.cpp.
 #include "library/core/slices.hpp"
 #include "library/kmeans/cpu/int8_points.hpp"
 #include "library/kmeans/cpu/strategies.hpp"

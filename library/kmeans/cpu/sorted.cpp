@@ -257,8 +257,8 @@ class SortedAssigner final : public Assigner {
   }
 
   void write_labels() override {
-    job_.labels.visit(
-        [&](auto* labels) { column_&& outliers_.empty() ? column_->label(intervals_, labels) : label_each(labels); });
+    const bool by_bucket = column_.has_value() && outliers_.empty();
+    job_.labels.visit([&](auto* labels) { by_bucket ? column_->label(intervals_, labels) : label_each(labels); });
   }
 
  private:

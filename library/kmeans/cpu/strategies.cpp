@@ -1,3 +1,4 @@
+// The CPU's strategies in the order in which they are tried, with the jobs that each takes and the memory it needs.
 #include "library/kmeans/cpu/strategies.hpp"
 
 #include <array>

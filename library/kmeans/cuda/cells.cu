@@ -1,5 +1,6 @@
-// Two to four columns: put the points in the order of their cells, run the rounds of boxes.cuh, and put the labels
-// back.
+// `cells`, for two to four columns. The points are sorted by their cell in a grid, along a space-filling curve, so that
+// near ones lie together. The rounds of boxes.cuh then skip each box of points in which only one centre can win. At the
+// end the labels go back to the points' own order.
 //
 // Scattering single rows is many times slower than streaming them, so the sort takes two steps that both write runs.
 // Each tile deals its rows to buckets, which a sample makes about equally full; then each tile of the result is sorted

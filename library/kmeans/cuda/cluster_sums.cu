@@ -1,6 +1,6 @@
-// A point that changed cluster makes two entries, one to leave and one to join. These are
-// sorted by cluster, so that a warp adds a run of them in registers and touches the cluster's sums once. With few
-// clusters it makes one entry, sorted by both, and its row is read once.
+// A point that changed cluster makes two entries, one to leave and one to join. These are sorted by cluster, so that a
+// warp adds a run of them in registers and touches the cluster's sums once. With few clusters it makes one entry,
+// sorted by both, and its row is read once.
 #include <cub/block/block_scan.cuh>
 
 #include "library/core/cuda/launch.cuh"

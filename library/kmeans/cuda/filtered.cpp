@@ -1,5 +1,13 @@
-// The host side of `tensor` and `filtered`, which differ only in their scorer. An assignment is four kernels: pack the
-// centres, list the active points, score them, and recheck and move those that may have changed.
+// `tensor` and `filtered`, the general strategies. A point is skipped, unread, until the centres have drifted far
+// enough to change its label (Hamerly, 2010). The other points are scored against every centre as a matrix product, and
+// near-ties are rechecked in float64. `filtered` takes the product in float32, and `tensor` as three float16 products
+// on the tensor cores.
+//
+// Unlike on the CPU, far values are not clamped. One such as 1e37 makes the other points' scores underflow, so they are
+// all rechecked and the fit is far slower.
+//
+// This is the host side. An assignment is four kernels: pack the centres, list the active points, score them, and
+// recheck and move those that may have changed.
 #include <cstring>
 
 #include "library/core/cuda/gpu.hpp"

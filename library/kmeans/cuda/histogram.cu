@@ -1,4 +1,8 @@
-// 1-D, values on a grid: count each value once, and cluster the histogram.
+// `histogram`, for one column whose values lie on a grid of up to 65,536 steps. One pass counts each value. Clusters
+// are intervals, so a round reads each cluster's sum from the running totals of the counts, and visits no point.
+// intervals.cuh runs the rounds and labels the points.
+//
+// It hands over if two centres nearly coincide, since the clusters may then not be intervals.
 #include <cub/block/block_scan.cuh>
 
 #include "library/core/native_types.hpp"

@@ -1,5 +1,12 @@
-// The host side of `int8` and `int8-mma`, which differ only in their tensor-core instruction. An assignment has these
-// steps:
+// `int8`, the strategy for many columns and centres. The points and centres are rounded to 8-bit integers, and one
+// integer product bounds every distance (distance/int8.hpp). That leaves most points one or two candidates, which are
+// measured more finely. `int8-mma` differs only in its tensor-core instruction.
+//
+// The bound cannot tell apart centres that lie close together beside their distance from the mean of the data. Unless
+// it is forced, the strategy hands over in the first round whose rechecks would cost more than the next strategy. It
+// also hands over if a centre starts so far from the points that it cannot be packed.
+//
+// This is the host side. An assignment has these steps:
 //
 // 1. Plan it from the centres' moves, and pack those that moved.
 // 2. Score every point against the fast centres, and lower the kept bounds by the others' moves (skipping.hpp).

@@ -1,4 +1,6 @@
-// 1-D, any values: sort once, then each round is two searches for each centre.
+// `sorted`, for one column of any values. The points are sorted once, and their exact running sum is kept at every
+// 16th. Clusters are intervals, so a round finds each cluster's sum by searching for its two ends. intervals.cuh runs
+// the rounds and labels the points.
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 

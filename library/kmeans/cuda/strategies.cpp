@@ -1,3 +1,4 @@
+// The GPU's strategies in the order in which they are tried, with the jobs that each takes and the memory it needs.
 #include "library/kmeans/cuda/strategies.hpp"
 
 #include <array>
