@@ -54,23 +54,40 @@ class KMBENCH_API Cancelled : public std::runtime_error {
 struct ContextOptions {
   Backend backend = Backend::cpu;
   int gpu = 0;  ///< CUDA's number for the card
-  /// All GPU work is queued here. Null makes a stream of its own, which waits for CUDA's default stream.
+  /// All GPU work is queued on this stream, which must outlive the context. With null, the context makes its own, which
+  /// waits for CUDA's default stream.
   CudaStream stream = nullptr;
-  std::shared_ptr<Allocator> allocator{};  ///< null makes a pool of its own
-  int threads = 0;                         ///< 0 takes OpenMP's default
-  /// Called on the caller's thread while a start is chosen, and between rounds, or between a batch's problems.
-  /// Returning false cancels the fit.
+  /// With null, the context makes its own pool. It leaves CUDA's default pool alone.
+  std::shared_ptr<Allocator> allocator{};
+  /// 0 takes OpenMP's default, or a container's CPU quota, rounded down, if that is less. OMP_NUM_THREADS overrides the
+  /// quota. So does omp_set_num_threads, unless it asks for exactly the host's number of cores.
+  ///
+  /// Each thread that calls the library gets its own helper threads. They sleep 2 ms after a call, and end with their
+  /// caller. If other processes keep a helper from starting its part, the caller does that part itself.
+  int threads = 0;
+  /// A fit calls this on the caller's thread between the steps of its start and between its rounds, and a batch calls
+  /// it between problems. If it returns false, the fit throws Cancelled. A GPU strategy that makes many rounds in one
+  /// kernel calls it every 32 rounds. `predict` and searches never call it.
   std::function<bool(const FitProgress&)> progress{};
-  /// The most memory to take on the backend. A k-means job that needs more goes through in chunks. 0 takes what the
-  /// machine or the card has free; see also Allocator::spare_bytes.
+  /// The most bytes to take on the backend. A fit that needs more goes in chunks.
+  ///
+  /// On a GPU, the allocations never exceed it. 0 allows what the card has free, plus the allocator's `spare_bytes`. If
+  /// your allocator does not report those, 0 sets no limit.
+  ///
+  /// On the CPU, it bounds the strategies' estimates of their memory. 0 allows three quarters of the machine's memory,
+  /// less the input. A container's memory limit takes the place of the machine's memory. The library reads a
+  /// container's limits once, from control groups of version 1 or 2, and the tightest of a group and its ancestors
+  /// counts.
   std::size_t memory_limit = 0;
-  /// Asked on the caller's thread about every 50 ms of any call, also within a round. Returning true cancels the call.
-  /// It must not use this context.
+  /// Every call asks this on the caller's thread about every 50 ms, and throws Cancelled if it returns true. It must
+  /// not use this context. The CPU asks within a round too. A GPU asks during copies and between kernels, and a fit
+  /// there may go half a second without asking unless `progress` is set.
   std::function<bool()> should_stop{};
 };
 
 /// Copies share one context. Calls on it take turns, and calls on different contexts run side by side. Its memory goes
-/// back when the last copy, and the last data prepared with it, are gone.
+/// back when the last copy, and the last data prepared with it, are gone. It starts no card but its own, and a call
+/// leaves the thread's current card as it was.
 class KMBENCH_API Context {
  public:
   /// Throws InputError, with the remedy, if the backend cannot run here.

@@ -24,7 +24,10 @@ class Prepared;
 ///
 /// Contiguous rows in the backend's own memory are borrowed, on a GPU if they are also aligned to 16 bytes. They must
 /// then stay unchanged for as long as this lives. So must contiguous rows in host memory that are too large for the
-/// GPU, which are streamed through it. Any others are copied.
+/// GPU, which are streamed through it. Any others are copied, as sparse rows always are.
+///
+/// Float16 and BFloat16 points give the bits that the same values give in float32. In up to four columns the engine
+/// makes a float32 copy of them, which takes 4 bytes a value for as long as this lives. Memory estimates include it.
 class KMBENCH_API PreparedData {
  public:
   /// Throws DataError on a value that is not finite.
@@ -45,7 +48,8 @@ class KMBENCH_API PreparedData {
   bool borrows_ = false;
 };
 
-// Every call below returns when the context's stream is idle, and throws InputError and Cancelled.
+// Every call below returns when the context's stream is idle, and may throw InputError or Cancelled. Its answer is in
+// host memory unless you name another.
 
 /// The answer depends on the points and the options, and not on the context.
 KMBENCH_API Fit fit(const PreparedData& data, const FitOptions& options);
@@ -66,8 +70,11 @@ struct MiniBatchHistory {
 };
 
 /// Takes one batch of a stream into running means. The options' `start` is the centres so far; with none, `init`
-/// chooses them from this batch. It makes no rounds. If the output's labels are null, it writes the centres alone. A
-/// call that throws may have written to the output and the history, unless it is for bad input.
+/// chooses them from this batch. It also reads `weights`, `metric` and `seed`, and makes no rounds. The centres and the
+/// history are all of the stream's state, and may be on the GPU.
+///
+/// If the output's labels are null, it writes the centres alone. Otherwise the labels, the counts and the inertia are
+/// those of this batch. A call that throws may have written to the output and the history, unless it is for bad input.
 KMBENCH_API FitSummary partial_fit(const PreparedData& batch, const FitOptions& options, MiniBatchHistory& history,
                                    const FitOutput& output);
 
@@ -83,15 +90,18 @@ class KMBENCH_API PreparedCentres {
   PreparedCentres(const Context& context, std::span<const double> centres, std::size_t d,
                   Metric metric = Metric::euclidean, Memory memory = Memory::host);
 
-  /// Each point's nearest centre.
+  /// Writes each point's nearest centre, which is exact.
   void predict(const MatrixView& points, std::uint32_t* labels, Memory memory = Memory::host) const;
 
-  /// Each point's distance from each centre, as n rows of k, worked out in the type that is written.
-  /// Float64 points need the second.
+  /// Writes each point's distance from each centre, as n rows of k. Float64 points need doubles.
+  ///
+  /// It computes in the type that it writes, so its bits may differ between devices. A distance's relative error is at
+  /// most (d + 5) 2^-18 in float32 and (d + 5) 2^-37 in float64, and is usually far smaller.
   void transform(const MatrixView& points, float* distances, Memory memory = Memory::host) const;
   void transform(const MatrixView& points, double* distances, Memory memory = Memory::host) const;
 
   /// The sum of the points' squared distances from their nearest centres, times any weights, which are in `memory`.
+  /// Unlike `transform`, it gives the same bits on every device.
   [[nodiscard]] double inertia(const MatrixView& points, std::span<const double> weights = {},
                                Memory memory = Memory::host) const;
 
@@ -122,7 +132,8 @@ struct IndexOptions {
 };
 
 /// Finds exact nearest neighbours, by the contract of kmbench/nearest.hpp. It is built once for any number of searches,
-/// and keeps the data alive. Copies share it. Its calls throw InputError, and Cancelled.
+/// and keeps the data and its context alive. Copies share it. Several threads may search it, and they take turns. It
+/// does not take sparse rows.
 class KMBENCH_API NearestIndex {
  public:
   explicit NearestIndex(const PreparedData& data, const IndexOptions& options = {});

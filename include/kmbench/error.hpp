@@ -16,7 +16,8 @@ class KMBENCH_API InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// An implementation found, only once it had begun, that it cannot take the job. Its row is skipped, and not failed.
+/// The job is valid, but this backend, strategy or implementation cannot take it. A benchmark reports that as a skipped
+/// row, and not as a failure.
 class KMBENCH_API Declined : public InputError {
  public:
   using InputError::InputError;
@@ -47,7 +48,7 @@ struct KMBENCH_API Fault {
   [[nodiscard]] std::string describe(std::size_t first = 1, const std::string& name = {}) const;
 };
 
-/// An InputError that a program can read without parsing its message.
+/// An InputError that a program can read without parsing its message. The message counts places from 1.
 class KMBENCH_API DataError : public InputError {
  public:
   explicit DataError(const Fault& fault, const std::string& name = {})

@@ -26,6 +26,7 @@ Points points_of(const Array& values, std::size_t d) {
 }
 
 /// Borrows compressed sparse rows of `d` columns. The values are float or double, and the indices int32_t or int64_t.
+/// PreparedData, PreparedCentres and `fit_batch` take such a view on the CPU. A GPU refuses it.
 template <std::ranges::contiguous_range Values, std::ranges::contiguous_range Indices>
 MatrixView csr_view(const Values& values, const Indices& columns, const Indices& row_starts, std::size_t d) {
   if (std::ranges::empty(row_starts) || std::ranges::size(values) != std::ranges::size(columns))
@@ -43,16 +44,18 @@ struct FitOptions {
   std::string init = "auto";        ///< or "search", "kmeans++", "sampled-kmeans++", "median-cut", "random", "first"
   std::span<const double> start{};  ///< k rows of centres, in place of `init`
   std::uint64_t seed = 1;
-  int restarts = 1;    ///< tries this many seeds from `seed` on, and keeps the least inertia
-  int max_iter = 300;  ///< 0 only labels the points
-  bool integer_centroids = false;
-  int threads = 0;                    ///< 0 takes the context's, or OpenMP's default
-  std::string implementation{};       ///< empty takes `fastest_kmeans`
-  std::string strategy{};             ///< forces one of the engine's strategies; empty lets it choose
+  int restarts = 1;                ///< tries this many seeds from `seed` on, and keeps the least inertia
+  int max_iter = 300;              ///< 0 only labels the points
+  bool integer_centroids = false;  ///< truncates each mean; the points must be whole and not negative
+  int threads = 0;                 ///< 0 takes the context's; see ContextOptions::threads
+  std::string implementation{};    ///< "tuned-cpu" or "tuned-cuda"; empty takes the context's, or the faster
+  /// Forces one of `strategies`, and the fit throws Declined if that one does not apply. Empty lets the engine choose.
+  std::string strategy{};
   std::span<const double> weights{};  ///< one for each point, or none
   Metric metric = Metric::euclidean;
   EmptyClusters empty = EmptyClusters::keep;
   double tol = 0;  ///< also stops once the centres move by this share of the columns' mean variance
+  /// Say Memory::device if `start`, or `weights`, is on the context's GPU.
   Memory start_memory = Memory::host;
   Memory weights_memory = Memory::host;
   int passes = 0;  ///< of the search, which "auto" then takes; 0 leaves the number to the engine
@@ -70,22 +73,25 @@ struct FitSummary {
   int iterations = 0;
   bool converged = false;
   double inertia = 0;
-  std::size_t empty_clusters = 0;      ///< that no point is labelled with
-  std::vector<std::string> notices{};  ///< empty clusters, too few distinct points, stopping at the limit
+  std::size_t empty_clusters = 0;  ///< that no point is labelled with
+  /// These tell of too few distinct points, of empty clusters, or of stopping at the limit. A fit with a `max_iter` of
+  /// 0 gets neither of the last two.
+  std::vector<std::string> notices{};
   std::string implementation{};
   std::string strategy{};  ///< that made the rounds; "a+b" if a handed over to b
 };
 
-/// The caller's own arrays for an answer, all in one kind of memory.
+/// The caller's own arrays for an answer, all in one kind of memory. A fit needs the centres, the labels and the
+/// counts.
 struct FitOutput {
   double* centres = nullptr;      ///< k rows of d
-  Labels labels{};                ///< one for each point, and at least `label_width(k)` wide
+  Labels labels{};                ///< one for each point, of 1, 2 or 4 bytes and at least `label_width(k)`
   std::size_t* counts = nullptr;  ///< k
   Memory memory = Memory::host;
   double* squared_distances = nullptr;  ///< of each point from its own centre, if they are wanted
 };
 
-/// A whole answer, in host memory of its own.
+/// A whole answer, in host memory of its own. It can be moved, but not copied.
 class Fit : public FitSummary {
  public:
   Fit(std::size_t n, std::size_t d, std::size_t k, bool with_distances = false)
@@ -99,9 +105,9 @@ class Fit : public FitSummary {
             squared_distances.empty() ? nullptr : squared_distances.data()};
   }
 
-  std::span<double> centres;
-  Labels labels;
-  std::vector<std::size_t> counts;
+  std::span<double> centres;        ///< k rows of d
+  Labels labels;                    ///< read them with `labels.at(i)`; they have the narrowest type that holds them
+  std::vector<std::size_t> counts;  ///< of each cluster's points
   std::vector<double> squared_distances;  ///< of each point from its own centre, if the options ask for them
 
  private:

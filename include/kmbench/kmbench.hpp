@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "kmbench/fit.hpp"
 #include "kmbench/shape.hpp"
@@ -12,7 +13,7 @@ namespace kmbench {
 /// The answer depends on the points and the options, and not on the device or the threads. Throws InputError.
 KMBENCH_API Fit fit(const Points& points, const FitOptions& options);
 
-/// Throws InputError. `threads` and `implementation` are as in FitOptions.
+/// Finds each point's nearest other point. Throws InputError. `threads` and `implementation` are as in FitOptions.
 KMBENCH_API NearestResult nearest(const Points& points, int threads = 0, const std::string& implementation = {});
 
 /// The engine on one backend, by the name that `FitOptions::implementation` takes.
