@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-60}
 targets=("${@:2}")
-all=(text number npy pnm exif arff pts ply pcd vecs safetensors)
+all=(text number npy pnm exif arff pts ply pcd vecs safetensors sparse)
 ((${#targets[@]})) || targets=("${all[@]}")
 out=build/fuzz
 compile=("${CXX:-clang++-19}" -std=c++20 -fopenmp -O1 -g1 -I. -Iinclude -I/usr/include/liblzf -D_GLIBCXX_ASSERTIONS
@@ -32,6 +32,8 @@ printf '%b' "$pcd binary\naaaabccddddeff" >"$out/pcd/bytes"
 printf '%b' "$pcd binary_compressed\n\x0f\0\0\0\x0e\0\0\0\x0daaaaddddbeccff" >"$out/pcd/packed"
 printf '\x02\0\0\0aaaabbbb\x02\0\0\0ccccdddd' >"$out/vecs/two"
 printf '\x38\0\0\0\0\0\0\0{"t":{"dtype":"F16","shape":[2,2],"data_offsets":[0,8]}}aabbccdd' >"$out/safetensors/half"
+printf '%%%%MatrixMarket matrix coordinate real symmetric\n%% note\n3 3 2\n1 1 1.5\n3 2 -2\n' >"$out/sparse/market"
+printf '1 qid:2 1:0.5 7:2 # note\n-1\n0,3 2:1e3\n' >"$out/sparse/svmlight"
 
 objects=()
 for source in datasets/{columns,counters,files,gaps,gzip,image,limits,npy,painting,read,stored,temporary,write}.cpp \

@@ -77,6 +77,14 @@ def test_a_small_area_keeps_its_colour(kmbench, k):
         assert painted.convert("RGB").getpixel((702, 502)) == (255, 0, 0)
 
 
+def test_passes_go_with_hidden_pixels(kmbench):
+    pixels = np.random.default_rng(0).integers(256, size=(40, 40, 4), dtype=np.uint8)
+    pixels[:10, :, 3], pixels[10:, :, 3] = 0, 255
+    Image.fromarray(pixels).save(kmbench.path / "in.png")
+    answer = json.loads(kmbench("quantize", "in.png", "out.png", "-k", 4, "--passes", 2, "--json").stdout)
+    assert sum(answer["counts"]) == 30 * 40
+
+
 def test_nearly_transparent_pixels_do_not_outvote_the_visible(kmbench):
     pixels = np.full((200, 200, 4), (0, 0, 0, 1), np.uint8)
     pixels[80:100, 80:120] = (0, 50, 200, 255)

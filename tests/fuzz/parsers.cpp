@@ -4,10 +4,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <utility>
 
 #include "datasets/formats/formats.hpp"
 #include "datasets/image/codecs.hpp"
 #include "datasets/npy.hpp"
+#include "datasets/sparse.hpp"
 #include "datasets/text/number.hpp"
 #include "kmbench/error.hpp"
 
@@ -52,6 +54,13 @@ void fuzz_ply(std::string_view bytes) { fuzz_table(bytes, "t.ply"); }
 void fuzz_pcd(std::string_view bytes) { fuzz_table(bytes, "t.pcd"); }
 void fuzz_vecs(std::string_view bytes) { fuzz_table(bytes, "t.fvecs"); }
 void fuzz_safetensors(std::string_view bytes) { fuzz_table(bytes, "t.safetensors"); }
+
+void fuzz_sparse(std::string_view bytes) {
+  const SparseTable table = read_sparse_text({{bytes}, bytes.starts_with('%') ? "t.mtx" : "t.svm", ReadOptions()});
+  require(table.columns.size() == table.values.size() && std::ranges::is_sorted(table.row_starts));
+  require(std::cmp_equal(table.row_starts.back(), table.values.size()));
+  for (const std::int64_t column : table.columns) require(column >= 0 && std::cmp_less(column, table.d));
+}
 
 /// The quick readers and the careful one agree with the C library.
 void fuzz_number(std::string_view bytes) {

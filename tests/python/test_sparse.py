@@ -141,3 +141,11 @@ def broken(**changes):
 def test_bad_input_is_named(x, options, error, words):
     with pytest.raises(error, match=words):
         kmbench.kmeans(x, 2, **options)
+
+
+def test_row_starts_that_do_not_match_the_shape_are_refused():
+    x = scipy.sparse.csr_array(documents("float64"))
+    model = kmbench.KMeans(3).fit(x)
+    x.indptr = x.indptr[:-5]
+    with pytest.raises(ValueError, match="has 400 rows, so its indptr"):
+        model.predict(x)

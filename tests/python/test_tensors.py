@@ -264,3 +264,11 @@ def test_scratch_memory_is_pytorchs_and_all_of_it_goes_back():
         assert torch.cuda.memory_allocated() == taken
     finally:
         torch.cuda.empty_cache()
+
+
+def test_a_list_of_equal_tables_takes_a_list_of_weights(kind):
+    tables = [kind.make(blobs(seed=seed), "float32") for seed in range(2)]
+    weights = [abs(x[:, 0]) for x in tables]
+    batch = kmbench.kmeans(tables, 5, weights=weights)
+    alone = kmbench.kmeans(tables[1], 5, weights=weights[1])
+    assert np.array_equal(kind.read(batch.centroids)[1], kind.read(alone.centroids))
