@@ -1,4 +1,4 @@
-// An experiment, as its JSON file describes it. docs/extending.md has the format.
+// An experiment, as its JSON file describes it. docs/experiments.md has the format.
 #pragma once
 
 #include <array>

@@ -1,4 +1,8 @@
-// The verdicts on labels and distances for given centres. docs/calls.md has the rules.
+// The verdicts on labels and distances for given centres.
+//
+// Labels are `exact` if all are the reference's, `close` if their inertia is within 1e-4 of its, and `drifted` within
+// 1%. Distances are never `exact`, since the contract does not fix their bits. They are `close` within 1e-5, and
+// `drifted` if each square is within 2^-17 of the sum of the two squared norms.
 #pragma once
 
 #include <vector>

@@ -1,4 +1,4 @@
-"""The performance gate behind `make perf-check` and `make perf-baseline`. See docs/regressions.md."""
+"""The performance gate behind `make perf-check` and `make perf-baseline`. See CONTRIBUTING.md."""
 
 import argparse
 import json

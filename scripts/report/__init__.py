@@ -1,1 +1,1 @@
-"""Turns folders of results JSON into a page, figures and tables. See docs/report.md."""
+"""Turns folders of results JSON into a page, figures and tables. See docs/running.md."""

@@ -189,25 +189,6 @@ def publishable(results: Results, finding: Finding) -> Finding:
     return finding
 
 
-def targets(experiments: Sequence[Results]) -> Table:
-    """For the docs, which give the ratios to libraries case by case. A target that no case measured has no line."""
-    stated = [
-        group
-        for results in experiments
-        for group in groups(
-            results, [publishable(results, one) for one in results.targets if not is_over_a_library(one)]
-        )
-    ]
-    lines = [
-        [group.results.name if len(experiments) > 1 else "", group.first.text, group.measured, group.verdict]
-        for group in stated
-        if group.values
-    ]
-    caption = f"Measured on {' and '.join(dict.fromkeys(results.hardware for results in experiments))}."
-    caption = with_footnotes(caption, [line[2:3] for line in lines])
-    return Table(["Experiment", "Target", "Measured", "Verdict"], lines, caption, range(2, 3)).without_empty_columns()
-
-
 def listing(group: Group) -> Table:
     names, form = cases.telling(group.results), form_of(group.first)
     lines = [

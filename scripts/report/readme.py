@@ -1,4 +1,8 @@
-"""Regenerates the marked blocks of README.md and docs/*.md from the committed results."""
+"""Regenerates the marked blocks of README.md and docs/*.md from the committed results.
+
+A table stands between `<!-- generated:BLOCK -->` and `<!-- /generated -->`. One figure in a sentence stands between
+`<!-- measured:MACHINE EXPERIMENT First words of a claim -->` and `<!-- /measured -->`.
+"""
 
 import argparse
 import re
@@ -6,19 +10,18 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from . import findings, paper_tables, tuned_tables
-from .load import InputError, load_file, load_machine
+from . import findings, tuned_tables
+from .load import InputError, load_machine
 from .model import Machine, Results
 from .table import Table, as_markdown, markdown_text
 
 MACHINES = ("h100", "cpu-2core")  # the scorecard prefers the first
 BLOCKS = (
     "scorecard",
-    "targets MACHINE [EXPERIMENT...]",
-    "ratios MACHINE EXPERIMENT IMPL",
     "calls MACHINE...",
-    "paper MACHINE EXPERIMENT",
-    "threads FOLDER",
+    "quality MACHINE...",
+    "ratios MACHINE EXPERIMENT IMPL",
+    "targets MACHINE...",
 )
 OPENING = re.compile(r"<!-- generated:(.*?)-->")
 CLOSING = "<!-- /generated -->"
@@ -38,24 +41,19 @@ def experiment_named(machine: Machine, name: str) -> Results:
     raise InputError(f'results/{machine.name} has no experiment "{name}"; it has {known}')
 
 
-def tables_for(root: Path, name: str) -> list[Table]:
+def table_for(root: Path, name: str) -> Table:
     match name.split():
         case ["scorecard"]:
             present = [machine for machine in MACHINES if (root / "results" / machine).is_dir()]
-            return [findings.scorecard([machine_named(root, machine) for machine in present or MACHINES])]
-        case ["targets", machine]:
-            return [findings.targets(machine_named(root, machine).experiments)]
-        case ["targets", machine, *experiments]:
-            return [findings.targets([experiment_named(machine_named(root, machine), one) for one in experiments])]
-        case ["ratios", machine, experiment, impl]:
-            return [tuned_tables.ratios(experiment_named(machine_named(root, machine), experiment), impl)]
+            return findings.scorecard([machine_named(root, machine) for machine in present or MACHINES])
         case ["calls", *machines]:
-            return [tuned_tables.calls([experiment_named(machine_named(root, one), "calls") for one in machines])]
-        case ["paper", machine, experiment]:
-            return paper_tables.all_of(experiment_named(machine_named(root, machine), experiment))
-        case ["threads", folder]:
-            runs = [load_file(path) for path in sorted((root / "results" / folder).glob("*/scaling.json"))]
-            return [tuned_tables.threads([run for run in runs if run])]
+            return tuned_tables.calls([experiment_named(machine_named(root, one), "calls") for one in machines])
+        case ["quality", *machines]:
+            return tuned_tables.quality([experiment_named(machine_named(root, one), "quality") for one in machines])
+        case ["ratios", machine, experiment, impl]:
+            return tuned_tables.ratios(experiment_named(machine_named(root, machine), experiment), impl)
+        case ["targets", *machines]:
+            return tuned_tables.targets([machine_named(root, one) for one in machines])
     raise InputError(f'"{name}" is no block; use one of: {", ".join(BLOCKS)}')
 
 
@@ -92,10 +90,10 @@ def regenerated(root: Path, path: Path) -> str:
             out.append(line if fenced else with_figures(root, line))
             if opening:
                 opened = number
-                tables = [table for table in tables_for(root, opening[1].strip()) if table.rows]
-                if not tables:
+                table = table_for(root, opening[1].strip())
+                if not table.rows:
                     raise InputError("the results hold nothing for this block")
-                out += [*(f"\n{as_markdown(table)}" for table in tables), "\n"]
+                out.append(f"\n{as_markdown(table)}\n")
         except InputError as error:
             raise InputError(f"{path}:{number}: {error}") from error
     if opened:

@@ -1,15 +1,16 @@
-"""The docs' tables of the tuned code: against its peers, in whole calls, and on more and more threads."""
+"""The docs' tables of the engine: against its peers, in whole calls, in quality against time, and on its targets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 from . import cases, words
 from .findings import is_over_a_library, publishable
-from .model import TOTAL, Finding, Metric, Results, Row, Series
+from .model import Finding, Machine, Metric, PaperTable, Results, Row
 from .row_tables import provenance, time_text, with_footnotes
 from .table import Table
 
-TUNED_CPU = Series("tuned-cpu")
+ENGINE = {"gpu": "tuned-cuda", "cpu": "tuned-cpu"}  # by the hardware
 
 
 @dataclass
@@ -57,6 +58,10 @@ def ratios(results: Results, impl: str) -> Table:
     return Table(["Case", impl, "Fastest library", "Ratio", "Target"], lines, caption, range(1, 4))
 
 
+def device_of(run: Results, hardware: str) -> str:
+    return next(row.device for row in run.rows if row.hardware == "gpu") if hardware == "gpu" else run.cpu
+
+
 def calls(runs: Sequence[Results]) -> Table:
     """A line for each call, and a column for each machine's CPU and GPU. A range covers every size that was run."""
     columns: dict[str, dict[str, list[float]]] = {}
@@ -66,8 +71,7 @@ def calls(runs: Sequence[Results]) -> Table:
             if "fastest rival" not in table.columns:
                 continue
             on_gpu = "kmbench-cuda" in table.columns
-            place = next(row.device for row in run.rows if row.hardware == "gpu") if on_gpu else run.processor
-            ratios = columns.setdefault(place if on_gpu else f"{place}, {run.threads} threads", {})
+            ratios = columns.setdefault(device_of(run, "gpu" if on_gpu else "cpu"), {})
             for cells in (dict(zip(table.columns, row, strict=True)) for row in table.rows):
                 if isinstance(ratio := cells["ratio"], int | float):
                     ratios.setdefault(str(cells["call"]), []).append(ratio)
@@ -83,19 +87,48 @@ def calls(runs: Sequence[Results]) -> Table:
     return Table(["Call", *columns], lines, caption, range(1, len(columns) + 1))
 
 
-def threads(runs: Sequence[Results]) -> Table:
-    """`runs` are of one experiment, each on another number of threads."""
-    runs = sorted(runs, key=lambda run: run.threads)
-    lines: dict[str, list[str]] = {}
-    for column, run in enumerate(runs, 1):
-        for row in run.rows:
-            if row.series == TUNED_CPU and row.status != "skipped":
-                label = cases.label(row.case, [*cases.SIZES, "max_iter"])
-                time = row.time()
-                cell = words.number(1000 * time.value) + row.flags if time else time_text(row, TOTAL)
-                lines.setdefault(label, [label] + [words.NOTHING] * len(runs))[column] = cell
-    head = ["Case", *(str(run.threads) for run in runs)]
-    caption = "Median total time of tuned-cpu in milliseconds, by number of threads."
-    caption = with_footnotes(caption, lines.values())
-    machine = f"Measured on {' and '.join(dict.fromkeys(run.processor for run in runs))}."
-    return Table(head, list(lines.values()), f"{caption} {machine}", range(1, len(head)))
+def best_of(table: PaperTable, column: str, names: Sequence[str]) -> tuple[str, str]:
+    """Of those implementations, the one with the least figure in the column, and the text of that figure."""
+    at = table.columns.index(column)
+    lines = [(cells, text) for cells, text in zip(table.rows, table.text, strict=True) if text[0] in names]
+    _, text = min(lines, key=lambda line: figure if isinstance(figure := line[0][at], int | float) else inf)
+    return text[0], text[at]
+
+
+def quality(runs: Sequence[Results]) -> Table:
+    """A line for each problem and device, with the engine beside the best rival on that device."""
+    lines = []
+    for run in runs:
+        for hardware, engine in ENGINE.items():
+            rivals = [row.series.name for row in run.rows if row.hardware == hardware and row.series.name != engine]
+            for table in run.tables:
+                names = {text[0] for text in table.text}
+                if engine not in names or names.isdisjoint(rivals):
+                    continue
+                problem = cases.without_hash(table.title.partition(": ")[2]).removesuffix(" type=float32")
+                lines.append([device_of(run, hardware), problem])
+                for column in ("within 1%", "least inertia, over the best"):
+                    rival, figure = best_of(table, column, rivals)
+                    named = f"{figure} ({rival})" if figure[0].isdigit() else figure
+                    lines[-1] += [best_of(table, column, [engine])[1], named]
+    head = ["Device", "Problem", "Our time", "Quickest rival", "Our inertia", "Lowest rival"]
+    caption = (
+        "The time from host memory to labels that comes within 1% of the best inertia found, "
+        "and the least inertia at any setting, over that best."
+    )
+    return Table(head, lines, caption, range(2, 6))
+
+
+def targets(machines: Sequence[Machine]) -> Table:
+    """A line for each experiment and implementation that has targets. A target counts once for each of its cases."""
+    lines = []
+    for machine in machines:
+        for results in machine.experiments:
+            found = [one for one in (publishable(results, one) for one in results.targets) if one.measured]
+            for impl in dict.fromkeys(one.impl for one in found):
+                own = [one for one in found if one.impl == impl]
+                over = [one.measured.value for one in own if one.measured and is_over_a_library(one)]
+                met = f"{sum(one.verdict == 'met' for one in own)} of {len(own)}"
+                lines.append([machine.name, results.name, impl, words.span(over, words.times), met])
+    head = ["Machine", "Experiment", "Implementation", "Speedup over libraries", "Targets met"]
+    return Table(head, lines, "A speedup is over the fastest library that its target names.", range(3, 5))

@@ -1,7 +1,5 @@
 """The blocks of the docs that `make readme` fills from results/."""
 
-import json
-
 import made_up_results as made
 from reporting import report
 
@@ -39,23 +37,6 @@ def test_the_scorecard_names_hardware_only_where_it_differs(tmp_path):
     assert caption == "Measured on Test GPU; Test CPU, 4 threads, except where a line names its hardware."
 
 
-def test_the_threads_block(tmp_path):
-    small, large = made.case(1000, max_iter=20), made.case(2000, max_iter=20)
-    for threads in (1, 2, 16):
-        rows = [made.row(small, "tuned-cpu", 1.6 / threads), made.row(small, "serial", 9)]
-        rows += [made.row(large, "tuned-cpu", 0.0123, disturbed=["steal"])] * (threads == 2)
-        run = made.results("scaling", rows)
-        run["machine"]["threads"] = threads
-        (made.write(tmp_path / f"results/host/{threads}") / "scaling.json").write_text(json.dumps(run))
-    *table, caption = filled(tmp_path, "threads host")
-    assert table == [
-        "| Case | 1 | 2 | 16 |",
-        "| blobs, n=1,000, d=2, k=8, max_iter=20 | 1,600 | 800 | 100 |",
-        "| blobs, n=2,000, d=2, k=8, max_iter=20 | – | 12.3‡ | – |",
-    ]
-    assert caption.endswith("‡ The machine was disturbed. Measured on Test CPU.")
-
-
 def test_the_ratios_block(tmp_path):
     small, large, untargeted = made.case(1000), made.case(2000), made.case(3000)
     rows = [made.row(one, "torch", 0.5, verdict="drifted") for one in (small, large, untargeted)]
@@ -72,32 +53,30 @@ def test_the_ratios_block(tmp_path):
         "| blobs, n=2,000, d=2, k=8 | 6 ms | torch, 30 ms† | too few samples | at least 6: not measured |",
     ]
     assert caption.startswith("Median solve time per round. † Its")
-    assert filled(tmp_path, "targets host")[1:-1] == ["| Soon | 100 ms | met |"]
+    assert filled(tmp_path, "targets host")[1:-1] == ["| host | peers | tuned-cuda | 5× | 1 of 2 |"]
 
 
-def test_the_block_of_an_experiments_own_tables(tmp_path):
-    tables = [{"title": title, "columns": ["n"], "rows": [[8]], "text": [["8"]]} for title in ("First", "Second")]
-    made.write(tmp_path / "results/host", made.two_sweeps() | {"tables": tables})
-    lines = filled(tmp_path, "paper host sweeps")
-    assert [line.split(".")[0] for line in lines] == ["| n |", "| 8 |", "First", "| n |", "| 8 |", "Second"]
-
-
-def test_the_targets_block_takes_the_experiments_named(tmp_path):
-    one = made.case(1000)
-    targets = [made.finding("Fast", "tuned-cpu", one, None, 5, "met")]
-    runs = [made.results(name, [made.row(one, "tuned-cpu")], targets=targets) for name in "abc"]
-    made.write(tmp_path / "results/host", *runs)
-    _, *lines, _ = filled(tmp_path, "targets host c a")
-    assert [line.split("|")[1].strip() for line in lines] == ["c", "a"]
-
-
-def test_the_targets_block_has_no_line_for_one_that_was_not_measured(tmp_path):
-    one = made.case(1000)
-    unmeasured = made.finding("Faster", "tuned-cuda", one, None, 5, "not measured") | {"measured": None}
-    targets = [made.finding("Fast", "tuned-cpu", one, None, 5, "met"), unmeasured]
-    made.write(tmp_path / "results/host", made.results("a", [made.row(one, "tuned-cpu")], targets=targets))
-    _, line, _ = filled(tmp_path, "targets host")
-    assert line.startswith("| Fast |")
+def test_the_quality_block_sets_the_engine_beside_the_best_rival_on_its_device(tmp_path):
+    lines = {
+        "tuned-cuda": (0.1, 1.0),
+        "tuned-cpu": (None, 1.02),
+        "torch": (0.3, 1.003),
+        "cuvs": (None, 1.001),
+        "sklearn": (None, 1.05),
+    }
+    on_gpu = {"hardware": "gpu", "device": "Test GPU"}
+    rows = [made.row(made.case(1000), name, **({} if name in ("tuned-cpu", "sklearn") else on_gpu)) for name in lines]
+    table = {
+        "title": "Time: blobs k=8 type=float32",
+        "columns": ["implementation", "within 1%", "least inertia, over the best"],
+        "rows": [[name, *figures] for name, figures in lines.items()],
+        "text": [[name, f"{time} s" if time else "not reached", str(loss)] for name, (time, loss) in lines.items()],
+    }
+    made.write(tmp_path / "results/host", made.results("quality", rows) | {"tables": [table]})
+    assert filled(tmp_path, "quality host")[1:-1] == [
+        "| Test GPU | blobs k=8 | 0.1 s | 0.3 s (torch) | 1.0 | 1.001 (cuvs) |",
+        "| Test CPU, 4 threads | blobs k=8 | not reached | not reached | 1.02 | 1.05 (sklearn) |",
+    ]
 
 
 def test_generated_blocks(tmp_path):
@@ -110,7 +89,7 @@ def test_generated_blocks(tmp_path):
     page.parent.mkdir()
     example = f"```\n{block('example')}```\n"
     readme.write_text(f"before\n{block('scorecard')}after\n{example}")
-    page.write_text(block("targets h100") + block("targets h100 sweeps"))
+    page.write_text(block("targets h100") + block("targets h100 cpu-2core"))
 
     def update(*args, status=0):
         return report("--root", tmp_path, *args, status=status, module="report.readme")
@@ -126,13 +105,12 @@ def test_generated_blocks(tmp_path):
         in text
     )
     assert text.count("Textures win") == 1
-    assert page.read_text().count("| Tuned is quick | 8 ms | met |") == 2
+    assert page.read_text().count("| sweeps | tuned-cuda | – | 1 of 1 |") == 3
 
     for bad, message in [
-        (block("targets h100 swops"), 'no experiment "swops"'),
+        (block("ratios h100 swops serial"), 'no experiment "swops"'),
         (block("tables"), "is no block"),
         (block("ratios h100 sweeps serial"), "hold nothing for this block"),
-        (block("threads nowhere"), "hold nothing for this block"),
         ("<!-- generated:scorecard -->\nprose\n" + block("scorecard"), "has no <!-- /generated -->"),
     ]:
         page.write_text(bad)
