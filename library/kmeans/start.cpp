@@ -141,7 +141,7 @@ std::vector<double> seeded_centres(JobRows& rows, const StartRequest& request, c
     if (method == StartMethod::sampled_plus_plus)
       return sampled_plus_plus(sample, d, k, random, rows.threads(), between_steps);
     means = median_cut(sample, d, k);
-    if (is_whole(rows.shape().type)) round_each(means);
+    if (request.whole || is_whole(rows.shape().type)) round_each(means);
   } else if (!optimum.empty()) {
     means = optimum;
     if (request.whole) round_each(means);

@@ -69,6 +69,15 @@ TEST_P(Fits, NoStartTakesARowOfNoWeight) {
   }
 }
 
+TEST_P(Fits, IntegerCentroidsStartWholeFromRowsOfFloats) {
+  const std::vector<double> values = cycle_of({0, 1, 10, 13}, 600);
+  for (const char* init : {"auto", "median-cut"}) {
+    const Fit start =
+        fit(prepared(points_of(values, 1)), {.k = 2, .init = init, .max_iter = 0, .integer_centroids = true});
+    for (const double centre : start.centres) EXPECT_EQ(centre, static_cast<int>(centre)) << init;
+  }
+}
+
 TEST_P(Fits, TheStartFollowsTheWeights) {
   // Without weights, the many rows on the left would get nearly all the centres.
   std::vector<double> values(100'000);
