@@ -94,6 +94,8 @@ def test_an_installed_peer_is_never_wrong(kmbench, name):
     ]
     if name.endswith(("float16", "rabitq", "cute", "flashlib-knn")):  # these decline large values, and odd widths
         cases = [{"dataset": "embeddings", "type": type, "d": d} for type in ("float32", "float64") for d in (24, 384)]
+    if name == "sklearn-intelex-knn":  # its float32 products can miss the 1e-5 that a point's one neighbour is held to
+        cases.remove({"type": "float32", "d": 3})
     if name in NEAREST:
         cases += [{"d": 3, "k": 9}, {"d": 3, "k": 9, "queries": 50}]
     defaults = {"dataset": "blobs", "n": 3000, "profile": "quick"} | (

@@ -74,11 +74,13 @@ def test_a_read_only_memory_map(tmp_path):
 @pytest.mark.parametrize(("dtype", "copies"), [("uint8", 0), ("float16", 0), ("float32", 0), ("int16", 2)])
 def test_what_the_engine_can_read_is_not_copied(dtype, copies):
     grown = run_python(f"""
-        import kmbench, numpy as np, resource
+        import kmbench, numpy as np
+        def peak():  # getrusage's would start at the parent's
+            return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         x = np.ones((400_000, 256), "{dtype}")
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak()
         kmbench.kmeans(x, 2, init=x[:2], max_iter=1, device="cpu", n_threads=2)
-        print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / x.nbytes)
+        print((peak() - before) / x.nbytes)
     """)
     assert round(float(grown)) == copies
 

@@ -7,15 +7,17 @@ import kmbench
 import pytest
 from support import ROOT, run_python
 
-EXAMPLES = re.findall(
-    r"^## ([^\n]*)\n(?:(?!^## ).)*?^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S
-)
-# test_results.py runs the plot, which needs a folder of results.
-EXAMPLES = [example for example in EXAMPLES if example[0] != "Results in pandas"]
+PAGE = (ROOT / "docs/python.md").read_text()
+EXAMPLES = [
+    (section.partition("\n")[0], code)
+    for section in re.split(r"^##? (?=[A-Z])", PAGE, flags=re.M)
+    for code in re.findall(r"^```python\n(.*?)^```", section, re.M | re.S)
+    if not section.startswith("Results in pandas")  # test_results.py runs it, since it needs a folder of results
+]
 
 
 def test_no_example_is_passed_over():
-    assert len(EXAMPLES) + 1 == (ROOT / "docs/python.md").read_text().count("```python") >= 3
+    assert len(EXAMPLES) + 1 == PAGE.count("```python") >= 3
 
 
 @pytest.mark.parametrize(("title", "code"), EXAMPLES, ids=[title for title, _ in EXAMPLES])
