@@ -1,6 +1,6 @@
 """The docs' tables of the engine: against its peers, in whole calls, in quality against time, and on its targets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -62,6 +62,11 @@ def device_of(run: Results, hardware: str) -> str:
     return next(row.device for row in run.rows if row.hardware == "gpu") if hardware == "gpu" else run.cpu
 
 
+def commits_of(runs: Iterable[Results]) -> str:
+    commits = list(dict.fromkeys(str(run.build.get("commit")) for run in runs))
+    return f"Measured at commit{'s' * (len(commits) > 1)} {', '.join(commits)}."
+
+
 def calls(runs: Sequence[Results]) -> Table:
     """A line for each call, and a column for each machine's CPU and GPU. A range covers every size that was run."""
     columns: dict[str, dict[str, list[float]]] = {}
@@ -82,7 +87,7 @@ def calls(runs: Sequence[Results]) -> Table:
     ]
     caption = (
         "The fastest rival's time over ours for a whole Python call, from the least to the greatest over all sizes. "
-        f"Below 1× we lose. The fastest rivals were {', '.join(rivals)}."
+        f"Below 1× we lose. The fastest rivals were {', '.join(rivals)}. {commits_of(runs)}"
     )
     return Table(["Call", *columns], lines, caption, range(1, len(columns) + 1))
 
@@ -114,7 +119,7 @@ def quality(runs: Sequence[Results]) -> Table:
     head = ["Device", "Problem", "Our time", "Quickest rival", "Our inertia", "Lowest rival"]
     caption = (
         "The time from host memory to labels that comes within 1% of the best inertia found, "
-        "and the least inertia at any setting, over that best."
+        f"and the least inertia at any setting, over that best. {commits_of(runs)}"
     )
     return Table(head, lines, caption, range(2, 6))
 
@@ -131,4 +136,6 @@ def targets(machines: Sequence[Machine]) -> Table:
                 met = f"{sum(one.verdict == 'met' for one in own)} of {len(own)}"
                 lines.append([machine.name, results.name, impl, words.span(over, words.times), met])
     head = ["Machine", "Experiment", "Implementation", "Speedup over libraries", "Targets met"]
-    return Table(head, lines, "A speedup is over the fastest library that its target names.", range(3, 5))
+    runs = [results for machine in machines for results in machine.experiments]
+    caption = f"A speedup is over the fastest library that its target names. {commits_of(runs)}"
+    return Table(head, lines, caption, range(3, 5))

@@ -53,7 +53,9 @@ def test_the_ratios_block(tmp_path):
         "| blobs, n=2,000, d=2, k=8 | 6 ms | torch, 30 ms† | too few samples | at least 6: not measured |",
     ]
     assert caption.startswith("Median solve time per round. † Its")
-    assert filled(tmp_path, "targets host")[1:-1] == ["| host | peers | tuned-cuda | 5× | 1 of 2 |"]
+    _, *lines, caption = filled(tmp_path, "targets host")
+    assert lines == ["| host | peers | tuned-cuda | 5× | 1 of 2 |"]
+    assert caption.endswith(f"Measured at commit {made.results('peers', rows)['build']['commit']}.")
 
 
 def test_the_quality_block_sets_the_engine_beside_the_best_rival_on_its_device(tmp_path):

@@ -184,9 +184,11 @@ def test_a_report_replaces_only_its_own_files(tmp_path):
 
 
 def test_a_fresh_checkout_can_write_the_report_whose_picture_is_committed(tmp_path):
-    shutil.copytree(ROOT / "results/h100", tmp_path / "h100")
-    assert (tmp_path / "h100/report/headline.svg").exists()
-    report(tmp_path / "h100")
+    [(machine, picture)] = re.findall(r"\]\(results/([^/]+)/(report/[^)]+)\)", (ROOT / "README.md").read_text())
+    shutil.copytree(ROOT / "results" / machine, tmp_path / machine)
+    (tmp_path / machine / picture).write_text("stale")
+    report(tmp_path / machine)
+    assert "<svg" in (tmp_path / machine / picture).read_text()
 
 
 @pytest.mark.parametrize(
