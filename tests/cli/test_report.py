@@ -183,11 +183,12 @@ def test_a_report_replaces_only_its_own_files(tmp_path):
     assert (tmp_path / "index.html").read_text() == "mine"
 
 
+@needs_matplotlib
 def test_a_fresh_checkout_can_write_the_report_whose_picture_is_committed(tmp_path):
     [(machine, picture)] = re.findall(r"\]\(results/([^/]+)/(report/[^)]+)\)", (ROOT / "README.md").read_text())
     shutil.copytree(ROOT / "results" / machine, tmp_path / machine)
     (tmp_path / machine / picture).write_text("stale")
-    report(tmp_path / machine)
+    report(tmp_path / machine, bare=False)
     assert "<svg" in (tmp_path / machine / picture).read_text()
 
 
