@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+# For the code of `run_python`: its peak memory so far. getrusage's would start at the parent's.
+PEAK_KIB = 'int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])'
 NO_GPU = kmbench.why_no_gpu()
 needs_gpu = pytest.mark.skipif(bool(NO_GPU), reason=NO_GPU)
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]

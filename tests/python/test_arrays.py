@@ -3,7 +3,7 @@
 import kmbench
 import numpy as np
 import pytest
-from support import assert_same, blobs, run_python
+from support import PEAK_KIB, assert_same, blobs, run_python
 
 WHOLE = np.random.default_rng(0).integers(0, 120, (500, 6))
 
@@ -75,12 +75,10 @@ def test_a_read_only_memory_map(tmp_path):
 def test_what_the_engine_can_read_is_not_copied(dtype, copies):
     grown = run_python(f"""
         import kmbench, numpy as np
-        def peak():  # getrusage's would start at the parent's
-            return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         x = np.ones((400_000, 256), "{dtype}")
-        before = peak()
+        before = {PEAK_KIB}
         kmbench.kmeans(x, 2, init=x[:2], max_iter=1, device="cpu", n_threads=2)
-        print((peak() - before) / x.nbytes)
+        print(({PEAK_KIB} - before) * 1024 / x.nbytes)
     """)
     assert round(float(grown)) == copies
 

@@ -6,7 +6,7 @@ import kmbench
 import numpy as np
 import pytest
 import scipy.sparse
-from support import run_python
+from support import PEAK_KIB, run_python
 
 
 def documents(kind, n=400, d=300):
@@ -96,15 +96,15 @@ def test_few_distinct_rows_get_a_notice(init):
 
 
 def test_memory_follows_the_stored_values():
-    run_python("""
-        import resource, kmbench, numpy as np, scipy.sparse
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    run_python(f"""
+        import kmbench, numpy as np, scipy.sparse
+        before = {PEAK_KIB}
         n, d = 200_000, 500_000
         columns = np.random.default_rng(0).integers(d, size=3 * n)
         x = scipy.sparse.csr_array((np.ones(3 * n), columns, np.arange(0, 3 * n + 1, 3)), shape=(n, d))
         model = kmbench.KMeans(4, metric="cosine", max_iter=3).fit(x)
         assert model.transform(x).shape == (n, 4)
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 1.3e6
+        assert {PEAK_KIB} - before < 1.3e6
     """)
 
 
