@@ -105,6 +105,17 @@ std::size_t most_k(const Case& job) {
   return job.data.n - (job.problem == Problem::nearest && job.queries == 0 ? 1 : 0);
 }
 
+/// For a case that got fewer rows than it had: a batch's problems stay of one size, and `size_min` stays possible.
+void shrink_to_rows(Case& job) {
+  FitSettings& settings = job.settings;
+  if (settings.batch > 1) {
+    settings.batch = std::min(settings.batch, job.data.n);
+    job.data.n -= job.data.n % settings.batch;
+    job.k = std::min(job.k, job.data.n / settings.batch);
+  }
+  if (settings.size_min * job.k > job.data.n) settings.size_min = job.data.n / job.k;
+}
+
 /// Each of the stand-in's cases gets as many of the table's first rows and columns as it had.
 void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
   for (Case& job : experiment.cases) {
@@ -116,6 +127,7 @@ void replace_stand_in(Experiment& experiment, const data::Recipe& recipe) {
     if (generated.d > 0) job.data.d = std::min(generated.d, job.data.d);
     if (job.data.n < generated.n || job.data.d < generated.d) job.dropped.clear();
     job.k = std::min(job.k, most_k(job));
+    if (job.data.n < generated.n) shrink_to_rows(job);
     job.centres.clear();
     job.published.clear();
   }

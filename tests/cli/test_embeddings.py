@@ -86,6 +86,23 @@ def test_own_embeddings_replace_the_generated_ones_and_nothing_else(kmbench):
     assert "excludes" in kmbench("run", "embeddings", *own, "--data", "own.npy", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("rows", "n", "batch", "k"), [(900, 800, 8, 16), (503, 496, 8, 16), (43, 40, 8, 5), (6, 6, 6, 1)]
+)
+def test_a_short_table_makes_a_batchs_problems_smaller(kmbench, rows, n, batch, k):
+    np.save(kmbench.path / "own.npy", np.random.default_rng(0).random((rows, 4), np.float32))
+    cases = [{"dataset": "embeddings", "n": 800, "d": 4, "batch": 8, "k": 16, "fit": "seeded", "start": "random"}]
+    kmbench(*kmbench.experiment(cases=cases, stand_in="embeddings"), "--embeddings", "own.npy")
+    [row] = kmbench.rows("tuned-cpu")
+    assert (row["case"]["n"], row["case"]["batch"], row["case"]["k"], row["verdict"]) == (n, batch, k, "exact")
+
+
+def test_batches_and_sizes_take_a_short_table(kmbench):
+    np.save(kmbench.path / "own.npy", np.random.default_rng(0).random((1001, 50), np.float32))
+    words = kmbench.would_run("batches", "sizes", "--profile", "full", "--embeddings", "own.npy")
+    assert {"batch=1024", "size_min=20"} <= words
+
+
 def test_the_experiment_runs_offline(kmbench):
     kmbench("run", "embeddings", "--profile", "quick", "--impl", "tuned-cpu", "--repetitions", 1)
     results = kmbench.results("embeddings")
