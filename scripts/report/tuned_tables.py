@@ -81,9 +81,13 @@ def calls(runs: Sequence[Results]) -> Table:
                 if isinstance(ratio := cells["ratio"], int | float):
                     ratios.setdefault(str(cells["call"]), []).append(ratio)
                     rivals[str(cells["fastest rival"])] = None
+    by_method: dict[str, list[str]] = {}  # "fit" has "fit, 1 round" and "fit, defaults"
+    for call in dict.fromkeys(call for ratios in columns.values() for call in ratios):
+        by_method.setdefault(call.partition(",")[0], []).append(call)
     lines = [
         [call, *(words.span(ratios.get(call, []), words.times) for ratios in columns.values())]
-        for call in dict.fromkeys(call for ratios in columns.values() for call in ratios)
+        for method in by_method.values()
+        for call in method
     ]
     caption = (
         "The fastest rival's time over ours for a whole Python call, from the least to the greatest over all sizes. "
