@@ -135,7 +135,7 @@ def test_the_package_meets_the_fastest_rival_in_every_call(kmbench):
     (kmbench.path / "README.md").write_text("<!-- generated:calls here -->\n<!-- /generated -->\n")
     run(sys.executable, "-B", "-m", "report.readme", cwd=kmbench.path, env={"PYTHONPATH": ROOT / "scripts"})
     [line] = [line for line in (kmbench.path / "README.md").read_text().splitlines() if "predict, all rows" in line]
-    ends = [float(end.strip(" ×")) for end in line.split("|")[2].split(" to ")]
+    ends = [float(end.strip(" ×").replace(",", "")) for end in line.split("|")[2].split(" to ")]
     ratios = [cells[6] for cells in table["rows"] if cells[0] == "predict, all rows"]
     assert len(ratios) == 2
     assert [ends[0], ends[-1]] == pytest.approx(sorted(ratios), rel=0.01)
