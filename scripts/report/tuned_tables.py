@@ -1,6 +1,6 @@
 """The docs' tables of the engine: against its peers, in whole calls, in quality against time, and on its targets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -62,9 +62,11 @@ def device_of(run: Results, hardware: str) -> str:
     return next(row.device for row in run.rows if row.hardware == "gpu") if hardware == "gpu" else run.cpu
 
 
-def commits_of(runs: Iterable[Results]) -> str:
+def provenance_of(runs: Sequence[Results]) -> str:
+    """The runs' commits, and which of the runs did not finish."""
     commits = list(dict.fromkeys(str(run.build.get("commit")) for run in runs))
-    return f"Measured at commit{'s' * (len(commits) > 1)} {', '.join(commits)}."
+    parts = [f"Rows are missing from {run.name} on {run.hardware}." for run in runs if not run.complete]
+    return " ".join([*parts, f"Measured at commit{'s' * (len(commits) > 1)} {', '.join(commits)}."])
 
 
 def calls(runs: Sequence[Results]) -> Table:
@@ -91,7 +93,7 @@ def calls(runs: Sequence[Results]) -> Table:
     ]
     caption = (
         "The fastest rival's time over ours for a whole Python call, from the least to the greatest over all sizes. "
-        f"Below 1× we lose. The fastest rivals were {', '.join(rivals)}. {commits_of(runs)}"
+        f"Below 1× we lose. The fastest rivals were {', '.join(rivals)}. {provenance_of(runs)}"
     )
     return Table(["Call", *columns], lines, caption, range(1, len(columns) + 1))
 
@@ -123,7 +125,7 @@ def quality(runs: Sequence[Results]) -> Table:
     head = ["Device", "Problem", "Our time", "Quickest rival", "Our inertia", "Lowest rival"]
     caption = (
         "The time from host memory to labels that comes within 1% of the best inertia found, "
-        f"and the least inertia at any setting, over that best. {commits_of(runs)}"
+        f"and the least inertia at any setting, over that best. {provenance_of(runs)}"
     )
     return Table(head, lines, caption, range(2, 6))
 
@@ -141,5 +143,5 @@ def targets(machines: Sequence[Machine]) -> Table:
                 lines.append([machine.name, results.name, impl, words.span(over, words.times), met])
     head = ["Machine", "Experiment", "Implementation", "Speedup over libraries", "Targets met"]
     runs = [results for machine in machines for results in machine.experiments]
-    caption = f"A speedup is over the fastest library that its target names. {commits_of(runs)}"
+    caption = f"A speedup is over the fastest library that its target names. {provenance_of(runs)}"
     return Table(head, lines, caption, range(3, 5))

@@ -81,6 +81,16 @@ def test_the_quality_block_sets_the_engine_beside_the_best_rival_on_its_device(t
     ]
 
 
+def test_a_caption_names_a_run_that_did_not_finish(tmp_path):
+    one = made.case(1000)
+    target = made.finding("Soon", "tuned-cpu", one, None, 0.1, "met", measure="seconds")
+    whole, cut = (made.results(name, [made.row(one, "tuned-cpu")], targets=[target]) for name in ("whole", "cut"))
+    made.write(tmp_path / "results/host", whole, cut | {"complete": False})
+    caption = filled(tmp_path, "targets host")[-1]
+    assert "Rows are missing from cut on Test GPU; Test CPU, 4 threads." in caption
+    assert "whole" not in caption
+
+
 def test_generated_blocks(tmp_path):
     unmeasured = made.two_sweeps()
     for claim in unmeasured["claims"]:
