@@ -89,7 +89,7 @@ def statements(results: Results) -> str:
 
 
 def experiment(results: Results) -> str:
-    notices = results.notices + ([] if results.complete else ["The run was interrupted, so rows are missing."])
+    notices = results.notices + row_tables.gaps([results])
     own = [picture for picture in results.pictures if picture.name == "paper"]
     others = [picture for picture in results.pictures if picture.name != "paper"]
     parts = [f'<div class="figures paper">{"".join(map(image, own))}</div>'] if own else []

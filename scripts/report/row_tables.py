@@ -1,6 +1,6 @@
 """The tables of an experiment's rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from . import cases, words
 from .model import Case, Metric, Results, Row, Scalar, Series
@@ -26,8 +26,14 @@ def with_footnotes(caption: str, lines: Iterable[Iterable[str]]) -> str:
     return " ".join(filter(None, [caption, *footnotes("".join(cell for line in lines for cell in line))]))
 
 
+def gaps(runs: Sequence[Results]) -> list[str]:
+    """A sentence for each run that did not finish."""
+    return [f"Rows are missing from {run.name} on {run.hardware}." for run in runs if not run.complete]
+
+
 def provenance(results: Results) -> str:
-    return f"{results.hardware}; {results.profile} profile, commit {results.build.get('commit')}, {results.date}."
+    origin = f"{results.hardware}; {results.profile} profile, commit {results.build.get('commit')}, {results.date}."
+    return " ".join([origin, *gaps([results])])
 
 
 def method(results: Results) -> str:
@@ -57,8 +63,6 @@ def method(results: Results) -> str:
         parts.append("Launch time ends before the GPU has done the work, so it is no speedup that a user can get.")
     if any(row.published for row in timed):
         parts.append(f"Published figures: {results.paper} (hardware: {results.paper_hardware or 'not stated'}).")
-    if not results.complete:
-        parts.append("The run was interrupted.")
     return " ".join([*parts, f"Measured on {provenance(results)}"])
 
 

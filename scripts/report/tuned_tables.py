@@ -7,7 +7,7 @@ from math import inf
 from . import cases, words
 from .findings import is_over_a_library, publishable
 from .model import Finding, Machine, Metric, PaperTable, Results, Row
-from .row_tables import provenance, time_text, with_footnotes
+from .row_tables import gaps, provenance, time_text, with_footnotes
 from .table import Table
 
 ENGINE = {"gpu": "tuned-cuda", "cpu": "tuned-cpu"}  # by the hardware
@@ -65,8 +65,7 @@ def device_of(run: Results, hardware: str) -> str:
 def provenance_of(runs: Sequence[Results]) -> str:
     """The runs' commits, and which of the runs did not finish."""
     commits = list(dict.fromkeys(str(run.build.get("commit")) for run in runs))
-    parts = [f"Rows are missing from {run.name} on {run.hardware}." for run in runs if not run.complete]
-    return " ".join([*parts, f"Measured at commit{'s' * (len(commits) > 1)} {', '.join(commits)}."])
+    return " ".join([*gaps(runs), f"Measured at commit{'s' * (len(commits) > 1)} {', '.join(commits)}."])
 
 
 def calls(runs: Sequence[Results]) -> Table:
@@ -132,16 +131,16 @@ def quality(runs: Sequence[Results]) -> Table:
 
 def targets(machines: Sequence[Machine]) -> Table:
     """A line for each experiment and implementation that has targets. A target counts once for each of its cases."""
-    lines = []
+    lines, runs = [], []
     for machine in machines:
         for results in machine.experiments:
             found = [one for one in (publishable(results, one) for one in results.targets) if one.measured]
+            runs += [results] if results.targets else []
             for impl in dict.fromkeys(one.impl for one in found):
                 own = [one for one in found if one.impl == impl]
                 over = [one.measured.value for one in own if one.measured and is_over_a_library(one)]
                 met = f"{sum(one.verdict == 'met' for one in own)} of {len(own)}"
                 lines.append([machine.name, results.name, impl, words.span(over, words.times), met])
     head = ["Machine", "Experiment", "Implementation", "Speedup over libraries", "Targets met"]
-    runs = [results for machine in machines for results in machine.experiments]
     caption = f"A speedup is over the fastest library that its target names. {provenance_of(runs)}"
     return Table(head, lines, caption, range(3, 5))

@@ -83,12 +83,15 @@ def test_the_quality_block_sets_the_engine_beside_the_best_rival_on_its_device(t
 
 def test_a_caption_names_a_run_that_did_not_finish(tmp_path):
     one = made.case(1000)
-    target = made.finding("Soon", "tuned-cpu", one, None, 0.1, "met", measure="seconds")
-    whole, cut = (made.results(name, [made.row(one, "tuned-cpu")], targets=[target]) for name in ("whole", "cut"))
-    made.write(tmp_path / "results/host", whole, cut | {"complete": False})
-    caption = filled(tmp_path, "targets host")[-1]
-    assert "Rows are missing from cut on Test GPU; Test CPU, 4 threads." in caption
-    assert "whole" not in caption
+    rows = [made.row(one, "torch"), made.row(one, "tuned-cpu")]
+    target = made.finding("Fast", "tuned-cpu", one, None, 1, "met", measure="speedup", over="torch")
+    whole, cut = (made.results(name, rows, targets=[target]) for name in ("whole", "cut"))
+    unfinished = [run | {"complete": False} for run in (cut, made.results("untargeted", rows))]
+    made.write(tmp_path / "results/host", whole, *unfinished)
+    for name in ("targets host", "ratios host cut tuned-cpu"):
+        caption = filled(tmp_path, name)[-1]
+        assert "Rows are missing from cut on Test GPU; Test CPU, 4 threads." in caption
+        assert caption.count("missing") == 1
 
 
 def test_generated_blocks(tmp_path):
