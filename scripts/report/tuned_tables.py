@@ -115,7 +115,8 @@ def quality(runs: Sequence[Results]) -> Table:
                 names = {text[0] for text in table.text}
                 if engine not in names or names.isdisjoint(rivals):
                     continue
-                problem = cases.without_hash(table.title.partition(": ")[2]).removesuffix(" type=float32")
+                fields = cases.without_hash(table.title.partition(": ")[2]).split(" ")
+                problem = " ".join(one for one in fields if one not in ("type=float32", "on=cpu", "on=gpu"))
                 lines.append([device_of(run, hardware), problem])
                 for column in ("within 1%", "least inertia, over the best"):
                     rival, figure = best_of(table, column, rivals)

@@ -69,15 +69,15 @@ def test_the_quality_block_sets_the_engine_beside_the_best_rival_on_its_device(t
     on_gpu = {"hardware": "gpu", "device": "Test GPU"}
     rows = [made.row(made.case(1000), name, **({} if name in ("tuned-cpu", "sklearn") else on_gpu)) for name in lines]
     table = {
-        "title": "Time: blobs k=8 type=float32",
+        "title": "Time: on=gpu blobs k=8 type=float32 pieces=2",
         "columns": ["implementation", "within 1%", "least inertia, over the best"],
         "rows": [[name, *figures] for name, figures in lines.items()],
         "text": [[name, f"{time} s" if time else "not reached", str(loss)] for name, (time, loss) in lines.items()],
     }
     made.write(tmp_path / "results/host", made.results("quality", rows) | {"tables": [table]})
     assert filled(tmp_path, "quality host")[1:-1] == [
-        "| Test GPU | blobs k=8 | 0.1 s | 0.3 s (torch) | 1.0 | 1.001 (cuvs) |",
-        "| Test CPU, 4 threads | blobs k=8 | not reached | not reached | 1.02 | 1.05 (sklearn) |",
+        "| Test GPU | blobs k=8 pieces=2 | 0.1 s | 0.3 s (torch) | 1.0 | 1.001 (cuvs) |",
+        "| Test CPU, 4 threads | blobs k=8 pieces=2 | not reached | not reached | 1.02 | 1.05 (sklearn) |",
     ]
 
 
