@@ -132,16 +132,16 @@ def quality(runs: Sequence[Results]) -> Table:
 
 def targets(machines: Sequence[Machine]) -> Table:
     """A line for each experiment and implementation that has targets. A target counts once for each of its cases."""
-    lines, runs = [], []
+    lines = []
     for machine in machines:
         for results in machine.experiments:
             found = [one for one in (publishable(results, one) for one in results.targets) if one.measured]
-            runs += [results] if results.targets else []
             for impl in dict.fromkeys(one.impl for one in found):
                 own = [one for one in found if one.impl == impl]
                 over = [one.measured.value for one in own if one.measured and is_over_a_library(one)]
                 met = f"{sum(one.verdict == 'met' for one in own)} of {len(own)}"
                 lines.append([machine.name, results.name, impl, words.span(over, words.times), met])
     head = ["Machine", "Experiment", "Implementation", "Speedup over libraries", "Targets met"]
+    runs = [results for machine in machines for results in machine.experiments if results.targets]
     caption = f"A speedup is over the fastest library that its target names. {provenance_of(runs)}"
     return Table(head, lines, caption, range(3, 5))
