@@ -1,7 +1,8 @@
 """k-means on a stream of batches, as a scikit-learn estimator."""
 
+import contextlib
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -107,20 +108,17 @@ class MiniBatchKMeans(Clusterer):
 
     def fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> "MiniBatchKMeans":
         """Clusters X afresh, and returns the estimator. A fit that fails or is interrupted leaves it as it was."""
-        fitted = object.__new__(type(self))
-        fitted.__dict__.update(self.__dict__)
-        with together(self.group) as group:
+        with self._draft() as (fitted, group):
             options = self._options(min(round_limit(self.max_iter, 1), MOST_ROUNDS))
             points, best = fitted._fit(X, sample_weight, options, group)
             # One pass as a stream shows what each centre is worth, in case more batches follow.
             fitted._stream_seed, fitted._seen, fitted.n_steps_ = self._seed(group), (0, 0.0), fitted.n_iter_
             fitted._take(points, best.centroids, weights_of(sample_weight, points), group, labels=False, moves=False)
-        self.__dict__ = fitted.__dict__
         return self
 
     def partial_fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> "MiniBatchKMeans":
         """Takes one batch, and returns the estimator. A call that fails or is interrupted leaves it as it was."""
-        with together(self.group) as group:
+        with self._draft() as (fitted, group):
             options = self._options(0)
             is_first = not hasattr(self, "cluster_centers_")
             points = (samples_of if is_first else self._new_samples)(X, shard=bool(group))
@@ -134,15 +132,24 @@ class MiniBatchKMeans(Clusterer):
                 ).centroids
             else:
                 start = doubles_for(points, self.init, "init", (options.k, points.array.shape[1]))
-            centres, labelled = self._take(
+            centres, labelled = fitted._take(
                 points, start, weights, group, self.compute_labels, self.reassignment_ratio > 0
             )
-        self._keep_centres(points, centres, names)
-        self.__dict__.pop("labels_", None)
-        self.__dict__.pop("inertia_", None)
-        self.__dict__.update(labelled)
-        self.n_steps_ = getattr(self, "n_steps_", 0) + 1
+            fitted._keep_centres(points, centres, names)
+            fitted.__dict__.pop("labels_", None)
+            fitted.__dict__.pop("inertia_", None)
+            fitted.__dict__.update(labelled)
+            fitted.n_steps_ = getattr(self, "n_steps_", 0) + 1
         return self
+
+    @contextlib.contextmanager
+    def _draft(self) -> Iterator[tuple["MiniBatchKMeans", Group | None]]:
+        """A shallow copy to change, and the ranks. The estimator takes its state only once every rank has succeeded."""
+        draft = object.__new__(type(self))
+        draft.__dict__.update(self.__dict__)
+        with together(self.group) as group:
+            yield draft, group
+        self.__dict__ = draft.__dict__
 
     def _take(
         self, points: Points, start: Array, weights: Array | None, group: Group | None, labels: bool, moves: bool

@@ -110,6 +110,24 @@ def a_fault_on_one_rank_is_an_error_on_all():
         kmbench.KMeans(0 if IS_LAST else 2, group=GROUP).fit(x)
 
 
+def a_batch_that_fails_late_leaves_the_stream_as_it_was():
+    first, second = map(placed, np.split(blobs(600, 12, k=6)[own_rows(600, (1, 1, 1))], 2))
+    model, spared = (kmbench.MiniBatchKMeans(8, random_state=0, group=GROUP).partial_fit(first) for _ in range(2))
+    take = kmbench.MiniBatchKMeans._take
+
+    def take_and_fail(*arguments):
+        take(*arguments)
+        raise MemoryError("no room")
+
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        pytest.raises(MemoryError if IS_LAST else RuntimeError, match="no room"),
+    ):
+        patch.setattr(kmbench.MiniBatchKMeans, "_take", take_and_fail if IS_LAST else take)
+        model.partial_fit(second)
+    assert model.partial_fit(second).inertia_ == spared.partial_fit(second).inertia_
+
+
 def ctrl_c_on_one_rank_stops_all():
     x = placed(np.random.default_rng(RANK).random((300, 2)))
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -134,6 +152,7 @@ def traffic_falls_as_fewer_points_move():
 
 
 a_fault_on_one_rank_is_an_error_on_all()
+a_batch_that_fails_late_leaves_the_stream_as_it_was()
 ctrl_c_on_one_rank_stops_all()
 fits_have_the_bits_of_one_process()
 estimators_take_the_first_ranks_seed()
